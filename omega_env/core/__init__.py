@@ -1,0 +1,1 @@
+"""What a game must provide, and everything that needs nothing more than that."""

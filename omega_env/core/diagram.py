@@ -1,0 +1,72 @@
+"""A board as text, and back."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from omega_env.core.arrays import Array
+from omega_env.core.errors import InputError
+from omega_env.core.files import MAX_TEXT_BYTES, clean_text
+from omega_env.core.game import Game
+from omega_env.core.grid import ROW_LETTERS
+from omega_env.core.scene import Scene
+
+_EMPTY = "."
+_TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def format_diagram(scene: Scene) -> str:
+    symbols = [_EMPTY, *(colour.symbol for colour in scene.colours)]
+    items = [(cell.x, cell.y, symbols[cell.colour]) for cell in scene.cells]
+    items += [(label.x, label.y, label.text) for label in scene.labels]
+    left, top = min(x for x, _, _ in items), min(y for _, y, _ in items)
+    x_step, y_step = scene.text_step
+    # Two-digit labels would run together at the usual spacing.
+    pitch = 2 * max(len(text) for _, _, text in items)
+    lines: dict[int, str] = {}
+    for x, y, text in sorted(items):
+        line = round((y - top) / y_step)
+        lines[line] = lines.get(line, "").ljust(round((x - left) / x_step * pitch)) + text
+    return "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
+
+
+def parse_diagram(game: Game, text: str) -> Array:
+    """Colours by cell. Case, spacing, coordinates and anything after the board are ignored."""
+    if not isinstance(text, str) or len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"a diagram must be text of at most {MAX_TEXT_BYTES:,} characters")
+    symbols = [_EMPTY, *(colour.symbol for colour in game.colours)]
+    plain = clean_text(_TERMINAL_STYLE.sub("", text)).upper()
+    numbered = enumerate((re.sub(r"[\s\d]", "", line) for line in plain.splitlines()), 1)
+    lengths = Counter(ROW_LETTERS[row] for row, _ in game.grid.cells)
+    bare_letters = set(ROW_LETTERS[: game.grid.shape[0]]) - set(lengths)  # of rows without cells
+    lines = ((number, marks) for number, marks in numbered if marks)
+
+    board: list[int] = []
+    # The first row decides, because a later row's letter may also be a colour's symbol.
+    has_letters = None
+    for letter, length in lengths.items():
+        number, marks = next(lines, (0, ""))
+        while has_letters and marks.lower() in bare_letters:
+            number, marks = next(lines, (0, ""))
+        if not marks:
+            raise InputError(f"the diagram ends before row {letter}")
+        if has_letters is None:
+            has_letters = marks[0] == letter.upper() and marks[0] not in symbols
+        if has_letters:
+            if marks[0] != letter.upper():
+                raise InputError(f"diagram, line {number}: the row should start with {letter!r}")
+            marks = marks[1:]
+        if len(marks) != length:
+            raise InputError(
+                f"diagram, line {number}: row {letter} needs {length} cells, not {len(marks)}"
+            )
+        if strange := [mark for mark in marks if mark not in symbols]:
+            raise InputError(
+                f"diagram, line {number}: {strange[0]!r} is not one of {' '.join(symbols)}"
+            )
+        board += [symbols.index(mark) for mark in marks]
+    number, marks = next(lines, (0, ""))
+    if marks and set(marks[1:]) <= set(symbols):
+        raise InputError(f"diagram, line {number}: the board has no more rows")
+    return np.array(board)

@@ -1,0 +1,60 @@
+"""The errors that bad input raises, and the checks that raise them."""
+
+import difflib
+import importlib
+import numbers
+from collections.abc import Collection
+from types import ModuleType
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """An option, name or file that cannot be used. The message names the cause."""
+
+
+class IllegalActionError(InputError):
+    """An action that the rules forbid. Nothing was changed."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is absent. The message says how to install it."""
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
+    """An error for a name that is not among `known`, suggesting the nearest."""
+    nearest = difflib.get_close_matches(str(name).lower(), list(known), n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def one_of(kind: str, name: object, known: Collection[str]) -> str:
+    if not isinstance(name, str) or name not in known:
+        raise unknown(kind, name, known)
+    return name
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= low and (high is None or number <= high):
+            return number
+    span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if not isinstance(value, numbers.Integral | np.bool_) or value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that needs an optional extra, or say how to get the extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}, which comes with the {extra!r} extra: "
+            f"in a clone of omega-env, run pip install '.[{extra}]'"
+        ) from error

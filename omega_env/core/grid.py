@@ -1,0 +1,114 @@
+"""Cells on a rectangular grid: their numbers, names, neighbours and symmetries."""
+
+import os
+import string
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from omega_env.core.arrays import Ints
+from omega_env.core.errors import InputError
+from omega_env.core.files import MAX_TEXT_BYTES, clean_text, read_text
+
+Square = tuple[int, int]  # row, column
+Matrix = tuple[tuple[int, int], tuple[int, int]]
+
+ROW_LETTERS = string.ascii_lowercase
+MAX_SIDE = len(ROW_LETTERS)
+_CELL, _GAP = ".", "#"
+
+
+class Grid:
+    """Cells are numbered row by row, and named by row letter and column number, as `c4`."""
+
+    def __init__(self, squares: Iterable[Square]) -> None:
+        self.cells = tuple(sorted(_at_origin(list(squares))))
+        rows, columns = zip(*self.cells, strict=True)
+        self.shape = (max(rows) + 1, max(columns) + 1)
+        if max(self.shape) > MAX_SIDE:
+            raise InputError(
+                f"the board spans {self.shape[0]} rows and {self.shape[1]} columns; "
+                f"the limit is {MAX_SIDE} of each"
+            )
+        self.squares = self.shape[0] * self.shape[1]
+        self.square_of = np.array([r * self.shape[1] + c for r, c in self.cells], np.int64)
+        self.names = tuple(f"{ROW_LETTERS[row]}{column + 1}" for row, column in self.cells)
+        self._number = {square: cell for cell, square in enumerate(self.cells)}
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def neighbours(self, offsets: Sequence[Square]) -> Ints:
+        """For each cell and offset, the cell there, or `len(self)` where there is none."""
+        return np.array(
+            [
+                [
+                    self._number.get((row + down, column + right), len(self))
+                    for down, right in offsets
+                ]
+                for row, column in self.cells
+            ]
+        )
+
+    def symmetries(self, matrices: Iterable[Matrix]) -> Ints:
+        """For each matrix that maps the board onto itself, where it sends each cell."""
+        found: list[list[int]] = []
+        for (a, b), (c, d) in matrices:
+            moved = _at_origin([(a * y + b * x, c * y + d * x) for y, x in self.cells])
+            images = [self._number.get(square, -1) for square in moved]
+            if -1 not in images and images not in found:
+                found.append(images)
+        return np.array(found)
+
+    def to_map(self) -> str:
+        height, width = self.shape
+        return "\n".join(
+            "".join(_CELL if (row, column) in self._number else _GAP for column in range(width))
+            for row in range(height)
+        )
+
+
+def _at_origin(squares: list[Square]) -> list[Square]:
+    top = min(row for row, _ in squares)
+    left = min(column for _, column in squares)
+    return [(row - top, column - left) for row, column in squares]
+
+
+def _is_drawing(text: str) -> bool:
+    """As against a file's name, which is one line with more in it than marks."""
+    return text.count("\n") > 1 or not text.strip(f"{_CELL}{_GAP} \t\n")
+
+
+def parse_map(board_map: str | os.PathLike[str]) -> Grid:
+    """A board from a file or from text: `.` is a cell, `#` is a gap, and spaces mean nothing."""
+    if not isinstance(board_map, str | os.PathLike):
+        raise InputError(f"board_map must be a map's text or a file's path, not {board_map!r}")
+    if isinstance(board_map, str) and len(board_map) > MAX_TEXT_BYTES:
+        raise InputError(f"the board map is larger than the limit of {MAX_TEXT_BYTES:,} bytes")
+    if isinstance(board_map, str) and _is_drawing(clean_text(board_map)):
+        text = clean_text(board_map)
+    else:
+        text = read_text(board_map, "board map")
+
+    lines = [(number, "".join(line.split())) for number, line in enumerate(text.splitlines(), 1)]
+    lines = [(number, marks) for number, marks in lines if marks]
+    for number, marks in lines:
+        if strange := marks.replace(_CELL, "").replace(_GAP, ""):
+            raise InputError(
+                f"board map, line {number}: {strange[0]!r} is neither "
+                f"a cell ({_CELL!r}) nor a gap ({_GAP!r})"
+            )
+        if len(marks) != len(lines[0][1]):
+            raise InputError(
+                f"board map, line {number}: {len(marks)} marks, but line {lines[0][0]} has "
+                f"{len(lines[0][1])}; fill rows to one length with {_GAP!r}"
+            )
+    squares = [
+        (row, column)
+        for row, (_, marks) in enumerate(lines)
+        for column, mark in enumerate(marks)
+        if mark == _CELL
+    ]
+    if not squares:
+        raise InputError(f"the board map has no cells; mark each with {_CELL!r}")
+    return Grid(squares)

@@ -1,0 +1,216 @@
+"""One position of one game."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Self, SupportsIndex
+
+import numpy as np
+
+from omega_env.core import flow
+from omega_env.core.arrays import Mask, Row, Stream
+from omega_env.core.diagram import format_diagram, parse_diagram
+from omega_env.core.dice import Dice, checked_rolls
+from omega_env.core.errors import IllegalActionError, InputError
+from omega_env.core.game import Game
+from omega_env.core.row import (
+    BOARD,
+    FINISHED,
+    NOBODY,
+    PLAYER,
+    STATUS,
+    TO_ROLL,
+    TRUNCATED,
+    WINNER,
+)
+from omega_env.core.scene import Scene
+
+Action = SupportsIndex | str
+
+_UNUSED_DICE = np.zeros(1, np.uint64)
+
+
+def action_number(game: Game, action: Action | None) -> int:
+    """An action given as a name or as any kind of integer, which may still be out of range."""
+    if isinstance(action, str):
+        return game.action_number(action)
+    try:
+        if action is None or isinstance(action, bool):
+            raise TypeError
+        number = operator.index(action)
+    except TypeError:
+        raise IllegalActionError(
+            f"an action must be a whole number or a cell's name, not {action!r}"
+        ) from None
+    return max(-(2**62), min(number, 2**62))  # compiled code takes 64 bits
+
+
+def _stream_of(dice: Dice | None) -> Stream:
+    if not isinstance(dice, Dice | None):
+        raise InputError(f"dice must be an omega_env.Dice, as Dice(seed=0), not {dice!r}")
+    return (dice or Dice()).stream
+
+
+class Position:
+    """The board, and whose step it is. It holds no dice, so it cannot reveal future rolls."""
+
+    __slots__ = ("game", "row")
+
+    #: Set by the package, because drawing lies above the core.
+    svg_renderer: ClassVar[Callable[[Scene], str]]
+
+    def __init__(self, game: Game, row: Row | None = None) -> None:
+        """The start of a game. `row` is for this package's own use, and is not copied."""
+        if not isinstance(game, Game):
+            raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
+        self.game = game
+        self.row = game.start() if row is None else row
+
+    @classmethod
+    def from_moves(cls, game: Game, moves: Iterable[Action], rolls: Iterable[int] = ()) -> Self:
+        """The position after these moves; `rolls` are used in order whenever one is due."""
+        position, unused = cls(game).follow(moves, rolls)
+        if unused:
+            raise InputError(f"{len(unused)} of the rolls are left over after the last move")
+        return position
+
+    @classmethod
+    def from_diagram(cls, game: Game, diagram: str, **turn: Any) -> Self:
+        """The position that a text diagram shows; `turn` is described on the game's page."""
+        return cls(game, game.arrange(parse_diagram(game, diagram), **turn))
+
+    @property
+    def board(self) -> np.ndarray[Any, np.dtype[np.int8]]:
+        """A new array with each cell's colour: 0 empty, 1 the first colour, and so on."""
+        return self.row[BOARD : BOARD + self.game.cells].astype(np.int8)
+
+    @property
+    def player(self) -> int:
+        """Who moves or rolls next. It means nothing once the game is over."""
+        return int(self.row[PLAYER])
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.row[STATUS] >= FINISHED)
+
+    @property
+    def is_truncated(self) -> bool:
+        return bool(self.row[STATUS] == TRUNCATED)
+
+    @property
+    def needs_roll(self) -> bool:
+        return bool(self.row[STATUS] == TO_ROLL)
+
+    @property
+    def winner(self) -> int | None:
+        """The winning player; None if the game is unfinished, truncated or drawn."""
+        return None if self.row[WINNER] == NOBODY else int(self.row[WINNER])
+
+    def colour_of(self, player: int) -> int:
+        """The value on `board` of this player's stones."""
+        return self.game.colour_of(self.row, player)
+
+    def scores(self) -> list[int]:
+        """Each player's exact score."""
+        by_colour = self.game.colour_scores(self.row)
+        return [by_colour[self.colour_of(player) - 1] for player in range(self.game.players)]
+
+    def action_mask(self) -> Mask:
+        mask = np.empty(self.game.actions, np.int8)
+        flow.mask_of(self.game.rules, self.row, mask)
+        return mask
+
+    def legal_actions(self) -> list[int]:
+        actions: list[int] = np.flatnonzero(self.action_mask()).tolist()
+        return actions
+
+    def play(self, action: Action, *, roll: bool = True, dice: Dice | None = None) -> Self:
+        """Take one step, in place, and make any rolls that fall due after it.
+
+        The rolls come from `dice`, or else from fresh entropy. With `roll=False` they are left
+        to the caller: see `needs_roll` and `roll`.
+        """
+        number = action_number(self.game, action)
+        if dice is not None:
+            _stream_of(dice)  # refuse before the step changes anything
+        if flow.try_step(self.game.rules, self.row, number, _UNUSED_DICE, False) == flow.ILLEGAL:
+            raise self.refusal(number)
+        while roll and self.needs_roll:
+            self.roll(dice=dice)
+        return self
+
+    def roll(self, face: int | None = None, *, dice: Dice | None = None) -> int:
+        """Make the one roll that is due, as `face` or at random, and return it."""
+        if not self.needs_roll:
+            raise IllegalActionError("no roll is due")
+        if face is None:
+            return flow.roll_once(self.game.rules, self.row, 0, _stream_of(dice))
+        [checked] = checked_rolls([face], self.game.faces)
+        return flow.roll_once(self.game.rules, self.row, checked, _UNUSED_DICE)
+
+    def follow(self, moves: Iterable[Action], rolls: Iterable[int] = ()) -> tuple[Self, list[int]]:
+        """A copy after these moves and the rolls due around them, and the rolls left over."""
+        if not isinstance(moves, Iterable):
+            raise InputError(f"moves must be a list of cells, not {moves!r}")
+        position = self.copy()
+        faces = checked_rolls(rolls, self.game.faces)[::-1]
+        if isinstance(moves, str):
+            moves = moves.replace(",", " ").split()
+        for number, move in enumerate(moves, 1):
+            position._roll_from(faces)
+            try:
+                position.play(move, roll=False)
+            except IllegalActionError as error:
+                raise IllegalActionError(f"move {number}: {error}") from None
+        position._roll_from(faces)
+        return position, faces[::-1]
+
+    def _roll_from(self, faces: list[int]) -> None:
+        while faces and self.needs_roll:
+            self.roll(faces.pop())
+
+    def refusal(self, action: int) -> IllegalActionError:
+        """The error for an action that is not legal here."""
+        if not 0 <= action < self.game.actions:
+            return IllegalActionError(
+                f"action {action} is out of range; actions run from 0 to {self.game.actions - 1}"
+            )
+        if self.is_over:
+            reason = "the game is over"
+        elif self.needs_roll:
+            reason = "a roll is due first"
+        else:
+            reason = self.game.objection(self.row, action)
+        return IllegalActionError(
+            f"cannot play {self.game.action_names[action]} (action {action}): {reason}"
+        )
+
+    def copy(self) -> Self:
+        return type(self)(self.game, self.row.copy())
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A list, because Ray and others unpickle arrays as read-only.
+        return _rebuild, (type(self), self.game, self.row.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        """Equal positions have the same future, however they were reached."""
+        if not isinstance(other, Position):
+            return NotImplemented
+        return self.game == other.game and np.array_equal(self.row[PLAYER:], other.row[PLAYER:])
+
+    def scene(self) -> Scene:
+        return self.game.scene(self.row)
+
+    def __str__(self) -> str:
+        return format_diagram(self.scene())
+
+    def __repr__(self) -> str:
+        return f"<Position of {self.game!r}: {self.scene().status}>"
+
+    def _repr_svg_(self) -> str:
+        return type(self).svg_renderer(self.scene())
+
+
+def _rebuild(kind: type[Position], game: Game, row: list[int]) -> Position:
+    return kind(game, np.array(row, np.int16))

@@ -1,0 +1,193 @@
+"""The cache of compiled code, and how compiled code behaves in other processes."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numba.core.dispatcher import Dispatcher
+
+import omega_env
+from omega_env.core import kernel_cache
+from omega_env.games import game_names
+from tests.envs.tables import KINDS, VARIANTS
+
+PACKAGE = Path(omega_env.__file__).parent
+ROOT = Path(__file__).parents[2]
+COUNT_COMPILES = """
+import numba.core.event
+compiles = numba.core.event.RecordingListener()
+numba.core.event.register("numba:compile", compiles)
+"""
+HELPER = """
+from omega_env.core.jit import inlined
+@inlined
+def number():
+    return {}
+"""
+CALLER = """
+from edited.inner import number
+from omega_env.core.jit import kernel
+@kernel
+def answer():
+    return number()
+"""
+NOTHING_IS_LEGAL = """
+import omega_env.games.omega.rules
+@OMEGA.implements(interface.mark_legal)
+def mark_legal(rules, row, mask):
+    mask[:] = 0
+"""
+
+
+def run_python(code, folder, **environment):
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", COUNT_COMPILES + textwrap.dedent(code)],
+        cwd=folder,
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
+
+
+def copy_package(folder):
+    shutil.copytree(PACKAGE, folder / "omega_env", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def test_importing_and_help_compile_nothing_and_leave_torch_out(tmp_path):
+    code = """
+        import runpy, sys
+        sys.argv = ["omega", "--help"]
+        try:
+            runpy.run_module("omega_env", run_name="__main__")
+        finally:
+            print(len(compiles.buffer), "torch" in sys.modules)
+    """
+    assert run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == "0 False"
+
+
+def test_a_second_process_compiles_nothing_and_can_fork():
+    for kind in KINDS:
+        for name in game_names():
+            kind(name, features=True).play(seed=0)
+    code = """
+        import os
+        import numpy as np
+        import omega_env
+        from omega_env.games import game_names
+        from tests.envs.tables import KINDS
+
+        for name in reversed(game_names()):
+            for kind in KINDS:
+                kind(name, features=True).play(seed=0)
+
+        batch = omega_env.make_batch("omega", 5000, threads=2)
+        batch.reset()
+        batch.step(np.full(5000, 0))
+        if hasattr(os, "fork"):
+            if not (child := os.fork()):
+                os._exit(int(batch.step(np.full(5000, 1)).player.sum() != 5000))
+            assert os.waitpid(child, 0)[1] == 0
+        print(len(compiles.buffer))
+    """
+    assert run_python(code, ROOT) == "0"
+
+
+def test_nothing_recompiles_for_other_options_or_kinds_of_array():
+    def signatures():
+        modules = [module for name, module in sys.modules.items() if name.startswith("omega_env")]
+        values = [value for module in modules for value in vars(module).values()]
+        return {one: len(one.signatures) for one in values if isinstance(one, Dispatcher)}
+
+    for kind in KINDS:
+        for name in game_names():
+            kind(name, features=True).play(seed=0)
+    before = signatures()
+    assert sum(before.values()) > 10
+    for kind in KINDS:
+        for game in VARIANTS:
+            kind(game, flat=True, reward="margin", shaped=True).play(seed=1, steps=5)
+    read_only = np.broadcast_to(np.arange(1), 3)
+    for actions in ([0] * 3, np.zeros(3, np.uint8), np.zeros(6, int)[::2], read_only):
+        batch = omega_env.make_batch("omega", 3)
+        batch.reset()
+        assert batch.step(actions).action_mask[:, 0].tolist() == [0] * 3
+    assert signatures() == before
+
+
+def test_it_works_with_nowhere_to_write(tmp_path):
+    # Nobody can make a folder inside a file, whereas root ignores permissions.
+    (tmp_path / "home").touch()
+    copy_package(tmp_path)
+    before = set(tmp_path.rglob("*"))
+    code = """
+        import omega_env
+        print(omega_env.Position(omega_env.make_game("omega", size=2)).legal_actions())
+    """
+    unset = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "LOCALAPPDATA"], "")
+    home = dict.fromkeys(["HOME", "USERPROFILE"], str(tmp_path / "home"))
+    assert run_python(code, tmp_path, **unset, **home) == str(list(range(7)))
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_an_edit_to_a_game_reaches_the_kernels_that_call_it(tmp_path):
+    """The first process makes the edit after its imports, and so caches the old code late."""
+    copy_package(tmp_path)
+    edit = f"open('omega_env/games/omega/heuristics.py', 'a').write({NOTHING_IS_LEGAL!r})"
+    ask = "print(omega_env.Position(omega_env.make_game('omega', size=2)).legal_actions())"
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert run_python(f"import omega_env; {edit}; {ask}", tmp_path, **cache) == str(list(range(7)))
+    assert run_python(f"import omega_env; {ask}", tmp_path, **cache) == "[]"
+
+
+def test_an_edit_to_a_helper_in_another_file_reaches_its_callers(tmp_path, monkeypatch):
+    def answer_with(number):
+        (package / "inner.py").write_text(HELPER.format(number))
+        for module in ("edited.inner", "edited.outer", "edited"):
+            sys.modules.pop(module, None)
+        kernel_cache.source_digest.cache_clear()
+        kernel_cache._source.cache_clear()
+        answer = importlib.import_module("edited.outer").answer
+        return answer(), sum(answer.stats.cache_hits.values())
+
+    package = tmp_path / "edited"
+    package.mkdir()
+    (package / "outer.py").write_text(CALLER)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(kernel_cache, "cache_folder", lambda: tmp_path / "cache")
+    assert [answer_with(number) for number in (1, 1, 2, 2)] == [(1, 0), (1, 1), (2, 0), (2, 1)]
+
+    [stored] = (tmp_path / "cache").iterdir()
+    stored.write_bytes(stored.read_bytes()[:100])
+    assert answer_with(2) == (2, 0)
+
+
+def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monkeypatch):
+    def answer_with(number):
+        cell = {"__name__": "__main__"}
+        exec(HELPER.format(number) + CALLER.replace("from edited.inner import number", ""), cell)
+        return cell["answer"]()
+
+    monkeypatch.setattr(kernel_cache, "cache_folder", lambda: tmp_path)
+    assert [answer_with(1), answer_with(2)] == [1, 2]
+
+
+def test_stepping_leaves_torchs_thread_count_alone():
+    torch = pytest.importorskip("torch")
+    usual = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        batch = omega_env.make_batch("omega", 5000, threads=2)
+        batch.step(batch.reset().action_mask.argmax(axis=1))
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(usual)

@@ -1,0 +1,114 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from omega_env import Dice, IllegalActionError, InputError, Position, make_game
+
+OMEGA, OOMW = make_game("omega"), make_game("oomw")
+
+
+@pytest.mark.parametrize(
+    "duplicate", [Position.copy, copy.copy, copy.deepcopy, lambda p: pickle.loads(pickle.dumps(p))]
+)
+def test_a_copy_is_equal_and_independent(duplicate):
+    position = Position.from_moves(OMEGA, [0, 1, 2])
+    other = duplicate(position)
+    assert other == position
+    other.play(3)
+    assert other != position
+    assert position.board[3] == 0
+
+
+def test_a_position_unpickled_from_read_only_memory_can_be_played():
+    buffers = []
+    data = pickle.dumps(Position(OMEGA), protocol=5, buffer_callback=buffers.append)
+    position = pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
+    assert position.play(0).board[0] == 1
+
+
+def test_positions_are_equal_however_they_were_reached():
+    assert Position.from_moves(OMEGA, [0, 1, 2, 3]) == Position.from_moves(OMEGA, [2, 3, 0, 1])
+    assert Position(OMEGA) != Position(make_game("omega", players=3))
+
+
+def test_the_board_handed_out_is_a_copy():
+    position = Position(OMEGA)
+    position.board[0] = 2
+    assert not position.board.any()
+
+
+@pytest.mark.parametrize(
+    "action", [30, np.int8(30), np.uint64(30), np.array(30), "e5", " E 5\n"], ids=repr
+)
+def test_an_action_is_any_kind_of_integer_or_a_name(action):
+    assert np.flatnonzero(Position(OMEGA).play(action).board).tolist() == [30]
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (0, r"cannot play a1 \(action 0\): it holds a white stone"),
+        (-1, "out of range; actions run from 0 to 60"),
+        (61, "out of range"),
+        (2**64 + 1, "out of range"),
+        (-(2**70), "out of range"),
+        (1.0, "whole number"),
+        (True, "whole number"),
+        (None, "whole number"),
+        ([1], "whole number"),
+        (np.array([1]), "whole number"),
+        ("a6", "no cell is called 'a6'; they run from a1 to i9"),
+        ("", "no cell is called"),
+    ],
+    ids=repr,
+)
+def test_a_bad_action_is_named_and_changes_nothing(action, message):
+    position = Position(OMEGA).play(0)
+    with pytest.raises(IllegalActionError, match=message):
+        position.play(action)
+    assert position == Position(OMEGA).play(0)
+
+
+@pytest.mark.parametrize("moves", ["a1 e5 i9", "a1, e5,i9\n", ("a1", 30, np.int64(60))], ids=repr)
+def test_moves_come_as_text_or_as_a_list(moves):
+    assert Position.from_moves(OMEGA, moves) == Position.from_moves(OMEGA, [0, 30, 60])
+
+
+@pytest.mark.parametrize(
+    ("game", "moves", "rolls", "message"),
+    [
+        (OMEGA, [0, 1, 1], [], "move 3: cannot play a2"),
+        (OMEGA, 5, [], "must be a list of cells"),
+        (OMEGA, [], [3], "has no dice"),
+        (OOMW, [0], [], "move 1: .*a roll is due first"),
+        (OOMW, [0], [2, 1, 4, 6], "1 of the rolls are left over"),
+        (OOMW, [], [7], "from 1 to 6"),
+        (OOMW, [], "21", "must be a list of numbers"),
+        ("omega", [], [], "needs a game"),
+    ],
+)
+def test_bad_moves_and_rolls_are_refused(game, moves, rolls, message):
+    with pytest.raises(InputError, match=message):
+        Position.from_moves(game, moves, rolls)
+
+
+def test_play_makes_the_rolls_that_fall_due_unless_told_not_to():
+    position = Position.from_moves(OOMW, [], [2, 1, 1])
+    assert position.copy().play(0).legal_actions()
+    assert position.play(0, roll=False).needs_roll
+    assert position.legal_actions() == []
+
+
+def test_a_roll_that_is_not_due_is_refused():
+    with pytest.raises(IllegalActionError, match="no roll is due"):
+        Position(OMEGA).roll()
+
+
+def test_bad_dice_are_refused_before_the_step():
+    position = Position.from_moves(OOMW, [], [2, 1, 1])
+    with pytest.raises(InputError, match="Dice"):
+        position.play(0, dice=7)
+    assert not position.board.any()
+    assert position.play(0, dice=Dice(7)).board.any()
