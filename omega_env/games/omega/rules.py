@@ -1,0 +1,117 @@
+"""The rules of Omega."""
+
+import math
+
+import numpy as np
+
+from omega_env.core import interface
+from omega_env.core.arrays import Array, Mask, Row, Stream
+from omega_env.core.dispatch import Rules
+from omega_env.core.jit import helper, inlined, kernel, scratch
+from omega_env.core.rewards import COLOUR_SLOTS
+from omega_env.core.rng import below
+from omega_env.core.row import (
+    BOARD,
+    FINISHED,
+    FIRST_OWNER,
+    MAX_ACTIONS,
+    PLAYER,
+    RECENT,
+    STATUS,
+    WINNER,
+    forget_recent,
+    owner_of,
+    seat_after,
+    set_cell,
+)
+from omega_env.games.omega.groups import leading_colour, multiply_groups
+from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
+
+FIRST_TURN = 2  # stones placed when the second player may swap
+
+
+@inlined
+def may_swap(row: Row) -> bool:
+    return bool(row[SWAP_OPEN] == 1 and row[PLACED] == FIRST_TURN)
+
+
+@OMEGA.implements(interface.is_legal)
+def is_legal(rules: Rules, row: Row, action: int) -> bool:
+    return row[BOARD + action] == 0 if action < rules.cells else may_swap(row)
+
+
+@OMEGA.implements(interface.mark_legal)
+def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
+    board = row[BOARD:]
+    for cell in range(rules.cells):
+        mask[cell] = board[cell] == 0
+    if rules.actions > rules.cells:
+        mask[rules.cells] = may_swap(row)
+
+
+@helper
+def finish(rules: Rules, row: Row) -> None:
+    row[STATUS] = FINISHED
+    row[WINNER] = owner_of(rules, row, leading_colour(rules, row[BOARD:]))
+
+
+@OMEGA.implements(interface.play)
+def play(rules: Rules, row: Row, action: int) -> None:
+    if row[PLACED] == FIRST_TURN:
+        row[SWAP_OPEN] = 0
+    if action == rules.cells:
+        row[FIRST_OWNER] = 1
+        row[PLAYER] = 0
+        return
+
+    colour = row[DUE]
+    set_cell(rules, row, action, colour)
+    row[PLACED] += 1
+    if colour == 1:
+        forget_recent(row)
+    row[RECENT + colour - 1] = action
+
+    if colour < rules.players:
+        row[DUE] = colour + 1
+    else:
+        row[DUE] = 1
+        row[PLAYER] = seat_after(rules, row[PLAYER], 1)
+        if row[PLACED] == rules.stones:
+            finish(rules, row)
+
+
+@OMEGA.implements(interface.play_out)
+def play_out(rules: Rules, row: Row, stream: Stream) -> None:
+    """Who places a random stone makes no difference, so this deals out the colours in turn."""
+    board = row[BOARD:]
+    free = scratch(np.uint16, MAX_ACTIONS)
+    count = 0
+    for cell in range(rules.cells):
+        free[np.uint64(count)] = cell
+        count += board[cell] == 0
+    due = row[DUE] - 1
+    for _ in range(rules.stones - row[PLACED]):
+        pick = np.uint64(below(stream, count))
+        count -= 1
+        board[free[pick]] = due + 1
+        free[pick] = free[np.uint64(count)]
+        due = seat_after(rules, due, 1)
+    finish(rules, row)
+
+
+@OMEGA.implements(interface.stake)
+def stake(rules: Rules, row: Row) -> int:
+    return int(row[DUE])
+
+
+@OMEGA.implements(interface.standings)
+def standings(rules: Rules, row: Row, by_colour: Array) -> None:
+    multiply_groups(rules, row[BOARD:], by_colour, scratch(np.uint64, COLOUR_SLOTS))
+    for colour in range(1, rules.players + 1):
+        by_colour[colour] = math.log(by_colour[colour])
+
+
+@kernel
+def finish_if_full(rules: Rules, row: Row) -> None:
+    if row[PLACED] == rules.stones:
+        finish(rules, row)

@@ -1,0 +1,169 @@
+"""The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
+
+import numpy as np
+
+from omega_env.core import interface
+from omega_env.core.arrays import Array, Mask, Row, Stream
+from omega_env.core.dispatch import Rules
+from omega_env.core.flow import random_action
+from omega_env.core.jit import helper, inlined, kernel
+from omega_env.core.rng import below
+from omega_env.core.row import (
+    BOARD,
+    FINISHED,
+    NOBODY,
+    PLAYER,
+    RECENT,
+    STATUS,
+    TO_MOVE,
+    TO_ROLL,
+    TRUNCATED,
+    WINNER,
+    forget_recent,
+    set_cell,
+)
+from omega_env.games.oomw.board import BEADS, MAX_SPACES
+from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, STEPS, SUPPLY, TO_PLACE, TO_TAKE, TURNS
+
+FACES = 6
+REPLACE = 1  # the roll that does
+
+# What each roll asks for, by face. A 1 places instead when there is nothing to replace.
+_PLACES = (0, 0, 2, 3, 4, 0, 2)
+_TAKES = (0, 1, 0, 0, 0, 1, 2)
+_NOTHING = -2  # a content that no space has
+
+
+@inlined
+def empty_spaces(rules: Rules, row: Row) -> int:
+    return int(rules.cells - MAX_SPACES + row[SUPPLY] + row[SUPPLY + 1])
+
+
+@inlined
+def _choosable(row: Row) -> tuple[int, int]:
+    """The two contents of a space that the mover may choose it for."""
+    return 0 if row[TO_PLACE] else _NOTHING, 2 - row[PLAYER] if row[TO_TAKE] else _NOTHING
+
+
+@OOMW.implements(interface.is_legal)
+def is_legal(rules: Rules, row: Row, action: int) -> bool:
+    empty, opposing = _choosable(row)
+    return bool((row[BOARD + action] == empty) | (row[BOARD + action] == opposing))
+
+
+@OOMW.implements(interface.mark_legal)
+def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
+    empty, opposing = _choosable(row)
+    board = row[BOARD:]
+    for space in range(rules.cells):
+        mask[space] = (board[space] == np.int16(empty)) | (board[space] == np.int16(opposing))
+
+
+@inlined
+def beads_in(rules: Rules, row: Row, five: int, colour: int) -> int:
+    count = 0
+    for corner in range(5):
+        count += row[BOARD + rules.fives[five, corner]] == colour
+    return count
+
+
+@helper
+def count_fives(rules: Rules, row: Row, colour: int) -> int:
+    count = 0
+    for five in range(rules.five_count):
+        count += beads_in(rules, row, five, colour) == 5
+    return count
+
+
+@inlined
+def _finish(rules: Rules, row: Row) -> None:
+    black, gold = count_fives(rules, row, 1), count_fives(rules, row, 2)
+    row[STATUS] = FINISHED
+    row[WINNER] = NOBODY if black == gold else int(gold > black)
+    row[ROLL] = row[TO_PLACE] = row[TO_TAKE] = row[STEPS] = 0
+
+
+@inlined
+def _end_turn(rules: Rules, row: Row) -> None:
+    row[TURNS] += 1
+    row[PLAYER] = 1 - row[PLAYER]
+    row[ROLL] = row[STEPS] = 0
+    row[STATUS] = TRUNCATED if row[TURNS] >= rules.max_turns else TO_ROLL
+
+
+@inlined
+def _roll_for_start(row: Row, face: int) -> None:
+    if row[PLAYER] == 0:
+        row[ROLL] = face
+        row[PLAYER] = 1
+        return
+    if face != row[ROLL]:
+        row[TURNS] = 0
+    row[PLAYER] = face > row[ROLL]
+    row[ROLL] = 0
+
+
+@OOMW.implements(interface.apply_roll)
+def apply_roll(rules: Rules, row: Row, face: int) -> None:
+    if row[TURNS] == OPENING:
+        _roll_for_start(row, face)
+        return
+    supply = row[SUPPLY + row[PLAYER]]
+    opposing = BEADS - row[SUPPLY + 1 - row[PLAYER]]
+    places = _PLACES[face] + ((face == REPLACE) & (opposing == 0))
+    takes = _TAKES[face] * ((face != REPLACE) | (supply > 0))
+    row[TO_PLACE] = min(places, supply, empty_spaces(rules, row))
+    row[TO_TAKE] = min(takes, opposing)
+    row[ROLL] = face
+    row[STATUS] = TO_MOVE
+    if row[TO_PLACE] + row[TO_TAKE] == 0:
+        _end_turn(rules, row)
+
+
+@OOMW.implements(interface.play)
+def play(rules: Rules, row: Row, action: int) -> None:
+    mover = row[PLAYER]
+    takes = row[BOARD + action] != 0
+    places = (not takes) | (row[ROLL] == REPLACE)
+    set_cell(rules, row, action, (mover + 1) * places)
+    row[SUPPLY + mover] -= places
+    row[SUPPLY + 1 - mover] += takes
+    # Each step closes the other kind, which is how the first step of a 6 decides.
+    row[TO_PLACE] = (row[TO_PLACE] - 1) * (not takes)
+    row[TO_TAKE] = (row[TO_TAKE] - 1) * takes
+
+    if row[STEPS] == 0:
+        forget_recent(row)
+    row[RECENT + row[STEPS]] = action
+    row[STEPS] += 1
+
+    if empty_spaces(rules, row) == 0:
+        _finish(rules, row)
+    elif row[TO_PLACE] + row[TO_TAKE] == 0:
+        _end_turn(rules, row)
+
+
+@OOMW.implements(interface.play_out)
+def play_out(rules: Rules, row: Row, stream: Stream) -> None:
+    while row[STATUS] < FINISHED:
+        if row[STATUS] == TO_ROLL:
+            apply_roll(rules, row, 1 + below(stream, FACES))
+        else:
+            play(rules, row, random_action(rules, row, stream))
+
+
+@OOMW.implements(interface.stake)
+def stake(rules: Rules, row: Row) -> int:
+    return int(row[PLAYER] + 1)
+
+
+@OOMW.implements(interface.standings)
+def standings(rules: Rules, row: Row, by_colour: Array) -> None:
+    for colour in range(1, 3):
+        by_colour[colour] = count_fives(rules, row, colour)
+
+
+@kernel
+def finish_if_full(rules: Rules, row: Row) -> None:
+    if empty_spaces(rules, row) == 0:
+        _finish(rules, row)
