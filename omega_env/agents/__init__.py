@@ -1,0 +1,6 @@
+"""Agents: one protocol, the built-in players, and names for them."""
+
+from omega_env.agents.names import BUILT_IN, make_agent
+from omega_env.agents.protocol import Agent, Analysis
+
+__all__ = ["BUILT_IN", "Agent", "Analysis", "make_agent"]

@@ -1,0 +1,25 @@
+"""`python:module:name`: the user's own agent."""
+
+import functools
+import importlib
+import os
+import sys
+
+from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.core.errors import InputError
+
+
+def import_agent(name: str) -> BatchAgent:
+    """Load an agent, a class of them that takes no arguments, or a function of a position."""
+    _, module, attribute = [*name.split(":", 2), "", ""][:3]
+    if not module or not attribute:
+        raise InputError(f"{name!r} should have the form python:module:name")
+    # Unlike `python`, an installed command does not look in the working folder by itself.
+    if "" not in sys.path and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+        made = found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InputError(f"cannot load {name}: {type(error).__name__}: {error}") from error
+    return as_batch_agent(made)

@@ -1,0 +1,124 @@
+"""Networks from `omega export`, run by onnxruntime with no torch."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+# Unless told not to before it is imported, onnxruntime reports its use to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+from omega_env.agents.network import feature_observer
+from omega_env.core.arrays import Floats, Mask, Planes
+from omega_env.core.errors import InputError
+from omega_env.core.game import Game
+from omega_env.core.stored_options import self_contained
+from omega_env.games import make_game
+
+__all__ = ["OnnxPredictor"]
+
+FORMAT_VERSION = 1
+METADATA_KEY = "omega-env"
+INPUTS = ("observation", "action_mask")
+OUTPUTS = ("logits", "shares")
+
+_FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
+
+
+def describe(game: Game) -> str:
+    """The metadata of a network that is exported for this game."""
+    return json.dumps(
+        {
+            "format": FORMAT_VERSION,
+            "game": game.name,
+            "game_version": game.version,
+            "options": game.options,
+            "planes": [plane.name for plane in feature_observer(game).planes],
+            "actions": game.action_names,
+        }
+    )
+
+
+class OnnxPredictor:
+    """Plays the game and the board that the file was exported for."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        try:
+            model = Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        self._open(os.fspath(path), model)
+
+    def _open(self, name: str, model: bytes) -> None:
+        self._name, self._model = name, model
+        try:
+            self._session = _start_session(model)
+            self._game = _read_game(self._session)
+            self._try_out()
+        except InputError as error:
+            raise InputError(f"cannot use {name}: {error}") from error
+        except Exception as error:  # onnxruntime's errors have no narrower base
+            raise InputError(f"{name} is damaged, or is not an ONNX file") from error
+        self.home_game: Game | None = self._game
+
+    def _try_out(self) -> None:
+        """Find a network that belies its metadata now, and not in the middle of a match."""
+        game = self._game
+        planes, masks = feature_observer(game).observe(game.start()[None].repeat(2, axis=0))
+        shapes = [output.shape for output in self.predict(game, planes, masks)]
+        if shapes != [(2, game.actions), (2, game.players)]:
+            raise InputError("it is damaged: its outputs do not match its description")
+
+    def check(self, game: Game) -> None:
+        if _layout(game) != _layout(self._game):
+            raise InputError(
+                f"{self._name} was exported for {self._game!r}, not {game!r}; "
+                "omega export takes the game's flags, such as --size"
+            )
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        logits, shares = self._session.run(OUTPUTS, dict(zip(INPUTS, (planes, masks), strict=True)))
+        return logits, shares
+
+    def __getstate__(self) -> tuple[str, bytes]:
+        """With the file's contents, since a worker on another machine cannot read the path."""
+        return self._name, self._model
+
+    def __setstate__(self, state: tuple[str, bytes]) -> None:
+        self._open(*state)
+
+
+def _layout(game: Game) -> tuple[Any, ...]:
+    """What the network's inputs and outputs depend on. A turn limit is not among it."""
+    return game.name, game.players, game.action_names
+
+
+def _start_session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    # Arenas and vector envs spread over processes, where a pool of threads in each would fight.
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        model, options, providers=["CPUExecutionProvider"], enable_fallback=False
+    )
+
+
+def _read_game(session: onnxruntime.InferenceSession) -> Game:
+    text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+    if text is None:
+        raise InputError("it was not written by omega export")
+    description = json.loads(text)
+    if description["format"] > FORMAT_VERSION:
+        raise InputError(
+            f"it has format {description['format']}, and this release reads up to "
+            f"{FORMAT_VERSION}; upgrade omega-env"
+        )
+    game = make_game(description["game"], **self_contained(description["options"]))
+    if description["game_version"] != game.version:
+        raise InputError(
+            f"it observes version {description['game_version']} of {game.title}, "
+            f"and this release has version {game.version}"
+        )
+    return game

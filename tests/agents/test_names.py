@@ -1,0 +1,92 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from omega_env import Agent, InputError, Position, make_agent, make_game
+from omega_env.agents import BUILT_IN
+from omega_env.agents.names import split_simulations
+
+OWN_AGENTS = """
+def centre(position):
+    return "e5"
+
+class Corner:
+    def act(self, position):
+        return 60
+
+corner = Corner()
+number = 3
+"""
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    (tmp_path / "own_agents.py").write_text(OWN_AGENTS)
+    (tmp_path / "broken_agents.py").write_text("1 / 0")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    yield
+    sys.modules.pop("own_agents", None)
+
+
+def test_the_built_in_names():
+    assert BUILT_IN == ("random", "greedy", "heuristic", "uct", "mcts", "solver", "pretrained")
+    assert all(isinstance(make_agent(name), Agent) for name in BUILT_IN if name != "pretrained")
+
+
+@pytest.mark.parametrize(
+    ("name", "simulations"), [("mcts", 1000), (" uct:25\n", 25), ("solver:10_000", 10_000)]
+)
+def test_a_searching_agent_takes_its_simulations_from_its_name(name, simulations):
+    assert make_agent(name).simulations == simulations
+
+
+def test_a_path_takes_simulations_too_unless_the_colon_is_part_of_it(tmp_path, monkeypatch):
+    (tmp_path / "run").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    assert split_simulations("~/run:50") == ("~/run", 50)
+    if sys.platform != "win32":
+        (tmp_path / "run:50").mkdir()
+        assert split_simulations("~/run:50") == ("~/run:50", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("gredy", "unknown agent 'gredy'; did you mean 'greedy'"),
+        ("Random", "did you mean 'random'"),
+        ("mtcs:100", "unknown agent"),
+        ("", "choose from random, greedy"),
+        ("greedy:10", "does not search"),
+        ("mcts:0", "whole number from 1"),
+        ("mcts:", "whole number from 1"),
+        ("mcts:many", "not 'many'"),
+        ("mcts:99999999999", "whole number from 1"),
+        ("runs/absent", "no such file or folder"),
+        (Path("absent.onnx"), "no such file or folder"),
+        (None, "must be text or a path"),
+        ("python:own_agents", "should have the form python:module:name"),
+        ("python:absent_module:agent", "ModuleNotFoundError"),
+        ("python:broken_agents:agent", "ZeroDivisionError"),
+        ("python:own_agents:absent", "has no attribute 'absent'"),
+        ("python:own_agents:number", "3 is no agent"),
+    ],
+)
+def test_bad_names_are_refused(own_module, name, message):
+    with pytest.raises(InputError, match=message):
+        make_agent(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "action"), [("centre", 30), ("Corner", 60), ("corner", 60), ("corner.act", 60)]
+)
+def test_the_users_own_agent_is_found_in_the_working_folder(own_module, name, action):
+    assert make_agent(f"python:own_agents:{name}").act(Position(make_game("omega"))) == action
+
+
+def test_a_file_of_pickles_is_not_opened_without_leave(tmp_path):
+    (tmp_path / "model.ZIP").touch()
+    with pytest.raises(InputError, match="allow_pickle=True"):
+        make_agent(tmp_path / "model.ZIP")

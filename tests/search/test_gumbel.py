@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from omega_env import Position, make_game
+from omega_env.agents.network import NetworkAgent
+from omega_env.core.rng import FOR_AGENTS, consecutive_streams
+from omega_env.search import gumbel
+from tests.search import brute_force
+
+
+class Ignorant:
+    """A network with fixed logits that gives every seat the same chance."""
+
+    home_game = None
+
+    def __init__(self, logits=0.0):
+        self.logits = logits
+
+    def check(self, game):
+        pass
+
+    def predict(self, game, planes, masks):
+        shares = np.full((len(planes), game.players), 1 / game.players, np.float32)
+        return np.zeros(masks.shape, np.float32) + np.float32(self.logits), shares
+
+
+@pytest.mark.parametrize("free", [5, 6])
+def test_search_alone_agrees_with_brute_force_across_several_steps_of_one_player(free):
+    agent = NetworkAgent(Ignorant(), simulations=1500, seed=0)
+    for position, wins in brute_force.puzzles(5, free, size=3):
+        assert agent.analyse(position).policy[wins].sum() > 0.9  # `act` would ask the solver
+
+
+def test_the_last_of_three_players_takes_a_win_that_is_there():
+    agent, tested = NetworkAgent(Ignorant(), simulations=64, seed=0), 0
+    for position in brute_force.endgames(60, 8, size=5, players=3):
+        wins = [a for a in position.legal_actions() if position.copy().play(a).winner == 2]
+        if 0 < len(wins) < 8:
+            assert agent.act(position) in wins
+            tested += 1
+    assert tested >= 5
+
+
+def test_chance_nodes_give_the_expected_value():
+    """Gold must remove a bead. Black then makes the five on a 2, 3, 4 or 6; else it is a draw."""
+    game = make_game("oomw", size=3, max_turns=2)
+    position = Position.from_diagram(game, "B B\nB\nB .", player=1, roll=5)
+    assert brute_force.expected_share(position, 0) == pytest.approx(5 / 6)
+    shares = NetworkAgent(Ignorant(), simulations=2000, seed=0).analyse(position).shares
+    assert shares[0] == pytest.approx(5 / 6, abs=0.025)
+
+
+def test_the_budget_is_spent_by_halving():
+    schedule = gumbel._halving_schedule(16, 4)
+    assert schedule[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert schedule[1].tolist() == list(range(16))
+
+
+def test_sampling_follows_the_policy():
+    game = make_game("omega", size=2)
+    policy = np.arange(1, 8) / 28
+    agent = NetworkAgent(Ignorant(np.log(policy)), samples=True)
+    rows = np.tile(game.start(), (20_000, 1))
+    actions = agent.choose(game, rows, consecutive_streams(0, len(rows), FOR_AGENTS))
+    np.testing.assert_allclose(np.bincount(actions) / len(rows), policy, atol=0.01)
+
+
+@pytest.mark.parametrize("simulations", [0, 1, 9])
+@pytest.mark.parametrize("logits", [np.nan, -np.inf, np.inf])
+def test_a_broken_network_still_plays_legal_actions(logits, simulations):
+    position = Position(make_game("omega", size=2))
+    agent = NetworkAgent(Ignorant(logits), simulations, seed=0)
+    while not position.is_over:
+        position.play(agent.act(position))
+    assert np.count_nonzero(position.board) == 4
+
+
+def test_games_are_searched_in_parts_when_their_trees_would_not_fit(monkeypatch):
+    positions = list(brute_force.endgames(6, 17, size=3))
+    whole = NetworkAgent(Ignorant(), 20, seed=0).act_batch(positions)
+    monkeypatch.setattr(gumbel, "_MAX_FOREST_BYTES", 2 * 21 * 16 * 19)
+    assert NetworkAgent(Ignorant(), 20, seed=0).act_batch(positions) == whole
