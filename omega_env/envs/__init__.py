@@ -1,0 +1,1 @@
+"""The environments, all on one core, and adapters to other libraries."""
