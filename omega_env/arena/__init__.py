@@ -1,0 +1,25 @@
+"""Matches, arenas, ratings and reports: how good an agent is."""
+
+from omega_env.arena.endgames import EndgameResult, score_endgames
+from omega_env.arena.figures import Estimate, Tally
+from omega_env.arena.pool import Pool, WorkerLostError, open_pool
+from omega_env.arena.results import ArenaResult, Forfeit, Standing
+from omega_env.arena.running import play_arena, play_match
+from omega_env.core.records import GameRecord, read_records
+
+__all__ = [
+    "ArenaResult",
+    "EndgameResult",
+    "Estimate",
+    "Forfeit",
+    "GameRecord",
+    "Pool",
+    "Standing",
+    "Tally",
+    "WorkerLostError",
+    "open_pool",
+    "play_arena",
+    "play_match",
+    "read_records",
+    "score_endgames",
+]

@@ -1,0 +1,43 @@
+"""Asks an agent for moves without trusting it: a failure costs only the game that it happens in."""
+
+import numpy as np
+
+from omega_env.agents.protocol import BatchAgent, UserAgent
+from omega_env.core import flow
+from omega_env.core.arrays import Ints, Rows, Streams
+from omega_env.core.game import Game
+from omega_env.core.position import Position
+from omega_env.core.row import NOBODY
+
+_LONGEST_REASON = 300
+
+
+def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, dict[int, str]]:
+    """An action for each row, and by row the reasons why some are not to be played."""
+    actions = np.full(len(rows), NOBODY, np.int64)
+    faults: dict[int, str] = {}
+    # The user's agents gain nothing from a batch, and may mind being asked twice.
+    if isinstance(agent, UserAgent) or _try(agent, game, rows, streams, actions):
+        for row in range(len(rows)):
+            one = slice(row, row + 1)
+            if fault := _try(agent, game, rows[one], streams[one], actions[one]):
+                faults[row] = fault
+
+    checked = 0
+    while (found := flow.first_illegal(game.rules, rows[checked:], actions[checked:])) != NOBODY:
+        row = checked + found
+        faults.setdefault(row, str(Position(game, rows[row]).refusal(int(actions[row]))))
+        checked = row + 1
+    return actions, faults
+
+
+def _try(agent: BatchAgent, game: Game, rows: Rows, streams: Streams, actions: Ints) -> str | None:
+    """Fill in `actions` and advance `streams`, or change neither and say what went wrong."""
+    advanced = streams.copy()
+    try:
+        chosen = np.asarray(agent.choose(game, rows.copy(), advanced))
+        np.copyto(actions, chosen.reshape(actions.shape), casting="same_kind")
+    except (Exception, SystemExit) as error:
+        return " ".join(f"raised {type(error).__name__}: {error}".split())[:_LONGEST_REASON]
+    streams[:] = advanced
+    return None

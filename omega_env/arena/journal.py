@@ -1,0 +1,132 @@
+"""An arena's record file: its settings on the first line, then games as they finish."""
+
+import codecs
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from omega_env.arena.entrants import Entrant
+from omega_env.arena.games import Outcome, outcome_of
+from omega_env.arena.schedule import Schedule
+from omega_env.core.errors import InputError
+from omega_env.core.files import decode
+from omega_env.core.records import ARENA_KEY, FORMAT_VERSION, parse_records, record_lines
+
+
+class Journal:
+    def __init__(self, file: BinaryIO, outcomes: dict[int, Outcome]) -> None:
+        self._file = file
+        #: Of the scheduled games that an earlier run finished, by index.
+        self.outcomes = outcomes
+
+    def append(self, lines: str) -> None:
+        self._file.write(lines.encode())
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+
+@contextlib.contextmanager
+def open_journal(
+    path: Path, schedule: Schedule, entrants: Mapping[str, Entrant], resume: bool
+) -> Iterator[Journal]:
+    settings = _settings(schedule, entrants)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        _lock(file, path)
+        file.seek(0)
+        data = file.read()
+        if not data:
+            journal = Journal(file, {})
+            journal.append(json.dumps({"version": FORMAT_VERSION, ARENA_KEY: settings}) + "\n")
+        elif not resume:
+            raise InputError(
+                f"{path} already exists; continue it with --resume (in Python, resume=True), "
+                "or choose another place"
+            )
+        else:
+            whole = _without_torn_line(data, path)
+            text = decode(whole, f"record {path}")
+            _check_settings(text, path, settings)
+            journal = Journal(file, _outcomes_in(text, path, schedule))
+            file.truncate(len(whole))
+            journal.append("" if whole.endswith(b"\n") else "\n")
+        length = file.seek(0, os.SEEK_END)
+        try:
+            yield journal
+        except BaseException:
+            if not data and file.tell() == length:  # so that a false start blocks no second try
+                file.truncate(0)
+            raise
+
+
+def _settings(schedule: Schedule, entrants: Mapping[str, Entrant]) -> dict[str, Any]:
+    """All that decides the games. Their number does not, so a record can be extended."""
+    return {
+        "game": schedule.game.name,
+        "options": schedule.game.options,
+        "agents": list(schedule.agents),
+        "seed": schedule.seed,
+        "opening": schedule.opening,
+        "gauntlet": schedule.gauntlet,
+        "tournament": schedule.tournament,
+        "weights": {name: digest for name, one in entrants.items() if (digest := one.digest())},
+        "release": metadata.version("omega-env"),
+    }
+
+
+def _lock(file: BinaryIO, path: Path) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another arena is writing to {path}") from None
+        except OSError:
+            pass  # some network file systems have no locks
+
+
+def _without_torn_line(data: bytes, path: Path) -> bytes:
+    """A kill can cut the last line short. That game is simply played again."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(f"{path} was saved as UTF-16; save it as UTF-8 to add games to it")
+    start = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    try:
+        json.loads(data[start:])
+    except (ValueError, RecursionError):
+        return data[:start]
+    return data
+
+
+def _check_settings(text: str, path: Path, settings: dict[str, Any]) -> None:
+    _, first = next(record_lines(text, str(path)), (0, {}))
+    recorded = first.get(ARENA_KEY)
+    if not isinstance(recorded, dict):
+        raise InputError(f"{path} is not an arena's record: it does not start with the settings")
+    for key, value in settings.items():
+        if recorded.get(key) != value:
+            raise InputError(
+                f"cannot resume {path}: it was played with {key} "
+                f"{json.dumps(recorded.get(key))}, not {json.dumps(value)}"
+            )
+
+
+def _outcomes_in(text: str, path: Path, schedule: Schedule) -> dict[int, Outcome]:
+    outcomes = {}
+    for number, record in enumerate(parse_records(text, str(path)), 1):
+        index, final = record.index, record.final_position()
+        if (
+            index is None
+            or not final.is_over
+            or record.game != schedule.game
+            or record.agents != tuple(schedule.agents[agent] for agent in schedule.seating(index))
+        ):
+            raise InputError(f"cannot resume {path}: its game {number} is not one of this arena's")
+        if schedule.includes(index):
+            outcomes[index] = outcome_of(index, final, record.forfeit)
+    return outcomes

@@ -1,0 +1,86 @@
+"""Results for a terminal. Everything goes in as `Text`, so that no name is read as markup."""
+
+import io
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from omega_env.arena.endgames import EndgameResult
+from omega_env.arena.reports import wording
+from omega_env.arena.reports.wording import Sheet, printable
+from omega_env.arena.results import ArenaResult
+
+_UNBOUNDED = 10_000  # columns
+
+
+def to_text(result: ArenaResult) -> str:
+    """What `omega arena` prints, without colour."""
+    text = io.StringIO()
+    print_arena(Console(file=text, force_terminal=False, force_jupyter=False), result)
+    return text.getvalue()
+
+
+def print_arena(console: Console, result: ArenaResult) -> None:
+    _say(console, wording.describe_game(result.game), "bold")
+    _say(console, wording.describe_arena(result))
+    cross = wording.cross_sheet(result)
+    if console.is_terminal and _natural_width(console, _table(cross)) > console.width:
+        cross = wording.pairs_sheet(result)
+    for sheet in (wording.ratings_sheet(result), cross, wording.seats_sheet(result)):
+        console.print()
+        _say(console, sheet.title, "bold")
+        _show(console, sheet)
+    _show_forfeits(console, result)
+
+
+def print_match(console: Console, result: ArenaResult, endgames: EndgameResult | None) -> None:
+    """The first agent's side of an arena of two."""
+    standing = result.standings[result.agents[0]]
+    _say(console, " against ".join(map(printable, result.agents)), "bold")
+    played = f"{wording.counted(result.games, 'game')}, seed {result.settings['seed']}"
+    _say(console, f"{wording.describe_game(result.game)}, {played}\n")
+    _show(console, wording.match_sheet(result.game, standing))
+    console.print()
+    if standing.margin:
+        _say(console, f"Mean score margin: {wording.margin_text(standing.margin)}")
+    if endgames and endgames.positions:
+        _say(
+            console,
+            f"Won endgames kept: {endgames.kept:,} of {endgames.positions:,}, {endgames.rate:.1%} "
+            f"({wording.percent_span(*endgames.interval)}); by chance {endgames.chance:.1%}",
+        )
+    _show_forfeits(console, result)
+
+
+def _show_forfeits(console: Console, result: ArenaResult) -> None:
+    if result.forfeits:
+        _say(console, "\n".join(["", *wording.forfeit_lines(result.forfeits)]), "bold red")
+
+
+def _say(console: Console, line: str, style: str = "") -> None:
+    console.print(Text(line, style), soft_wrap=True)
+
+
+def _show(console: Console, sheet: Sheet) -> None:
+    table = _table(sheet)
+    if not console.is_terminal:  # a file has no width to squeeze a table into
+        console.width = _natural_width(console, table)
+    console.print(table)
+
+
+def _natural_width(console: Console, table: Table) -> int:
+    return console.measure(table, options=console.options.update_width(_UNBOUNDED)).maximum
+
+
+def _table(sheet: Sheet) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, title in enumerate(sheet.header):
+        if column < sheet.text_columns:
+            table.add_column(Text(title), overflow="fold")
+        else:
+            table.add_column(Text(title), justify="right", no_wrap=True)
+    for row in sheet.rows:
+        table.add_row(*map(Text, row))
+    return table

@@ -1,0 +1,62 @@
+"""Agents with known faults, in a module so that workers and `python:` names can find them."""
+
+import contextlib
+import os
+import signal
+import sys
+
+import numpy as np
+
+from omega_env.agents.scripted import RandomAgent
+from omega_env.core.row import BOARD
+
+
+def first_cell(position):
+    return position.legal_actions()[0]
+
+
+def last_cell(position):
+    return position.legal_actions()[-1]
+
+
+def chatty(position):
+    print("thinking")
+    return first_cell(position)
+
+
+def raises(position):
+    raise RuntimeError("out of\nideas")
+
+
+def exits(position):
+    sys.exit(1)
+
+
+def occupied(position):
+    return int(np.flatnonzero(position.board)[0])
+
+
+def returns_nothing(position):
+    return None
+
+
+def far_off(position):
+    return 10**30
+
+
+def dies_once(position):
+    """Kills its process in mid-game, unless the file named by KILLED exists."""
+    if np.count_nonzero(position.board) > 8:
+        with contextlib.suppress(FileExistsError), open(os.environ["KILLED"], "x"):
+            os.kill(os.getpid(), signal.SIGKILL)
+    return first_cell(position)
+
+
+class AllergicToWhiteCorner(RandomAgent):
+    """Fails a whole batch, after using its streams, if one game has a white first cell."""
+
+    def choose(self, game, rows, streams):
+        actions = super().choose(game, rows, streams)
+        if (rows[:, BOARD] == 1).any():
+            raise ValueError("white corner")
+        return actions

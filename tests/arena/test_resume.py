@@ -1,0 +1,113 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from omega_env import InputError, make_agent, make_game
+from omega_env.arena import play_arena, read_records
+from omega_env.arena.entrants import Entrant
+from tests.arena import players
+
+GAME = make_game("oomw", size=5)
+AGENTS = ["random", "greedy", players.AllergicToWhiteCorner()]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "games.jsonl"
+
+
+def play(path, **changes):
+    options = {"game": GAME, "agents": AGENTS, "games": 6, "record": path, "resume": True}
+    return play_arena(**options | changes).to_dict()
+
+
+def games_in(path):
+    return sorted(read_records(path), key=lambda record: record.index)
+
+
+def test_a_record_cut_anywhere_resumes_to_the_same_games(path):
+    result, data, games = play(path), path.read_bytes(), games_in(path)
+    header = data.index(b"\n")
+    assert result["forfeits"]
+    for length in (0, header, header + 1, header + 30, data.index(b"\n", 2000), 3000, len(data)):
+        path.write_bytes(data[:length])
+        assert play(path) == result
+        assert games_in(path) == games
+
+
+def test_games_are_on_disk_as_they_finish_and_are_not_played_again(path):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play(path, progress=interrupt)
+    assert len(read_records(path)) == 6
+    counts = []
+    assert play(path, progress=lambda done, total: counts.append(done)) == play(None, resume=False)
+    assert counts == [6, 12, 18]
+
+
+def test_a_record_can_be_extended_and_read_in_part(path):
+    few = play(path, games=3)
+    assert play(path, games=10) == play(None, games=10, resume=False)
+    assert play(path, games=3) == few
+    assert len(read_records(path)) == 30
+
+
+def test_a_resaved_record_with_a_repeated_line_counts_each_game_once(path):
+    play(path, games=2)
+    lines = path.read_text().splitlines()
+    path.write_bytes("\r\n\r\n".join([*lines, lines[-1]]).encode("utf-8-sig"))
+    assert play(path) == play(None, resume=False)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"resume": False}, "already exists"),
+        ({"seed": 1}, "played with seed 0, not 1"),
+        ({"agents": AGENTS[:2]}, "played with agents"),
+        ({"game": "oomw"}, "played with options"),
+        ({"gauntlet": True}, "played with gauntlet false"),
+    ],
+)
+def test_another_arena_leaves_the_record_alone(path, changes, cause):
+    play(path)
+    path.write_bytes(before := path.read_bytes()[:-9])
+    with pytest.raises(InputError, match=cause):
+        play(path, **changes)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("text", ["shopping list", "a\nb\n", '{"version": 1}\n'])
+def test_a_file_of_another_kind_is_left_alone(path, text):
+    path.write_text(text)
+    with pytest.raises(InputError):
+        play(path)
+    assert path.read_text() == text
+
+
+def test_a_game_from_elsewhere_is_refused(path):
+    play(path)
+    stray = json.loads(path.read_text().splitlines()[1]) | {"agents": ["x", "y"]}
+    path.write_text(path.read_text() + json.dumps(stray) + "\n")
+    with pytest.raises(InputError, match="game 19 is not one of this arena's"):
+        play(path)
+
+
+def test_an_agent_whose_weights_changed_is_refused(path, tmp_path):
+    weights = Path(tmp_path, "best.safetensors")
+    agents = {"run": Entrant(make_agent("greedy"), path=tmp_path), "random": "random"}
+    weights.write_bytes(b"before")
+    play(path, agents=agents)
+    weights.write_bytes(b"after")
+    with pytest.raises(InputError, match="played with weights"):
+        play(path, agents=agents)
+
+
+def test_two_arenas_cannot_share_a_record(path):
+    with pytest.raises(InputError, match="another arena is writing"):
+        play(path, progress=lambda done, total: play(path))
+    assert play(path, resume=False)["games"] == 18  # the false start left nothing in the way
