@@ -1,0 +1,94 @@
+"""Rate agents in a round robin or a gauntlet.
+
+Seats rotate, and each seeded opening is played from every seat.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from omega_env.cli import match_arguments as shared
+from omega_env.core.errors import InputError
+from omega_env.core.files import write_atomically
+
+RECORD_NAME = "games.jsonl"
+_REPORT_NAMES = ("results.json", "results.csv", "report.html")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=shared.AGENT_HELP)
+    parser.add_argument(
+        "--games", type=int, default=100, metavar="N", help="for each pair or table (default: 100)"
+    )
+    parser.add_argument(
+        "--gauntlet", action="store_true", help="play only the first agent against each other one"
+    )
+    parser.add_argument(
+        "--tournament",
+        action="store_true",
+        help="count matches of two games, with colours exchanged and scores summed",
+    )
+    parser.add_argument(
+        "--anchor", metavar="AGENT", help="the agent rated 0 (default: a built-in one)"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FOLDER",
+        help=f"save {RECORD_NAME} here as games finish, then {', '.join(_REPORT_NAMES)}",
+    )
+    shared.add_match_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from omega_env.arena import play_arena, reports
+    from omega_env.arena.entrants import enter_all
+    from omega_env.arena.reports.terminal import print_arena
+
+    _check_folder(args.out, args.resume)
+    try:
+        with shared.stdout_kept_clean():
+            entrants = enter_all(args.agents, args.allow_pickle)
+            game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
+            with shared.progress_bar() as progress:
+                result = play_arena(
+                    game,
+                    entrants,
+                    gauntlet=args.gauntlet,
+                    tournament=args.tournament,
+                    anchor=args.anchor,
+                    record=args.out and args.out / RECORD_NAME,
+                    progress=progress,
+                    **shared.match_options(args),
+                )
+    except KeyboardInterrupt:
+        if args.out:
+            print(f"Finished games are in {args.out}; add --resume to go on.", file=sys.stderr)
+        raise
+
+    if args.out:
+        writers = (reports.to_json, reports.to_csv, reports.to_html)
+        for name, writer in zip(_REPORT_NAMES, writers, strict=True):
+            write_atomically(args.out / name, writer(result).encode())
+    if args.json:
+        print(reports.to_json(result), end="")
+    else:
+        print_arena(Console(), result)
+    if args.out:
+        print(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}", file=sys.stderr)
+
+
+def _check_folder(folder: Path | None, resume: bool) -> None:
+    """Reports may be replaced only next to the record that they were made from."""
+    if folder is None:
+        if resume:
+            raise InputError("--resume needs --out, the folder of the arena to continue")
+    elif folder.exists() and not folder.is_dir():
+        raise InputError(f"--out takes a folder, and {folder} is a file")
+    elif not (folder / RECORD_NAME).is_file() or not (folder / RECORD_NAME).stat().st_size:
+        for name in _REPORT_NAMES:
+            if os.path.lexists(folder / name):
+                raise InputError(f"{folder / name} already exists; choose another --out")

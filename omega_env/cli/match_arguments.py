@@ -1,0 +1,70 @@
+"""What `eval` and `arena` share: their flags, their game and their progress bar."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from omega_env.agents.protocol import BatchAgent
+from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.pool_arguments import add_pool_arguments
+from omega_env.core.game import Game
+
+AGENT_HELP = (
+    "random, greedy, heuristic, uct:N, mcts:N, solver, pretrained, a run folder, a checkpoint, "
+    "an .onnx or .zip file, or python:module:name"
+)
+
+
+def add_match_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="fixes every game (default: 0)")
+    parser.add_argument(
+        "--opening",
+        type=int,
+        metavar="MOVES",
+        help="random moves that start each game (default: up to 4, and none with dice)",
+    )
+    parser.add_argument("--resume", action="store_true", help="continue or extend the record")
+    parser.add_argument("--json", action="store_true", help="print one JSON object, not tables")
+    parser.add_argument(
+        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
+    )
+    add_game_arguments(parser)
+    add_pool_arguments(parser)
+
+
+def match_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags that `play_arena` takes under the same names."""
+    names = ("games", "seed", "opening", "resume", "workers", "ray")
+    return {name: getattr(args, name) for name in names}
+
+
+def game_for_agents(args: argparse.Namespace, agents: Iterable[BatchAgent]) -> Game:
+    """What the flags leave open comes from the game of the first trained agent."""
+    return game_from(args, next((agent.home_game for agent in agents if agent.home_game), None))
+
+
+def stdout_kept_clean() -> contextlib.AbstractContextManager[object]:
+    """Whatever agents print goes to stderr, so that results can be piped."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Shown on a terminal only, and gone afterwards."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        "games",
+        progress.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,72 @@
+"""Play or watch a game, in a browser or in the terminal.
+
+Name who takes each seat, in turn order: `human` or an agent. If you name fewer than there are
+seats and no human, you take the first seat. The last agent named fills the seats left over.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.terminal_play import play_in_terminal
+from omega_env.core.errors import InputError, import_extra, whole_number
+from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
+
+__all__ = ["add_arguments", "run"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "seats",
+        nargs="*",
+        metavar="PLAYER",
+        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} {DEFAULT_AGENT})",
+    )
+    parser.add_argument("--seed", type=int, help="fix the dice and the agents' random choices")
+    parser.add_argument(
+        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
+    )
+    page = parser.add_argument_group("in a browser")
+    page.add_argument("--port", type=int, help="0 for any free port (default: 8765 if it is free)")
+    page.add_argument("--no-browser", action="store_true", help="only print the page's address")
+    page.add_argument(
+        "--offer",
+        action="append",
+        default=[],
+        metavar="AGENT",
+        help="add an agent to the page's menus without seating it; may be repeated",
+    )
+    terminal = parser.add_argument_group("in the terminal")
+    terminal.add_argument("--terminal", action="store_true", help="play by typing cell names")
+    terminal.add_argument("--save", type=Path, metavar="FILE", help="add the game to a record file")
+    add_game_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.terminal and (args.offer or args.port is not None):
+        raise InputError("--offer and --port are for the page, so they do not go with --terminal")
+    if args.save and not args.terminal:
+        raise InputError("--save goes with --terminal; the page has a Save button")
+    seed = None if args.seed is None else whole_number("seed", args.seed, 0)
+    server = None if args.terminal else import_extra("omega_env.web.server", "web")
+
+    roster = Roster([*args.seats, *args.offer], seed, args.allow_pickle)
+    game = game_from(args, roster.home_game())
+    seats = fill_seats(args.seats, game.players)
+    for name in seats:
+        if name != HUMAN:
+            roster.check(name, game)
+
+    if server is None:
+        play_in_terminal(game, seats, roster, seed, args.save)
+    else:
+        server.serve(game, seats, roster, seed, args.port, not args.no_browser)
+
+
+def fill_seats(names: Sequence[str], players: int) -> list[str]:
+    if len(names) > players:
+        raise InputError(f"{len(names)} players are named, but this game has {players} seats")
+    seats = list(names) if HUMAN in names or len(names) == players else [HUMAN, *names]
+    filler = next((name for name in reversed(names) if name != HUMAN), DEFAULT_AGENT)
+    return seats + [filler] * (players - len(seats))

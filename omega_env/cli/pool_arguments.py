@@ -1,0 +1,18 @@
+"""The flags that say where games are played, shared by the commands."""
+
+import argparse
+
+
+def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--workers` and `--ray`, whose values are the arguments of `open_pool`."""
+    group = parser.add_argument_group("workers")
+    group.add_argument(
+        "--workers", type=int, metavar="N", help="processes that play (default: one for each core)"
+    )
+    group.add_argument(
+        "--ray",
+        nargs="?",
+        const="",
+        metavar="ADDRESS",
+        help="play on the Ray cluster at this address, or without one on a Ray started here",
+    )

@@ -1,0 +1,113 @@
+"""Check a record against the rules, and print or draw its games."""
+
+import argparse
+import os
+import textwrap
+from pathlib import Path
+
+from omega_env.cli.arena import RECORD_NAME
+from omega_env.core.errors import InputError, whole_number
+from omega_env.core.position import Position
+from omega_env.core.records import GameRecord, read_records
+from omega_env.render import to_text
+from omega_env.render.export import Kind, export_game
+
+_PICTURES: dict[Kind, str] = {
+    "gif": "save the game as an animation",
+    "svg": "save the last position as a drawing",
+    "png": "save the last position as an image",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", type=Path, help="a record file, or an arena's folder")
+    parser.add_argument(
+        "--game", type=int, metavar="N", help="only this game (default: all; to draw, the first)"
+    )
+    parser.add_argument("--move", type=int, metavar="N", help="stop after this many moves")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--list", action="store_true", help="print one line for each game")
+    output.add_argument("--steps", action="store_true", help="print the board after every move")
+    for kind, text in _PICTURES.items():
+        output.add_argument(f"--{kind}", type=Path, metavar="FILE", help=text)
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing picture")
+
+
+def run(args: argparse.Namespace) -> None:
+    from omega_env.arena.reports.wording import counted
+
+    path = args.record / RECORD_NAME if args.record.is_dir() else args.record
+    records = _numbered(read_records(path))
+    if not records:
+        raise InputError(f"{path} holds no games")
+    kind = next((kind for kind in _PICTURES if getattr(args, kind)), None)
+    chosen = list(records)
+    if args.game is not None:
+        if args.game not in records:
+            raise InputError(f"{path} has no game {args.game}; --list shows those that it has")
+        chosen = [args.game]
+    elif kind or args.move is not None:
+        chosen = chosen[:1]
+
+    for number in chosen:
+        record = records[number]
+        if args.move is not None:
+            whole_number(f"--move in game {number}", args.move, 0, len(record.moves))
+        if kind:
+            _draw(_positions(record, args.move), getattr(args, kind), kind, args.overwrite, path)
+            print(f"Saved game {number} as {getattr(args, kind)}")
+            return
+        print(_heading(number, record))
+        if not args.list:
+            _print_game(record, _positions(record, args.move), args.steps)
+    print(f"Checked {counted(len(records), 'game')}: every move and result follows the rules.")
+
+
+def _numbered(records: list[GameRecord]) -> dict[int, GameRecord]:
+    """An arena's games go by its schedule, as in its reports, not by when they finished."""
+    scheduled = {record.index + 1: record for record in records if record.index is not None}
+    if len(scheduled) == len(records):
+        return dict(sorted(scheduled.items()))
+    return dict(enumerate(records, 1))
+
+
+def _positions(record: GameRecord, last_move: int | None) -> list[Position]:
+    return record.positions()[: None if last_move is None else last_move + 1]
+
+
+def _heading(number: int, record: GameRecord) -> str:
+    from omega_env.arena.reports.wording import printable
+
+    game, final = record.game, record.final_position()
+    seats = (f"{name} ({game.title_of(final.row, at)})" for at, name in enumerate(record.agents))
+    verdict = game.verdict(final.row) if final.is_over else "Unfinished"
+    detail = "-".join(map(str, final.scores())) if record.forfeit is None else record.forfeit
+    return printable(f"Game {number}: {' v '.join(seats)}. {verdict}: {detail}")
+
+
+def _print_game(record: GameRecord, positions: list[Position], every_step: bool) -> None:
+    names = [record.game.action_names[move] for move in record.moves[: len(positions) - 1]]
+    if every_step:
+        labels = ["Start", *(f"Move {number}: {name}" for number, name in enumerate(names, 1))]
+        for label, position in zip(labels, positions, strict=True):
+            print(f"\n{label}\n{to_text(position.scene())}")
+    else:
+        print(textwrap.fill(f"Moves: {' '.join(names) or 'none'}", 80))
+        print(f"\n{to_text(positions[-1].scene())}")
+    print()
+
+
+def _draw(
+    positions: list[Position],
+    file: Path,
+    kind: Kind,
+    overwrite: bool,
+    record: Path,
+) -> None:
+    if file.exists() and file.samefile(record):
+        raise InputError(f"{file} is the record itself; choose another name for the picture")
+    if os.path.lexists(file) and not overwrite:
+        raise InputError(f"{file} already exists; pass --overwrite to replace it")
+    if not file.parent.is_dir():
+        raise InputError(f"cannot write {file}: there is no folder {file.parent}")
+    export_game([position.scene() for position in positions], file, kind)

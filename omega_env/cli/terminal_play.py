@@ -1,0 +1,121 @@
+"""`omega play --terminal`: a game played by typing cell names."""
+
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from omega_env.core.errors import IllegalActionError, InputError
+from omega_env.core.game import Game
+from omega_env.render import to_text
+from omega_env.web.playthrough import Playthrough
+from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
+
+
+def play_in_terminal(
+    game: Game, seats: Sequence[str], roster: Roster, seed: int | None, save: Path | None
+) -> None:
+    table = _Table(Playthrough(game, seed=seed), seats, roster)
+    # The file is opened first, so that a bad path costs nobody a game.
+    with _open_record(save) if save else contextlib.nullcontext() as file:
+        try:
+            table.run()
+        finally:
+            if file is not None and table.play.moves:
+                _append(file, table.play.record(seats).to_line())
+                print(f"Saved the game in {save}")
+
+
+class _Table:
+    def __init__(self, play: Playthrough, seats: Sequence[str], roster: Roster) -> None:
+        self.play = play
+        self._seats = seats
+        self._roster = roster
+        self._names = play.game.action_names
+
+    def run(self) -> None:
+        print(", ".join(f"player_{seat} is {name}" for seat, name in enumerate(self._seats)))
+        if HUMAN in self._seats:
+            print(self._help())
+        while True:
+            if self.play.idle_rolls:
+                print(f"Rolls with no move: {', '.join(self.play.idle_rolls)}")
+            position = self.play.position
+            if position.is_over:
+                self._show()
+                return
+            if self._seats[position.player] != HUMAN:
+                self._let_agent_move()
+            elif not self._let_person_move():
+                print("Stopped before the end of the game")
+                return
+
+    def _show(self) -> None:
+        print(f"\n{to_text(self.play.position.scene())}")
+
+    def _help(self) -> str:
+        example = self._names[self.play.game.cells // 2]
+        return f"Type a cell, such as {example}, or one of: hint, undo, help, quit"
+
+    def _let_agent_move(self) -> None:
+        position = self.play.position
+        name = self._seats[position.player]
+        action = self._roster.act(name, position, len(self.play.moves))
+        print(f"{position.scene().status}: {name} plays {self._names[action]}")
+        self._move(action)
+
+    def _move(self, action: int | str) -> None:
+        self.play.play(action)
+        if remark := self.play.position.scene().remark:
+            print(remark)
+
+    def _let_person_move(self) -> bool:
+        """Ask until the position changes. False if the person would rather stop."""
+        self._show()
+        while True:
+            try:
+                typed = input("> ").strip()
+            except EOFError:
+                print()
+                return False
+            match typed.lower():
+                case "quit" | "exit" | "q":
+                    return False
+                case "help" | "?" | "":
+                    print(self._help())
+                case "hint":
+                    hint = self._roster.act(DEFAULT_AGENT, self.play.position, len(self.play.moves))
+                    print(f"{DEFAULT_AGENT} would play {self._names[hint]}")
+                case "undo":
+                    if self._undo():
+                        return True
+                    print("There is no move of yours to take back")
+                case _:
+                    try:
+                        self._move(typed)
+                        return True
+                    except IllegalActionError as error:
+                        print(f"Try again: {error}")
+
+    def _undo(self) -> bool:
+        """Take back a person's last step, and whatever agents have done since."""
+        steps = [step for step, mover in enumerate(self.play.movers) if self._seats[mover] == HUMAN]
+        if steps:
+            self.play = self.play.rewound(steps[-1])
+        return bool(steps)
+
+
+def _open_record(path: Path) -> BinaryIO:
+    try:
+        return path.open("a+b")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _append(file: BinaryIO, line: str) -> None:
+    if file.seek(0, os.SEEK_END):
+        file.seek(-1, os.SEEK_END)
+        if file.read(1) != b"\n":  # an editor may have dropped the last line end
+            line = "\n" + line
+    file.write(line.encode())

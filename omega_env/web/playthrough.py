@@ -1,0 +1,62 @@
+"""A game that people are playing, in which taking moves back does not roll the dice anew."""
+
+from collections.abc import Iterable, Sequence
+
+from omega_env.core.dice import Dice, checked_rolls
+from omega_env.core.game import Game
+from omega_env.core.position import Action, Position, action_number
+from omega_env.core.records import GameRecord
+
+
+class Playthrough:
+    """The game after `moves`. It uses up `rolls` first, and adds to them as more fall due."""
+
+    def __init__(
+        self,
+        game: Game,
+        moves: Iterable[Action] = (),
+        rolls: Iterable[int] = (),
+        seed: int | None = None,
+    ) -> None:
+        self.game = game
+        self.position = Position(game)
+        self.moves: list[int] = []
+        self.movers: list[int] = []
+        #: Every roll made so far, including any that were made after moves since taken back.
+        self.rolls = checked_rolls(rolls, game.faces)
+        #: The rolls since the last move that gave nobody a move, in words.
+        self.idle_rolls: list[str] = []
+        self._used = 0
+        self._seed = seed
+        self._dice = Dice(seed)
+        self._roll_while_due()
+        for move in moves:
+            self.play(move)
+
+    def play(self, action: Action) -> None:
+        mover, number = self.position.player, action_number(self.game, action)
+        self.position.play(number, roll=False)
+        self.moves.append(number)
+        self.movers.append(mover)
+        self._roll_while_due()
+
+    def rewound(self, moves: int) -> "Playthrough":
+        """This game with only its first `moves` moves, and the same rolls to come."""
+        return Playthrough(self.game, self.moves[:moves], self.rolls, self._seed)
+
+    def record(self, agents: Sequence[str], forfeit: str | None = None) -> GameRecord:
+        rolls = tuple(self.rolls[: self._used])
+        return GameRecord(self.game, tuple(agents), tuple(self.moves), rolls, forfeit)
+
+    def _roll_while_due(self) -> None:
+        self.idle_rolls = []
+        while self.position.needs_roll:
+            # Drawn even if it is not needed, so that a seed always gives the same nth roll.
+            fresh = self.position.copy().roll(dice=self._dice)
+            if self._used == len(self.rolls):
+                self.rolls.append(fresh)
+            roller = self.game.title_of(self.position.row, self.position.player)
+            face = self.position.roll(self.rolls[self._used])
+            self._used += 1
+            if self.position.needs_roll or self.position.is_over:
+                self.idle_rolls.append(f"{roller} rolled {face}")

@@ -1,0 +1,85 @@
+"""The agents that a person can play. They are fixed at the start, so a page can load no other."""
+
+import contextlib
+import threading
+from collections.abc import Iterable, Iterator
+
+from omega_env.agents import Analysis, make_agent
+from omega_env.agents.protocol import BatchAgent
+from omega_env.core.errors import IllegalActionError, InputError, one_of
+from omega_env.core.game import Game
+from omega_env.core.position import Position
+
+HUMAN = "human"
+DEFAULT_AGENT = "mcts:1000"
+
+#: These cost nothing to make, so each request gets its own and waits for no other.
+_THROWAWAY = (
+    "random",
+    "greedy",
+    "heuristic",
+    "uct:1000",
+    "mcts:100",
+    DEFAULT_AGENT,
+    "mcts:10000",
+    "solver:10000",
+)
+_TRAINED = ("pretrained", "pretrained:32", "pretrained:256")
+
+
+class AgentError(InputError):
+    """An agent's own code failed."""
+
+
+class Roster:
+    """The standard agents, and the `named` ones, which are loaded at once."""
+
+    def __init__(
+        self, named: Iterable[str] = (), seed: int | None = None, allow_pickle: bool = False
+    ) -> None:
+        self._seed = seed
+        self._kept = {
+            name: make_agent(name, seed, allow_pickle=allow_pickle)
+            for name in dict.fromkeys(named)
+            if name not in (HUMAN, *_THROWAWAY)
+        }
+        self.names = tuple(dict.fromkeys([*_THROWAWAY, *_TRAINED, *self._kept]))
+        self._locks = {name: threading.Lock() for name in self.names}
+
+    def home_game(self) -> Game | None:
+        """The game that the first trained agent among the named ones was trained on."""
+        return next((agent.home_game for agent in self._kept.values() if agent.home_game), None)
+
+    def check(self, name: str, game: Game) -> None:
+        with self._agent(name, 0) as agent:
+            agent.check(game)
+
+    def act(self, name: str, position: Position, step: int) -> int:
+        """A legal action. `step` varies the random choices of a seeded agent."""
+        with self._agent(name, step) as agent:
+            action = agent.act(position.copy())
+        try:
+            position.copy().play(action, roll=False)
+        except IllegalActionError as error:
+            raise AgentError(f"{name} chose an illegal move: {error}") from None
+        return action
+
+    def analyse(self, name: str, position: Position, step: int) -> Analysis:
+        with self._agent(name, step) as agent:
+            return agent.analyse(position.copy())
+
+    @contextlib.contextmanager
+    def _agent(self, name: str, step: int) -> Iterator[BatchAgent]:
+        one_of("agent", name, self.names)
+        try:
+            if name in _THROWAWAY:
+                yield make_agent(name, None if self._seed is None else self._seed + step)
+                return
+            with self._locks[name]:
+                if name not in self._kept:
+                    self._kept[name] = make_agent(name, self._seed)
+                yield self._kept[name]
+        except (InputError, ImportError) as error:
+            raise AgentError(f"{name} cannot play: {error}") from error
+        except Exception as error:  # a user's agent may raise anything, and the game must survive
+            raise AgentError(f"{name} failed: {type(error).__name__}: {error}") from error

@@ -1,0 +1,148 @@
+// Draws a scene's board, and turns clicks and keys on it into moves.
+
+import { byId, percent, svg } from "./dom.js";
+
+const UNIT = 100;
+const LEAST_SPAN = 6.5 * UNIT; // keeps the stones of a tiny board to a sensible size
+const LEAST_CHANCE = 0.005;
+const HEXAGON = [0, 1, 2, 3, 4, 5]
+  .map((turn) => [Math.sin, Math.cos].map((part) => 54.5 * part((turn * Math.PI) / 3)))
+  .join(" ");
+
+const placed = ({ x, y }) => `translate(${x * UNIT} ${y * UNIT})`;
+
+export class Board {
+  #root = byId("board");
+  #marks = svg("g", { class: "marks" });
+  #chances = svg("g", { class: "chances" });
+  #geometry = "";
+  #cells = [];
+  #elements = [];
+  #cursor = 0;
+  #play;
+
+  constructor(play) {
+    this.#play = play;
+  }
+
+  show(view, isPersonsTurn) {
+    const { scene, inks, legal } = view;
+    const geometry = JSON.stringify([scene.tile, scene.cells.map(({ x, y, name }) => [x, y, name])]);
+    this.#cells = scene.cells;
+    if (geometry !== this.#geometry) this.#build(view);
+    this.#geometry = geometry;
+
+    this.#root.style.setProperty("--due", scene.colours[scene.due - 1]?.fill ?? "transparent");
+    const playable = new Set(isPersonsTurn ? legal : []);
+    scene.cells.forEach((cell, number) => {
+      const element = this.#elements[number];
+      const colour = scene.colours[cell.colour - 1];
+      element.classList.toggle("filled", Boolean(colour));
+      element.classList.toggle("recent", cell.recent);
+      element.classList.toggle("legal", playable.has(cell.name));
+      element.style.setProperty("--stone", colour?.fill ?? "");
+      element.style.setProperty("--on-stone", inks[cell.colour - 1] ?? "");
+      element.setAttribute("aria-label", `${cell.name}, ${colour?.name ?? "empty"}`);
+    });
+    this.#showMarks(scene, inks);
+  }
+
+  /** `policy` maps the names of actions to their probabilities. */
+  showChances(policy) {
+    const most = Math.max(...Object.values(policy));
+    const likely = this.#cells.filter(({ name }) => policy[name] >= LEAST_CHANCE);
+    this.#chances.replaceChildren(...likely.map((cell) => {
+      const weight = policy[cell.name] / most;
+      const isStrong = weight > 0.5;
+      const badge = svg(
+        "g",
+        { transform: placed(cell), class: isStrong ? "strong" : "" },
+        svg("circle", { r: cell.colour ? 29 : 29 + 8 * weight }),
+        svg("text", {}, percent(policy[cell.name])),
+      );
+      // The middle tones are skipped, since neither dark nor light text can be read on them.
+      badge.style.setProperty("--weight", percent(isStrong ? 0.5 + weight / 2 : 0.8 * weight));
+      return badge;
+    }));
+  }
+
+  /** Enters the board, or goes to the nearest cell in a direction. */
+  moveCursor(right, down) {
+    const from = this.#cells[this.#cursor];
+    let [best, least] = [this.#cursor, Infinity];
+    if (this.#root.contains(document.activeElement)) {
+      this.#cells.forEach(({ x, y }, number) => {
+        const ahead = (x - from.x) * right + (y - from.y) * down;
+        const aside = (x - from.x) * down + (y - from.y) * right;
+        // Where two cells are equally near, up and down undo each other and keep to a column.
+        const lean = Math.round(Math.min(y, from.y) / Math.abs(y - from.y || 1)) % 2 ? 1 : -1;
+        const cost = ahead + (right ? 3 : 1) * Math.abs(aside) + 0.01 * lean * Math.sign(aside);
+        if (ahead > 0.1 && cost < least) [best, least] = [number, cost];
+      });
+    }
+    this.#setCursor(best);
+    this.#elements[best].focus();
+  }
+
+  #setCursor(number) {
+    this.#elements[this.#cursor]?.setAttribute("tabindex", -1);
+    this.#elements[number].setAttribute("tabindex", 0);
+    this.#cursor = number;
+  }
+
+  #build({ scene, pointers, bounds: { left, top, width, height } }) {
+    const spare = Math.max(0, LEAST_SPAN - Math.max(width, height) * UNIT);
+    const corner = [left, top].map((edge) => edge * UNIT - spare / 2);
+    const size = [width, height].map((length) => length * UNIT + spare);
+    this.#root.setAttribute("viewBox", [...corner, ...size].join(" "));
+    this.#elements = scene.cells.map((cell, number) => this.#makeCell(scene.tile, cell, number));
+    const coordinates = svg(
+      "g",
+      { class: "coordinates", "font-size": 22 + Math.max(width, height), "aria-hidden": true },
+      ...scene.labels.map((label) => svg("text", { transform: placed(label) }, label.text)),
+      svg("path", { d: pointers.map((ends) => `M${ends.flat().map((n) => n * UNIT)}`).join("") }),
+    );
+    this.#root.replaceChildren(coordinates, ...this.#elements, this.#marks, this.#chances);
+    this.#setCursor(Math.floor(scene.cells.length / 2));
+  }
+
+  #makeCell(tile, cell, number) {
+    const element = svg(
+      "g",
+      { class: "cell", transform: placed(cell), role: "button", tabindex: -1, "data-name": cell.name },
+      svg("title", {}, cell.name),
+      tile === "circle"
+        ? svg("circle", { class: "tile", r: 46 })
+        : svg("polygon", { class: "tile", points: HEXAGON }),
+      svg("circle", { class: "ring", r: 44 }),
+      svg("circle", { class: "stone", r: 38 }),
+      svg("path", { class: "cross", d: "M-14-14 14 14M14-14-14 14" }),
+      svg("circle", { class: "hint", r: 7 }),
+      svg("circle", { class: "target", r: 25 }),
+    );
+    element.addEventListener("click", () => {
+      this.#setCursor(number);
+      this.#play(cell.name);
+    });
+    element.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      this.#play(cell.name);
+    });
+    return element;
+  }
+
+  #showMarks(scene, inks) {
+    const bars = [];
+    const lines = [];
+    for (const mark of scene.marks) {
+      const [hub, ...others] = mark.cells.map((n) => [scene.cells[n].x * UNIT, scene.cells[n].y * UNIT]);
+      const d = others.map((other) => `M${hub} ${other}`).join("");
+      const ink = inks[mark.colour - 1];
+      bars.push(svg("path", { d, stroke: scene.colours[mark.colour - 1].fill, "stroke-width": 22 }));
+      lines.push(svg("path", { d, stroke: ink, "stroke-width": 4 }));
+      lines.push(svg("circle", { cx: hub[0], cy: hub[1], r: 14, fill: ink }));
+    }
+    this.#marks.replaceChildren(...bars, ...lines);
+  }
+}

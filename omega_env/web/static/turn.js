@@ -1,0 +1,56 @@
+// The line above the board: the die, the stone that is due, and whose turn it is.
+
+import { byId, capitalised, html, percent, setText, setVisible, svg } from "./dom.js";
+
+const PIP_PAIRS = [[2, 7, -7], [4, 7, 7], [6, 7, 0]]; // the lowest face with each opposite pair
+
+export function showTurn(match) {
+  const { scene, legal, extra_actions: extraActions } = match.view;
+  setText(byId("status"), scene.status);
+  setText(byId("note"), note(match));
+  setText(byId("remark"), scene.remark);
+  setVisible(byId("due"), scene.due);
+  byId("due").style.background = scene.colours[scene.due - 1]?.fill ?? "";
+  showDie(scene.die);
+
+  const offered = extraActions.filter((action) => legal.includes(action));
+  byId("extra-actions").replaceChildren(...offered.map((action) => {
+    const button = html("button", { class: "primary", "data-name": action }, capitalised(action));
+    button.disabled = !match.isPersonsTurn;
+    button.addEventListener("click", () => match.play(action));
+    return button;
+  }));
+}
+
+export function showExtraChances(policy) {
+  for (const button of byId("extra-actions").children) {
+    const { name } = button.dataset;
+    setText(button, capitalised(name) + (name in policy ? ` ${percent(policy[name])}` : ""));
+  }
+}
+
+function note(match) {
+  const idle = match.view.idle_rolls;
+  return [activity(match), idle.length ? `Before this, ${idle.join(", ")}.` : ""].join(" ").trim();
+}
+
+function activity(match) {
+  const { line, step, view } = match;
+  if (match.isOver) return line.forfeit ?? "Game over.";
+  if (step < line.moves.length) return `Next: ${line.moves[step]}.`;
+  if (match.isRecord) return "The record ends here.";
+  if (match.isPersonsTurn) return "Your move.";
+  return match.paused ? "Paused." : `${match.names[view.player]} is thinking…`;
+}
+
+function showDie(face) {
+  const pips = PIP_PAIRS.filter(([lowest]) => face >= lowest).flatMap(([, x, y]) => [[x, y], [-x, -y]]);
+  if (face % 2) pips.push([0, 0]);
+  const die = byId("die");
+  setVisible(die, face);
+  die.setAttribute("aria-label", `Die showing ${face}`);
+  die.replaceChildren(
+    svg("rect", { x: -14, y: -14, width: 28, height: 28, rx: 6 }),
+    ...pips.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.6 })),
+  );
+}

@@ -1,0 +1,98 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from omega_env import make_game
+from omega_env.arena import play_arena, read_records, reports, running
+from tests.cli.commands import output, refusal
+
+AGENTS = ["random", "greedy", "heuristic"]
+ARENA = ("arena", *AGENTS, "--size=3", "--games=6")
+
+STOPS_THE_ARENA = """
+import os
+
+steps = 0
+
+def agent(position):
+    global steps
+    steps += 1
+    if steps == 200 and "SIGNAL" in os.environ:
+        os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+    return position.legal_actions()[0]
+"""
+
+
+def test_it_prints_and_saves_what_play_arena_finds(capsys, tmp_path):
+    result = play_arena(make_game("omega", size=3), AGENTS, 6)
+    out = tmp_path / "new" / "folder"
+    assert output(capsys, *ARENA, "--out", out) == reports.to_text(result)
+    assert len(read_records(out / "games.jsonl")) == 18
+    assert (out / "results.json").read_bytes().decode() == reports.to_json(result)
+    assert (out / "results.csv").read_bytes().decode() == reports.to_csv(result)
+    assert (out / "report.html").read_bytes().decode() == reports.to_html(result)
+
+
+def test_the_format_flags_reach_the_arena(capsys):
+    flags = ("--gauntlet", "--tournament", "--anchor=random", "--seed=3", "--opening=1", "--json")
+    options = {"gauntlet": True, "tournament": True, "anchor": "random", "opening": 1}
+    expected = play_arena(make_game("omega", size=3), AGENTS, 6, 3, **options)
+    assert json.loads(output(capsys, *ARENA, *flags)) == expected.to_dict()
+
+
+def test_a_long_arena_moves_to_workers_with_the_same_result(capsys, monkeypatch):
+    pools, open_pool = [], running.open_pool
+    monkeypatch.setattr(running, "open_pool", lambda *where: pools.append(where) or open_pool(1))
+    monkeypatch.setattr(running, "_SECONDS_ALONE", 1000)
+    alone = output(capsys, *ARENA)
+    assert not pools
+    monkeypatch.setattr(running, "_SECONDS_ALONE", 0)
+    assert output(capsys, *ARENA) == alone
+    assert pools == [(None, None)]
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)]
+)
+def test_a_stopped_arena_resumes_with_nothing_lost(stop, status, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "stopper.py").write_text(STOPS_THE_ARENA)
+    arena = ("arena", "python:stopper:agent", "random", "--size=3", "--games=40", "--workers=1")
+    stopped = subprocess.run(
+        [sys.executable, "-m", "omega_env", *arena, "--out=out"],
+        env={**os.environ, "SIGNAL": str(stop.value)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # even in the background
+        capture_output=True,
+    )
+    assert stopped.returncode == status
+    assert b"Traceback" not in stopped.stderr
+    assert 0 < len(read_records("out/games.jsonl")) < 40
+    assert output(capsys, *arena, "--out=out", "--resume") == output(capsys, *arena)
+    assert [record.index for record in read_records("out/games.jsonl")] == list(range(40))
+
+
+@pytest.mark.parametrize("name", ["games.jsonl", "report.html"])
+def test_nothing_is_overwritten(name, capsys, tmp_path):
+    (tmp_path / name).write_text("mine")
+    assert "already exists" in refusal(capsys, *ARENA, "--out", tmp_path)
+    assert name in refusal(capsys, *ARENA, "--out", tmp_path, "--resume")
+    assert "is a file" in refusal(capsys, *ARENA, "--out", tmp_path / name)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {name: "mine"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("random", "at least two agents"),
+        ("random greedy --tournament --pie-rule", "no pie rule"),
+        ("random greedy --resume", "needs --out"),
+        ("random greedy --workers 0", "workers must be"),
+    ],
+)
+def test_bad_input_is_one_line(capsys, arguments, cause):
+    assert cause in refusal(capsys, "arena", *arguments.split())

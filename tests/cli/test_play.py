@@ -1,0 +1,120 @@
+import io
+import re
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from omega_env.cli import main
+from omega_env.cli.play import fill_seats
+from omega_env.core.records import read_records
+
+
+@pytest.fixture
+def play(monkeypatch, capsys, tmp_path):
+    """Play in the terminal, and give what was printed and the games saved so far."""
+
+    def play(arguments, *typed):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
+        file = tmp_path / "games.jsonl"
+        assert main(["play", "--terminal", "--save", str(file), *arguments.split()]) == 0
+        return capsys.readouterr().out, read_records(file)
+
+    return play
+
+
+def moves_of(record):
+    return [record.game.action_names[move] for move in record.moves]
+
+
+def test_typing_is_forgiving_and_bad_moves_are_asked_again(play):
+    out, [record] = play("human human --size 2", " A 1 ", "a1", "z9", "", "B2", "a2", "c3")
+    assert moves_of(record) == ["a1", "b2", "a2", "c3"]
+    assert "it holds a white stone" in out
+    assert "no cell is called 'z9'" in out
+    assert record.final_position().scene().status in out.splitlines()[-2]
+
+
+def test_swap_hint_and_undo(play):
+    typed = ["undo", "a1", "a2", "hint", "SWAP", "c3", "Undo", "b2", "quit", "c1"]
+    out, [record] = play("human human --size 3 --pie-rule", *typed)
+    assert moves_of(record) == ["a1", "a2", "swap", "b2"]
+    assert "no move of yours" in out
+    assert re.search(r"would play ([a-e]\d|swap)", out)
+
+
+def test_undo_goes_back_past_the_agents_turn(play):
+    out, [record] = play("greedy --size 3", "a1", "a2", "undo")
+    assert out.count("greedy plays") == 2
+    assert (record.agents, moves_of(record)) == (("human", "greedy"), ["a1"])
+    assert "Stopped before the end" in out
+
+
+def test_a_seed_repeats_a_watched_game_and_saving_adds_to_the_file(play, tmp_path):
+    out, _ = play("random heuristic --game oomw --seed 4")
+    file = tmp_path / "games.jsonl"
+    file.write_text(file.read_text().rstrip())
+    _, [first, second] = play("random heuristic --game oomw --seed 4")
+    assert first == second
+    assert first.final_position().is_over
+    assert "Out of my way!" in out
+
+
+@pytest.mark.parametrize(
+    ("names", "players", "seats"),
+    [
+        ("", 2, "human mcts:1000"),
+        ("greedy", 3, "human greedy greedy"),
+        ("greedy human", 3, "greedy human greedy"),
+        ("greedy random", 2, "greedy random"),
+        ("human", 2, "human mcts:1000"),
+    ],
+)
+def test_seats_left_open_are_filled(names, players, seats):
+    assert fill_seats(names.split(), players) == seats.split()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("gredy", "did you mean 'greedy'"),
+        ("human random random", "this game has 2 seats"),
+        ("--port 70000", "from 0 to 65,535"),
+        ("--seed -1", "seed must be"),
+        ("--save game.jsonl", "goes with --terminal"),
+        ("--terminal --offer greedy", "for the page"),
+        ("--terminal --save absent/game.jsonl", "cannot write absent"),
+    ],
+)
+def test_bad_arguments_are_explained(arguments, cause, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert main(["play", *arguments.split()]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_only_the_page_needs_the_web_extra():
+    program = (
+        "import sys; sys.modules['starlette'] = sys.modules['uvicorn'] = None\n"
+        "from omega_env.cli import main\n"
+        "print(main('play random random --size 2 --terminal'.split()), main(['play']))"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.stdout.splitlines()[-1] == "0 2"
+    assert "'web' extra" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="stops the server with a signal")
+def test_the_command_serves_the_page_until_interrupted():
+    arguments = "play greedy --offer uct:7 --game oomw --port 0 --no-browser"
+    command = [sys.executable, "-m", "omega_env", *arguments.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            menu = httpx.get(f"{address}api/menu", trust_env=False, timeout=60).json()
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
+    assert (menu["start"]["game"], menu["start"]["seats"]) == ("oomw", ["human", "greedy"])
+    assert {"uct:7", "pretrained"} <= set(menu["agents"])
