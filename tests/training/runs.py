@@ -1,0 +1,76 @@
+"""Training runs that take a moment."""
+
+import yaml
+
+from omega_env.cli import main
+from omega_training.checkpoint import load_checkpoint
+
+_COMMON = {
+    "game": {"size": 3},
+    "threads": 1,
+    "precision": "float32",
+    "network": {"channels": 4, "blocks": 2},
+    "evaluation": {"every": 256, "games": 4, "opponents": ["random"]},
+}
+SETTINGS = {
+    "ppo": {
+        **_COMMON,
+        "steps": 512,
+        "learning_rate": {0: 3e-3, 512: 1e-3},
+        "ppo": {
+            "envs": 8,
+            "rollout_steps": 128,
+            "batch_size": 64,
+            "curriculum": [
+                {"opponents": {"random": 1}},
+                {"from_step": 256, "opponents": {"greedy": 1}},
+            ],
+            "self_play": {"share": 0.5, "pool": 2, "snapshot_every": 128},
+        },
+    },
+    "alphazero": {
+        **_COMMON,
+        "algorithm": "alphazero",
+        "steps": 512,
+        "alphazero": {
+            "boards": [{"games": 7}, {"games": 4, "options": {"size": 2}}],
+            "games_at_once": 4,
+            "simulations": 3,
+            "warm_start": {"steps": 1, "simulations": 10},
+            "replay_size": 150,
+            "batch_size": 64,
+            "reuse": 1,
+        },
+    },
+}
+
+
+def arguments(folder, algorithm, *overrides):
+    """The command line of a small run in `folder`."""
+    config = folder.with_name(f"{folder.name}.yaml")
+    config.write_text(yaml.safe_dump(SETTINGS[algorithm]))
+    workers = ["--workers", "1"] if algorithm == "alphazero" else []
+    sets = [f"--set={override}" for override in overrides]
+    return ["train", str(config), "--out", str(folder), *workers, *sets]
+
+
+def train(folder, algorithm, *overrides):
+    assert main(arguments(folder, algorithm, *overrides)) == 0
+    return folder
+
+
+def resume(folder, *overrides):
+    is_alphazero = "algorithm: alphazero" in (folder / "config.yaml").read_text()
+    sets = [f"--set={override}" for override in overrides]
+    return main(["train", str(folder), "--resume", *sets, *["--workers", "1"] * is_alphazero])
+
+
+def contents(folder):
+    """Everything in a run's latest checkpoint that later training depends on."""
+    latest = load_checkpoint(folder / "latest.safetensors", with_state=True)
+    tensors = latest.network.state_dict() | latest.state
+    return latest.steps, {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,96 @@
+import json
+import os
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+from omega_env import InputError, Position, make_agent, make_game
+from omega_env.render import to_text
+from omega_training import checkpoint as checkpoints
+from omega_training.checkpoint import load_checkpoint, save_checkpoint
+from tests.cli.commands import refusal
+from tests.training import runs
+
+SAMPLES = Path(__file__).with_name("samples")
+SAMPLE = SAMPLES / "run-1-ppo" / "best.safetensors"
+
+
+@pytest.mark.parametrize("name", ["ppo", "alphazero", "oomw"])
+def test_a_run_folder_of_format_1_plays_as_it_did_and_resumes(name, tmp_path):
+    folder = shutil.copytree(SAMPLES / f"run-1-{name}", tmp_path / "run")
+    agent = make_agent(folder)
+    rolls = [6, 1, 4] if agent.home_game.faces else []
+    position = Position.from_moves(agent.home_game, "a1 c3 e5", rolls)
+    expected = json.loads((SAMPLES / "run-1-policies.json").read_text())[name]
+    assert agent.analyse(position).policy == pytest.approx(expected, abs=1e-5)
+    assert runs.resume(folder, "steps=768") == 0
+    history = load_checkpoint(folder / "latest.safetensors").notes["history"]
+    assert [row["steps"] for row in history] == [128, 256, 384, 512, 640, 768]
+
+
+@pytest.mark.parametrize(("name", "key"), [("alphazero", "replay/0/rows"), ("oomw", "games/rows")])
+def test_stored_rows_of_format_1_are_still_the_positions_that_they_were(name, key):
+    latest = load_checkpoint(SAMPLES / f"run-1-{name}" / "latest.safetensors", with_state=True)
+    shown = [to_text(Position(latest.game, row).scene()) for row in latest.state[key].numpy()[:4]]
+    assert shown == json.loads((SAMPLES / "run-1-positions.json").read_text())[name]
+
+
+def flip_last_byte(data):
+    return data[:-1] + bytes([data[-1] ^ 1])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "damaged"),
+        (lambda data: data[: len(data) // 2], "damaged"),
+        (flip_last_byte, "checksum"),
+        (lambda data: data.replace(b'channels\\": 4', b'channels\\": 5'), "damaged"),
+        (lambda data: data.replace(b'format\\": 1', b'format\\": 2'), "upgrade omega-env"),
+        (lambda data: data.replace(b'version\\": 0', b'version\\": 7'), "omega_v7"),
+        (lambda data: pickle.dumps({"weights": 1}), "not a checkpoint"),
+        (lambda data: safetensors.torch.save({"w": torch.ones(1)}), "not written by omega train"),
+    ],
+)
+def test_a_damaged_checkpoint_gets_one_line(damage, message, tmp_path, capsys):
+    path = tmp_path / "agent.safetensors"
+    path.write_bytes(damage(SAMPLE.read_bytes()))
+    line = refusal(capsys, "eval", path, "random", "--workers", 1)
+    assert message in line
+    assert str(path) in line
+
+
+@pytest.mark.parametrize("other", [make_game("oomw"), make_game("omega", players=3)])
+def test_a_checkpoint_refuses_another_game_or_number_of_players(other):
+    with pytest.raises(InputError, match="is for Omega with 2 players, not"):
+        make_agent(SAMPLE).check(other)
+
+
+def test_a_checkpoint_plays_other_sizes_and_with_search():
+    position = Position.from_moves(make_game("omega", size=7), [0, 1, 2])
+    for name in (SAMPLE, f"{SAMPLE}:8", f"{SAMPLE.parent}:8"):
+        assert make_agent(name, 0).act(position) in position.legal_actions()
+
+
+def test_a_kill_during_a_save_leaves_the_previous_checkpoint_whole(tmp_path, monkeypatch):
+    path = Path(shutil.copy(SAMPLE, tmp_path))
+    newer = load_checkpoint(path)
+    newer.steps += 1
+
+    def die(descriptor):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "fsync", die)
+    with pytest.raises(KeyboardInterrupt):
+        save_checkpoint(path, newer)
+    assert runs.files_in(tmp_path) == {path: SAMPLE.read_bytes()}
+
+
+def test_a_checkpoint_is_tensors_and_json_with_a_version():
+    with safetensors.safe_open(SAMPLE, "pt") as file:
+        assert json.loads(file.metadata()["omega-env"])["format"] <= checkpoints.FORMAT_VERSION
+        assert "network/stem.kernel" in file.keys()  # noqa: SIM118

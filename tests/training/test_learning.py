@@ -1,0 +1,112 @@
+"""That the learners learn, and that what they learn from is right."""
+
+import numpy as np
+import pytest
+import torch
+
+from omega_env import Position, make_agent, make_game
+from omega_training.alphazero.examples import ReplayBuffer
+from omega_training.alphazero.self_play import Task, play_games
+from omega_training.config.schema import AlphaZero, Ppo
+from omega_training.network import BoardNetwork, NetworkShape
+from omega_training.ppo.opponents import Opponents
+from tests.search.brute_force import winner_of
+from tests.training import runs
+
+_LEARN = {
+    "ppo": (
+        "steps=24_000",
+        "ppo={envs: 128, rollout_steps: 1024, batch_size: 256, reward: win, shaped: false, "
+        "curriculum: [{opponents: {random: 1, solver: 1}}]}",
+    ),
+    "alphazero": (
+        "steps=8000",
+        "alphazero={boards: [{games: 256}], games_at_once: 256, simulations: 8, "
+        "solved_actions: 0, batch_size: 128, reuse: 2}",
+    ),
+}
+
+
+def beats_every_defence(agent, seat, position):
+    if position.is_over:
+        return position.winner == seat
+    actions = [agent.act(position)] if position.player == seat else position.legal_actions()
+    return all(beats_every_defence(agent, seat, position.copy().play(a)) for a in actions)
+
+
+@pytest.mark.parametrize("algorithm", _LEARN)
+def test_a_learner_solves_the_smallest_board(algorithm, tmp_path):
+    """On side 2 the second player can always win, but only by choosing both stones well."""
+    start = Position(make_game("omega", size=2))
+    assert winner_of(start) == 1
+    common = "game.size=2", "network={channels: 16, blocks: 1}", "evaluation.every=1e9"
+    untrained = runs.train(tmp_path / "before", "ppo", *common, "steps=1", "learning_rate=0")
+    assert not beats_every_defence(make_agent(untrained), 1, start)
+    trained = runs.train(
+        tmp_path / "after", algorithm, *common, "learning_rate=5e-3", *_LEARN[algorithm]
+    )
+    agent = make_agent(trained)
+    assert beats_every_defence(agent, 1, start)
+    # It knows who is winning, whoever is to move.
+    for position in (start, start.copy().play(0).play(3)):
+        assert agent.analyse(position).shares[1] > 0.7
+
+
+@pytest.mark.parametrize(
+    "game", [make_game("omega", size=3, players=3), make_game("omega", size=3, pie_rule=True)]
+)
+def test_examples_are_labelled_from_the_movers_seat(game):
+    settings = AlphaZero(value_lambda=1, solved_actions=0, warm_start={"simulations": 20})
+    for seed in range(20):
+        examples = play_games(Task(game, 1, seed, settings, None))
+        last = Position(game, examples.rows[0])
+        board = np.where(examples.colours[0] > 0, 1, 0) - (last.board > 0)
+        end = last.copy().play(int(board.argmax()))
+        for row, policy, shares, to_come, colours in zip(*examples, strict=True):
+            here = Position(game, row)
+            seats = [(here.player + seat) % game.players for seat in range(game.players)]
+            assert shares.tolist() == [player == end.winner for player in seats]
+            assert policy[here.legal_actions()].sum() == pytest.approx(1, abs=0.01)
+            gain = lead(end, here.player) - lead(here, here.player)
+            assert to_come[0] == pytest.approx(gain, abs=0.01)
+            for seat, player in enumerate(seats):
+                assert ((colours == seat + 1) == (end.board == here.colour_of(player))).all()
+
+
+def lead(position, player):
+    scores = position.scores()
+    return position.game.margin(scores.pop(player), max(scores))
+
+
+def test_the_solver_makes_endgame_labels_exact():
+    game = make_game("omega", size=3)
+    settings = AlphaZero(solved_actions=7, warm_start={"simulations": 2})
+    for row, _, shares, *_ in zip(*play_games(Task(game, 12, 0, settings, None)), strict=True):
+        position = Position(game, row)
+        if len(position.legal_actions()) <= 7:
+            assert shares[0] == (winner_of(position) == position.player)
+
+
+def test_the_replay_buffer_keeps_only_the_latest():
+    game, settings = make_game("omega", size=3), AlphaZero(warm_start={"simulations": 2})
+    old, new = (play_games(Task(game, 1, seed, settings, None)) for seed in (0, 1))
+    buffer = ReplayBuffer(capacity=20)
+    buffer.add(old)
+    buffer.add(new)
+    np.testing.assert_array_equal(buffer.state()["rows"], np.concatenate([old.rows[-4:], new.rows]))
+
+
+def test_the_pool_favours_whom_the_learner_loses_to_and_replaces_whom_it_beats():
+    network = BoardNetwork(NetworkShape(planes=16, players=2, channels=4, blocks=0))
+    settings = Ppo(self_play={"share": 0.8, "pool": 2, "snapshot_every": 100})
+    opponents = Opponents(settings, make_game("omega"), network)
+    for _ in range(300):
+        opponents.record(1, outcome=-1)
+        opponents.record(2, outcome=1)
+    scripted, stronger, weaker = opponents.weights(0)
+    assert scripted == pytest.approx(0.2)
+    assert stronger > 10 * weaker > 0
+
+    torch.nn.init.ones_(network.stem.bias)
+    opponents.snapshot_if_due(99, 100)
+    assert [opponents.state()[f"{member}/stem.bias"][0] for member in (0, 1)] == [0, 1]

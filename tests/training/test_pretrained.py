@@ -1,0 +1,29 @@
+import pytest
+
+from omega_env import make_game
+from omega_env.arena import play_match
+from omega_training.checkpoint import load_checkpoint
+from omega_training.config import load_config
+from omega_training.preset_files import presets
+from omega_training.pretrained import pretrained_file
+
+
+@pytest.mark.parametrize(
+    ("preset", "least"), [("omega-2", 0.95), ("omega-3", 0.5), ("omega-4", 0.4), ("oomw", 0.3)]
+)
+def test_a_shipped_agent_comes_from_its_preset_and_plays_well(preset, least):
+    config = load_config(presets()[f"pretrained-{preset}"])
+    game = config.make_game()
+    shipped = load_checkpoint(pretrained_file(game))
+    assert (shipped.game, shipped.network.shape.blocks) == (game, config.network.blocks)
+    result = play_match(game, "pretrained", "heuristic", games=120, seed=1)
+    assert result.wins >= least * result.games
+
+
+@pytest.mark.parametrize("options", [{"size": 10}, {"size": 8, "shape": "rhombus"}])
+def test_the_two_player_agent_plays_well_on_other_boards(options):
+    assert play_match(make_game("omega", **options), "pretrained", "heuristic", 8, seed=1).wins >= 7
+
+
+def test_search_makes_it_stronger():
+    assert play_match("omega", "pretrained:32", "pretrained", games=40, seed=1).wins > 20

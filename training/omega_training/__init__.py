@@ -1,0 +1,1 @@
+"""Training: networks, checkpoints, PPO and AlphaZero. Torch is imported only here."""

@@ -1,0 +1,1 @@
+"""Glue for libraries that import torch. Import each module by its own name."""

@@ -1,0 +1,1 @@
+"""Gumbel AlphaZero: self-play with search, a replay buffer, and the losses."""

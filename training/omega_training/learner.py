@@ -1,0 +1,18 @@
+"""What the training loop needs from an algorithm."""
+
+from typing import Protocol
+
+from omega_training.checkpoint import Tensors
+
+
+class Learner(Protocol):
+    def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
+        """Gather experience and learn from it once. Return the steps taken, and figures to log.
+
+        `steps` were taken before. All randomness that `state` does not hold comes from `seed`.
+        """
+
+    def state(self) -> Tensors:
+        """Everything, besides the network's weights, that later iterations depend on."""
+
+    def restore(self, state: Tensors) -> None: ...

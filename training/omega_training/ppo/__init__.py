@@ -1,0 +1,1 @@
+"""MaskablePPO against scripted opponents, and against its own past."""

@@ -1,0 +1,30 @@
+"""Finding the YAML presets. This needs none of the `train` extra."""
+
+from pathlib import Path
+
+from omega_env.core.errors import InputError, unknown
+
+
+def presets() -> dict[str, Path]:
+    packaged = Path(__file__).with_name("presets")
+    # An editable install leaves them where the repository has them.
+    folder = packaged if packaged.is_dir() else Path(__file__).parents[2] / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def summary(path: Path) -> str:
+    """A preset's opening comment line."""
+    return path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+
+
+def config_file(preset_or_file: str) -> Path:
+    path = Path(preset_or_file)
+    if path.is_file():
+        return path
+    if preset_or_file in presets():
+        return presets()[preset_or_file]
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; to continue the run in it, add --resume")
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"there is no config file {path}")
+    raise unknown("preset", preset_or_file, presets())

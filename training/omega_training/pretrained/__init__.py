@@ -1,0 +1,35 @@
+"""The trained agents that ship with the package: one for each game and number of players."""
+
+import functools
+from pathlib import Path
+
+from omega_env.core.arrays import Floats, Mask, Planes
+from omega_env.core.errors import InputError
+from omega_env.core.game import Game
+from omega_training.predictor import TorchPredictor, load_predictor
+
+
+def pretrained_file(game: Game) -> Path:
+    path = Path(__file__).with_name(f"{game.name}-{game.players}.safetensors")
+    if not path.exists():
+        raise InputError(
+            f"there is no pretrained agent for {game.title} with {game.players} players"
+        )
+    return path
+
+
+@functools.lru_cache(maxsize=32)
+def _predictor(game: Game) -> TorchPredictor:
+    return load_predictor(pretrained_file(game))
+
+
+class PretrainedPredictor:
+    """Picks its weights by the game that it is asked about."""
+
+    home_game: Game | None = None
+
+    def check(self, game: Game) -> None:
+        _predictor(game)
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        return _predictor(game).predict(game, planes, masks)

@@ -1,0 +1,60 @@
+"""The checkpoint that a run starts or resumes from, and the learner that trains it."""
+
+from pathlib import Path
+
+import torch
+
+from omega_env.agents.network import feature_observer
+from omega_env.arena.pool import Pool
+from omega_env.core.errors import InputError
+from omega_training.alphazero.learner import AlphaZeroLearner
+from omega_training.checkpoint import Checkpoint, check_fits, load_checkpoint
+from omega_training.config import Config
+from omega_training.hardware import choose_device, choose_precision
+from omega_training.learner import Learner
+from omega_training.network import BoardNetwork, NetworkShape
+from omega_training.ppo.learner import PpoLearner
+from omega_training.pretrained import pretrained_file
+
+
+def with_init_shape(config: Config) -> Config:
+    """A run that starts from other weights has their shape, whatever `network` says."""
+    if config.init is None:
+        return config
+    shape = _initial(config, config.init).network.shape
+    size = {"channels": shape.channels, "blocks": shape.blocks}
+    return config.model_copy(update={"network": config.network.model_copy(update=size)})
+
+
+def _initial(config: Config, init: str) -> Checkpoint:
+    game = config.make_game()
+    initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
+    check_fits(initial.game, game, init)
+    return initial
+
+
+def first_checkpoint(config: Config) -> Checkpoint:
+    game = config.make_game()
+    if config.init is not None:
+        return Checkpoint(game, _initial(config, config.init).network)
+    torch.manual_seed(config.seed)
+    planes = len(feature_observer(game).planes)
+    shape = NetworkShape(planes, game.players, config.network.channels, config.network.blocks)
+    return Checkpoint(game, BoardNetwork(shape))
+
+
+def make_learner(config: Config, checkpoint: Checkpoint, pool: Pool) -> Learner:
+    network = checkpoint.network.to(choose_device(config.device))
+    network.precision = choose_precision(config.precision, network.device)
+    learner: Learner
+    if config.algorithm == "ppo":
+        learner = PpoLearner(config, checkpoint.game, network)
+    else:
+        learner = AlphaZeroLearner(config, checkpoint.game, network, pool)
+    if checkpoint.state:
+        try:
+            learner.restore(checkpoint.state)
+        except (LookupError, ValueError, RuntimeError) as error:
+            raise InputError(f"the run's saved state does not fit its config: {error}") from error
+        checkpoint.state = {}
+    return learner
