@@ -1,0 +1,111 @@
+import pickle
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms.evaluate_bots import evaluate_bots
+from open_spiel.python.algorithms.mcts import MCTSBot, RandomRolloutEvaluator
+
+import omega_env
+from omega_env.envs.aec import BoardGameEnv
+from omega_env.envs.open_spiel import AgentBot, BotAgent, load_game
+from tests.pipelines.results import final_reward, flags_for
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "python_omega",
+        "python_omega(size=3,pie_rule=true)",
+        "python_omega(size=3,players=3)",
+        "python_omega(size=4,players=4,shape=rhombus)",
+        "python_oomw",
+        "python_oomw(size=5,columns=3)",
+        "python_oomw(max_turns=1)",
+    ],
+)
+def test_open_spiels_checker(name):
+    pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=2, serialize=True, verbose=False)
+
+
+def test_a_game_is_the_environments(game):
+    rng = np.random.default_rng(0)
+    state, rolls, steps = load_game(game).new_initial_state(), [], []
+    while not state.is_terminal():
+        action = int(rng.choice(state.legal_actions()))
+        if state.is_chance_node():
+            assert state.chance_outcomes() == [(outcome, 1 / 6) for outcome in range(6)]
+            rolls.append(action + 1)
+        else:
+            steps.append((state.clone(), action))
+        state.apply_action(action)
+    assert bool(rolls) == (game.name == "oomw")
+
+    env = BoardGameEnv(game, illegal="raise")
+    env.reset(options={"rolls": rolls})
+    for before, action in steps:
+        assert env.agent_selection == f"player_{before.current_player()}"
+        assert before.legal_actions() == env.position.legal_actions()
+        for player, agent in enumerate(env.agents):
+            tensor = np.reshape(
+                before.observation_tensor(player), before.get_game().observation_tensor_shape()
+            )
+            assert np.array_equal(tensor.transpose(1, 2, 0), env.observe(agent)["observation"])
+        env.step(action)
+    assert any(state.returns())
+    assert state.returns() == list(env.rewards.values())
+
+
+def test_games_and_states_survive_pickle(game):
+    state = load_game(game).new_initial_state()
+    for _ in range(6):
+        state.apply_action(state.legal_actions()[state.move_number() % 3])
+    again = pickle.loads(pickle.dumps(state))
+    assert (again.position, again.history()) == (state.position, state.history())
+    assert pickle.loads(pickle.dumps(state.get_game())).num_players() == game.players
+
+
+def test_a_drawn_board_loads():
+    game = load_game("omega", board_map="...\n.#.\n...")
+    assert game.num_distinct_actions() == 8
+
+
+def test_bad_options_and_actions_are_named():
+    with pytest.raises(omega_env.InputError, match="players must be"):
+        pyspiel.load_game("python_omega(players=5)")
+    state = load_game("omega").new_initial_state()
+    state.apply_action(0)
+    with pytest.raises(omega_env.IllegalActionError, match="holds a white stone"):
+        state.apply_action(0)
+
+
+def test_every_seat_gets_its_result(game):
+    state = load_game(game).new_initial_state()
+    names = ["heuristic", "random", "random"][: game.players]
+    bots = [AgentBot(omega_env.make_agent(name, 0)) for name in names]
+    returns = evaluate_bots(state, bots, np.random.RandomState(0))
+    assert any(returns)
+    assert returns == [final_reward(state.position, seat) for seat in range(game.players)]
+
+
+def test_a_bot_plays_as_one_of_our_agents():
+    game, rng = load_game("omega", size=2), np.random.RandomState(0)
+    bot = BotAgent(MCTSBot(game, 1, 20, RandomRolloutEvaluator(1, rng), random_state=rng), game)
+    position = omega_env.Position(omega_env.make_game("omega", size=2))
+    while not position.is_over:
+        before = position.copy()
+        action = bot.act(position)
+        assert position == before
+        position.play(action)
+    with pytest.raises(omega_env.InputError, match=r"plays Omega\(size=2"):
+        bot.act(omega_env.Position(omega_env.make_game("omega")))
+
+
+def test_the_example_beats_random(run_example):
+    _, against_random = run_example("open_spiel_mcts.py", "--size 3 --games 10 --simulations 50")
+    assert against_random.wins >= 8
+
+
+def test_the_example_plays_every_game(run_example, game):
+    results = run_example("open_spiel_mcts.py", f"{flags_for(game)} --games 3 --simulations 2")
+    assert [sum(result) for result in results] == [3, 3]
