@@ -1,0 +1,1 @@
+"""Speed, beside other packages. `make bench` runs it; `docs/performance.md` has the figures."""

@@ -1,0 +1,104 @@
+"""How cost grows with games, cells, threads and time, and how long starting takes."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import omega_env
+from benchmarks.ours import batch_loop
+from benchmarks.timing import median_rates
+from omega_env.core.threads import map_slices
+
+_MANY = 65_536
+_FIRST_STEP = """
+import time
+started = time.perf_counter()
+import omega_env
+env = omega_env.omega_v0.env()
+env.reset(seed=0)
+env.last()
+env.step(0)
+print(time.perf_counter() - started)
+"""
+_FIRST_EVAL = """
+import contextlib, io, time
+started = time.perf_counter()
+from omega_env.cli import main
+with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+    assert main(["eval", "mcts:10", "heuristic", "--games", "2"]) == 0
+print(time.perf_counter() - started)
+"""
+_LONG_RUN = """
+import resource
+from benchmarks.ours import batch_loop
+work, steps = batch_loop("omega", 1024, 124, size=7), 0
+for goal in (1e6, 1e8):
+    while steps < goal:
+        steps += work()
+    with open("/proc/self/statm") as status:
+        print(int(status.read().split()[1]) * resource.getpagesize() / 2**20)
+"""
+
+
+def _numbers_from(script: str, **environment: str) -> list[float]:
+    command = [sys.executable, "-c", script]
+    printed = subprocess.check_output(command, env={**os.environ, **environment})
+    return [float(word) for word in printed.split()]
+
+
+def start_up(rounds: int) -> Iterator[tuple[str, str]]:
+    with tempfile.TemporaryDirectory() as cache:
+        cold, *warm = (
+            _numbers_from(_FIRST_STEP, NUMBA_CACHE_DIR=cache)[0] for _ in range(rounds + 1)
+        )
+    yield "import to first step, first run ever", f"{cold:.1f} s"
+    yield "import to first step, later runs", f"{statistics.median(warm):.2f} s"
+    with tempfile.TemporaryDirectory() as cache:
+        [cold] = _numbers_from(_FIRST_EVAL, NUMBA_CACHE_DIR=cache)
+    yield "`omega eval mcts:10 heuristic --games 2`, first run ever", f"{cold:.1f} s"
+
+
+def growth(rounds: int) -> Iterator[tuple[str, str]]:
+    for games in (1024, 8192, 65_536):
+        [rate] = median_rates([batch_loop("omega", games, 124, size=7, threads=1)], rounds)
+        yield f"a step of {games:,} games, side 7, one thread", f"{1e9 / rate:.0f} ns a game"
+    boards = [omega_env.make_game("omega", size=size) for size in (5, 7, 10)]
+    works = [batch_loop("omega", 1024, game.cells // 4 * 4, **game.options) for game in boards]
+    for game, rate in zip(boards, median_rates(works, rounds), strict=True):
+        cost = f"{1e9 / rate:.0f} ns a game, {1e9 / rate / game.cells:.2f} ns a cell"
+        yield f"a step of 1,024 games, {game.cells} cells", cost
+
+
+def threads(rounds: int) -> Iterator[tuple[str, str]]:
+    batches: dict[str, tuple[str, int, dict[str, Any]]] = {
+        "Oomw": ("oomw", 100, {}),
+        "side 5": ("omega", 60, {"size": 5}),
+        "side 7": ("omega", 124, {"size": 7}),
+        "side 7 with features": ("omega", 3, {"size": 7, "features": True}),
+    }
+    for name, (game, steps, options) in batches.items():
+        works = [batch_loop(game, _MANY, steps, threads=count, **options) for count in (1, 2)]
+        one, two = median_rates(works, rounds)
+        yield f"two threads over one, {_MANY:,} games, {name}", f"{two / one:.2f}×"
+
+    block = np.ones(100 * 2**20 // 8, np.int64)
+
+    def fill(count: int) -> int:
+        map_slices(lambda part: block[part].fill(3), len(block), count)
+        return block.nbytes
+
+    one, two = median_rates([lambda: fill(1), lambda: fill(2)], rounds)
+    yield "only filling 100 MiB, one thread and two", f"{one / 1e9:.0f} and {two / 1e9:.0f} GB/s"
+
+
+def memory() -> Iterator[tuple[str, str]]:
+    yield "a side-10 position", f"{omega_env.make_game('omega', size=10).start().nbytes:,} bytes"
+    if sys.platform == "linux":
+        early, late = _numbers_from(_LONG_RUN)
+        yield "memory after 1M and 100M steps", f"{early:.1f} MiB and {late:.1f} MiB"
