@@ -90,7 +90,7 @@ def threads(rounds: int) -> Iterator[tuple[str, str]]:
     block = np.ones(100 * 2**20 // 8, np.int64)
 
     def fill(count: int) -> int:
-        map_slices(lambda part: block[part].fill(3), len(block), count)
+        map_slices(lambda part: block[part].fill(3), len(block), count, len(block) // 2)
         return block.nbytes
 
     one, two = median_rates([lambda: fill(1), lambda: fill(2)], rounds)

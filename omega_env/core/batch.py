@@ -20,7 +20,10 @@ from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TRUNCATED
 from omega_env.core.threads import checked_threads, map_slices
 
 MAX_BATCH_BYTES = 4 * 2**30
-_GAMES_PER_THREAD = 2048  # fewer take less time than waking a thread does
+# A thread's least share of each kind of work. Less takes no longer than waking the thread.
+_LEAST_CHECKS = 16_384
+_LEAST_STEPS = 4096
+_LEAST_STEPS_WITH_FEATURES = 256
 
 
 class BatchStep(NamedTuple):
@@ -117,6 +120,7 @@ class Batch:
         self.games = checked_batch_size("the number of games", games, self._observer)
         self._scheme = reward_scheme(reward, shaped)
         self._threads = checked_threads(threads)
+        self._least_steps = _LEAST_STEPS_WITH_FEATURES if features else _LEAST_STEPS
         self._start = game.start()
         self._rows = np.empty((self.games, len(self._start)), np.int16)
         self._paid = np.zeros((self.games, game.players))
@@ -128,12 +132,20 @@ class Batch:
         """Start every game anew. Game `i` rolls the dice of seed `seed + i`."""
         if seed is not None or self._dice is None:
             self._dice = consecutive_streams(seed, self.games, FOR_DICE)
-        everyone = np.arange(self.games)
-        flow.begin_games(self.game.rules, self._start, self._rows, self._dice, everyone)
+        rows, dice, everyone = self._rows, self._dice, np.arange(self.games)
+        painted, masks, players = self._planes.take(), self._masks.take(), np.empty_like(everyone)
+
+        def restart(part: slice) -> None:
+            flow.begin_games(self.game.rules, self._start, rows, dice, everyone[part])
+            players[part] = rows[part, PLAYER]
+            self._observer.fill(rows[part], players[part], painted[part], masks[part])
+
+        map_slices(restart, self.games, self._threads, self._least_steps)
         self._paid[:] = 0
         return BatchStep(
-            *self._observer.observe(self._rows),
-            self._rows[:, PLAYER].astype(np.int64),
+            self._observer.present(painted),
+            masks,
+            players,
             np.zeros(self._paid.shape, np.float32),
             np.zeros(self.games, np.bool_),
             np.zeros(self.games, np.bool_),
@@ -144,13 +156,13 @@ class Batch:
         rules, rows, dice = self.game.rules, self._rows, self._started()
         chosen = checked_actions(actions, self.games)
 
-        def check(part: slice) -> None:
+        def find_illegal(part: slice) -> int:
             index = flow.first_illegal(rules, rows[part], chosen[part])
-            if index != NOBODY:
-                index += part.start
-                raise refusal_in(self.game, rows[index], chosen[index], f"game {index}")
+            return NOBODY if index == NOBODY else part.start + index
 
-        map_slices(check, self.games, self._threads, _GAMES_PER_THREAD)
+        for index in map_slices(find_illegal, self.games, self._threads, _LEAST_CHECKS):
+            if index != NOBODY:
+                raise refusal_in(self.game, rows[index], chosen[index], f"game {index}")
         painted, players = self._planes.take(), np.empty(self.games, np.int64)
         out = (
             painted,
@@ -167,7 +179,7 @@ class Batch:
             if self._observer.features:
                 self._observer.add_features(rows[part], players[part], painted[part])
 
-        map_slices(advance, self.games, self._threads, _GAMES_PER_THREAD)
+        map_slices(advance, self.games, self._threads, self._least_steps)
         return BatchStep(self._observer.present(painted), *out[1:])
 
     def position(self, index: int) -> Position:

@@ -10,12 +10,15 @@ import numpy as np
 
 from omega_env.core.arrays import Array, Ints, Row
 from omega_env.core.dispatch import Layout
-from omega_env.core.errors import IllegalActionError
+from omega_env.core.errors import IllegalActionError, whole_number
 from omega_env.core.grid import Grid, Matrix
 from omega_env.core.row import (
     BOARD,
     FIRST_OWNER,
     FORFEITED,
+    MAX_ACTIONS,
+    MAX_FACTS,
+    MAX_PLAYERS,
     NOBODY,
     OFF_BOARD,
     PLAYER,
@@ -76,16 +79,17 @@ class Game(ABC):
         self._matrices = tuple(matrices)
         self.grid = grid
         self.colours = colours
-        self.players = len(colours)
+        # Compiled code keeps arrays of these greatest lengths on the stack.
+        self.players = whole_number("the number of players", len(colours), 2, MAX_PLAYERS)
         self.cells = len(grid)
         self.action_names = (*grid.names, *extra_actions)
-        self.actions = len(self.action_names)
+        self.actions = whole_number("the number of actions", len(self.action_names), 1, MAX_ACTIONS)
         self.rules = layout.record(
             players=self.players,
             cells=self.cells,
             actions=self.actions,
             squares=grid.squares,
-            facts=len(self.fact_planes),
+            facts=whole_number("the number of fact planes", len(self.fact_planes), 0, MAX_FACTS),
             faces=self.faces,
             square_of=grid.square_of,
             **fields,

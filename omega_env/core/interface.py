@@ -47,7 +47,7 @@ def standings(rules: Rules, row: Row, by_colour: Array) -> None:
 
 @per_game
 def describe(rules: Rules, row: Row, observer: int, facts: Planes) -> None:
-    """Write the `rules.facts` values, besides the board, that the future depends on."""
+    """Write over zeros the `rules.facts` values, besides the board, that the future depends on."""
 
 
 @optional

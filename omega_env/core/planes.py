@@ -17,51 +17,67 @@ from omega_env.core.errors import true_or_false
 from omega_env.core.flow import fill_mask
 from omega_env.core.game import Game, Plane
 from omega_env.core.jit import helper, inlined, kernel, scratch
-from omega_env.core.row import BOARD, PLAYER, colour_of, first_square, seat_after
+from omega_env.core.row import (
+    MAX_FACTS,
+    MAX_PLAYERS,
+    OFF_BOARD,
+    PLAYER,
+    colour_of,
+    first_square,
+    seat_after,
+)
+from omega_env.core.simd import BLOCK, WORD, copy_block, spread
 
-_MAX_FACTS = 32
-_WORD = 8
+_STAMP = 2 * BLOCK  # room for the planes of the stones, the empty cells and the facts
+_STAMPS = (MAX_PLAYERS + 2) * _STAMP
+_WORD_FACTS = WORD - 3
+# Bytes 0 to 2 of a word compare the whole colour. The rest see only the sign of OFF_BOARD.
+_TESTED_BITS = int.from_bytes(b"\xff" * 3 + b"\x80" * _WORD_FACTS, "little", signed=True)
 
 
 @inlined
-def _paint_words(rules: Rules, row: Row, own: int, facts: Planes, words: Array) -> None:
-    """Two players and eight planes: a square is one little-endian word, so this vectorises."""
-    shared = 0
-    for fact in range(_WORD - 3):
-        shared |= (facts[fact] & 0xFF) << 8 * (3 + fact)
-    squares = row[first_square(rules) :]
-    first = shared | (1 if own == 1 else 1 << 8)
-    second = shared | (1 << 8 if own == 1 else 1)
-    empty = shared | 1 << 16
-    for square in range(len(words)):
-        colour = squares[square]
-        words[square] = first * (colour == 1) | second * (colour == 2) | empty * (colour == 0)
+def _paint_words(squares: Row, own: int, facts: Planes, flat: Planes) -> None:
+    """Two players and eight planes: a square is one little-endian word."""
+    shown = 0x01_01_01
+    for fact in range(_WORD_FACTS):
+        shown |= (facts[fact] & 0xFF) << 8 * (3 + fact)
+    spread(squares, _TESTED_BITS, own | (3 - own) << 8, shown, flat)
 
 
 @helper
-def _paint_bytes(rules: Rules, row: Row, own: int, facts: Planes, flat: Planes) -> None:
-    for index in range(len(flat)):
-        flat[index] = 0
-    depth = len(flat) // rules.squares
-    players = rules.players
-    for cell in range(rules.cells):
-        square = flat[rules.square_of[cell] * depth :]
-        colour = row[BOARD + cell]
-        square[seat_after(rules, colour - 1, players + 1 - own) if colour else players] = 1
+def _paint_stamps(rules: Rules, squares: Row, own: int, facts: Planes, flat: Planes) -> None:
+    """Any planes: lay out a square of each colour once, and copy those over the grid."""
+    players, depth = rules.players, len(flat) // len(squares)
+    stamps = scratch(np.int8, _STAMPS)
+    for index in range(_STAMPS):
+        stamps[index] = 0
+    for colour in range(players + 1):
+        stamp = stamps[(colour - OFF_BOARD) * _STAMP :]
+        stamp[seat_after(rules, colour - 1, players + 1 - own) if colour else players] = 1
         for fact in range(rules.facts):
-            square[players + 1 + fact] = facts[fact]
+            stamp[players + 1 + fact] = facts[fact]
+
+    for square in range(len(squares)):
+        start, at = (squares[square] - OFF_BOARD) * _STAMP, square * depth
+        if depth <= BLOCK <= len(flat) - at:
+            copy_block(stamps, start, flat, at)  # the next square overwrites the excess
+        else:
+            for plane in range(depth):
+                flat[at + plane] = stamps[start + plane] if plane < _STAMP else 0
 
 
 @inlined
 def paint(rules: Rules, row: Row, observer: int, flat: Planes) -> None:
     """Fill one flattened observation, leaving any feature planes at 0."""
-    facts = scratch(np.int8, _MAX_FACTS)
+    facts = scratch(np.int8, MAX_FACTS)
+    for fact in range(MAX_FACTS):
+        facts[fact] = 0
     interface.describe(rules, row, observer, facts)
-    own = colour_of(rules, row, observer)
-    if rules.players == 2 and rules.facts == _WORD - 3 and len(flat) == _WORD * rules.squares:
-        _paint_words(rules, row, own, facts, flat.view(np.int64))
+    squares, own = row[first_square(rules) :], colour_of(rules, row, observer)
+    if rules.players == 2 and rules.facts == _WORD_FACTS and len(flat) == WORD * len(squares):
+        _paint_words(squares, own, facts, flat)
     else:
-        _paint_bytes(rules, row, own, facts, flat)
+        _paint_stamps(rules, squares, own, facts, flat)
 
 
 @kernel
@@ -114,10 +130,13 @@ class Observer:
             observers = rows[:, PLAYER].astype(np.int64)
         painted = np.empty((len(rows), self.size), np.int8)
         masks = np.empty((len(rows), self.game.actions), np.int8)
+        self.fill(rows, observers, painted, masks)
+        return self.present(painted), masks
+
+    def fill(self, rows: Rows, observers: Ints, painted: Planes, masks: Mask) -> None:
         _paint_games(self.game.rules, rows, observers, painted, masks)
         if self.features:
             self.add_features(rows, observers, painted)
-        return self.present(painted), masks
 
     def observe_one(self, row: Row, observer: int) -> Array:
         if self.features or self.flat:

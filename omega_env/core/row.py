@@ -14,6 +14,7 @@ from omega_env.core.jit import inlined
 
 MAX_PLAYERS = 4
 MAX_ACTIONS = 272
+MAX_FACTS = 32
 OFF_BOARD = -1
 NOBODY = -1
 

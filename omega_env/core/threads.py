@@ -33,15 +33,26 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="omega-env")
 
 
-def map_slices(work: Callable[[slice], T], count: int, threads: int, least: int = 1) -> list[T]:
-    """Run `work` on equal slices of `range(count)`, each of at least `least` items."""
-    parts = max(1, min(threads, count // least))
-    if parts == 1:
+def map_slices(work: Callable[[slice], T], count: int, threads: int, least: int) -> list[T]:
+    """Run `work` on slices of `range(count)`, of at least `least` items, and list the results.
+
+    Threads take the slices as they come free, so a busy core holds up no other.
+    """
+    parts = count // least
+    if threads == 1 or parts < 2:
         return [work(slice(0, count))]
-    slices = [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
-    others = [_pool(os.getpid()).submit(work, part) for part in slices[1:]]
+    pending = iter(range(parts))
+    results: dict[int, T] = {}
+
+    def drain() -> None:
+        for part in pending:
+            results[part] = work(slice(count * part // parts, count * (part + 1) // parts))
+
+    others = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, parts) - 1)]
     try:
-        first = work(slices[0])
+        drain()
     finally:
         wait(others)
-    return [first, *(other.result() for other in others)]
+    for other in others:
+        other.result()
+    return [results[part] for part in range(parts)]

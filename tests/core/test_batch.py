@@ -31,10 +31,12 @@ def test_game_i_is_the_game_of_seed_plus_i_through_restarts(name):
 
 
 @pytest.mark.parametrize("name", game_names())
-def test_one_seed_gives_the_same_games_on_any_number_of_threads(name):
+@pytest.mark.parametrize(("games", "features"), [(12_301, False), (1031, True)])
+def test_one_seed_gives_the_same_games_on_any_number_of_threads(name, games, features):
     rng = np.random.default_rng(0)
-    one, three = (make_batch(name, 6200, threads=threads) for threads in (1, 3))
+    one, three = (make_batch(name, games, features=features, threads=count) for count in (1, 3))
     step, other = one.reset(seed=0), three.reset(seed=0)
+    np.testing.assert_equal(step, other)
     ended = False
     while not ended:
         actions = random_actions(rng, step.action_mask)
@@ -44,14 +46,14 @@ def test_one_seed_gives_the_same_games_on_any_number_of_threads(name):
 
 
 def test_an_illegal_action_in_one_thread_stops_the_games_of_all():
-    batch = make_batch("omega", 5000, threads=2)
+    batch = make_batch("omega", 50_000, threads=2)
     batch.reset()
-    batch.step(np.zeros(5000, int))
-    actions = np.ones(5000, int)
-    actions[4321] = 0
-    with pytest.raises(IllegalActionError, match=r"game 4321: cannot play a1 .*white stone"):
+    batch.step(np.zeros(50_000, int))
+    actions = np.ones(50_000, int)
+    actions[[32_100, 43_210]] = 0
+    with pytest.raises(IllegalActionError, match=r"game 32100: cannot play a1 .*white stone"):
         batch.step(actions)
-    assert batch.position(0) == batch.position(4321) == Position(batch.game).play(0)
+    assert batch.position(0) == batch.position(32_100) == Position(batch.game).play(0)
 
 
 def test_a_turn_limit_truncates_with_zero_rewards():

@@ -89,12 +89,12 @@ def test_a_second_process_compiles_nothing_and_can_fork():
             for kind in KINDS:
                 kind(name, features=True).play(seed=0)
 
-        batch = omega_env.make_batch("omega", 5000, threads=2)
+        batch = omega_env.make_batch("omega", 9000, threads=2)
         batch.reset()
-        batch.step(np.full(5000, 0))
+        batch.step(np.full(9000, 0))
         if hasattr(os, "fork"):
             if not (child := os.fork()):
-                os._exit(int(batch.step(np.full(5000, 1)).player.sum() != 5000))
+                os._exit(int(batch.step(np.full(9000, 1)).player.sum() != 9000))
             assert os.waitpid(child, 0)[1] == 0
         print(len(compiles.buffer))
     """
@@ -186,7 +186,7 @@ def test_stepping_leaves_torchs_thread_count_alone():
     usual = torch.get_num_threads()
     torch.set_num_threads(3)
     try:
-        batch = omega_env.make_batch("omega", 5000, threads=2)
+        batch = omega_env.make_batch("omega", 9000, threads=2)
         batch.step(batch.reset().action_mask.argmax(axis=1))
         assert torch.get_num_threads() == 3
     finally:

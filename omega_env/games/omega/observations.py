@@ -41,9 +41,8 @@ def feature_planes(players: int) -> tuple[Plane, ...]:
 def describe(rules: Rules, row: Row, observer: int, facts: Planes) -> None:
     players = rules.players
     own = colour_of(rules, row, observer)
-    due = seat_after(rules, row[DUE] - 1, players + 1 - own)
-    for fact in range(2 * players):
-        facts[fact] = (fact == due) | (fact == players + own - 1)
+    facts[seat_after(rules, row[DUE] - 1, players + 1 - own)] = 1
+    facts[players + own - 1] = 1
     facts[2 * players] = row[SWAP_OPEN]
 
 

@@ -24,6 +24,7 @@ from omega_env.core.row import (
     seat_after,
     set_cell,
 )
+from omega_env.core.simd import mark_either
 from omega_env.games.omega.groups import leading_colour, multiply_groups
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
 
@@ -42,9 +43,7 @@ def is_legal(rules: Rules, row: Row, action: int) -> bool:
 
 @OMEGA.implements(interface.mark_legal)
 def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
-    board = row[BOARD:]
-    for cell in range(rules.cells):
-        mask[cell] = board[cell] == 0
+    mark_either(row[BOARD : BOARD + rules.cells], 0, 0, mask)
     if rules.actions > rules.cells:
         mask[rules.cells] = may_swap(row)
 

@@ -1,7 +1,5 @@
 """The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
 
-import numpy as np
-
 from omega_env.core import interface
 from omega_env.core.arrays import Array, Mask, Row, Stream
 from omega_env.core.dispatch import Rules
@@ -22,6 +20,7 @@ from omega_env.core.row import (
     forget_recent,
     set_cell,
 )
+from omega_env.core.simd import mark_either
 from omega_env.games.oomw.board import BEADS, MAX_SPACES
 from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, STEPS, SUPPLY, TO_PLACE, TO_TAKE, TURNS
 
@@ -54,9 +53,7 @@ def is_legal(rules: Rules, row: Row, action: int) -> bool:
 @OOMW.implements(interface.mark_legal)
 def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
     empty, opposing = _choosable(row)
-    board = row[BOARD:]
-    for space in range(rules.cells):
-        mask[space] = (board[space] == np.int16(empty)) | (board[space] == np.int16(opposing))
+    mark_either(row[BOARD : BOARD + rules.cells], empty, opposing, mask)
 
 
 @inlined

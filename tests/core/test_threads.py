@@ -1,0 +1,38 @@
+import threading
+
+import pytest
+
+from omega_env.core.threads import map_slices
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+@pytest.mark.parametrize("count", [1, 19, 20, 103])
+def test_the_slices_cover_everything_once_and_in_order(count, threads):
+    parts = map_slices(lambda part: range(count)[part], count, threads, least=10)
+    assert [item for part in parts for item in part] == list(range(count))
+    assert min(map(len, parts)) >= min(count, 10)
+
+
+def test_a_thread_that_is_held_up_leaves_the_other_slices_to_the_rest():
+    last_is_done = threading.Event()
+
+    def work(part):
+        if part.stop == 10:
+            last_is_done.set()
+        return part.start > 0 or last_is_done.wait(timeout=30), threading.get_ident()
+
+    finished, workers = zip(*map_slices(work, 10, threads=2, least=1), strict=True)
+    assert all(finished)
+    assert workers.count(workers[0]) == 1
+
+
+def test_an_error_in_another_thread_reaches_the_caller():
+    caller, both = threading.get_ident(), threading.Barrier(2, timeout=30)
+
+    def work(part):
+        both.wait()
+        if threading.get_ident() != caller:
+            raise KeyError("elsewhere")
+
+    with pytest.raises(KeyError, match="elsewhere"):
+        map_slices(work, 2, threads=2, least=1)
