@@ -41,6 +41,13 @@ def outcome(rules: Rules, row: Row, player: int) -> float:
     return 1.0 if row[WINNER] == player else -1.0 / (rules.players - 1)
 
 
+def win_shares(outcomes: Array) -> Array:
+    """Each player's share of the win, from their `outcome`s along the last axis."""
+    players = outcomes.shape[-1]
+    shares: Array = (outcomes * (players - 1) + 1) / players
+    return shares
+
+
 @inlined
 def lead(rules: Rules, by_colour: Array, colour: int) -> float:
     """A colour's standing less the best of the others'."""

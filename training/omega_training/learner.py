@@ -16,3 +16,8 @@ class Learner(Protocol):
         """Everything, besides the network's weights, that later iterations depend on."""
 
     def restore(self, state: Tensors) -> None: ...
+
+
+def is_due(every: int, before: int, after: int) -> bool:
+    """Whether an iteration from step `before` to step `after` passed a multiple of `every`."""
+    return after // every > before // every

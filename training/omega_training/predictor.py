@@ -29,10 +29,8 @@ class TorchPredictor:
         parts = torch.from_numpy(planes).split(max(1, _SQUARES_AT_ONCE // game.grid.squares))
         predictions = [network(part.to(network.device), columns) for part in parts]
         logits = torch.cat([prediction.logits for prediction in predictions])
-        shares = torch.cat([network.win_logits(prediction) for prediction in predictions]).softmax(
-            1
-        )
-        return logits.cpu().numpy(), shares.cpu().numpy()
+        win_logits = torch.cat([network.win_logits(prediction) for prediction in predictions])
+        return logits.cpu().numpy(), win_logits.softmax(1).cpu().numpy()
 
 
 def load_predictor(path: Path) -> TorchPredictor:

@@ -17,30 +17,22 @@ from omega_training.ppo.learner import PpoLearner
 from omega_training.pretrained import pretrained_file
 
 
-def with_init_shape(config: Config) -> Config:
-    """A run that starts from other weights has their shape, whatever `network` says."""
-    if config.init is None:
-        return config
-    shape = _initial(config, config.init).network.shape
-    size = {"channels": shape.channels, "blocks": shape.blocks}
-    return config.model_copy(update={"network": config.network.model_copy(update=size)})
-
-
-def _initial(config: Config, init: str) -> Checkpoint:
-    game = config.make_game()
-    initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
-    check_fits(initial.game, game, init)
-    return initial
-
-
 def first_checkpoint(config: Config) -> Checkpoint:
-    game = config.make_game()
-    if config.init is not None:
-        return Checkpoint(game, _initial(config, config.init).network)
+    game, init = config.make_game(), config.init
+    if init is not None:
+        initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
+        check_fits(initial.game, game, init)
+        return Checkpoint(game, initial.network)
     torch.manual_seed(config.seed)
     planes = len(feature_observer(game).planes)
     shape = NetworkShape(planes, game.players, config.network.channels, config.network.blocks)
     return Checkpoint(game, BoardNetwork(shape))
+
+
+def with_shape_of(network: BoardNetwork, config: Config) -> Config:
+    """A run that starts from other weights has their shape, whatever `config.network` says."""
+    size = {"channels": network.shape.channels, "blocks": network.shape.blocks}
+    return config.model_copy(update={"network": config.network.model_copy(update=size)})
 
 
 def make_learner(config: Config, checkpoint: Checkpoint, pool: Pool) -> Learner:

@@ -16,12 +16,12 @@ from omega_env.core.threads import usable_cores
 from omega_training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from omega_training.config import Config, load_config
 from omega_training.evaluation import evaluate, is_no_worse
-from omega_training.learner import Learner
+from omega_training.learner import Learner, is_due
 from omega_training.logs import Events, Row, draw_curve, write_table
 from omega_training.progress import progress_bar
 from omega_training.resuming import changes, check_resumable, structure
 from omega_training.run_folder import RunFolder
-from omega_training.start import first_checkpoint, make_learner, with_init_shape
+from omega_training.start import first_checkpoint, make_learner, with_shape_of
 from omega_training.stopping import stop_requests
 
 _SECONDS_BETWEEN_CURVES = 60
@@ -50,8 +50,8 @@ def train(
             checkpoint = load_checkpoint(folder.latest, with_state=True)
             config = _resumed(config, load_config(folder.config), checkpoint)
         else:
-            config = with_init_shape(config)
             checkpoint = first_checkpoint(config)
+            config = with_shape_of(checkpoint.network, config)
         for name in config.evaluation.opponents:
             make_agent(name).check(checkpoint.game)
         pool = stack.enter_context(open_pool(1 if config.algorithm == "ppo" else workers, ray))
@@ -112,7 +112,8 @@ class _Run:
                 events.add(row)
                 show(row)
                 is_last = self._is_done() or stop.is_set()
-                if is_last or self._is_best() or self._passed(config.checkpoint_every, before):
+                is_routine = is_due(config.checkpoint_every, before, self._steps)
+                if is_last or is_routine or self._is_best():
                     self._save(is_last)
         return self._is_done()
 
@@ -122,9 +123,6 @@ class _Run:
 
     def _is_best(self) -> bool:
         return self._best is not None and self._best["steps"] == self._steps
-
-    def _passed(self, interval: int, before: int) -> bool:
-        return self._steps // interval > before // interval
 
     def _iterate(self) -> Row:
         started, before = time.perf_counter(), self._steps
@@ -142,7 +140,7 @@ class _Run:
         self._seconds += time.perf_counter() - started
         row: Row = {"steps": self._steps, "seconds": round(self._seconds, 3)}
         row |= {key: float(f"{n:.7g}") for key, n in figures.items() if math.isfinite(n)}
-        if self._is_done() or self._passed(self._config.evaluation.every, before):
+        if self._is_done() or is_due(self._config.evaluation.every, before, self._steps):
             results = evaluate(self._network, self._game, self._config.evaluation)
             row |= results
             if self._best is None or is_no_worse(results, self._best):

@@ -12,7 +12,7 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.core import flow
 from omega_env.core.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.core.game import Game
-from omega_env.core.rewards import MARGIN, SHAPED, WIN, appraise_games
+from omega_env.core.rewards import MARGIN, SHAPED, WIN, appraise_games, win_shares
 from omega_env.core.rng import FOR_AGENTS, FOR_DICE, consecutive_streams
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, STATUS, TO_MOVE
 from omega_env.search import gumbel, mcts, solver
@@ -130,7 +130,7 @@ def _worth(game: Game, rows: Rows, scheme: int) -> Array:
 def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
     """Work back from the end. A value target blends the search's value with later targets."""
     game, players, blend = task.game, task.game.players, task.settings.value_lambda
-    shares = (_worth(game, ends, WIN) * (players - 1) + 1) / players
+    shares = win_shares(_worth(game, ends, WIN))
     margins = _worth(game, ends, MARGIN + SHAPED)
     boards = ends[:, BOARD : BOARD + game.cells]
     if task.weights is None:

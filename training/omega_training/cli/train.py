@@ -6,14 +6,17 @@ With no arguments, list the presets.
 import argparse
 import json
 import shlex
+import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.core.errors import InputError, import_extra
 from omega_training.preset_files import config_file, presets, summary
 
-_INTERRUPTED = 130
+if TYPE_CHECKING:
+    from omega_training.run_folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +49,28 @@ def _list_presets() -> None:
         print(f"  {name:<{width}}  {summary(path)}")
 
 
+def _file_named(args: argparse.Namespace) -> Path | None:
+    """The preset's or the user's config file, or None where a run folder is to be resumed."""
+    given = Path(args.source or "")
+    if args.resume and (given.is_dir() or not (given.is_file() or args.source in presets())):
+        return None
+    return config_file(args.source)
+
+
+def _folder_and_config(args: argparse.Namespace, file: Path | None) -> tuple["RunFolder", Path]:
+    from omega_training.run_folder import RunFolder
+
+    if file is not None and not args.resume:
+        return RunFolder(args.out) if args.out else RunFolder.unused(file.stem), file
+    if file is None or args.out:
+        folder = RunFolder(args.out or Path(args.source))
+    else:
+        folder = RunFolder.only(file.stem)
+    folder.check_is_run()
+    # A preset only names the run, which goes on with its own config. A file may have been edited.
+    return folder, folder.config if file is None or file in presets().values() else file
+
+
 def run(args: argparse.Namespace) -> int:
     if args.source is None and not (args.resume and args.out):
         if args.resume or args.out or args.overrides or args.init:
@@ -57,34 +82,19 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.resume and args.init:
         raise InputError("--init starts a new run, so it cannot go with --resume")
-    given = Path(args.source or "")
-    is_folder = args.resume and (
-        given.is_dir() or not (given.is_file() or args.source in presets())
-    )
-    source = None if is_folder else config_file(args.source)
+    file = _file_named(args)
 
     trainer = import_extra("omega_training.trainer", "train")
     from omega_training.config import load_config
-    from omega_training.run_folder import RunFolder
 
-    if source is None:
-        folder = RunFolder(args.out or Path(args.source))
-    elif args.out:
-        folder = RunFolder(args.out)
-    else:
-        folder = RunFolder.only(source.stem) if args.resume else RunFolder.unused(source.stem)
-    if args.resume:
-        folder.check_is_run()
-    # A preset only names the run, which goes on with its own config. A file may have been edited.
-    if source is None or (args.resume and source in presets().values()):
-        source = folder.config
+    folder, file = _folder_and_config(args, file)
     init = [f"init={json.dumps(args.init)}"] if args.init else []
-    config = load_config(source, [*args.overrides, *init])
+    config = load_config(file, [*args.overrides, *init])
 
     is_finished = trainer.train(config, folder, args.resume, args.workers, args.ray)
     path = shlex.quote(str(folder.path))
     if not is_finished:
         print(f"Saved. Continue with: omega train {path} --resume", file=sys.stderr)
-        return _INTERRUPTED
+        return 128 + signal.SIGINT
     print(f"Trained {path}. Try: omega eval {path} heuristic")
     return 0

@@ -13,6 +13,7 @@ from omega_env.core.game import Game
 from omega_training.adapters.sb3 import NativeVecEnv
 from omega_training.checkpoint import Tensors, prefixed, under
 from omega_training.config.schema import Config, value_at
+from omega_training.learner import is_due
 from omega_training.network import BoardNetwork, action_columns
 from omega_training.optimiser import Optimiser
 from omega_training.ppo import win_head
@@ -88,8 +89,7 @@ class PpoLearner:
         if results.outcomes:
             figures["win_rate"] = float(np.mean(np.array(results.outcomes) == 1))
         after, game = steps + settings.rollout_steps, self.env.game
-        every = _STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * game.cells
-        if after // every > steps // every:
+        if is_due(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * game.cells, steps, after):
             figures["win_loss"] = win_head.fit_win_head(self._network, self._optimiser, game, seed)
         self.opponents.snapshot_if_due(steps, after)
         return settings.rollout_steps, figures

@@ -10,6 +10,7 @@ from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
 from omega_training.checkpoint import Tensors, prefixed, under
 from omega_training.config.schema import Ppo, value_at
+from omega_training.learner import is_due
 from omega_training.network import BoardNetwork
 from omega_training.predictor import TorchPredictor
 
@@ -46,8 +47,7 @@ class Opponents:
 
     def snapshot_if_due(self, before: int, after: int) -> None:
         """Put the learner in place of the member that it beats most easily."""
-        every = self._settings.self_play.snapshot_every
-        if self._pool and after // every > before // every:
+        if self._pool and is_due(self._settings.self_play.snapshot_every, before, after):
             weakest = int(self.loss_rates.argmin())
             self._pool[weakest].load_state_dict(self._network.state_dict())
             self.loss_rates[weakest] = 1 - 1 / self._network.shape.players

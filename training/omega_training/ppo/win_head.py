@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from omega_env.core.batch import Batch
 from omega_env.core.game import Game
+from omega_env.core.rewards import win_shares
 from omega_training.network import BoardNetwork, action_columns, masked_log_softmax
 from omega_training.optimiser import Optimiser
 
@@ -33,9 +34,7 @@ def _play(network: BoardNetwork, game: Game, seed: int) -> tuple[Tensor, Tensor]
         actions = torch.multinomial(masked_log_softmax(prediction.logits, masks).exp(), 1)
         step = batch.step(actions[:, 0].cpu().numpy())
         has_ended = is_live & torch.from_numpy(step.terminated | step.truncated)
-        shares[has_ended] = (
-            torch.from_numpy(step.rewards)[has_ended] * (players - 1) + 1
-        ) / players
+        shares[has_ended] = torch.from_numpy(win_shares(step.rewards))[has_ended]
         is_live &= ~has_ended
     by_seat = (torch.cat(movers)[:, None] + torch.arange(players)) % players
     return torch.cat(summaries), shares[torch.cat(games)].gather(1, by_seat).to(network.device)
