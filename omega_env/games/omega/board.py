@@ -9,9 +9,11 @@ MAX_CELLS = 271
 DEFAULT_SIZE, DEFAULT_SHAPE = 5, "hexagon"
 LARGEST_SIZE = {"hexagon": 10, "rhombus": 16, "triangle": 22}
 
-# The three neighbours with lower numbers come first, in the order that `groups.py` needs.
-WEST, NORTH_WEST, NORTH_EAST = 0, 1, 2
 NEIGHBOURS = ((0, -1), (-1, -1), (-1, 0), (0, 1), (1, 1), (1, 0))
+# The three neighbours with lower numbers, as bits. For each set of them, LINKS steps to the
+# one with the highest number, and for none it stays on the cell.
+NORTH_WEST, NORTH_EAST, WEST = 1, 2, 4
+LINKS = ((0, 0), (-1, -1), *[(-1, 0)] * 2, *[(0, -1)] * 4)
 
 
 def make_grid(size: int, shape: str, board_map: str | os.PathLike[str] | None) -> Grid:

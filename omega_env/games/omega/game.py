@@ -63,6 +63,7 @@ class Omega(Game):
             extra_actions=("swap",) if self.pie_rule else (),
             stones=self.stones,
             neighbours=grid.neighbours(board.NEIGHBOURS),
+            links=grid.neighbours(board.LINKS),
         )
 
     def start(self) -> Row:

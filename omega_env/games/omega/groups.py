@@ -32,34 +32,28 @@ def _link_groups(rules: Rules, board: Row, group: Array, size: Array, firsts: Ar
     bridges = scratch(np.uint16, MAX_ACTIONS)
     bridge_count = first_count = 0
     for cell in range(rules.cells):
-        colour = board[cell]
-        west = rules.neighbours[cell, WEST]
-        north_west = rules.neighbours[cell, NORTH_WEST]
-        north_east = rules.neighbours[cell, NORTH_EAST]
-        by_west, by_north_west = board[west] == colour, board[north_west] == colour
-        by_north_east = board[north_east] == colour
-
-        group[cell] = cell
-        joined = max(
-            np.uint16((west + 1) * by_west),
-            np.uint16((north_west + 1) * by_north_west),
-            np.uint16((north_east + 1) * by_north_east),
+        colour, links = board[cell], rules.links[cell]
+        alike = np.uint64(
+            NORTH_WEST * (board[links[NORTH_WEST]] == colour)
+            | NORTH_EAST * (board[links[NORTH_EAST]] == colour)
+            | WEST * (board[links[WEST]] == colour)
         )
-        is_first = joined == 0
-        first = group[np.uint16(joined - 1 + (cell + 1) * is_first)]
+        # A table, since the compiler may turn a choice into a branch that is often mispredicted.
+        group[cell] = cell
+        first = group[links[alike]]
         group[cell] = first
         size[cell] = 0
         size[first] += 1
 
         firsts[np.uint64(first_count)] = cell
-        first_count += is_first
+        first_count += alike == 0
         # North-west touches both the others, so only without it can they be still apart.
         bridges[np.uint64(bridge_count)] = cell
-        bridge_count += by_west & by_north_east & ~by_north_west
+        bridge_count += alike == WEST | NORTH_EAST
 
     for index in range(bridge_count):
         one = _root(group, bridges[index])
-        other = _root(group, rules.neighbours[bridges[index], NORTH_EAST])
+        other = _root(group, rules.links[bridges[index], NORTH_EAST])
         if one != other:
             kept, merged = min(one, other), max(one, other)
             group[merged] = kept

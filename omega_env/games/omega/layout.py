@@ -9,6 +9,7 @@ OMEGA = Layout(
     "omega",
     stones=np.int64,  # in a finished game
     neighbours=(np.uint16, (MAX_ACTIONS, 6)),
+    links=(np.uint16, (MAX_ACTIONS, 8)),  # see `board.LINKS`
 )
 
 PLACED = OWN_SLOTS  # stones on the board
