@@ -25,6 +25,8 @@ _LEAST_CHECKS = 16_384
 _LEAST_STEPS = 4096
 _LEAST_STEPS_WITH_FEATURES = 256
 
+_Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
+
 
 class BatchStep(NamedTuple):
     """Where a game has just ended, the first three fields already show the next one."""
@@ -74,7 +76,7 @@ def _step(
     scheme: int,
     state: tuple[Rows, Streams, Array],
     actions: Ints,
-    out: tuple[Planes, Mask, Ints, Floats, Flags, Flags],
+    out: _Outputs,
     first: int,
     last: int,
 ) -> None:
@@ -85,14 +87,11 @@ def _step(
         interface.play(rules, row, actions[game])
         flow.roll_while_due(rules, row, dice[game])
         status = row[STATUS]
-        terminated[game] = status == FINISHED
-        truncated[game] = status == TRUNCATED
         if status >= FINISHED or scheme & SHAPED:
             pay(rules, row, scheme, paid[game], rewards[game])
-        else:
-            for player in range(rules.players):
-                rewards[game, player] = 0.0
         if status >= FINISHED:
+            terminated[game] = status == FINISHED
+            truncated[game] = status == TRUNCATED
             flow.begin(rules, start, row, dice[game])
             for player in range(rules.players):
                 paid[game, player] = 0.0
@@ -133,7 +132,8 @@ class Batch:
         if seed is not None or self._dice is None:
             self._dice = consecutive_streams(seed, self.games, FOR_DICE)
         rows, dice, everyone = self._rows, self._dice, np.arange(self.games)
-        painted, masks, players = self._planes.take(), self._masks.take(), np.empty_like(everyone)
+        out = self._outputs()
+        painted, masks, players = out[:3]
 
         def restart(part: slice) -> None:
             flow.begin_games(self.game.rules, self._start, rows, dice, everyone[part])
@@ -142,14 +142,7 @@ class Batch:
 
         map_slices(restart, self.games, self._threads, self._least_steps)
         self._paid[:] = 0
-        return BatchStep(
-            self._observer.present(painted),
-            masks,
-            players,
-            np.zeros(self._paid.shape, np.float32),
-            np.zeros(self.games, np.bool_),
-            np.zeros(self.games, np.bool_),
-        )
+        return BatchStep(self._observer.present(painted), *out[1:])
 
     def step(self, actions: ArrayLike) -> BatchStep:
         """Take one action in each game. If any is illegal, raise and change nothing."""
@@ -163,15 +156,8 @@ class Batch:
         for index in map_slices(find_illegal, self.games, self._threads, _LEAST_CHECKS):
             if index != NOBODY:
                 raise refusal_in(self.game, rows[index], chosen[index], f"game {index}")
-        painted, players = self._planes.take(), np.empty(self.games, np.int64)
-        out = (
-            painted,
-            self._masks.take(),
-            players,
-            np.empty(self._paid.shape, np.float32),
-            np.empty(self.games, np.bool_),
-            np.empty(self.games, np.bool_),
-        )
+        out = self._outputs()
+        painted, _, players = out[:3]
 
         def advance(part: slice) -> None:
             state = rows, dice, self._paid
@@ -186,6 +172,17 @@ class Batch:
         """A copy of one game's position."""
         self._started()
         return Position(self.game, self._rows[index].copy())
+
+    def _outputs(self) -> _Outputs:
+        """The last three start at zero, since most steps end no game and pay nothing."""
+        return (
+            self._planes.take(),
+            self._masks.take(),
+            np.empty(self.games, np.int64),
+            np.zeros(self._paid.shape, np.float32),
+            np.zeros(self.games, np.bool_),
+            np.zeros(self.games, np.bool_),
+        )
 
     def _started(self) -> Streams:
         if self._dice is None:

@@ -1,6 +1,7 @@
 """Large output arrays, without asking the system for fresh pages at every step."""
 
 import weakref
+from collections import deque
 
 import numpy as np
 
@@ -19,18 +20,24 @@ class Recycler:
 
     def __init__(self, rows: int, columns: int) -> None:
         self._shape = rows, columns
-        self._lent: list[tuple[Planes, weakref.ref[Planes]]] = []
+        self._lent: deque[tuple[memoryview, weakref.ref[Planes]]] = deque(maxlen=_MOST_BLOCKS)
 
     def take(self) -> Planes:
         size = self._shape[0] * self._shape[1]
         if size < _LEAST_BYTES:
             return np.empty(self._shape, np.int8)
-        free = [index for index, (_, holder) in enumerate(self._lent) if holder() is None]
-        block = self._lent.pop(free[0])[0] if free else np.empty(size, np.int8)
-        # Going through a memoryview makes every view of `owner` keep it, not `block`, alive.
-        owner = np.frombuffer(block.data, np.int8)
-        self._lent = [*self._lent[1 - _MOST_BLOCKS :], (block, weakref.ref(owner))]
+        block = self._free_block(size)
+        # Going through a memoryview makes every view of `owner` keep it, not the block, alive.
+        owner = np.frombuffer(block, np.int8)
+        self._lent.append((block, weakref.ref(owner)))
         return owner.reshape(self._shape)
+
+    def _free_block(self, size: int) -> memoryview:
+        for index, (block, holder) in enumerate(self._lent):
+            if holder() is None:
+                del self._lent[index]
+                return block
+        return np.empty(size, np.int8).data
 
     def __reduce__(self) -> tuple[type["Recycler"], tuple[int, int]]:
         return Recycler, self._shape
