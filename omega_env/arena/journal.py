@@ -15,7 +15,14 @@ from omega_env.arena.games import Outcome, outcome_of
 from omega_env.arena.schedule import Schedule
 from omega_env.core.errors import InputError
 from omega_env.core.files import decode
-from omega_env.core.records import ARENA_KEY, FORMAT_VERSION, parse_records, record_lines
+from omega_env.core.records import (
+    ARENA_KEY,
+    FORMAT_VERSION,
+    GameRecord,
+    is_cut_short,
+    record_lines,
+    records_by_line,
+)
 
 
 class Journal:
@@ -35,14 +42,17 @@ def open_journal(
     path: Path, schedule: Schedule, entrants: Mapping[str, Entrant], resume: bool
 ) -> Iterator[Journal]:
     settings = _settings(schedule, entrants)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    header = json.dumps({"version": FORMAT_VERSION, ARENA_KEY: settings})
+    path = Path(os.path.expanduser(path))
+    with _open(path) as file:
         _lock(file, path)
         file.seek(0)
         data = file.read()
-        if not data:
+        is_new = header.encode().startswith(data)  # empty, or cut short before any game
+        if is_new:
+            file.truncate(0)
             journal = Journal(file, {})
-            journal.append(json.dumps({"version": FORMAT_VERSION, ARENA_KEY: settings}) + "\n")
+            journal.append(header + "\n")
         elif not resume:
             raise InputError(
                 f"{path} already exists; continue it with --resume (in Python, resume=True), "
@@ -59,7 +69,7 @@ def open_journal(
         try:
             yield journal
         except BaseException:
-            if not data and file.tell() == length:  # so that a false start blocks no second try
+            if is_new and file.tell() == length:  # so that a false start blocks no second try
                 file.truncate(0)
             raise
 
@@ -79,6 +89,16 @@ def _settings(schedule: Schedule, entrants: Mapping[str, Entrant]) -> dict[str, 
     }
 
 
+def _open(path: Path) -> BinaryIO:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write record {path}: it is not a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("a+b")
+    except OSError as error:
+        raise InputError(f"cannot write record {path}: {error.strerror}") from error
+
+
 def _lock(file: BinaryIO, path: Path) -> None:
     if sys.platform != "win32":
         import fcntl
@@ -95,12 +115,11 @@ def _without_torn_line(data: bytes, path: Path) -> bytes:
     """A kill can cut the last line short. That game is simply played again."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(f"{path} was saved as UTF-16; save it as UTF-8 to add games to it")
-    start = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-    try:
-        json.loads(data[start:])
-    except (ValueError, RecursionError):
-        return data[:start]
-    return data
+    # An editor may have ended the line since, and a power cut may have padded it with zeros.
+    written = data.rstrip(b"\0 \t\r\n")
+    start = max(written.rfind(b"\n"), written.rfind(b"\r")) + 1
+    is_torn = is_cut_short(written[start:].decode(errors="replace"))
+    return data[:start] if is_torn else data.rstrip(b"\0")
 
 
 def _check_settings(text: str, path: Path, settings: dict[str, Any]) -> None:
@@ -118,7 +137,8 @@ def _check_settings(text: str, path: Path, settings: dict[str, Any]) -> None:
 
 def _outcomes_in(text: str, path: Path, schedule: Schedule) -> dict[int, Outcome]:
     outcomes = {}
-    for number, record in enumerate(parse_records(text, str(path)), 1):
+    firsts: dict[int, tuple[int, GameRecord]] = {}
+    for number, record in records_by_line(text, str(path)):
         index, final = record.index, record.final_position()
         if (
             index is None
@@ -126,7 +146,13 @@ def _outcomes_in(text: str, path: Path, schedule: Schedule) -> dict[int, Outcome
             or record.game != schedule.game
             or record.agents != tuple(schedule.agents[agent] for agent in schedule.seating(index))
         ):
-            raise InputError(f"cannot resume {path}: its game {number} is not one of this arena's")
+            raise InputError(f"cannot resume {path}: line {number} is not a game of this arena")
+        line, first = firsts.setdefault(index, (number, record))
+        if first != record:
+            raise InputError(
+                f"cannot resume {path}: lines {line} and {number} "
+                f"differ, but both are game {index + 1}; delete one"
+            )
         if schedule.includes(index):
             outcomes[index] = outcome_of(index, final, record.forfeit)
     return outcomes

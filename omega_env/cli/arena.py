@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--out",
-        type=Path,
+        type=shared.user_path,
         metavar="FOLDER",
         help=f"save {RECORD_NAME} here as games finish, then {', '.join(_REPORT_NAMES)}",
     )

@@ -2,8 +2,10 @@
 
 import argparse
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from omega_env.agents.protocol import BatchAgent
@@ -15,6 +17,11 @@ AGENT_HELP = (
     "random, greedy, heuristic, uct:N, mcts:N, solver, pretrained, a run folder, a checkpoint, "
     "an .onnx or .zip file, or python:module:name"
 )
+
+
+def user_path(text: str) -> Path:
+    """A shell leaves the `~` in `--out=~/arena` as it is."""
+    return Path(os.path.expanduser(text))
 
 
 def add_match_arguments(parser: argparse.ArgumentParser) -> None:

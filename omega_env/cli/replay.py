@@ -6,9 +6,10 @@ import textwrap
 from pathlib import Path
 
 from omega_env.cli.arena import RECORD_NAME
+from omega_env.cli.match_arguments import user_path
 from omega_env.core.errors import InputError, whole_number
 from omega_env.core.position import Position
-from omega_env.core.records import GameRecord, read_records
+from omega_env.core.records import GameRecord, numbered_games, read_records
 from omega_env.render import to_text
 from omega_env.render.export import Kind, export_game
 
@@ -20,7 +21,7 @@ _PICTURES: dict[Kind, str] = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("record", type=Path, help="a record file, or an arena's folder")
+    parser.add_argument("record", type=user_path, help="a record file, or an arena's folder")
     parser.add_argument(
         "--game", type=int, metavar="N", help="only this game (default: all; to draw, the first)"
     )
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--list", action="store_true", help="print one line for each game")
     output.add_argument("--steps", action="store_true", help="print the board after every move")
     for kind, text in _PICTURES.items():
-        output.add_argument(f"--{kind}", type=Path, metavar="FILE", help=text)
+        output.add_argument(f"--{kind}", type=user_path, metavar="FILE", help=text)
     parser.add_argument("--overwrite", action="store_true", help="replace an existing picture")
 
 
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena.reports.wording import counted
 
     path = args.record / RECORD_NAME if args.record.is_dir() else args.record
-    records = _numbered(read_records(path))
+    records = numbered_games(read_records(path))
     if not records:
         raise InputError(f"{path} holds no games")
     kind = next((kind for kind in _PICTURES if getattr(args, kind)), None)
@@ -61,14 +62,6 @@ def run(args: argparse.Namespace) -> None:
         if not args.list:
             _print_game(record, _positions(record, args.move), args.steps)
     print(f"Checked {counted(len(records), 'game')}: every move and result follows the rules.")
-
-
-def _numbered(records: list[GameRecord]) -> dict[int, GameRecord]:
-    """An arena's games go by its schedule, as in its reports, not by when they finished."""
-    scheduled = {record.index + 1: record for record in records if record.index is not None}
-    if len(scheduled) == len(records):
-        return dict(sorted(scheduled.items()))
-    return dict(enumerate(records, 1))
 
 
 def _positions(record: GameRecord, last_move: int | None) -> list[Position]:

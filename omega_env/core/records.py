@@ -18,14 +18,16 @@ from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
 from omega_env.core.stored_options import self_contained
 
-__all__ = ["FORMAT_VERSION", "GameRecord", "parse_records", "read_records"]
+__all__ = ["FORMAT_VERSION", "GameRecord", "numbered_games", "parse_records", "read_records"]
 
 FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 512 * 1024 * 1024
 
-#: A line with this key holds an arena's settings instead of a game.
+#: A line with this key and no moves holds an arena's settings instead of a game.
 ARENA_KEY = "arena"
 
+_LINE_START = '{"version"'
+_CUT_SHORT = "the last line is cut short; delete it, or let the arena finish with --resume"
 _MAKE_GAME = "omega_env.games:make_game"  # looked up on use: the games lie above the core
 
 
@@ -102,26 +104,52 @@ def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
 
 def parse_records(text: str, source: str) -> list[GameRecord]:
     """The games in a record's text, each checked against the rules. Errors name `source`."""
+    return [record for _, record in records_by_line(text, source)]
+
+
+def numbered_games(records: list[GameRecord]) -> dict[int, GameRecord]:
+    """An arena's games go by its schedule, as in its reports, not by when they finished."""
+    scheduled = {record.index + 1: record for record in records if record.index is not None}
+    # A line that is merely repeated is one game, as it is to the arena.
+    if set(scheduled.values()) == set(records):
+        return dict(sorted(scheduled.items()))
+    return dict(enumerate(records, 1))
+
+
+def records_by_line(text: str, source: str) -> Iterator[tuple[int, GameRecord]]:
+    """What `parse_records` gives, each game after the number of its line."""
     games: dict[str, Game] = {}
-    records = []
     for number, fields in record_lines(text, source):
-        if ARENA_KEY not in fields:
+        if ARENA_KEY not in fields or "moves" in fields:
             try:
-                records.append(_record_from(fields, games))
+                record = _record_from(fields, games)
             except InputError as error:
                 raise InputError(f"{source}, line {number}: {error}") from None
-    return records
+            yield number, record
 
 
 def record_lines(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The number and the fields of each line that is not blank."""
-    for number, line in enumerate(clean_text(text).splitlines(), 1):
+    lines = clean_text(text).rstrip().splitlines()
+    for number, line in enumerate(lines, 1):
         if line:
             try:
                 fields = _fields_of(line)
             except InputError as error:
-                raise InputError(f"{source}, line {number}: {error}") from None
+                cause = _CUT_SHORT if number == len(lines) and is_cut_short(line) else error
+                raise InputError(f"{source}, line {number}: {cause}") from None
             yield number, fields
+
+
+def is_cut_short(line: str) -> bool:
+    """Whether this starts as the lines that we write do, and is not whole."""
+    if not _LINE_START.startswith(line[: len(_LINE_START)]):
+        return False
+    try:
+        json.JSONDecoder().raw_decode(line)
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def _fields_of(line: str) -> dict[str, Any]:

@@ -30,7 +30,16 @@ def test_a_record_cut_anywhere_resumes_to_the_same_games(path):
     result, data, games = play(path), path.read_bytes(), games_in(path)
     header = data.index(b"\n")
     assert result["forfeits"]
-    for length in (0, header, header + 1, header + 30, data.index(b"\n", 2000), 3000, len(data)):
+    for length in (
+        0,
+        20,
+        header,
+        header + 1,
+        header + 30,
+        data.index(b"\n", 2000),
+        3000,
+        len(data),
+    ):
         path.write_bytes(data[:length])
         assert play(path) == result
         assert games_in(path) == games
@@ -93,7 +102,7 @@ def test_a_game_from_elsewhere_is_refused(path):
     play(path)
     stray = json.loads(path.read_text().splitlines()[1]) | {"agents": ["x", "y"]}
     path.write_text(path.read_text() + json.dumps(stray) + "\n")
-    with pytest.raises(InputError, match="game 19 is not one of this arena's"):
+    with pytest.raises(InputError, match="line 20 is not a game of this arena"):
         play(path)
 
 
@@ -111,3 +120,33 @@ def test_two_arenas_cannot_share_a_record(path):
     with pytest.raises(InputError, match="another arena is writing"):
         play(path, progress=lambda done, total: play(path))
     assert play(path, resume=False)["games"] == 18  # the false start left nothing in the way
+
+
+@pytest.mark.parametrize("cut", [0, 1, 9])
+@pytest.mark.parametrize("tail", [b"\r\n", b" \n\n", b"\0" * 50])
+def test_what_an_editor_or_a_power_cut_adds_after_the_last_line_does_no_harm(path, cut, tail):
+    result, data, games = play(path), path.read_bytes(), games_in(path)
+    path.write_bytes(data[: len(data) - cut] + tail)
+    assert play(path) == result
+    assert games_in(path) == games
+
+
+def test_a_note_at_the_end_is_not_taken_for_a_cut_line_and_deleted(path):
+    play(path)
+    path.write_text(text := path.read_text() + "played on my laptop")
+    with pytest.raises(InputError, match="line 20"):
+        play(path)
+    assert path.read_text() == text
+
+
+def test_two_versions_of_one_game_are_refused(path):
+    play(path)
+    other = json.loads(path.read_text().splitlines()[1]) | {"opening": 1}
+    path.write_text(path.read_text() + json.dumps(other) + "\n")
+    with pytest.raises(InputError, match="lines 2 and 20 differ, but both are game 1"):
+        play(path)
+
+
+def test_a_folder_is_no_record(tmp_path):
+    with pytest.raises(InputError, match="it is not a file"):
+        play(tmp_path)

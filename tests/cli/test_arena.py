@@ -96,3 +96,14 @@ def test_nothing_is_overwritten(name, capsys, tmp_path):
 )
 def test_bad_input_is_one_line(capsys, arguments, cause):
     assert cause in refusal(capsys, "arena", *arguments.split())
+
+
+def test_a_tilde_is_the_home_folder(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    output(capsys, *ARENA, "--out=~/arena")
+    output(capsys, "replay", "~/arena", "--svg=~/game.svg")
+    output(capsys, "eval", "random", "random", "--games=2", "--endgames=0", "--record=~/games")
+    assert os.listdir(tmp_path) == ["home"]
+    assert sorted(os.listdir(tmp_path / "home")) == ["arena", "game.svg", "games"]

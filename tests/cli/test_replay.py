@@ -81,3 +81,11 @@ def test_bad_input_is_one_line(capsys, tmp_path):
     assert "from 0 to 16" in refusal(capsys, "replay", SAMPLE, "--move=17")
     assert "no folder" in refusal(capsys, "replay", SAMPLE, "--svg", tmp_path / "no" / "a.svg")
     assert "not allowed with" in refusal(capsys, "replay", SAMPLE, "--svg=a", "--gif=b")
+
+
+def test_a_repeated_line_changes_neither_the_numbers_nor_the_count(capsys, tmp_path):
+    record = tmp_path / "games.jsonl"
+    play_arena(make_game("omega", size=3), ["random", "greedy", "heuristic"], 4, record=record)
+    listed = output(capsys, "replay", record, "--list")
+    record.write_text(record.read_text() + record.read_text().splitlines()[3])
+    assert output(capsys, "replay", record, "--list") == listed

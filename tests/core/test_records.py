@@ -84,6 +84,7 @@ def test_a_resaved_file_reads_like_a_clean_one(resave, tmp_path):
 
 def test_moves_may_be_numbers_and_unknown_fields_are_ignored():
     assert parse_records(altered(moves=[0, "A2", 2, 3], event="club night"), "text") == [SHORT]
+    assert parse_records(altered(arena="town hall"), "text") == [SHORT]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,9 @@ def test_moves_may_be_numbers_and_unknown_fields_are_ignored():
         (altered(options={"size": 99}), "size of a hexagon"),
         (altered(options={"size": [5]}), "the option 'size' must be a single value"),
         (altered(version=2), "the record has format version 2, .* upgrade"),
-        (SHORT.to_line()[:-20], "this is not one whole JSON object"),
+        (SHORT.to_line()[:-20], "the last line is cut short; .* --resume"),
+        (SHORT.to_line()[:-20] + "\n" + SHORT.to_line(), "this is not one whole JSON object"),
+        (SHORT.to_line().strip() + ",", "this is not one whole JSON object"),
         ("[" * 100_000, "this is not one whole JSON object"),
         ('{"a": 1}', "this is not a game record"),
     ],
