@@ -11,6 +11,7 @@ from omega_env.core.arrays import Mask, Row, Stream
 from omega_env.core.diagram import format_diagram, parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.errors import IllegalActionError, InputError
+from omega_env.core.files import clean_text
 from omega_env.core.game import Game
 from omega_env.core.row import (
     BOARD,
@@ -76,7 +77,9 @@ class Position:
     @classmethod
     def from_diagram(cls, game: Game, diagram: str, **turn: Any) -> Self:
         """The position that a text diagram shows; `turn` is described on the game's page."""
-        return cls(game, game.arrange(parse_diagram(game, diagram), **turn))
+        position = cls(game)
+        position.row = game.arrange(parse_diagram(game, diagram), **turn)
+        return position
 
     @property
     def board(self) -> np.ndarray[Any, np.dtype[np.int8]]:
@@ -154,7 +157,8 @@ class Position:
         position = self.copy()
         faces = checked_rolls(rolls, self.game.faces)[::-1]
         if isinstance(moves, str):
-            moves = moves.replace(",", " ").split()
+            words = clean_text(moves).replace(",", " ").split()
+            moves = [int(word) if word.isdecimal() else word for word in words]
         for number, move in enumerate(moves, 1):
             position._roll_from(faces)
             try:

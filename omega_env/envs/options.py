@@ -13,8 +13,18 @@ from omega_env.core.position import Position
 from omega_env.games import game_options, make_game
 
 _STARTS = ("position", "moves", "diagram")
-_RESET_KEYS = (*_STARTS, "rolls")
-_SHARED = ("features", "flat", "reward", "shaped", "illegal", "render_mode", "opponent", "seat")
+_RESET_KEYS = (*_STARTS, "rolls", "reset_mask")
+_SHARED = (
+    "features",
+    "flat",
+    "reward",
+    "shaped",
+    "illegal",
+    "render_mode",
+    "opponent",
+    "seat",
+    "threads",
+)
 
 
 def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
@@ -33,13 +43,10 @@ def raises_on_illegal(illegal: str) -> bool:
     return one_of("value of illegal", illegal, ("forfeit", "raise")) == "raise"
 
 
-def _turn_of_diagram(game: Game, options: Mapping[str, Any]) -> dict[str, Any]:
+def _diagram_keys(game: Game) -> list[str]:
     """The options that say what a diagram cannot, such as who is to move."""
-    if "diagram" not in options:
-        return {}
     parameters = inspect.signature(game.arrange).parameters.values()
-    keys = [one.name for one in parameters if one.default is not one.empty]
-    return {key: options[key] for key in keys if key in options}
+    return [one.name for one in parameters if one.default is not one.empty]
 
 
 def read_start(game: Game, options: Mapping[str, Any] | None) -> tuple[Row, list[int]]:
@@ -51,10 +58,14 @@ def read_start(game: Game, options: Mapping[str, Any] | None) -> tuple[Row, list
         return game.start(), []
     if not isinstance(options, Mapping):
         raise InputError(f"reset options must be a dict, not {options!r}")
-    turn = _turn_of_diagram(game, options)
-    for key in options.keys() - turn.keys() - set(_RESET_KEYS):
-        if difflib.get_close_matches(str(key).lower(), _RESET_KEYS, cutoff=0.8):
-            raise unknown("reset option", key, _RESET_KEYS)
+    diagram_keys = _diagram_keys(game)
+    known = [*_RESET_KEYS, *diagram_keys]
+    for key in options:
+        if key not in known and difflib.get_close_matches(str(key).lower(), known, cutoff=0.8):
+            raise unknown("reset option", key, known)
+    turn = {key: options[key] for key in diagram_keys if key in options}
+    if turn and "diagram" not in options:
+        raise InputError(f"the reset option {next(iter(turn))!r} goes only with a 'diagram'")
     given = [key for key in _STARTS if key in options]
     rolls = checked_rolls(options.get("rolls", ()), game.faces)
     if not given:

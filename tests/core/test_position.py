@@ -112,3 +112,14 @@ def test_bad_dice_are_refused_before_the_step():
         position.play(0, dice=7)
     assert not position.board.any()
     assert position.play(0, dice=Dice(7)).board.any()
+
+
+@pytest.mark.parametrize("moves", ["0 1 12", "a1,1, C2", "\ufeff0\r\na2\u00a0c2 \r\n"])
+def test_one_string_of_moves_may_hold_numbers_and_names(moves):
+    game = make_game("omega")
+    assert Position.from_moves(game, moves) == Position.from_moves(game, [0, 1, 12])
+
+
+def test_a_diagram_needs_a_game_not_its_name():
+    with pytest.raises(InputError, match="needs a game"):
+        Position.from_diagram("omega", "..")

@@ -106,3 +106,16 @@ def test_misuse_is_named():
 def test_pettingzoo_makes_the_envs_by_id():
     assert pettingzoo.make("aec", "omega_env/omega-v0", size=3).game.cells == 19
     assert pettingzoo.make("aec", "omega_env/oomw-v0").metadata["name"] == "oomw_v0"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"diagram": "BG\n.\nGB", "players": 1}, "did you mean 'player'"),
+        ({"player": 1}, "'player' goes only with a 'diagram'"),
+        ({"roll": 3}, "'roll' goes only with a 'diagram'"),
+    ],
+)
+def test_the_keys_of_a_diagram_are_never_dropped_in_silence(options, message):
+    with pytest.raises(InputError, match=message):
+        oomw_v0.env(size=3).reset(options=options)

@@ -87,6 +87,8 @@ def test_misuse_is_named():
         envs.reset(options={"reset_mask": np.array([True, False])})
     with pytest.raises(InputError, match="must hold 2 booleans"):
         envs.reset(options={"reset_mask": [1, 0]})
+    with pytest.raises(InputError, match="did you mean 'reset_mask'"):
+        envs.reset(options={"reset_masks": np.array([True, False])})
     with pytest.raises(InputError, match="expected 2 seeds"):
         envs.reset(seed=[1, 2, 3])
     envs.reset()
