@@ -16,10 +16,10 @@ def import_agent(name: str) -> BatchAgent:
         raise InputError(f"{name!r} should have the form python:module:name")
     # Unlike `python`, an installed command does not look in the working folder by itself.
     if "" not in sys.path and os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+        sys.path.insert(0, os.getcwd())
     try:
         found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
         made = found() if isinstance(found, type) else found
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load {name}: {type(error).__name__}: {error}") from error
     return as_batch_agent(made)

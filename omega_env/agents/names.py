@@ -1,6 +1,7 @@
 """From a name to an agent."""
 
 import os
+import re
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -54,7 +55,7 @@ def make_agent(
     if not base or not _exists(base):
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"no agent at {base}: there is no such file or folder")
-        raise unknown("agent", base, BUILT_IN)
+        raise unknown("agent", re.sub(r":\d+$", "", base), BUILT_IN)
     if path.suffix.lower() == ".zip":
         if not allow_pickle:
             raise InputError(

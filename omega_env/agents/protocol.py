@@ -1,7 +1,7 @@
 """What an agent is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -47,8 +47,11 @@ class BatchAgent(ABC):
         row = self._row_of(position)
         return int(self.choose(position.game, row, self._streams)[0])
 
-    def act_batch(self, positions: Sequence[Position]) -> list[int]:
+    def act_batch(self, positions: Iterable[Position]) -> list[int]:
         """`act` for several positions of one game, which a network answers in one pass."""
+        if not isinstance(positions, Iterable):
+            raise InputError(f"act_batch takes a list of positions, not {positions!r}")
+        positions = list(positions)
         if not positions:
             return []
         each_row = [self._row_of(position) for position in positions]

@@ -40,6 +40,12 @@ class Entrant:
     def __reduce__(self) -> tuple[Any, ...]:
         return (Entrant, (self.agent,)) if self.recipe is None else (_load, (self.recipe,))
 
+    @property
+    def built_in(self) -> str | None:
+        """Which built-in agent this is, without its `:N`, whatever the arena calls it."""
+        base = str(self.recipe.name).partition(":")[0] if self.recipe else None
+        return base if base in BUILT_IN else None
+
     def digest(self) -> str | None:
         """Of a saved agent's weights, by which to tell that training has since changed them."""
         if self.path is None:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from omega_env.agents.names import BUILT_IN
 from omega_env.agents.network import NetworkAgent
 from omega_env.agents.protocol import BatchAgent, UserAgent
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
@@ -83,9 +82,7 @@ def play_arena(
     game, workers = make_game(game), checked_workers(workers)
     entrants = enter_all(agents, allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
-    anchor = (
-        _usual_anchor(schedule.agents) if anchor is None else one_of("anchor", anchor, entrants)
-    )
+    anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
     for entrant in entrants.values():
         entrant.agent.check(game)
     if resume and record is None:
@@ -123,11 +120,12 @@ def _play_all(
             yield from pool.map_unordered(play_assignment, waiting)
 
 
-def _usual_anchor(agents: Sequence[str]) -> str:
+def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:
     """The most middling built-in agent, since a rating is surest near its anchor."""
-    scripted = [name for name in ("heuristic", "greedy", "random") if name in agents]
-    built_in = [name for name in agents if name.partition(":")[0] in BUILT_IN]
-    return [*scripted, *built_in, *agents][0]
+    built_in = {name: one.built_in for name, one in entrants.items() if one.built_in}
+    kinds = ("heuristic", "greedy", "random")
+    scripted = [name for kind in kinds for name in built_in if built_in[name] == kind]
+    return [*scripted, *built_in, *entrants][0]
 
 
 def _assign(

@@ -1,6 +1,7 @@
 """Finds the subcommand, runs it, and turns bad input into one line and an exit status."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -46,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack "±" or a name
     try:
         parser = _make_parser(arguments)
         args = parser.parse_args(arguments)

@@ -17,6 +17,14 @@ _HELP = {
     "max_turns": "turns after which a game is stopped",
 }
 
+#: When one of these options changes, those beside it no longer describe the board.
+_OUTDATES = {
+    "board_map": ("shape", "size", "columns"),
+    "shape": ("board_map", "size", "columns"),
+    "size": ("board_map", "columns"),
+    "columns": ("board_map",),
+}
+
 
 def _every_option() -> dict[str, Any]:
     return {key: value for name in game_names() for key, value in game_options(name).items()}
@@ -50,7 +58,7 @@ def game_from(args: argparse.Namespace, usual: Game | None = None) -> Game:
     given = given_options(args)
     if usual is None or args.game not in (None, usual.name):
         return make_game(args.game or DEFAULT_GAME, **given)
-    board_keys = {"size", "columns", "shape", "board_map"}
-    replaced = board_keys if board_keys & given.keys() else set()
-    kept = {key: value for key, value in usual.options.items() if key not in replaced}
+    changed = (key for key, value in given.items() if value != usual.options.get(key))
+    outdated = {other for key in changed for other in _OUTDATES.get(key, ())}
+    kept = {key: value for key, value in usual.options.items() if key not in outdated}
     return make_game(usual.name, **{**kept, **given})

@@ -24,6 +24,7 @@ number = 3
 def own_module(tmp_path, monkeypatch):
     (tmp_path / "own_agents.py").write_text(OWN_AGENTS)
     (tmp_path / "broken_agents.py").write_text("1 / 0")
+    (tmp_path / "quitting_agents.py").write_text("raise SystemExit(0)")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
     yield
@@ -57,7 +58,7 @@ def test_a_path_takes_simulations_too_unless_the_colon_is_part_of_it(tmp_path, m
     [
         ("gredy", "unknown agent 'gredy'; did you mean 'greedy'"),
         ("Random", "did you mean 'random'"),
-        ("mtcs:100", "unknown agent"),
+        ("mtcs:100", "did you mean 'mcts'"),
         ("", "choose from random, greedy"),
         ("greedy:10", "does not search"),
         ("mcts:0", "whole number from 1"),
@@ -70,6 +71,7 @@ def test_a_path_takes_simulations_too_unless_the_colon_is_part_of_it(tmp_path, m
         ("python:own_agents", "should have the form python:module:name"),
         ("python:absent_module:agent", "ModuleNotFoundError"),
         ("python:broken_agents:agent", "ZeroDivisionError"),
+        ("python:quitting_agents:agent", "cannot load .* SystemExit"),
         ("python:own_agents:absent", "has no attribute 'absent'"),
         ("python:own_agents:number", "3 is no agent"),
     ],
@@ -90,3 +92,17 @@ def test_a_file_of_pickles_is_not_opened_without_leave(tmp_path):
     (tmp_path / "model.ZIP").touch()
     with pytest.raises(InputError, match="allow_pickle=True"):
         make_agent(tmp_path / "model.ZIP")
+
+
+def test_the_working_folder_comes_before_an_installed_module(own_module, tmp_path, monkeypatch):
+    (tmp_path / "installed").mkdir()
+    (tmp_path / "installed" / "own_agents.py").write_text("def centre(position): return 0")
+    monkeypatch.syspath_prepend(tmp_path / "installed")
+    assert make_agent("python:own_agents:centre").act(Position(make_game("omega"))) == 30
+
+
+def test_act_batch_takes_any_iterable_of_positions(own_module):
+    agent, position = make_agent("python:own_agents:centre"), Position(make_game("omega"))
+    assert agent.act_batch(position for _ in range(2)) == [30, 30]
+    with pytest.raises(InputError, match="a list of positions"):
+        agent.act_batch(position)

@@ -218,3 +218,15 @@ def test_bad_settings_are_refused_before_anything_is_written(game, options, caus
     with pytest.raises(InputError, match=cause):
         play_arena(game, **{"agents": ["random", "greedy"], **options}, record=tmp_path / "games")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("agents", "anchor"),
+    [
+        ({"heuristic": players.first_cell, "weak": "random", "fair": "greedy"}, "fair"),
+        ({"mine": players.first_cell, "search": "mcts:5"}, "search"),
+        ({"mine": players.first_cell, "greedy": players.last_cell}, "mine"),
+    ],
+)
+def test_the_anchor_is_a_built_in_agent_whatever_it_is_called(agents, anchor):
+    assert play_arena(SMALL, agents, 2).anchor == anchor

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -57,3 +58,12 @@ def test_a_reader_that_has_left_causes_no_error():
     os.close(writer)
     assert finished.returncode == 0
     assert b"Error" not in finished.stderr
+
+
+def test_output_survives_an_encoding_that_lacks_its_characters(monkeypatch):
+    written = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "ascii"))
+    assert main(["replay", str(SAMPLE), "--list"]) == 0
+    assert main(["eval", "greedy", "random", "--games=4", "--endgames=0"]) == 0
+    assert b"Game 4: Zo\\xeb" in written.getvalue()
+    assert b"Mean score margin" in written.getvalue()
