@@ -57,6 +57,27 @@ def test_set_overrides_nested_keys(load):
         ("size: 6", "did you mean 'game.size'"),
         ("game: {sise: 6}", "did you mean 'size'"),
         ("game: {size: 11}", "from 2 to 10"),
+        ("ppo.epochs: 2", "in a file, indent 'epochs:' under 'ppo:'"),
+        ("1: 2", "unknown config key '1'"),
+        ("ppo: {curriculum: [{oponents: {random: 1}}]}", "mean 'ppo.curriculum.opponents'"),
+        ("alphazero: {boards: [{size: 3}]}", "mean 'alphazero.boards.options.size'"),
+        ("alphazero: {warm_start: {games: 3}}", "unknown config key 'alphazero.warm_start.games'"),
+        ("alphazero: {simulations: 3}", "add 'algorithm: alphazero'"),
+        ("game:\n  board_map:\n    ...\n    .#.\n    ...", "write 'board_map: \\|'"),
+        ("game:\n  board_map: >\n    ...\n    ...\n", "joined the rows"),
+        ("steps: 100.000", "can be read two ways"),
+        ("learning_rate: {0: 1, 100.000: 0}", "can be read two ways"),
+        ("learning_rate: {1e3: 1, 1_000: 0}", "'1_000' is given twice"),
+        ("minutes: 1:30.5", "should be a number"),
+        ("steps: 1M", r"should be a whole number \(got '1M'\)$"),
+        ("steps:", "got nothing"),
+        ("network: 32", "should be keys with values"),
+        ("evaluation: {opponents: greedy}", "should be a list"),
+        ("steps: 4\n seed: 1", "line 2: .* check the indentation"),
+        (" steps: 4\nseed: 1", "line 2: .* check the indentation"),
+        ("seed: 1\nsteps:4\nminutes: 1", "line 3: .* space after each colon"),
+        ("steps: !!bool x", "not readable YAML"),
+        ("steps: !!set [1]", "line 1"),
         ("steps: -1", "'steps': should be greater than or equal to 1"),
         ("steps: yes", "expected a number"),
         ("learning_rate: .nan", "finite"),
@@ -84,12 +105,33 @@ def test_a_bad_config_names_the_cause(load, text, message):
 def test_a_map_is_found_beside_its_config_and_kept_as_text(load, tmp_path):
     (tmp_path / "ring.txt").write_text("...\n.#.\n...\n")
     assert load("game: {board_map: ring.txt}").game["board_map"] == "...\n.#.\n..."
-    config = load("alphazero: {boards: [{options: {board_map: ring.txt}}]}")
+    config = load("algorithm: alphazero\nalphazero: {boards: [{options: {board_map: ring.txt}}]}")
     assert config.alphazero.boards[0].options == {"board_map": "...\n.#.\n..."}
 
 
+def test_a_map_may_be_written_in_the_config(load):
+    config = load("game:\n  board_map: |\n    . . .\n    # . .\n")
+    assert config.game["board_map"] == "...\n#.."
+    assert load(dump_config(config)) == config
+
+
+def test_none_unsets_a_key(load):
+    config = load("minutes: 5\ninit: None\nthreads: null", "minutes=none")
+    assert (config.minutes, config.init, config.threads) == (None, None, None)
+
+
+def test_three_decimal_zeros_are_a_plain_number_where_fractions_are_allowed(load):
+    config = load("ppo: {gamma: 1.000}\nsteps: 2000.0")
+    assert (config.ppo.gamma, config.steps) == (1, 2000)
+
+
+@pytest.mark.parametrize("folder", ["3e-4", "none", "010"])
+def test_a_name_that_looks_like_another_value_survives_being_saved(load, folder):
+    assert load(dump_config(load(f"init: '{folder}'"))).init == folder
+
+
 def test_an_empty_section_means_its_defaults(load):
-    assert load("ppo:\n") == load("seed: 0")
+    assert load("ppo:\ngame:\n") == load("seed: 0")
     assert load("ppo:\n", "ppo.epochs=3").ppo.epochs == 3
 
 

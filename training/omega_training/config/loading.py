@@ -1,20 +1,21 @@
 """From a file and `--set` overrides to a checked config, and back to a file."""
 
 import os
-import typing
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pydantic
-import yaml
 
-from omega_env.core.errors import InputError, unknown
+from omega_env.core.errors import InputError
 from omega_env.core.files import read_text
 from omega_env.core.grid import parse_map
-from omega_env.games import game_names, game_options
-from omega_training.config.schema import FORMAT_VERSION, Config, Section
-from omega_training.config.yaml_text import parse_yaml
+from omega_training.config.problems import explain
+from omega_training.config.schema import FORMAT_VERSION, Config
+from omega_training.config.yaml_text import dump_yaml, parse_yaml
+
+_FOLDED_MAP = re.compile(r"[.#]+( +[.#]+)+\n?")
 
 
 def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
@@ -31,14 +32,8 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     try:
         config = Config.model_validate(values)
     except pydantic.ValidationError as error:
-        raise _explain(error.errors()[0]) from error
-    for assignment in overrides:
-        if assignment.strip().startswith(
-            (f"{config.unused_section}.", f"{config.unused_section}=")
-        ):
-            raise InputError(
-                f"--set {assignment} has no effect while algorithm is {config.algorithm}"
-            )
+        raise explain(error) from error
+    _check_is_used(config, values, overrides)
     for options in (config.game, *(board.options for board in config.alphazero.boards)):
         _inline_map(options, path.parent)
     config.make_game()
@@ -46,13 +41,33 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
 
 
 def dump_config(config: Config) -> str:
-    return yaml.safe_dump(config.in_use(), sort_keys=False)
+    return dump_yaml(config.in_use())
+
+
+def _check_is_used(config: Config, values: dict[str, Any], overrides: Sequence[str]) -> None:
+    """A config may hold both algorithms' sections, provided that it chooses between them."""
+    unused = config.unused_section
+    for assignment in overrides:
+        if assignment.partition("=")[0].strip().split(".")[0] == unused:
+            raise InputError(
+                f"--set {assignment} has no effect while algorithm is {config.algorithm}"
+            )
+    if values.get(unused) and "algorithm" not in values:
+        raise InputError(
+            f"config key {unused!r} has no effect while algorithm is {config.algorithm}; "
+            f"add 'algorithm: {unused}'"
+        )
 
 
 def _inline_map(options: dict[str, Any], folder: Path) -> None:
     """A run keeps a map itself, so that it does not depend on the file."""
     board_map = options.get("board_map")
     if isinstance(board_map, str):
+        if _FOLDED_MAP.fullmatch(board_map):
+            raise InputError(
+                "YAML has joined the rows of board_map into one line; "
+                "write 'board_map: |' with the rows indented below it"
+            )
         beside = folder / board_map.strip()
         options["board_map"] = parse_map(beside if os.path.isfile(beside) else board_map).to_map()
 
@@ -71,28 +86,3 @@ def _assign(values: dict[str, Any], assignment: str) -> None:
         if not isinstance(values, dict):
             raise InputError(f"--set {path}: {parent} has no keys of its own; set it as a whole")
     values[key] = parse_yaml(text, f"--set {path}")
-
-
-def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
-    for name, field in section.model_fields.items():
-        yield prefix + name
-        for kind in (field.annotation, *typing.get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _keys(kind, f"{prefix}{name}.")
-
-
-def _explain(problem: Any) -> InputError:
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str) and part != "[key]")
-    if problem["type"] == "extra_forbidden":
-        options = (f"game.{option}" for name in game_names() for option in game_options(name))
-        known = [*_keys(Config), *options]
-        misplaced = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
-        if misplaced:
-            return InputError(f"unknown config key {key!r}; did you mean {misplaced[0]!r}?")
-        level = key.rpartition(".")[0]
-        return unknown("config key", key, [k for k in known if k.rpartition(".")[0] == level])
-    if problem["type"] == "value_error":
-        return InputError(f"config key {key!r}: {problem['ctx']['error']}")
-    reason = problem["msg"].removeprefix("Input ").lower()
-    given = "" if problem["type"] == "missing" else f" (got {problem['input']!r})"
-    return InputError(f"config key {key!r}: {reason}{given}")

@@ -1,4 +1,4 @@
-"""Every key of a training config. `docs/training.md` explains them.
+"""Every key of a training config. `docs/config.md` explains them.
 
 Schedules count in steps, never in fractions of the run, so that a run which is extended
 equals one that was that long from the start.
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from omega_env.core.game import Game
 from omega_env.games import DEFAULT_GAME, make_game
+from omega_training.config.yaml_text import DOTTED_THOUSANDS
 
 FORMAT_VERSION = 1
 
@@ -23,7 +24,19 @@ def _plain_number(value: Any) -> Any:
     return value
 
 
-_Whole = Annotated[int, BeforeValidator(_plain_number)]
+def _plain_whole_number(value: Any) -> Any:
+    if isinstance(value, str) and DOTTED_THOUSANDS.fullmatch(value):
+        raise ValueError(f"{value!r} can be read two ways; write thousands as 100_000 or 1e5")
+    return _plain_number(value)
+
+
+def _game_section(value: Any) -> Any:
+    if value is None:
+        return {"name": DEFAULT_GAME}
+    return {"name": value} if isinstance(value, str) else value
+
+
+_Whole = Annotated[int, BeforeValidator(_plain_whole_number)]
 _Real = Annotated[float, BeforeValidator(_plain_number)]
 Step = Annotated[_Whole, Field(ge=0)]
 Count = Annotated[_Whole, Field(ge=1)]
@@ -170,10 +183,7 @@ class Config(Section):
     format: Literal[1] = 1
     algorithm: Literal["ppo", "alphazero"] = "ppo"
     #: `name`, and that game's options.
-    game: Annotated[
-        dict[str, Any],
-        BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value),
-    ] = {"name": DEFAULT_GAME}
+    game: Annotated[dict[str, Any], BeforeValidator(_game_section)] = {"name": DEFAULT_GAME}
     seed: Annotated[Step, Field(lt=2**63)] = 0
     steps: Count = 1_000_000
     minutes: Positive | None = None

@@ -1,0 +1,72 @@
+"""What pydantic found wrong with a config, as one line in the config's own terms."""
+
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+import pydantic
+
+from omega_env.core.errors import InputError, unknown
+from omega_env.games import game_names, game_options
+from omega_training.config.schema import Config, Section
+
+#: By the first word of pydantic's name for the problem.
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list, as [a, b]",
+    "dict": "keys with values, as {key: value}",
+    "model": "keys with values, as {key: value}",
+}
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+
+
+def explain(error: pydantic.ValidationError) -> InputError:
+    # A misspelt key comes first, since it is also why the right one is missing.
+    problem: Any = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
+    if problem["type"] in _UNKNOWN_KEY:
+        *parents, name = problem["loc"]
+        return _unknown_key(_dotted(parents), str(name))
+    return InputError(f"config key {_dotted(problem['loc'])!r}: {_reason(problem)}")
+
+
+def _dotted(location: Any) -> str:
+    return ".".join(part for part in location if isinstance(part, str) and part != "[key]")
+
+
+def _reason(problem: Any) -> str:
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] == "missing":
+        return "it is missing"
+    kind = _KINDS.get(problem["type"].partition("_")[0])
+    wanted = f"should be {kind}" if kind else problem["msg"].removeprefix("Input ").lower()
+    given = "nothing" if problem["input"] is None else repr(problem["input"])
+    return f"{wanted} (got {given})"
+
+
+def _unknown_key(section: str, name: str) -> InputError:
+    key = f"{section}.{name}" if section else name
+    options = {option: None for game in game_names() for option in game_options(game)}
+    holder = f"{section}.options" if section == "alphazero.boards" else "game"
+    known = [*_keys(Config), *(f"{holder}.{option}" for option in options)]
+    if "." in name and key in known:
+        outer, _, inner = name.partition(".")
+        return InputError(
+            f"config key {name!r}: dots are for --set; "
+            f"in a file, indent '{inner}:' under '{outer}:'"
+        )
+    if misplaced := [other for other in known if other.rpartition(".")[2] == name]:
+        nearest = max(misplaced, key=lambda other: other.startswith(f"{section}."))
+        return InputError(f"unknown config key {key!r}; did you mean {nearest!r}?")
+    return unknown("config key", key, [k for k in known if k.rpartition(".")[0] == section])
+
+
+def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        for kind in (field.annotation, *typing.get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from _keys(kind, f"{prefix}{name}.")
