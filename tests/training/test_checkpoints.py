@@ -94,3 +94,8 @@ def test_a_checkpoint_is_tensors_and_json_with_a_version():
     with safetensors.safe_open(SAMPLE, "pt") as file:
         assert json.loads(file.metadata()["omega-env"])["format"] <= checkpoints.FORMAT_VERSION
         assert "network/stem.kernel" in file.keys()  # noqa: SIM118
+
+
+def test_a_path_may_start_at_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(SAMPLES))
+    assert load_checkpoint(Path("~/run-1-ppo")).steps == load_checkpoint(SAMPLE).steps

@@ -7,6 +7,7 @@ in two groups, each with a checksum: `network/` to play, and optionally `state/`
 import dataclasses
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -90,7 +91,7 @@ def checkpoint_file(path: Path) -> Path:
 
 
 def load_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:
-    path = checkpoint_file(path)
+    path = checkpoint_file(Path(os.path.expanduser(path)))
     if not path.exists():
         raise InputError(f"no checkpoint at {path}: there is no such file or folder")
     try:

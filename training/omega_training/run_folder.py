@@ -59,6 +59,12 @@ class RunFolder:
             raise InputError(
                 f"there is no run to resume in {self.path}: it has no {self.config.name}"
             )
+        # Only a run that was killed before its first save may start again from nothing.
+        if not self.latest.exists() and (self.best.exists() or self.table.exists()):
+            raise InputError(
+                f"the run in {self.path} has lost {LATEST}; put it back to resume, "
+                "or start a new run with --init"
+            )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
