@@ -90,7 +90,7 @@ def test_it_replaces_a_file_only_when_told_to(run, capfd):
     out.write_text("precious")
     assert "run.1.onnx already exists" in refusal(capfd, "export", run)
     assert out.read_text() == "precious"
-    assert main(["export", str(run), "--force"]) == 0
+    assert main(["export", str(run), "--overwrite"]) == 0
     assert capfd.readouterr().out.startswith("Wrote run.1.onnx for Omega(size=3")
 
     position = Position.from_moves(make_game("omega", size=3), [0, 5, 9])
@@ -115,6 +115,7 @@ def test_pretrained_is_exported_for_the_game_that_the_flags_name(run, monkeypatc
     [
         ("missing", "no checkpoint at missing"),
         (". --out a.onnx", "is not a run folder"),
+        ("pretrained:32", "export pretrained, and play the file as FILE.onnx:32"),
         ("run.1 --out a.bin", "must end in .onnx"),
         ("run.1 --out run.1", "is a folder"),
         ("run.1 --game oomw", "is for Omega with 2 players, not Oomw"),
@@ -173,7 +174,7 @@ def test_help_imports_nothing_heavy():
         "main(['export', '--help'])\n"
     )
     helped = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "--force" in helped.stdout, helped.stderr
+    assert "--overwrite" in helped.stdout, helped.stderr
 
 
 def test_a_pickled_agent_needs_no_file(tmp_path):

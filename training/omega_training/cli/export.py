@@ -7,7 +7,9 @@ import argparse
 import shlex
 from pathlib import Path
 
+from omega_env.agents.names import split_simulations
 from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.match_arguments import user_path
 from omega_env.core.errors import InputError, import_extra
 from omega_env.core.files import write_atomically
 
@@ -20,34 +22,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source", metavar="CHECKPOINT", help=f"a checkpoint, a run folder, or '{_PRETRAINED}'"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help=f"default: CHECKPOINT's name with {_SUFFIX}, here"
+        "--out",
+        type=user_path,
+        metavar="FILE",
+        help=f"default: CHECKPOINT's name with {_SUFFIX}, here",
     )
-    parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_game_arguments(parser)
 
 
 def _target(args: argparse.Namespace) -> Path:
-    source = Path(args.source).expanduser().resolve()
+    source = Path(args.source).resolve()
     out: Path = args.out or Path(source.name.removesuffix(".safetensors") + _SUFFIX)
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out takes the name of a file")
     if out.suffix.lower() != _SUFFIX:
         raise InputError(f"{out} must end in {_SUFFIX}, by which it is known as an agent")
-    if out.exists() and not args.force:
-        raise InputError(f"{out} already exists; choose another --out, or pass --force")
+    if out.exists() and not args.overwrite:
+        raise InputError(f"{out} already exists; choose another --out, or pass --overwrite")
     return out
 
 
 def run(args: argparse.Namespace) -> None:
+    source, simulations = split_simulations(args.source)
+    if simulations:
+        raise InputError(
+            f"an exported file holds no search; export {source}, "
+            f"and play the file as FILE{_SUFFIX}:{simulations}"
+        )
     out = _target(args)
     checkpoints = import_extra("omega_training.checkpoint", "train")
     from omega_training.pretrained import pretrained_file
 
-    is_pretrained = args.source == _PRETRAINED
-    path = pretrained_file(game_from(args)) if is_pretrained else Path(args.source).expanduser()
+    is_pretrained = source == _PRETRAINED
+    path = pretrained_file(game_from(args)) if is_pretrained else Path(source)
     checkpoint = checkpoints.load_checkpoint(path)
     game = game_from(args, None if is_pretrained else checkpoint.game)
-    checkpoints.check_fits(checkpoint.game, game, args.source)
+    checkpoints.check_fits(checkpoint.game, game, source)
 
     exporter = import_extra("omega_training.export", "onnx")
     out.parent.mkdir(parents=True, exist_ok=True)
