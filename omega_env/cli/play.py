@@ -6,9 +6,9 @@ seats and no human, you take the first seat. The last agent named fills the seat
 
 import argparse
 from collections.abc import Sequence
-from pathlib import Path
 
 from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.match_arguments import user_path
 from omega_env.cli.terminal_play import play_in_terminal
 from omega_env.core.errors import InputError, import_extra, whole_number
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
@@ -39,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     terminal = parser.add_argument_group("in the terminal")
     terminal.add_argument("--terminal", action="store_true", help="play by typing cell names")
-    terminal.add_argument("--save", type=Path, metavar="FILE", help="add the game to a record file")
+    terminal.add_argument(
+        "--save", type=user_path, metavar="FILE", help="add the game to a record file"
+    )
     add_game_arguments(parser)
 
 

@@ -1,13 +1,16 @@
 """`omega play --terminal`: a game played by typing cell names."""
 
-import contextlib
+import codecs
+import io
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 from omega_env.core.errors import IllegalActionError, InputError
+from omega_env.core.files import clean_text, read_text
 from omega_env.core.game import Game
+from omega_env.core.records import ARENA_KEY, MAX_RECORD_BYTES, record_lines
 from omega_env.render import to_text
 from omega_env.web.playthrough import Playthrough
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
@@ -17,14 +20,17 @@ def play_in_terminal(
     game: Game, seats: Sequence[str], roster: Roster, seed: int | None, save: Path | None
 ) -> None:
     table = _Table(Playthrough(game, seed=seed), seats, roster)
-    # The file is opened first, so that a bad path costs nobody a game.
-    with _open_record(save) if save else contextlib.nullcontext() as file:
-        try:
-            table.run()
-        finally:
-            if file is not None and table.play.moves:
-                _append(file, table.play.record(seats).to_line())
-                print(f"Saved the game in {save}")
+    if save:
+        _check_appendable(save)  # first, so that a bad path costs nobody a game
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        # Rubbing out an accented letter can leave half of it in the line.
+        sys.stdin.reconfigure(errors="ignore")
+    try:
+        table.run()
+    finally:
+        if save and table.play.moves:
+            _append(save, table.play.record(seats).to_line())
+            print(f"Saved the game in {save}")
 
 
 class _Table:
@@ -56,7 +62,8 @@ class _Table:
 
     def _help(self) -> str:
         example = self._names[self.play.game.cells // 2]
-        return f"Type a cell, such as {example}, or one of: hint, undo, help, quit"
+        words = [*self._names[self.play.game.cells :], "hint", "undo", "help", "quit"]
+        return f"Type a cell, such as {example}, or one of: {', '.join(words)}"
 
     def _let_agent_move(self) -> None:
         position = self.play.position
@@ -75,7 +82,7 @@ class _Table:
         self._show()
         while True:
             try:
-                typed = input("> ").strip()
+                typed = clean_text(input("> ")).strip()
             except EOFError:
                 print()
                 return False
@@ -106,16 +113,31 @@ class _Table:
         return bool(steps)
 
 
-def _open_record(path: Path) -> BinaryIO:
+def _check_appendable(path: Path) -> None:
+    """A game added to anything but a whole record of loose games would spoil both."""
     try:
-        return path.open("a+b")
+        if not path.exists():
+            path.touch(exist_ok=False)
+            path.unlink()
+            return
+        with path.open("r+b") as file:
+            is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+    if is_utf16:
+        raise InputError(f"cannot add a game to {path}: it is in UTF-16; save it as UTF-8")
+    try:
+        lines = list(record_lines(read_text(path, "record", MAX_RECORD_BYTES), str(path)))
+    except InputError as error:
+        raise InputError(f"cannot add a game: {error}") from error
+    if any(ARENA_KEY in fields for _, fields in lines):
+        raise InputError(f"cannot add a game to {path}: it is an arena's record")
 
 
-def _append(file: BinaryIO, line: str) -> None:
-    if file.seek(0, os.SEEK_END):
-        file.seek(-1, os.SEEK_END)
-        if file.read(1) != b"\n":  # an editor may have dropped the last line end
-            line = "\n" + line
-    file.write(line.encode())
+def _append(path: Path, line: str) -> None:
+    with path.open("a+b") as file:
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":  # an editor may have dropped the last line end
+                line = "\n" + line
+        file.write(line.encode())

@@ -41,6 +41,7 @@ def test_swap_hint_and_undo(play):
     typed = ["undo", "a1", "a2", "hint", "SWAP", "c3", "Undo", "b2", "quit", "c1"]
     out, [record] = play("human human --size 3 --pie-rule", *typed)
     assert moves_of(record) == ["a1", "a2", "swap", "b2"]
+    assert "one of: swap, hint" in out
     assert "no move of yours" in out
     assert re.search(r"would play ([a-e]\d|swap)", out)
 
@@ -60,6 +61,39 @@ def test_a_seed_repeats_a_watched_game_and_saving_adds_to_the_file(play, tmp_pat
     assert first == second
     assert first.final_position().is_over
     assert "Out of my way!" in out
+
+
+def test_stray_bytes_in_a_typed_line_are_dropped(monkeypatch, tmp_path):
+    typed = io.BytesIO(b"\xef\xbb\xbfa1\r\n\xc3b2\r\n")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(typed, "utf-8"))
+    file = tmp_path / "games.jsonl"
+    assert main(["play", "human", "human", "--terminal", "--save", str(file)]) == 0
+    assert moves_of(read_records(file)[0]) == ["a1", "b2"]
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (b"steps: 1000\n", "line 1: this is not one whole JSON object"),
+        (b"\x08\0\0\0weights", "is not text"),
+        (b'{"version":1,"game":"om', "cut short"),
+        (b'{"version":1,"arena":{}}\n', "an arena's record"),
+        ('{"version":1}\n'.encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_saving_spoils_no_other_file(contents, cause, capsys, tmp_path):
+    file = tmp_path / "precious"
+    file.write_bytes(contents)
+    assert main(["play", "random", "random", "--terminal", "--save", str(file)]) == 2
+    out, err = capsys.readouterr()
+    assert (out, file.read_bytes()) == ("", contents)
+    assert cause in err
+
+
+def test_a_game_with_no_moves_leaves_no_file(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+    assert main(["play", "greedy", "--terminal", "--save", str(tmp_path / "games.jsonl")]) == 0
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
