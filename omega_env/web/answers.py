@@ -7,7 +7,7 @@ import numpy as np
 from omega_env.core.errors import InputError
 from omega_env.core.files import decode
 from omega_env.core.position import Position
-from omega_env.core.records import GameRecord, parse_records
+from omega_env.core.records import GameRecord, numbered_games, parse_records
 from omega_env.render.board import Bounds, pointers
 from omega_env.render.palette import contrasting
 from omega_env.web.questions import Question
@@ -69,12 +69,13 @@ def opened_records(data: bytes) -> Answer:
     records = parse_records(decode(data, "the record"), "the record")
     if not records:
         raise InputError("the record holds no games")
-    return {"games": [_opened(record) for record in records]}
+    return {"games": [_opened(number, game) for number, game in numbered_games(records).items()]}
 
 
-def _opened(record: GameRecord) -> Answer:
+def _opened(number: int, record: GameRecord) -> Answer:
     game, last = record.game, record.final_position()
     return {
+        "number": number,
         "game": game.name,
         "options": game.options,
         "moves": [game.action_names[move] for move in record.moves],

@@ -263,6 +263,19 @@ def test_a_records_words_stay_text(tab, tmp_path):
     expect(tab["main img"]).to_have_count(0)
 
 
+def test_an_arenas_games_have_the_numbers_of_its_schedule(tab, tmp_path):
+    game = make_game("omega", size=2)
+    records = [GameRecord(game, (f"agent {i}", "b"), (), index=i) for i in (4, 0, 2)]
+    (tmp_path / "games.jsonl").write_text("".join(record.to_line() for record in records))
+    tab.open(tmp_path / "games.jsonl")
+    chosen = tab["#record-games :checked"]
+    expect(chosen).to_have_text("1. agent 0 vs b: Unfinished")
+    tab["#record-games"].select_option(label="5. agent 4 vs b: Unfinished")
+    expect(tab[".recorded-name"]).to_have_text(["agent 4", "b"])
+    tab.click("#branch")
+    expect(chosen).to_have_text("Choose a game")
+
+
 def test_a_bad_file_leaves_the_game_alone(tab, tmp_path):
     (tmp_path / "notes.txt").write_text("no record")
     tab.play("c3")
@@ -277,3 +290,12 @@ def test_a_phone_needs_no_sideways_scrolling(tab):
     tab.play("j19")
     assert tab.stones() == ["j19, white"]
     assert tab.page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_a_long_status_stays_in_its_place_on_a_phone(tab):
+    tab.page.set_viewport_size({"width": 360, "height": 640})
+    tab.start(pie_rule="on")
+    tab.play("c3", "a1")
+    tab.click("#analyse")
+    expect(tab["[data-name=swap]"]).to_contain_text("%")
+    assert tab["#turn > div"].bounding_box()["height"] <= tab["#turn"].bounding_box()["height"]

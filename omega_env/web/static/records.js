@@ -15,10 +15,11 @@ export function connectRecords(match, menu) {
     }
     ({ games } = await upload(file));
     byId("record-name").textContent = file.name;
-    choice.replaceChildren();
-    games.forEach(({ agents, result }, index) => {
-      choice.add(new Option(`${index + 1}. ${agents.join(" vs ")}: ${result}`));
-    });
+    choice.replaceChildren(html("option", { hidden: "", disabled: "" }, "Choose a game"));
+    for (const { number, agents, result } of games) {
+      choice.add(new Option(`${number}. ${agents.join(" vs ")}: ${result}`));
+    }
+    choice.selectedIndex = 1;
     setVisible(byId("record"), true);
     await match.load(games[0], 0);
   }
@@ -29,9 +30,9 @@ export function connectRecords(match, menu) {
     if (picker.files.length) await open(picker.files[0]).catch(report);
     picker.value = ""; // or picking the same file again would do nothing
   });
-  choice.addEventListener("change", () => match.load(games[choice.selectedIndex], 0));
+  choice.addEventListener("change", () => match.load(games[choice.selectedIndex - 1], 0));
   match.addEventListener("change", () => {
-    if (!match.isRecord) choice.selectedIndex = -1;
+    if (!match.isRecord) choice.selectedIndex = 0;
   });
 }
 
