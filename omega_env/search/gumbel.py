@@ -111,6 +111,18 @@ def _best_at_root(rules: Rules, edges: Floats, logits: Array, noise: Floats, vis
 
 
 @inlined
+def _extra_or(rules: Rules, edges: Floats, choice: int) -> int:
+    """An untried action that is no cell, such as a swap, if one is legal.
+
+    It is legal so seldom that a policy which had not learnt its worth would never try it.
+    """
+    for action in range(rules.cells, rules.actions):
+        if edges[_LOGIT, action] > -np.inf and edges[_VISITS, action] == 0:
+            return action
+    return choice
+
+
+@inlined
 def _best_within(rules: Rules, edges: Floats, logits: Array, total: float) -> int:
     """The action whose visits fall furthest short of the improved policy."""
     _softmax(rules, logits)
@@ -163,6 +175,8 @@ def _walk(
             total = _improve(rules, edges, forest.values[game, node], scale, logits)
             if depth == 0:
                 choice = _best_at_root(rules, edges, logits, forest.noise[game], visits)
+                if visits == 0 and total > 0:  # the policy's own choice has had its turn
+                    choice = _extra_or(rules, edges, choice)
             else:
                 choice = _best_within(rules, edges, logits, total)
             step = forest.paths[game, depth]

@@ -50,6 +50,28 @@ def test_chance_nodes_give_the_expected_value():
     assert shares[0] == pytest.approx(5 / 6, abs=0.025)
 
 
+class Forgetful(Ignorant):
+    """Its policy all but rules out the swap, yet it knows which colour is winning."""
+
+    def __init__(self, winning_colour):
+        super().__init__([0] * 19 + [-8])
+        self.plane = 4 + winning_colour  # "observer has colour ..."
+
+    def predict(self, game, planes, masks):
+        own = 0.1 + 0.8 * planes[:, 2, 2, self.plane].astype(np.float32)
+        return super().predict(game, planes, masks)[0], np.stack([own, 1 - own], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("winning_colour", "simulations", "swaps"),
+    [(1, 2, True), (1, 64, True), (2, 1, False), (2, 2, False), (2, 64, False)],
+)
+def test_the_swap_is_weighed_however_little_the_policy_likes_it(winning_colour, simulations, swaps):
+    position = Position.from_moves(make_game("omega", size=3, pie_rule=True), [0, 1])
+    agent = NetworkAgent(Forgetful(winning_colour), simulations, seed=0)
+    assert (agent.act(position) == position.game.action_number("swap")) == swaps
+
+
 def test_the_budget_is_spent_by_halving():
     schedule = gumbel._halving_schedule(16, 4)
     assert schedule[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
