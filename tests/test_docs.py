@@ -3,7 +3,7 @@ import re
 import pytest
 
 from omega_training.config import Config
-from omega_training.config.loading import _keys
+from omega_training.config.problems import _keys
 from omega_training.preset_files import presets
 from tests.snippets import NEEDS_PIPELINES, ROOT, blocks_of, run_page
 

@@ -1,8 +1,10 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from omega_env.cli import main
 from tests.cli.commands import refusal
 from tests.training import runs
 
@@ -43,3 +45,31 @@ def test_a_run_whose_checkpoints_were_moved_is_not_started_again(tmp_path, capsy
     (folder / "progress.csv").unlink()  # as after a kill before the first save
     assert runs.resume(folder) == 0
     assert runs.contents(folder)[0] == 128
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "latest.safetensors", "best.safetensors"])
+def test_a_file_of_a_run_names_that_run(name, tmp_path):
+    folder = runs.train(tmp_path / "run", "ppo", "steps=1")
+    assert main(["train", str(folder / name), "--resume", "--set", "steps=256"]) == 0
+    assert runs.contents(folder)[0] == 256
+
+
+def test_two_folders_to_resume_are_refused(tmp_path, capsys):
+    one, other = (shutil.copytree(SAMPLES / "run-1-ppo", tmp_path / name) for name in "ab")
+    assert "leave out --out" in refusal(capsys, "train", one, "--resume", "--out", other)
+
+
+def test_an_edit_to_the_runs_own_config_is_recorded_as_a_change(tmp_path):
+    folder = runs.train(tmp_path / "run", "ppo", "steps=128")
+    config = folder / "config.yaml"
+    config.write_text(config.read_text().replace("\nsteps: 128", "\nsteps: 256"))
+    assert runs.resume(folder) == 0
+    changes = json.loads((folder / "run.json").read_text())["changes"]
+    assert changes == [{"at_step": 128, "steps": {"from": 128, "to": 256}}]
+
+
+def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert main([*runs.arguments(tmp_path / "run", "ppo", "steps=1"), "--out=~/run"]) == 0
+    assert runs.contents(tmp_path / "home" / "run")[0] == 128

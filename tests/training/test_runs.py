@@ -176,6 +176,7 @@ def test_without_out_a_run_gets_a_folder_of_its_own(tmp_path, monkeypatch, capsy
         (["quickstart", "--set", "evaluation.opponents=[gredy]"], "did you mean 'greedy'"),
         (["quickstart", "--set", "ppo.curriculum=[{opponents: {randm: 1}}]"], "'random'"),
         (["quickstart", "--set", "device=abacus"], "not available"),
+        (["quickstart", "--set", "device=meta"], "not available"),
         (["quickstart", "--init", "nowhere"], "no checkpoint at nowhere"),
         (["quickstart", "--resume"], "no run to resume"),
         (["quickstart", "--set", "alphazero.simulations=5"], "while algorithm is ppo"),

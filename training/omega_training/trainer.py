@@ -67,7 +67,8 @@ def _resumed(config: Config, stored: Config, checkpoint: Checkpoint) -> Config:
     if stored.init is not None:
         config = config.model_copy(update={"init": stored.init, "network": stored.network})
     check_resumable(config, checkpoint)
-    if changed := changes(stored.in_use("json"), config.in_use("json")):
+    before = checkpoint.notes.get("config") or stored.in_use("json")  # the file may be edited
+    if changed := changes(before, config.in_use("json")):
         checkpoint.notes.setdefault("changes", []).append({"at_step": checkpoint.steps, **changed})
         print(f"Resuming with a new {', '.join(changed)}.", file=sys.stderr)
     return config
@@ -155,6 +156,7 @@ class _Run:
     def _save(self, is_last: bool) -> None:
         notes = {
             "structure": structure(self._config),
+            "config": self._config.in_use("json"),
             "best": self._best,
             "changes": self._changes,
             "history": self._history,

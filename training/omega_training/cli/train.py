@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from omega_env.cli.match_arguments import user_path
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.core.errors import InputError, import_extra
 from omega_training.preset_files import config_file, presets, summary
@@ -23,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source", nargs="?", metavar="PRESET_OR_FILE", help="with --resume, a run folder will do"
     )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="run folder (default: under runs/)")
+    parser.add_argument(
+        "--out", type=user_path, metavar="DIR", help="run folder (default: under runs/)"
+    )
     parser.add_argument(
         "--set",
         action="extend",
@@ -49,26 +52,24 @@ def _list_presets() -> None:
         print(f"  {name:<{width}}  {summary(path)}")
 
 
-def _file_named(args: argparse.Namespace) -> Path | None:
-    """The preset's or the user's config file, or None where a run folder is to be resumed."""
-    given = Path(args.source or "")
-    if args.resume and (given.is_dir() or not (given.is_file() or args.source in presets())):
-        return None
-    return config_file(args.source)
-
-
-def _folder_and_config(args: argparse.Namespace, file: Path | None) -> tuple["RunFolder", Path]:
+def _run_to_resume(source: str, out: Path | None) -> tuple["RunFolder", Path]:
+    """The run, and the config file by which it goes on."""
     from omega_training.run_folder import RunFolder
 
-    if file is not None and not args.resume:
-        return RunFolder(args.out) if args.out else RunFolder.unused(file.stem), file
-    if file is None or args.out:
-        folder = RunFolder(args.out or Path(args.source))
+    given = user_path(source)
+    holder = RunFolder(given.parent)
+    if given in (holder.config, holder.latest, holder.best) and holder.summary.is_file():
+        given = holder.path
+    is_file = given.is_file()
+    if given.is_dir() or not (is_file or source in presets()):
+        if out is not None and out.resolve() != given.resolve():
+            raise InputError(f"a run goes on in its own folder, so leave out --out or {source}")
+        folder = RunFolder(given)
     else:
-        folder = RunFolder.only(file.stem)
+        folder = RunFolder(out) if out else RunFolder.only(given.stem)
     folder.check_is_run()
     # A preset only names the run, which goes on with its own config. A file may have been edited.
-    return folder, folder.config if file is None or file in presets().values() else file
+    return folder, given if is_file else folder.config
 
 
 def run(args: argparse.Namespace) -> int:
@@ -82,12 +83,16 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.resume and args.init:
         raise InputError("--init starts a new run, so it cannot go with --resume")
-    file = _file_named(args)
+    file = None if args.resume else config_file(args.source)
 
     trainer = import_extra("omega_training.trainer", "train")
     from omega_training.config import load_config
+    from omega_training.run_folder import RunFolder
 
-    folder, file = _folder_and_config(args, file)
+    if file is None:
+        folder, file = _run_to_resume(args.source or str(args.out), args.out)
+    else:
+        folder = RunFolder(args.out) if args.out else RunFolder.unused(file.stem)
     init = [f"init={json.dumps(args.init)}"] if args.init else []
     config = load_config(file, [*args.overrides, *init])
 
