@@ -1,4 +1,4 @@
-# Two-player Omega on side 5: beats random and greedy within a minute or so.
+# Two-player Omega on side 5: beats random and greedy in one to three minutes.
 game: {name: omega, size: 5}
 steps: 400_000
 learning_rate: {0: 3e-3, 200_000: 3e-3, 400_000: 3e-4}
