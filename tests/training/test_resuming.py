@@ -33,6 +33,16 @@ def test_a_run_cannot_be_given_a_start_afterwards(tmp_path, capsys):
     assert 'cannot change init from null to "pretrained"' in line
 
 
+def test_a_shape_that_the_first_weights_overrule_is_reported(tmp_path, capsys):
+    first, second = runs.train(tmp_path / "first", "ppo", "steps=1"), tmp_path / "second"
+    runs.train(second, "ppo", "steps=1", f"init={first}", "network.channels=8")
+    assert "network.channels is 4, not 8" in capsys.readouterr().err
+    assert runs.resume(second, "steps=256", "network.blocks=1") == 0
+    assert "network.blocks is 2, not 1" in capsys.readouterr().err
+    assert runs.resume(second, "steps=384") == 0
+    assert "network." not in capsys.readouterr().err
+
+
 def test_a_run_whose_checkpoints_were_moved_is_not_started_again(tmp_path, capsys):
     folder = runs.train(tmp_path / "run", "ppo", "steps=1")
     capsys.readouterr()

@@ -1,5 +1,6 @@
 """The checkpoint that a run starts or resumes from, and the learner that trains it."""
 
+import sys
 from pathlib import Path
 
 import torch
@@ -32,6 +33,13 @@ def first_checkpoint(config: Config) -> Checkpoint:
 def with_shape_of(network: BoardNetwork, config: Config) -> Config:
     """A run that starts from other weights has their shape, whatever `config.network` says."""
     size = {"channels": network.shape.channels, "blocks": network.shape.blocks}
+    for key, asked in config.network.model_dump(exclude_unset=True).items():
+        if asked != size[key]:
+            print(
+                f"network.{key} is {size[key]}, not {asked}: the run keeps the shape of "
+                "the weights that it starts from.",
+                file=sys.stderr,
+            )
     return config.model_copy(update={"network": config.network.model_copy(update=size)})
 
 

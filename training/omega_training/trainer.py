@@ -65,7 +65,7 @@ def train(
 def _resumed(config: Config, stored: Config, checkpoint: Checkpoint) -> Config:
     """Check the config that a run is to go on with, and note in the checkpoint what is new."""
     if stored.init is not None:
-        config = config.model_copy(update={"init": stored.init, "network": stored.network})
+        config = with_shape_of(checkpoint.network, config.model_copy(update={"init": stored.init}))
     check_resumable(config, checkpoint)
     before = checkpoint.notes.get("config") or stored.in_use("json")  # the file may be edited
     if changed := changes(before, config.in_use("json")):
