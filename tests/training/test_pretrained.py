@@ -1,6 +1,8 @@
+import itertools
+
 import pytest
 
-from omega_env import make_game
+from omega_env import Position, make_agent, make_game
 from omega_env.arena import play_match
 from omega_training.checkpoint import load_checkpoint
 from omega_training.config import load_config
@@ -23,6 +25,13 @@ def test_a_shipped_agent_comes_from_its_preset_and_plays_well(preset, least):
 @pytest.mark.parametrize("options", [{"size": 10}, {"size": 8, "shape": "rhombus"}])
 def test_the_two_player_agent_plays_well_on_other_boards(options):
     assert play_match(make_game("omega", **options), "pretrained", "heuristic", 8, seed=1).wins >= 7
+
+
+def test_the_two_player_agent_swaps_after_some_first_turns_only():
+    game, agent = make_game("omega", pie_rule=True), make_agent("pretrained", seed=0)
+    turns = itertools.permutations(range(0, 61, 6), 2)
+    replies = [agent.act(Position.from_moves(game, turn)) for turn in turns]
+    assert 0 < replies.count(game.action_number("swap")) < len(replies) / 2
 
 
 def test_search_makes_it_stronger():
