@@ -12,7 +12,7 @@ import onnxruntime
 
 from omega_env.agents.network import feature_observer
 from omega_env.core.arrays import Floats, Mask, Planes
-from omega_env.core.errors import InputError
+from omega_env.core.errors import InputError, refuse_newer
 from omega_env.core.game import Game
 from omega_env.core.stored_options import self_contained
 from omega_env.games import make_game
@@ -110,11 +110,7 @@ def _read_game(session: onnxruntime.InferenceSession) -> Game:
     if text is None:
         raise InputError("it was not written by omega export")
     description = json.loads(text)
-    if description["format"] > FORMAT_VERSION:
-        raise InputError(
-            f"it has format {description['format']}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade omega-env"
-        )
+    refuse_newer("it has format", description["format"], FORMAT_VERSION)
     game = make_game(description["game"], **self_contained(description["options"]))
     if description["game_version"] != game.version:
         raise InputError(

@@ -1,6 +1,5 @@
 """An arena's record file: its settings on the first line, then games as they finish."""
 
-import codecs
 import contextlib
 import json
 import os
@@ -14,7 +13,7 @@ from omega_env.arena.entrants import Entrant
 from omega_env.arena.games import Outcome, outcome_of
 from omega_env.arena.schedule import Schedule
 from omega_env.core.errors import InputError
-from omega_env.core.files import decode
+from omega_env.core.files import decode, is_utf16
 from omega_env.core.records import (
     ARENA_KEY,
     FORMAT_VERSION,
@@ -113,7 +112,7 @@ def _lock(file: BinaryIO, path: Path) -> None:
 
 def _without_torn_line(data: bytes, path: Path) -> bytes:
     """A kill can cut the last line short. That game is simply played again."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if is_utf16(data):
         raise InputError(f"{path} was saved as UTF-16; save it as UTF-8 to add games to it")
     # An editor may have ended the line since, and a power cut may have padded it with zeros.
     written = data.rstrip(b"\0 \t\r\n")

@@ -24,6 +24,12 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def add_pickle_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
+    )
+
+
 def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, help="fixes every game (default: 0)")
     parser.add_argument(
@@ -34,9 +40,7 @@ def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--resume", action="store_true", help="continue or extend the record")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not tables")
-    parser.add_argument(
-        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
-    )
+    add_pickle_argument(parser)
     add_game_arguments(parser)
     add_pool_arguments(parser)
 

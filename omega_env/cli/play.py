@@ -8,7 +8,7 @@ import argparse
 from collections.abc import Sequence
 
 from omega_env.cli.game_arguments import add_game_arguments, game_from
-from omega_env.cli.match_arguments import user_path
+from omega_env.cli.match_arguments import add_pickle_argument, user_path
 from omega_env.cli.terminal_play import play_in_terminal
 from omega_env.core.errors import InputError, import_extra, whole_number
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
@@ -24,9 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} {DEFAULT_AGENT})",
     )
     parser.add_argument("--seed", type=int, help="fix the dice and the agents' random choices")
-    parser.add_argument(
-        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
-    )
+    add_pickle_argument(parser)
     page = parser.add_argument_group("in a browser")
     page.add_argument("--port", type=int, help="0 for any free port (default: 8765 if it is free)")
     page.add_argument("--no-browser", action="store_true", help="only print the page's address")

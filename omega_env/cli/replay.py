@@ -8,6 +8,7 @@ from pathlib import Path
 from omega_env.cli.arena import RECORD_NAME
 from omega_env.cli.match_arguments import user_path
 from omega_env.core.errors import InputError, whole_number
+from omega_env.core.plurals import counted
 from omega_env.core.position import Position
 from omega_env.core.records import GameRecord, numbered_games, read_records
 from omega_env.render import to_text
@@ -35,8 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from omega_env.arena.reports.wording import counted
-
     path = args.record / RECORD_NAME if args.record.is_dir() else args.record
     records = numbered_games(read_records(path))
     if not records:

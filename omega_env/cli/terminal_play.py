@@ -1,6 +1,5 @@
 """`omega play --terminal`: a game played by typing cell names."""
 
-import codecs
 import io
 import os
 import sys
@@ -8,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from omega_env.core.errors import IllegalActionError, InputError
-from omega_env.core.files import clean_text, read_text
+from omega_env.core.files import clean_text, is_utf16, read_text
 from omega_env.core.game import Game
 from omega_env.core.records import ARENA_KEY, MAX_RECORD_BYTES, record_lines
 from omega_env.render import to_text
@@ -121,10 +120,10 @@ def _check_appendable(path: Path) -> None:
             path.unlink()
             return
         with path.open("r+b") as file:
-            is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            start = file.read(2)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
-    if is_utf16:
+    if is_utf16(start):
         raise InputError(f"cannot add a game to {path}: it is in UTF-16; save it as UTF-8")
     try:
         lines = list(record_lines(read_text(path, "record", MAX_RECORD_BYTES), str(path)))

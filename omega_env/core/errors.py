@@ -49,6 +49,14 @@ def true_or_false(name: str, value: object) -> bool:
     return bool(value)
 
 
+def refuse_newer(what: str, version: int, newest: int) -> None:
+    """For a file from a later release. `what` leads up to the version, as in "it has format"."""
+    if version > newest:
+        raise InputError(
+            f"{what} {version}, and this release reads up to {newest}; upgrade omega-env"
+        )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that needs an optional extra, or say how to get the extra."""
     try:

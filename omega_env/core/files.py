@@ -24,9 +24,13 @@ def read_text(path: str | os.PathLike[str], kind: str, limit: int = MAX_TEXT_BYT
     return clean_text(decode(data, f"{kind} {path}"))
 
 
+def is_utf16(data: bytes) -> bool:
+    return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
 def decode(data: bytes, name: str) -> str:
     try:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if is_utf16(data):
             return data.decode("utf-16")
         if b"\0" in data:
             raise InputError(f"{name} is not text; save it as UTF-8")

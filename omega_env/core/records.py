@@ -12,7 +12,7 @@ from typing import Any
 
 from omega_env.core import flow
 from omega_env.core.dice import checked_rolls
-from omega_env.core.errors import IllegalActionError, InputError, whole_number
+from omega_env.core.errors import IllegalActionError, InputError, refuse_newer, whole_number
 from omega_env.core.files import clean_text, read_text
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
@@ -162,11 +162,7 @@ def _fields_of(line: str) -> dict[str, Any]:
     if "version" not in fields:
         raise InputError("this is not a game record: it has no 'version'")
     version = whole_number("version", fields["version"], 1)
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"the record has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade omega-env"
-        )
+    refuse_newer("the record has format version", version, FORMAT_VERSION)
     return fields
 
 

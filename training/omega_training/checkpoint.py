@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 
 from omega_env.agents.network import feature_observer
-from omega_env.core.errors import InputError
+from omega_env.core.errors import InputError, refuse_newer
 from omega_env.core.files import write_atomically
 from omega_env.core.game import Game
 from omega_env.core.stored_options import self_contained
@@ -110,11 +110,7 @@ def load_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:
 
 
 def _assemble(description: dict[str, Any], tensors: Tensors, with_state: bool) -> Checkpoint:
-    if description["format"] > FORMAT_VERSION:
-        raise InputError(
-            f"it has format {description['format']}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade omega-env"
-        )
+    refuse_newer("it has format", description["format"], FORMAT_VERSION)
     groups = {group: under(group, tensors) for group in ("network", "state")}
     for group in groups if with_state else ["network"]:
         if _checksum(groups[group]) != description["checksums"][group]:

@@ -13,12 +13,12 @@ import omega_env
 from omega_env.agents.network import feature_observer
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
 from omega_env.core.game import Game
+from omega_training.masking import masked_logits
 from omega_training.network import BoardNetwork, action_columns
 
 __all__ = ["to_onnx"]
 
 _OPSET = 18
-_IMPOSSIBLE = -1e9  # not -inf, so that a softmax over a finished game's logits is no NaN
 
 
 class _Exported(nn.Module):
@@ -29,7 +29,7 @@ class _Exported(nn.Module):
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
         prediction = self.network(observation, self.columns)
-        logits = prediction.logits.masked_fill(action_mask.float() == 0, _IMPOSSIBLE)
+        logits = masked_logits(prediction.logits, action_mask.float())
         return logits, self.network.win_logits(prediction).softmax(dim=1)
 
 

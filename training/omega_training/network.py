@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from omega_env.core.game import Game
+from omega_training.masking import masked_logits
 
 _HEAD_WIDTH = 64
 _CELL_SHARE = 1 / 16  # scales each cell's part of a margin, so that the sum starts small
@@ -126,4 +127,4 @@ class BoardNetwork(nn.Module):
 
 def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
     """Illegal actions get a finite log-probability whose exponential is exactly 0."""
-    return functional.log_softmax(logits.masked_fill(masks == 0, -1e9), dim=-1)
+    return functional.log_softmax(masked_logits(logits, masks), dim=-1)

@@ -11,6 +11,7 @@ from omega_env.arena.endgames import EndgameResult
 from omega_env.arena.reports import wording
 from omega_env.arena.reports.wording import Sheet, printable
 from omega_env.arena.results import ArenaResult
+from omega_env.core.plurals import counted
 
 _UNBOUNDED = 10_000  # columns
 
@@ -39,7 +40,7 @@ def print_match(console: Console, result: ArenaResult, endgames: EndgameResult |
     """The first agent's side of an arena of two."""
     standing = result.standings[result.agents[0]]
     _say(console, " against ".join(map(printable, result.agents)), "bold")
-    played = f"{wording.counted(result.games, 'game')}, seed {result.settings['seed']}"
+    played = f"{counted(result.games, 'game')}, seed {result.settings['seed']}"
     _say(console, f"{wording.describe_game(result.game)}, {played}\n")
     _show(console, wording.match_sheet(result.game, standing))
     console.print()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from omega_env.arena.figures import Estimate, Tally
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.core.game import Game
+from omega_env.core.plurals import counted
 
 
 class Sheet(NamedTuple):
@@ -22,10 +23,6 @@ _TALLY_HEADER = ("wins", "draws", "losses", "win rate", "95% interval")
 def printable(text: str) -> str:
     """With control characters spelled out, so that a name cannot steer a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def describe_game(game: Game) -> str:

@@ -10,6 +10,7 @@ from omega_env.core import flow
 from omega_env.core.arrays import Array, Row
 from omega_env.core.errors import InputError, unknown, whole_number
 from omega_env.core.game import Game, SearchStyle
+from omega_env.core.plurals import counted
 from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
 from omega_env.core.scene import Mark, Scene, Score
 from omega_env.games.oomw import board, heuristics, observations, picture, rules
@@ -121,7 +122,7 @@ class Oomw(Game):
             labels=picture.labels(self.grid),
             scores=tuple(
                 Score(
-                    player + 1, player, f"{row[SUPPLY + player]} in hand, {_count(fives, 'five')}"
+                    player + 1, player, f"{row[SUPPLY + player]} in hand, {counted(fives, 'five')}"
                 )
                 for player, fives in enumerate(self.colour_scores(row))
             ),
@@ -138,9 +139,5 @@ class Oomw(Game):
             return f"{mover} to roll" + (" for the start" if row[TURNS] == OPENING else "")
         take = "replace" if row[ROLL] == rules.REPLACE else "remove"
         tasks = ((take, row[TO_TAKE]), ("place", row[TO_PLACE]))
-        choices = " or ".join(f"{verb} {_count(beads, 'bead')}" for verb, beads in tasks if beads)
+        choices = " or ".join(f"{verb} {counted(beads, 'bead')}" for verb, beads in tasks if beads)
         return f"{mover} rolled {row[ROLL]} and must {choices}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")

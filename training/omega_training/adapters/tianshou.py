@@ -13,7 +13,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from omega_env.core.arrays import Array
-from omega_training.adapters.masking import masked_logits
+from omega_training.masking import masked_logits
 
 __all__ = ["MaskedActor", "MaskedCritic", "MaskedEnv"]
 

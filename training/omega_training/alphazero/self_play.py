@@ -109,12 +109,13 @@ def play_games(task: Task) -> Examples:
         task.settings.random_opening + 1, size=count
     )
 
+    lot = RandomAgent(0)
     steps: list[_Step] = []
     while len(games := np.flatnonzero(rows[:, STATUS] == TO_MOVE)):
         live, live_streams = rows[games], streams[games]
         found = searcher(live, live_streams)
         steps.append(_Step(games, live, found, _correct_endgames(task, live, found)))
-        at_random = RandomAgent(0).choose(game, live, live_streams)
+        at_random = lot.choose(game, live, live_streams)
         actions = np.where(len(steps) <= openings[games], at_random, found.actions)
         streams[games] = live_streams
         flow.step_games(game.rules, rows, dice, games, actions)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pydantic
 
-from omega_env.core.errors import InputError
+from omega_env.core.errors import InputError, refuse_newer
 from omega_env.core.files import read_text
 from omega_env.core.grid import parse_map
 from omega_training.config.problems import explain
@@ -22,11 +22,8 @@ def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
     values = parse_yaml(read_text(path, "config"), str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no settings; it should have lines such as 'steps: 100000'")
-    if isinstance(values.get("format"), int) and values["format"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {values['format']}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade omega-env"
-        )
+    if isinstance(values.get("format"), int):
+        refuse_newer(f"{path} has format", values["format"], FORMAT_VERSION)
     for assignment in overrides:
         _assign(values, assignment)
     try:

@@ -10,7 +10,10 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from omega_env.core.game import Game
+from omega_env.core.row import MAX_ACTIONS
+from omega_env.core.threads import MAX_THREADS
 from omega_env.games import DEFAULT_GAME, make_game
+from omega_env.search.shares import MAX_SIMULATIONS
 from omega_training.config.yaml_text import DOTTED_THOUSANDS
 
 FORMAT_VERSION = 1
@@ -151,14 +154,14 @@ class Board(Section):
 
 class WarmStart(Section):
     steps: Step = 0
-    simulations: Annotated[Count, Field(le=1_000_000)] = 1000
+    simulations: Annotated[Count, Field(le=MAX_SIMULATIONS)] = 1000
 
 
 class AlphaZero(Section):
     boards: Annotated[list[Board], Field(min_length=1)] = [Board()]
     games_at_once: Annotated[Count, Field(le=4096)] = 128
     simulations: Annotated[Count, Field(le=10_000)] = 16
-    considered: Annotated[Count, Field(le=272)] = 8
+    considered: Annotated[Count, Field(le=MAX_ACTIONS)] = 8
     value_scale: Positive = 0.5
     random_opening: Step = 4
     solved_actions: Annotated[Step, Field(le=17)] = 9
@@ -193,7 +196,7 @@ class Config(Section):
     checkpoint_every: Count = 100_000
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    threads: Annotated[Count, Field(le=256)] | None = None
+    threads: Annotated[Count, Field(le=MAX_THREADS)] | None = None
     network: Network = Network()
     evaluation: Evaluation = Evaluation()
     ppo: Ppo = Ppo()

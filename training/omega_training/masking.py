@@ -1,8 +1,8 @@
-"""Action masks for libraries that have none of their own."""
+"""Ruling out illegal actions in a network's logits."""
 
 from torch import Tensor
 
-# Not -inf: these libraries also evaluate positions with no legal action, which would give NaN.
+# Not -inf: a softmax over a finished game, which has no legal action, would give NaN.
 _IMPOSSIBLE = -1e9
 
 
