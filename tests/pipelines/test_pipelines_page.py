@@ -1,7 +1,12 @@
-from tests.snippets import NEEDS_PIPELINES, blocks_of, run_page
+import pytest
+
+from tests.snippets import NEEDS_PIPELINES, ROOT, blocks_of, run_page
+
+AS_RELEASED = ROOT / "tests" / "released" / "programs" / "pipelines.md"
 
 
-def test_the_python_on_the_pipelines_page_runs(tmp_path):
-    assert blocks_of(NEEDS_PIPELINES)
-    done = run_page(NEEDS_PIPELINES, tmp_path)
+@pytest.mark.parametrize("page", [NEEDS_PIPELINES, AS_RELEASED], ids=["today", "as released"])
+def test_the_python_on_the_pipelines_page_runs(page, tmp_path):
+    assert blocks_of(page)
+    done = run_page(page, tmp_path)
     assert done.returncode == 0, done.stderr
