@@ -4,7 +4,7 @@ PIPELINES := .venv-pipelines/bin
 BENCH := .venv-bench/bin
 RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: quickstart install test lint test-pipelines bench bench-learner
+.PHONY: quickstart install test test-slow lint test-pipelines bench bench-learner
 
 quickstart: .venv/.train
 	$(BIN)/omega train quickstart --out $(RUN)
@@ -14,7 +14,10 @@ quickstart: .venv/.train
 install: .venv/.dev
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --ignore tests/pipelines
+	$(BIN)/pytest --numprocesses auto --ignore tests/pipelines -m "not slow"
+
+test-slow: .venv/.dev
+	$(BIN)/pytest --numprocesses auto --ignore tests/pipelines -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

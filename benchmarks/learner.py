@@ -17,13 +17,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from omega_env.agents.network import NetworkAgent
 from omega_env.arena import play_match
+from omega_training.adapters.sb3_zip import load_zip_agent
+from omega_training.algorithms.ppo.learner import PpoLearner
 from omega_training.config import load_config
-from omega_training.hardware import choose_precision
-from omega_training.ppo.learner import PpoLearner
-from omega_training.predictor import TorchPredictor
+from omega_training.models.hardware import choose_precision
+from omega_training.models.predictor import TorchPredictor
 from omega_training.preset_files import presets
-from omega_training.sb3_zip import load_zip_agent
-from omega_training.start import first_checkpoint
+from omega_training.runs.start import first_checkpoint
 
 _TARGET = 0.95
 

@@ -7,10 +7,10 @@ import numpy as np
 
 import omega_env
 from benchmarks.timing import Work
+from omega_env.arrays import Array, Row, Stream
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import kernel
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Row, Stream
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import kernel
 from omega_env.core.rng import FOR_AGENTS, make_streams
 from omega_env.core.row import WINNER, copy_row
 

@@ -13,7 +13,7 @@ import numpy as np
 import omega_env
 from benchmarks.ours import batch_loop
 from benchmarks.timing import median_rates
-from omega_env.core.threads import map_slices
+from omega_env.batching.threads import map_slices
 
 _MANY = 65_536
 _FIRST_STEP = """

@@ -5,7 +5,7 @@ import numpy as np
 
 import omega_env
 from benchmarks.timing import Work
-from omega_env.core.arrays import Ints, Stream
+from omega_env.arrays import Ints, Stream
 from omega_env.core.rng import FOR_AGENTS, below, make_streams
 from omega_env.games.omega.board import NEIGHBOURS
 

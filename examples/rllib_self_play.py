@@ -6,7 +6,7 @@ from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.rl_module import RLModuleSpec
 from torch import nn
 
-from omega_env.arena.pool_ray import on_loopback_only
+from omega_env.workers.cluster import on_loopback_only
 from omega_training.adapters.rllib import MaskedModule, SelfPlayEnv
 
 STEPS_PER_UPDATE = 1024

@@ -4,14 +4,15 @@ from typing import Any
 
 from omega_env import omega_v0, oomw_v0
 from omega_env.agents import Agent, Analysis, make_agent
-from omega_env.core.batch import Batch, BatchStep
+from omega_env.batching.batch import Batch, BatchStep
 from omega_env.core.dice import Dice
-from omega_env.core.errors import IllegalActionError, InputError, MissingExtraError
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.envs.options import game_for
 from omega_env.envs.registration import register_environments
+from omega_env.errors import IllegalActionError, InputError, MissingExtraError
 from omega_env.games import make_game
+from omega_env.old_paths import MOVED, keep_old_paths
 
 __all__ = [
     "Agent",
@@ -56,4 +57,5 @@ def make_batch(
     )
 
 
+keep_old_paths("omega_env", MOVED)
 register_environments()

@@ -2,11 +2,10 @@
 
 import functools
 import importlib
-import os
-import sys
 
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
-from omega_env.core.errors import InputError
+from omega_env.errors import InputError
+from omega_env.registry import search_working_folder
 
 
 def import_agent(name: str) -> BatchAgent:
@@ -14,9 +13,7 @@ def import_agent(name: str) -> BatchAgent:
     _, module, attribute = [*name.split(":", 2), "", ""][:3]
     if not module or not attribute:
         raise InputError(f"{name!r} should have the form python:module:name")
-    # Unlike `python`, an installed command does not look in the working folder by itself.
-    if "" not in sys.path and os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
+    search_working_folder()
     try:
         found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
         made = found() if isinstance(found, type) else found

@@ -12,8 +12,8 @@ from omega_env.agents.network import NetworkAgent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
 from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
-from omega_env.core.errors import InputError, MissingExtraError, import_extra, unknown, whole_number
-from omega_env.search.shares import MAX_SIMULATIONS
+from omega_env.errors import InputError, MissingExtraError, import_extra, unknown, whole_number
+from omega_env.search.trees import MAX_SIMULATIONS
 
 _SCRIPTED: dict[str, Callable[[int | None], BatchAgent]] = {
     "random": RandomAgent,

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from omega_env.agents.protocol import Analysis, BatchAgent
-from omega_env.core.arrays import Floats, Ints, Mask, Planes, Rows, Streams
+from omega_env.arrays import Floats, Ints, Mask, Planes, Rows, Streams
+from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
-from omega_env.core.planes import Observer
 from omega_env.core.position import Position
 from omega_env.core.row import PLAYER
 from omega_env.search import gumbel, solver
@@ -76,10 +76,10 @@ class NetworkAgent(BatchAgent):
         row = self._row_of(position)
         if self.simulations:
             found = self._search(position.game, row, self._streams)
-            return Analysis(found.policy[0], found.shares[0])
-        logits, shares = evaluate(self.predictor, position.game, row)
+            return Analysis(found.policy[0], found.win_probabilities[0])
+        logits, win_probabilities = evaluate(self.predictor, position.game, row)
         weights = np.exp(logits[0] - logits.max())
-        return Analysis(weights / weights.sum(), shares[0])
+        return Analysis(weights / weights.sum(), win_probabilities[0])
 
     def _search(self, game: Game, rows: Rows, streams: Streams) -> gumbel.SearchResult:
         considered = min(16, max(2, self.simulations // 8))

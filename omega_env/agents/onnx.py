@@ -11,11 +11,11 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 from omega_env.agents.network import feature_observer
-from omega_env.core.arrays import Floats, Mask, Planes
-from omega_env.core.errors import InputError, refuse_newer
+from omega_env.arrays import Floats, Mask, Planes
 from omega_env.core.game import Game
-from omega_env.core.stored_options import self_contained
+from omega_env.errors import InputError, refuse_newer
 from omega_env.games import make_game
+from omega_env.games.stored_options import self_contained
 
 __all__ = ["OnnxPredictor"]
 
@@ -79,8 +79,10 @@ class OnnxPredictor:
             )
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        logits, shares = self._session.run(OUTPUTS, dict(zip(INPUTS, (planes, masks), strict=True)))
-        return logits, shares
+        logits, win_probabilities = self._session.run(
+            OUTPUTS, dict(zip(INPUTS, (planes, masks), strict=True))
+        )
+        return logits, win_probabilities
 
     def __getstate__(self) -> tuple[str, bytes]:
         """With the file's contents, since a worker on another machine cannot read the path."""

@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from omega_env.core.arrays import Floats, Ints, Rows, Streams
-from omega_env.core.errors import InputError
+from omega_env.arrays import Floats, Ints, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
 from omega_env.core.rng import FOR_AGENTS, make_streams
 from omega_env.core.row import STATUS, TO_MOVE
+from omega_env.errors import InputError
 
 
 @runtime_checkable
@@ -25,6 +25,11 @@ class Agent(Protocol):
 class Analysis(NamedTuple):
     policy: Floats  # a probability for each action
     shares: Floats | None  # each player's chance of the win, a draw being shared; if estimated
+
+    @property
+    def win_probabilities(self) -> Floats | None:
+        """`shares`, by the name that the rest of the package uses."""
+        return self.shares
 
 
 class BatchAgent(ABC):

@@ -5,12 +5,12 @@ from abc import abstractmethod
 import numpy as np
 
 from omega_env.agents.protocol import Analysis, BatchAgent
+from omega_env.arrays import Array, Ints, Rows, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import kernel
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Ints, Rows, Streams
-from omega_env.core.dispatch import Rules
 from omega_env.core.flow import random_action
 from omega_env.core.game import Game
-from omega_env.core.jit import kernel
 from omega_env.core.position import Position
 from omega_env.core.rng import below
 

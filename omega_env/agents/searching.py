@@ -3,7 +3,7 @@
 import numpy as np
 
 from omega_env.agents.protocol import Analysis, BatchAgent
-from omega_env.core.arrays import Ints, Rows, Streams
+from omega_env.arrays import Ints, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.search import mcts, solver
@@ -22,7 +22,7 @@ class MctsAgent(BatchAgent):
     def analyse(self, position: Position) -> Analysis:
         row = self._row_of(position)
         found = mcts.search(position.game, row, self._streams, self.simulations, self._plain)
-        return Analysis(found.visits[0] / found.visits.sum(), found.shares[0])
+        return Analysis(found.visits[0] / found.visits.sum(), found.win_probabilities[0])
 
 
 class UctAgent(MctsAgent):

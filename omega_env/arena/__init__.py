@@ -2,10 +2,10 @@
 
 from omega_env.arena.endgames import EndgameResult, score_endgames
 from omega_env.arena.figures import Estimate, Tally
-from omega_env.arena.pool import Pool, WorkerLostError, open_pool
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.running import play_arena, play_match
-from omega_env.core.records import GameRecord, read_records
+from omega_env.records.game_record import GameRecord, read_records
+from omega_env.workers.pool import Pool, WorkerLostError, open_pool
 
 __all__ = [
     "ArenaResult",

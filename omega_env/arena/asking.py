@@ -3,8 +3,8 @@
 import numpy as np
 
 from omega_env.agents.protocol import BatchAgent, UserAgent
+from omega_env.arrays import Ints, Rows, Streams
 from omega_env.core import flow
-from omega_env.core.arrays import Ints, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.row import NOBODY

@@ -10,12 +10,12 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.arena.asking import ask
 from omega_env.arena.entrants import AgentLike, enter
 from omega_env.arena.figures import proportion
+from omega_env.arrays import Mask, Rows
 from omega_env.core import flow
-from omega_env.core.arrays import Mask, Rows
-from omega_env.core.errors import InputError, whole_number
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
 from omega_env.core.row import PLAYER
+from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
 from omega_env.search import solver
 

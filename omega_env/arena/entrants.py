@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 from omega_env.agents.names import BUILT_IN, make_agent, split_simulations
 from omega_env.agents.protocol import Agent, BatchAgent, as_batch_agent
-from omega_env.core.errors import InputError
 from omega_env.core.position import Action, Position
+from omega_env.errors import InputError
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 

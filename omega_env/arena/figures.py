@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from omega_env.core.arrays import Array
+from omega_env.arrays import Array
 
 #: Standard errors on each side of a 95% interval.
 Z = NormalDist().inv_cdf(0.975)

@@ -9,16 +9,16 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.arena.asking import ask
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.schedule import Schedule
+from omega_env.arrays import Ints, Rows, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
-from omega_env.core.arrays import Ints, Rows, Streams
 from omega_env.core.dice import next_face
-from omega_env.core.dispatch import Rules
 from omega_env.core.game import Game
-from omega_env.core.jit import kernel
 from omega_env.core.position import Position
-from omega_env.core.records import GameRecord
 from omega_env.core.rng import FOR_AGENTS, FOR_DICE
 from omega_env.core.row import PLAYER, STATUS, TO_MOVE, TO_ROLL
+from omega_env.records.game_record import GameRecord
 
 _FOR_OPENING_MOVES = 101
 _FOR_OPENING_DICE = 102

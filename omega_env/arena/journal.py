@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.games import Outcome, outcome_of
 from omega_env.arena.schedule import Schedule
-from omega_env.core.errors import InputError
-from omega_env.core.files import decode, is_utf16
-from omega_env.core.records import (
+from omega_env.errors import InputError
+from omega_env.files import decode, is_utf16
+from omega_env.records.game_record import (
     ARENA_KEY,
     FORMAT_VERSION,
     GameRecord,

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from omega_env.arena.figures import Estimate, Z
-from omega_env.core.arrays import Array, Ints
+from omega_env.arrays import Array, Ints
 
 _POINTS = 400 / math.log(10)  # for one unit of log odds
 _RIDGE = 1e-10  # keeps the information invertible while the optimiser tries wild values

@@ -11,7 +11,7 @@ from omega_env.arena.figures import Estimate, Tally, mean
 from omega_env.arena.games import Outcome
 from omega_env.arena.ratings import fit_ratings
 from omega_env.arena.schedule import Schedule, Table
-from omega_env.core.arrays import Array
+from omega_env.arrays import Array
 from omega_env.core.game import Game
 
 RESULTS_VERSION = 1

@@ -13,12 +13,12 @@ from omega_env.agents.protocol import BatchAgent, UserAgent
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.games import Assignment, Outcome, play_assignment
 from omega_env.arena.journal import open_journal
-from omega_env.arena.pool import checked_workers, open_pool
 from omega_env.arena.results import ArenaResult, Standing
 from omega_env.arena.schedule import Schedule, make_schedule
-from omega_env.core.errors import InputError, one_of
 from omega_env.core.game import Game
+from omega_env.errors import InputError, one_of
 from omega_env.games import make_game
+from omega_env.workers.pool import checked_workers, open_pool
 
 #: Called with the games finished so far and the number in all.
 Progress = Callable[[int, int], None]

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omega_env.core.arrays import Ints, Streams
-from omega_env.core.errors import InputError, whole_number
+from omega_env.arrays import Ints, Streams
 from omega_env.core.game import Game
 from omega_env.core.rng import make_streams
+from omega_env.errors import InputError, whole_number
 
 MAX_GAMES = 10_000_000
 MAX_TABLES = 20_000

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from omega_env.cli import match_arguments as shared
-from omega_env.core.errors import InputError
-from omega_env.core.files import write_atomically
+from omega_env.errors import InputError
+from omega_env.files import write_atomically
 
 RECORD_NAME = "games.jsonl"
 _REPORT_NAMES = ("results.json", "results.csv", "report.html")

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
-from omega_env.core.errors import InputError, MissingExtraError, unknown
-from omega_env.core.kernel_cache import compile_listeners
+from omega_env.compiling.cache import compile_listeners
+from omega_env.errors import InputError, MissingExtraError, unknown
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130

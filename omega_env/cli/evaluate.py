@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from omega_env.cli import match_arguments as shared
-from omega_env.core.errors import whole_number
+from omega_env.errors import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.match_arguments import add_pickle_argument, user_path
 from omega_env.cli.terminal_play import play_in_terminal
-from omega_env.core.errors import InputError, import_extra, whole_number
+from omega_env.errors import InputError, import_extra, whole_number
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
 
 __all__ = ["add_arguments", "run"]

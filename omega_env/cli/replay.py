@@ -7,10 +7,10 @@ from pathlib import Path
 
 from omega_env.cli.arena import RECORD_NAME
 from omega_env.cli.match_arguments import user_path
-from omega_env.core.errors import InputError, whole_number
-from omega_env.core.plurals import counted
 from omega_env.core.position import Position
-from omega_env.core.records import GameRecord, numbered_games, read_records
+from omega_env.errors import InputError, whole_number
+from omega_env.plurals import counted
+from omega_env.records.game_record import GameRecord, numbered_games, read_records
 from omega_env.render import to_text
 from omega_env.render.export import Kind, export_game
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from omega_env.core.errors import IllegalActionError, InputError
-from omega_env.core.files import clean_text, is_utf16, read_text
 from omega_env.core.game import Game
-from omega_env.core.records import ARENA_KEY, MAX_RECORD_BYTES, record_lines
+from omega_env.errors import IllegalActionError, InputError
+from omega_env.files import clean_text, is_utf16, read_text
+from omega_env.records.game_record import ARENA_KEY, MAX_RECORD_BYTES, record_lines
 from omega_env.render import to_text
 from omega_env.web.playthrough import Playthrough
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster

@@ -1,1 +1,1 @@
-"""What a game must provide, and everything that needs nothing more than that."""
+"""The game contract: what a game provides, and the positions that it is played on."""

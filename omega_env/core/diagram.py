@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 
-from omega_env.core.arrays import Array
-from omega_env.core.errors import InputError
-from omega_env.core.files import MAX_TEXT_BYTES, clean_text
+from omega_env.arrays import Array
 from omega_env.core.game import Game
 from omega_env.core.grid import ROW_LETTERS
-from omega_env.core.scene import Scene
+from omega_env.drawing.scene import Scene
+from omega_env.errors import InputError
+from omega_env.files import MAX_TEXT_BYTES, clean_text
 
 _EMPTY = "."
 _TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;]*m")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from omega_env.arrays import Ints, Mask, Row, Rows, Stream, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Ints, Mask, Row, Rows, Stream, Streams
 from omega_env.core.dice import next_face
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import helper, inlined, kernel, scratch
 from omega_env.core.rng import below
 from omega_env.core.row import (
     FINISHED,

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from omega_env.core.arrays import Array, Ints, Row
-from omega_env.core.dispatch import Layout
-from omega_env.core.errors import IllegalActionError, whole_number
+from omega_env.arrays import Array, Ints, Row
 from omega_env.core.grid import Grid, Matrix
+from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
     FIRST_OWNER,
@@ -28,7 +27,8 @@ from omega_env.core.row import (
     WINNER,
     row_length,
 )
-from omega_env.core.scene import Cell, Colour, Scene
+from omega_env.drawing.scene import Cell, Colour, Scene
+from omega_env.errors import IllegalActionError, whole_number
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,13 @@ class Game(ABC):
     @abstractmethod
     def colour_scores(self, row: Row) -> list[int]: ...
 
-    @abstractmethod
-    def objection(self, row: Row, action: int) -> str:
+    def illegal_reason(self, row: Row, action: int) -> str:
         """Why the mover may not take this action, which is within range."""
+        return "the rules forbid it"
+
+    def objection(self, row: Row, action: int) -> str:
+        """The name of `illegal_reason` in release 0.1. A game may define either."""
+        return self.illegal_reason(row, action)
 
     @abstractmethod
     def scene(self, row: Row) -> Scene: ...

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from omega_env.core.arrays import Ints
-from omega_env.core.errors import InputError
-from omega_env.core.files import MAX_TEXT_BYTES, clean_text, read_text
+from omega_env.arrays import Ints
+from omega_env.errors import InputError
+from omega_env.files import MAX_TEXT_BYTES, clean_text, read_text
 
 Square = tuple[int, int]  # row, column
 Matrix = tuple[tuple[int, int], tuple[int, int]]

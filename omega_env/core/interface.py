@@ -4,8 +4,8 @@ A game supplies each with `@LAYOUT.implements(interface.NAME)`. `rules` is the g
 of constants, and `row` is a position.
 """
 
-from omega_env.core.arrays import Array, Mask, Planes, Row, Stream
-from omega_env.core.dispatch import Rules, optional, per_game
+from omega_env.arrays import Array, Mask, Planes, Row, Stream
+from omega_env.compiling.dispatch import Rules, optional, per_game
 
 
 @per_game
@@ -35,9 +35,12 @@ def play_out(rules: Rules, row: Row, stream: Stream) -> None:
 
 
 @per_game
-def stake(rules: Rules, row: Row) -> int:
+def placed_colour(rules: Rules, row: Row) -> int:
     """The colour that the mover's action is meant to bring to its cell."""
     raise NotImplementedError
+
+
+stake = placed_colour  # its name in release 0.1
 
 
 @per_game
@@ -66,7 +69,7 @@ def rate_heuristically(rules: Rules, row: Row, ratings: Array) -> None:
 
 
 @optional
-def judge(rules: Rules, row: Row, shares: Array) -> bool:
+def judge(rules: Rules, row: Row, win_probabilities: Array) -> bool:
     """Estimate each player's share of the win, for `mcts` to use in place of a playout.
 
     It may play on in `row`. Return False to ask for the playout after all.

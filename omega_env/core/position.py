@@ -1,17 +1,15 @@
 """One position of one game."""
 
 import operator
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Self, SupportsIndex
+from collections.abc import Iterable
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
+from omega_env.arrays import Mask, Row, Stream
 from omega_env.core import flow
-from omega_env.core.arrays import Mask, Row, Stream
 from omega_env.core.diagram import format_diagram, parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
-from omega_env.core.errors import IllegalActionError, InputError
-from omega_env.core.files import clean_text
 from omega_env.core.game import Game
 from omega_env.core.row import (
     BOARD,
@@ -23,7 +21,10 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.core.scene import Scene
+from omega_env.drawing.scene import Scene
+from omega_env.drawing.svg import to_svg
+from omega_env.errors import IllegalActionError, InputError
+from omega_env.files import clean_text
 
 Action = SupportsIndex | str
 
@@ -55,9 +56,6 @@ class Position:
     """The board, and whose step it is. It holds no dice, so it cannot reveal future rolls."""
 
     __slots__ = ("game", "row")
-
-    #: Set by the package, because drawing lies above the core.
-    svg_renderer: ClassVar[Callable[[Scene], str]]
 
     def __init__(self, game: Game, row: Row | None = None) -> None:
         """The start of a game. `row` is for this package's own use, and is not copied."""
@@ -213,7 +211,7 @@ class Position:
         return f"<Position of {self.game!r}: {self.scene().status}>"
 
     def _repr_svg_(self) -> str:
-        return type(self).svg_renderer(self.scene())
+        return to_svg(self.scene())
 
 
 def _rebuild(kind: type[Position], game: Game, row: list[int]) -> Position:

@@ -9,8 +9,8 @@ of neighbours point at the lone OFF_BOARD entry where a cell has none.
 
 from typing import Any
 
-from omega_env.core.arrays import Row
-from omega_env.core.jit import inlined
+from omega_env.arrays import Row
+from omega_env.compiling.jit import inlined
 
 MAX_PLAYERS = 4
 MAX_ACTIONS = 272

@@ -7,17 +7,17 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from omega_env.arrays import Array, Mask, Stream
+from omega_env.batching.planes import Observer
+from omega_env.batching.rewards import SHAPED, pay_games, reward_scheme
 from omega_env.core import flow
-from omega_env.core.arrays import Array, Mask, Stream
 from omega_env.core.dice import with_script
-from omega_env.core.errors import InputError, unknown
 from omega_env.core.game import Game
-from omega_env.core.planes import Observer
 from omega_env.core.position import Action, Position, action_number
-from omega_env.core.rewards import SHAPED, pay_games, reward_scheme
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TRUNCATED
 from omega_env.envs.options import game_for, raises_on_illegal, read_start
+from omega_env.errors import InputError, unknown
 from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
 
 _ONLY_GAME = np.zeros(1, np.int64)

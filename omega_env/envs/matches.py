@@ -13,17 +13,16 @@ from numpy.typing import ArrayLike
 
 from omega_env.agents import Agent, make_agent
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env.batching.batch import checked_actions, checked_batch_size, refusal_in
+from omega_env.batching.planes import Observer
+from omega_env.batching.rewards import pay_games, reward_scheme
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import kernel
 from omega_env.core import flow
-from omega_env.core.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
-from omega_env.core.batch import checked_actions, checked_batch_size, refusal_in
 from omega_env.core.dice import with_script
-from omega_env.core.dispatch import Rules
-from omega_env.core.errors import InputError, whole_number
 from omega_env.core.game import Game
-from omega_env.core.jit import kernel
-from omega_env.core.planes import Observer
 from omega_env.core.position import Action, Position
-from omega_env.core.rewards import pay_games, reward_scheme
 from omega_env.core.rng import (
     FOR_AGENTS,
     FOR_DICE,
@@ -43,6 +42,7 @@ from omega_env.core.row import (
     WINNER,
 )
 from omega_env.envs.options import game_for, raises_on_illegal, read_start
+from omega_env.errors import InputError, whole_number
 
 OneOpponent = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 #: One opponent, or several with weights. Each game draws one, who takes all the other seats.

@@ -9,11 +9,11 @@ import pyspiel
 from open_spiel.python.observation import IIGObserverForPublicInfoGame
 
 from omega_env.agents import Agent
-from omega_env.core.errors import InputError
+from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
-from omega_env.core.planes import Observer
 from omega_env.core.position import Position, action_number
 from omega_env.core.row import PLAYER, RECENT
+from omega_env.errors import InputError
 from omega_env.games import game_class, game_names, game_options, make_game
 
 __all__ = ["AgentBot", "BotAgent", "load_game"]

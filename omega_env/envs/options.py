@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from omega_env.core.arrays import Row
+from omega_env.arrays import Row
 from omega_env.core.dice import checked_rolls
-from omega_env.core.errors import InputError, one_of, unknown
 from omega_env.core.game import Game
 from omega_env.core.position import Position
+from omega_env.errors import InputError, one_of, unknown
 from omega_env.games import game_options, make_game
 
 _STARTS = ("position", "moves", "diagram")

@@ -5,11 +5,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from omega_env.core.arrays import Array, Flags
-from omega_env.core.errors import whole_number
+from omega_env.arrays import Array, Flags
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
 from omega_env.envs.matches import Matches
+from omega_env.errors import whole_number
 from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
 
 

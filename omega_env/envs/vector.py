@@ -8,11 +8,11 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from omega_env.core.arrays import Array, Flags, Mask
-from omega_env.core.errors import InputError, one_of, whole_number
+from omega_env.arrays import Array, Flags, Mask
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.envs.matches import Matches
+from omega_env.errors import InputError, one_of, whole_number
 from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
 
 Infos = dict[str, Any]

@@ -6,8 +6,8 @@ import inspect
 import pkgutil
 from typing import Any
 
-from omega_env.core.errors import InputError, one_of, unknown
 from omega_env.core.game import Game
+from omega_env.errors import InputError, one_of, unknown
 
 __all__ = ["DEFAULT_GAME", "game_class", "game_names", "game_options", "make_game"]
 

@@ -1,19 +1,17 @@
 """Text, SVG and pixels, all drawn from a game's neutral scene."""
 
-from omega_env.core.arrays import Array
-from omega_env.core.errors import one_of
+from omega_env.arrays import Array
 from omega_env.core.position import Position
+from omega_env.drawing.svg import to_svg
+from omega_env.errors import one_of
 from omega_env.render.export import export_game
 from omega_env.render.pixels import to_pixels
-from omega_env.render.svg import to_svg
 from omega_env.render.text import to_text
 
 __all__ = ["export_game", "to_pixels", "to_svg", "to_text"]
 
 RENDER_MODES = ("human", "ansi", "rgb_array")
 FRAMES_PER_SECOND = 4
-
-Position.svg_renderer = to_svg
 
 
 def checked_mode(render_mode: str | None) -> str | None:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from omega_env.core.errors import InputError, one_of
-from omega_env.core.files import write_atomically
-from omega_env.core.scene import Scene
-from omega_env.render.layout import lay_out
-from omega_env.render.svg import to_svg
+from omega_env.drawing.layout import lay_out
+from omega_env.drawing.scene import Scene
+from omega_env.drawing.svg import to_svg
+from omega_env.errors import InputError, one_of
+from omega_env.files import write_atomically
 
 __all__ = ["export_game"]
 

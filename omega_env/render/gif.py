@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from omega_env.core.scene import Scene
-from omega_env.render import palette
-from omega_env.render.layout import lay_out
+from omega_env.drawing import palette
+from omega_env.drawing.layout import lay_out
+from omega_env.drawing.scene import Scene
 from omega_env.render.raster import rasterise
 
 _STEP_MILLISECONDS = 400

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from omega_env.core.arrays import Array
-from omega_env.core.scene import Scene
-from omega_env.render.layout import lay_out
+from omega_env.arrays import Array
+from omega_env.drawing.layout import lay_out
+from omega_env.drawing.scene import Scene
 
 
 def to_pixels(scene: Scene) -> Array:

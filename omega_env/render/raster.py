@@ -4,7 +4,7 @@ import functools
 
 from PIL import Image, ImageDraw, ImageFont
 
-from omega_env.render.shapes import Box, Disc, Drawing, Line, Polygon, Shape, Text
+from omega_env.drawing.shapes import Box, Disc, Drawing, Line, Polygon, Shape, Text
 
 _ZOOM = 3  # Pillow does not smooth shapes, so they are drawn larger and averaged down
 _TIMES = "×"  # Pillow's font lacks it, so it is drawn as two strokes

@@ -1,7 +1,7 @@
 """A scene as plain text."""
 
 from omega_env.core.diagram import format_diagram
-from omega_env.core.scene import Scene
+from omega_env.drawing.scene import Scene
 
 
 def to_text(scene: Scene) -> str:

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from omega_env.arrays import Array, Floats, Ints, Row, Rows, Stream, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Floats, Ints, Row, Rows, Stream, Streams
-from omega_env.core.dispatch import Rules
 from omega_env.core.game import Game
-from omega_env.core.jit import helper, inlined, kernel, scratch
 from omega_env.core.rng import below, mix, uniform
 from omega_env.core.row import FINISHED, MAX_ACTIONS, PLAYER, STATUS, TO_ROLL, copy_row
-from omega_env.search.shares import MAX_DEPTH, NO_CHILD, final_shares
+from omega_env.search.trees import MAX_DEPTH, NO_CHILD, final_probabilities
 
 #: From positions to their logits, with -inf for illegal actions, and shares by player.
 Evaluate = Callable[[Rows], tuple[Floats, Floats]]
@@ -38,7 +38,7 @@ class Settings(NamedTuple):
 class SearchResult(NamedTuple):
     actions: Ints
     policy: Floats  # (games, actions): the improved policy, which is the training target
-    shares: Floats  # (games, players)
+    win_probabilities: Floats  # (games, players)
 
 
 class _Forest(NamedTuple):
@@ -84,8 +84,8 @@ def _improve(rules: Rules, edges: Floats, value: float, scale: float, logits: Ar
     untried = (value + total * weighted / weight) / (1 + total) if total else value
     for action in range(rules.actions):
         visits = edges[_VISITS, action]
-        share = edges[_WINS, action] / visits if visits else untried
-        logits[action] = edges[_LOGIT, action] + (_VISIT_OFFSET + most) * scale * share
+        probability = edges[_WINS, action] / visits if visits else untried
+        logits[action] = edges[_LOGIT, action] + (_VISIT_OFFSET + most) * scale * probability
     return total
 
 
@@ -213,14 +213,19 @@ def _descend(
 
 @kernel
 def _back_up(
-    rules: Rules, forest: _Forest, leaves: Rows, nodes: Ints, logits: Floats, shares: Floats
+    rules: Rules,
+    forest: _Forest,
+    leaves: Rows,
+    nodes: Ints,
+    logits: Floats,
+    win_probabilities: Floats,
 ) -> None:
     for game in range(len(leaves)):
         leaf, node = leaves[game], nodes[game]
         if leaf[STATUS] >= FINISHED:
-            final_shares(rules, leaf, shares[game])
+            final_probabilities(rules, leaf, win_probabilities[game])
         elif node != NO_CHILD or forest.depths[game] == 0:
-            forest.values[game, node] = shares[game, leaf[PLAYER]]
+            forest.values[game, node] = win_probabilities[game, leaf[PLAYER]]
             top = -np.inf
             for action in range(rules.actions):
                 top = max(top, logits[game, action])
@@ -229,7 +234,7 @@ def _back_up(
         for depth in range(forest.depths[game]):
             step = forest.paths[game, depth]
             forest.edges[game, step[0], _VISITS, step[1]] += 1
-            forest.edges[game, step[0], _WINS, step[1]] += shares[game, step[2]]
+            forest.edges[game, step[0], _WINS, step[1]] += win_probabilities[game, step[2]]
 
 
 @kernel
@@ -285,20 +290,20 @@ def _search(
         noise(streams, game.actions) * np.float32(settings.noise),
     )
     leaves, leaf_nodes = rows.copy(), np.zeros(count, np.int64)
-    logits, shares = (np.array(part, np.float32) for part in evaluate(rows))
-    _back_up(game.rules, forest, leaves, leaf_nodes, logits, shares)
+    logits, win_probabilities = (np.array(part, np.float32) for part in evaluate(rows))
+    _back_up(game.rules, forest, leaves, leaf_nodes, logits, win_probabilities)
 
     candidates = np.minimum(np.isfinite(logits).sum(axis=1), settings.considered)
     schedule = _halving_schedule(settings.simulations, settings.considered)
-    summed = shares.copy()
+    summed = win_probabilities.copy()
     for simulation in range(settings.simulations):
         visits = schedule[candidates, simulation]
         _descend(game.rules, forest, rows, streams, scale, visits, leaves, leaf_nodes)
         live = leaves[:, STATUS] < FINISHED
         if live.any():
-            logits[live], shares[live] = evaluate(leaves[live])
-        _back_up(game.rules, forest, leaves, leaf_nodes, logits, shares)
-        summed += shares
+            logits[live], win_probabilities[live] = evaluate(leaves[live])
+        _back_up(game.rules, forest, leaves, leaf_nodes, logits, win_probabilities)
+        summed += win_probabilities
 
     actions = np.empty(count, np.int64)
     _conclude(game.rules, forest, scale, actions, logits)

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from omega_env.arrays import Array, Floats, Ints, Row, Rows, Stream, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Floats, Ints, Row, Rows, Stream, Streams
-from omega_env.core.dispatch import Rules
 from omega_env.core.game import Game
-from omega_env.core.jit import helper, inlined, kernel, scratch
 from omega_env.core.rng import below, uniform
 from omega_env.core.row import (
     BOARD,
@@ -32,7 +32,7 @@ from omega_env.core.row import (
     copy_row,
 )
 from omega_env.search.chance import add_sample, expect, open_chance, value_leaf
-from omega_env.search.shares import MAX_DEPTH, NO_CHILD, rank, ranked_action
+from omega_env.search.trees import MAX_DEPTH, NO_CHILD, rank, ranked_action
 
 _VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _VERDICT = range(6)
 # Values of _VERDICT. They are added to scores, which they outweigh.
@@ -65,18 +65,18 @@ class SearchResult(NamedTuple):
     actions: Ints
     visits: Floats  # (games, actions)
     action_values: Floats  # (games, actions): the mover's share after each, RAVE included
-    shares: Floats  # (games, players)
+    win_probabilities: Floats  # (games, players)
 
 
 @helper
 def _open_node(
     rules: Rules, row: Row, spare: Row, settings: Settings, edges: Floats, stream: Stream
 ) -> None:
-    mask, shares = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
+    mask, win_probabilities = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
     interface.mark_legal(rules, row, mask)
     copy_row(row, spare)
-    is_judged = not settings.plain and interface.judge(rules, spare, shares)
-    guess, scatter = (float(shares[row[PLAYER]]), 0.001) if is_judged else (0.5, 0.1)
+    is_judged = not settings.plain and interface.judge(rules, spare, win_probabilities)
+    guess, scatter = (float(win_probabilities[row[PLAYER]]), 0.001) if is_judged else (0.5, 0.1)
     for action in range(rules.actions):
         edges[_VISITS, action] = edges[_WINS, action] = edges[_PRIOR, action] = 0.0
         edges[_VERDICT, action] = _OPEN if mask[action] else _ILLEGAL
@@ -136,21 +136,23 @@ def _prove(rules: Rules, edges: Floats, action: int, mover: int, winner: int) ->
 
 
 @inlined
-def _credit_cells(rules: Rules, board: Row, stake: int, share: np.float32, edges: Floats) -> None:
+def _credit_cells(
+    rules: Rules, board: Row, colour: int, probability: np.float32, edges: Floats
+) -> None:
     for cell in range(rules.cells):
-        hit = np.float32(board[cell] == stake)
+        hit = np.float32(board[cell] == colour)
         edges[_RAVE_VISITS, cell] += hit
-        edges[_RAVE_WINS, cell] += hit * share
+        edges[_RAVE_WINS, cell] += hit * probability
 
 
 @helper
 def _grow_tree(
-    rules: Rules, root: Row, settings: Settings, tree: _Tree, stream: Stream, root_shares: Floats
+    rules: Rules, root: Row, settings: Settings, tree: _Tree, stream: Stream, root_values: Floats
 ) -> None:
     children, edges, totals, row, spare = tree
     nodes, choices = scratch(np.int32, MAX_DEPTH), scratch(np.int32, MAX_DEPTH)
-    movers, stakes = scratch(np.int16, MAX_DEPTH), scratch(np.int16, MAX_DEPTH)
-    shares = scratch(np.float32, MAX_PLAYERS)
+    movers, colours = scratch(np.int16, MAX_DEPTH), scratch(np.int16, MAX_DEPTH)
+    win_probabilities = scratch(np.float32, MAX_PLAYERS)
     used = 0
 
     for simulation in range(settings.simulations):
@@ -177,7 +179,7 @@ def _grow_tree(
                 is_new = False
             else:
                 choice = _select(rules, settings, edges[node], totals[node])
-                movers[depth], stakes[depth] = row[PLAYER], interface.stake(rules, row)
+                movers[depth], colours[depth] = row[PLAYER], interface.placed_colour(rules, row)
                 interface.play(rules, row, choice)
                 is_new = edges[node, _VISITS, choice] == 0
             nodes[depth], choices[depth] = node, choice
@@ -192,30 +194,32 @@ def _grow_tree(
 
         certain = NOBODY if settings.plain or rules.faces else row[WINNER]
         if is_expected:
-            expect(rules, edges[node], shares)
+            expect(rules, edges[node], win_probabilities)
         else:
-            value_leaf(rules, row, settings.plain, stream, shares)
+            value_leaf(rules, row, settings.plain, stream, win_probabilities)
 
         for step in range(depth - 1, -1, -1):
             here, choice, mover = edges[nodes[step]], choices[step], movers[step]
             if mover == NOBODY:
                 if not settings.plain:
-                    add_sample(rules, here, choice, shares)
-                    expect(rules, here, shares)
+                    add_sample(rules, here, choice, win_probabilities)
+                    expect(rules, here, win_probabilities)
                 continue
             totals[nodes[step]] += 1
             here[_VISITS, choice] += _ONE
-            here[_WINS, choice] += shares[mover]
+            here[_WINS, choice] += win_probabilities[mover]
             if settings.uses_rave:
-                _credit_cells(rules, row[BOARD:], stakes[step], shares[mover], here)
+                _credit_cells(rules, row[BOARD:], colours[step], win_probabilities[mover], here)
             if certain != NOBODY:
                 certain = _prove(rules, here, choice, mover, certain)
 
         for player in range(rules.players):
-            root_shares[player] += (shares[player] - root_shares[player]) / (simulation + 1)
+            root_values[player] += (win_probabilities[player] - root_values[player]) / (
+                simulation + 1
+            )
         if certain != NOBODY:
             for player in range(rules.players):
-                root_shares[player] = player == certain
+                root_values[player] = player == certain
             return
 
 
@@ -230,7 +234,7 @@ def _search(
 ) -> None:
     root = tree.edges[0]
     for game in range(len(rows)):
-        _grow_tree(rules, rows[game], settings, tree, streams[game], result.shares[game])
+        _grow_tree(rules, rows[game], settings, tree, streams[game], result.win_probabilities[game])
         best = -np.inf
         for action in range(rules.actions):
             verdict = root[_VERDICT, action]

@@ -7,12 +7,12 @@ one in 10^12 in the largest search.
 
 import numpy as np
 
+from omega_env.arrays import Array, Flags, Ints, Mask, Row, Rows
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Flags, Ints, Mask, Row, Rows
-from omega_env.core.dispatch import Rules
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
-from omega_env.core.jit import helper, inlined, kernel, scratch
 from omega_env.core.rng import mix
 from omega_env.core.row import (
     FINISHED,
@@ -44,7 +44,7 @@ def within_reach(game: Game, masks: Mask, most_actions: int = SOLVABLE_ACTIONS) 
 @inlined
 def _key(rules: Rules, row: Row, action: int) -> np.uint64:
     """What an action adds to the hash of a position, whatever the order of actions."""
-    colour = interface.stake(rules, row) if action < rules.cells else 0
+    colour = interface.placed_colour(rules, row) if action < rules.cells else 0
     return mix(np.uint64(8 * action + colour + 1)) & ~_ONE
 
 

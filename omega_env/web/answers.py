@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.core.errors import InputError
-from omega_env.core.files import decode
 from omega_env.core.position import Position
-from omega_env.core.records import GameRecord, numbered_games, parse_records
-from omega_env.render.board import Bounds, pointers
-from omega_env.render.palette import contrasting
+from omega_env.drawing.board import Bounds, pointers
+from omega_env.drawing.palette import contrasting
+from omega_env.errors import InputError
+from omega_env.files import decode
+from omega_env.records.game_record import GameRecord, numbered_games, parse_records
 from omega_env.web.questions import Question
 from omega_env.web.roster import Roster
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from omega_env.core.errors import InputError
 from omega_env.core.game import Game
+from omega_env.errors import InputError
 from omega_env.games import game_class, game_names, game_options, make_game
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
 

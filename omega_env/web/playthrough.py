@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
-from omega_env.core.records import GameRecord
+from omega_env.records.game_record import GameRecord
 
 
 class Playthrough:

@@ -4,10 +4,10 @@ import functools
 import json
 from typing import TypeVar
 
-from omega_env.core.errors import InputError
 from omega_env.core.game import Game
-from omega_env.core.stored_options import self_contained
+from omega_env.errors import InputError
 from omega_env.games import make_game
+from omega_env.games.stored_options import self_contained
 from omega_env.web.playthrough import Playthrough
 
 T = TypeVar("T")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from omega_env.agents import Analysis, make_agent
 from omega_env.agents.protocol import BatchAgent
-from omega_env.core.errors import IllegalActionError, InputError, one_of
 from omega_env.core.game import Game
 from omega_env.core.position import Position
+from omega_env.errors import IllegalActionError, InputError, one_of
 
 HUMAN = "human"
 DEFAULT_AGENT = "mcts:1000"

@@ -8,8 +8,9 @@ import threading
 import pytest
 
 from omega_env import InputError, MissingExtraError
-from omega_env.arena import WorkerLostError, open_pool, pool_local
-from omega_env.arena.pool_tasks import ATTEMPTS
+from omega_env.arena import WorkerLostError, open_pool
+from omega_env.workers import local as pool_local
+from omega_env.workers.tasks import ATTEMPTS
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 from omega_env.cli import main
 from omega_env.cli.play import fill_seats
-from omega_env.core.records import read_records
+from omega_env.records.game_record import read_records
 
 
 @pytest.fixture

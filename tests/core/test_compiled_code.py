@@ -13,7 +13,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import omega_env
-from omega_env.core import kernel_cache
+from omega_env.compiling import cache, sources
 from omega_env.games import game_names
 from tests.envs.tables import KINDS, VARIANTS
 
@@ -25,14 +25,13 @@ compiles = numba.core.event.RecordingListener()
 numba.core.event.register("numba:compile", compiles)
 """
 HELPER = """
-from omega_env.core.jit import inlined
+from omega_env.compiling.jit import inlined
 @inlined
 def number():
     return {}
 """
 CALLER = """
-from edited.inner import number
-from omega_env.core.jit import kernel
+from omega_env.compiling.jit import kernel
 @kernel
 def answer():
     return number()
@@ -148,36 +147,46 @@ def test_an_edit_to_a_game_reaches_the_kernels_that_call_it(tmp_path):
     assert run_python(f"import omega_env; {ask}", tmp_path, **cache) == "[]"
 
 
-def test_an_edit_to_a_helper_in_another_file_reaches_its_callers(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("imports", "file"),
+    [
+        ("from edited.inner import number", "edited/inner.py"),
+        ("from .inner import number", "edited/inner.py"),
+        ("from . import inner; number = inner.number", "edited/inner.py"),
+        ("import edited.inner as inner\nnumber = inner.number", "edited/inner.py"),
+        ("if True:\n    from edited.inner \\\n        import number", "edited/inner.py"),
+        ("from beside import *", "beside.py"),
+    ],
+)
+def test_an_edit_to_a_helper_reaches_its_callers(imports, file, tmp_path, monkeypatch):
     def answer_with(number):
-        (package / "inner.py").write_text(HELPER.format(number))
-        for module in ("edited.inner", "edited.outer", "edited"):
+        (tmp_path / file).write_text(HELPER.format(number))
+        for module in ("edited.inner", "edited.outer", "edited", "beside"):
             sys.modules.pop(module, None)
-        kernel_cache.source_digest.cache_clear()
-        kernel_cache._source.cache_clear()
+        for remembered in vars(sources).values():
+            getattr(remembered, "cache_clear", bool)()
         answer = importlib.import_module("edited.outer").answer
         return answer(), sum(answer.stats.cache_hits.values())
 
-    package = tmp_path / "edited"
-    package.mkdir()
-    (package / "outer.py").write_text(CALLER)
+    (tmp_path / "edited").mkdir()
+    (tmp_path / "edited" / "outer.py").write_text(imports + CALLER)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(kernel_cache, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
     assert [answer_with(number) for number in (1, 1, 2, 2)] == [(1, 0), (1, 1), (2, 0), (2, 1)]
 
-    [stored] = (tmp_path / "cache").iterdir()
-    stored.write_bytes(stored.read_bytes()[:100])
+    for stored in (tmp_path / "cache").iterdir():
+        stored.write_bytes(stored.read_bytes()[:100])
     assert answer_with(2) == (2, 0)
 
 
 def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monkeypatch):
     def answer_with(number):
         cell = {"__name__": "__main__"}
-        exec(HELPER.format(number) + CALLER.replace("from edited.inner import number", ""), cell)
+        exec(HELPER.format(number) + CALLER, cell)
         return cell["answer"]()
 
-    monkeypatch.setattr(kernel_cache, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
     assert [answer_with(1), answer_with(2)] == [1, 2]
 
 

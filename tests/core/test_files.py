@@ -3,8 +3,8 @@ import os
 import pytest
 
 from omega_env import MissingExtraError
-from omega_env.core.errors import import_extra
-from omega_env.core.files import write_atomically
+from omega_env.errors import import_extra
+from omega_env.files import write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

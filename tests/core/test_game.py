@@ -7,7 +7,7 @@ import pytest
 
 import omega_env
 from omega_env import InputError, Position, make_game
-from omega_env.core.planes import Observer
+from omega_env.batching.planes import Observer
 from omega_env.games import game_names
 from tests.envs.tables import VARIANTS, random_game
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from omega_env import Dice, InputError, Position, make_game
+from omega_env.batching.planes import Observer
+from omega_env.compiling.jit import kernel
+from omega_env.compiling.simd import mark_either, spread
 from omega_env.core.game import Plane
-from omega_env.core.jit import kernel
-from omega_env.core.planes import Observer
-from omega_env.core.simd import mark_either, spread
 from tests.envs.tables import VARIANTS
 
 UNTOUCHED = 99

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from omega_env import Dice, InputError, Position, make_agent, make_game
-from omega_env.core.records import GameRecord, parse_records, read_records
+from omega_env.records.game_record import GameRecord, parse_records, read_records
 
 SAMPLE = Path(__file__).parent / "samples" / "record_v1.jsonl"
 SHORT = GameRecord(make_game("omega", size=2), ("a", "b"), (0, 1, 2, 3))

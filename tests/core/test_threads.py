@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from omega_env.core.threads import map_slices
+from omega_env.batching.threads import map_slices
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

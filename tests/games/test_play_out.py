@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from omega_env import Position, make_game
+from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
-from omega_env.core.jit import kernel
 from omega_env.core.rng import FOR_DICE, consecutive_streams
 from omega_env.core.row import BOARD, FINISHED, STATUS, WINNER
 from tests.models.chance import assert_alike

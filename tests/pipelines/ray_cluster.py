@@ -51,7 +51,7 @@ def _run_beside_cluster(command):
 
     from ray.cluster_utils import Cluster
 
-    from omega_env.arena.pool_ray import on_loopback_only
+    from omega_env.workers.cluster import on_loopback_only
 
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         sys.exit("refusing to start Ray outside a network namespace with only loopback")

@@ -87,6 +87,7 @@ def test_pretrained_keeps_its_weights():
         assert hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
 def test_a_released_program_runs(program, tmp_path):
     done = run_page(program, tmp_path)

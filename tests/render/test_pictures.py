@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from omega_env import Position, make_game
+from omega_env.drawing.board import pointers
+from omega_env.drawing.layout import lay_out
+from omega_env.drawing.palette import ACCENT, INK, PAPER, TILE, channels
+from omega_env.drawing.panel import HEADER_HEIGHT
+from omega_env.drawing.shapes import Disc, Drawing, Polygon, Text
 from omega_env.games.omega.picture import product_text
 from omega_env.render import to_pixels, to_svg
-from omega_env.render.board import pointers
-from omega_env.render.layout import lay_out
-from omega_env.render.palette import ACCENT, INK, PAPER, TILE, channels
-from omega_env.render.panel import HEADER_HEIGHT
 from omega_env.render.raster import rasterise
-from omega_env.render.shapes import Disc, Drawing, Polygon, Text
 from tests.render.scenes import scenes_of
 
 BOARDS = [

@@ -20,8 +20,8 @@ class Ignorant:
         pass
 
     def predict(self, game, planes, masks):
-        shares = np.full((len(planes), game.players), 1 / game.players, np.float32)
-        return np.zeros(masks.shape, np.float32) + np.float32(self.logits), shares
+        win_probabilities = np.full((len(planes), game.players), 1 / game.players, np.float32)
+        return np.zeros(masks.shape, np.float32) + np.float32(self.logits), win_probabilities
 
 
 @pytest.mark.parametrize("free", [5, 6])
@@ -46,8 +46,10 @@ def test_chance_nodes_give_the_expected_value():
     game = make_game("oomw", size=3, max_turns=2)
     position = Position.from_diagram(game, "B B\nB\nB .", player=1, roll=5)
     assert brute_force.expected_share(position, 0) == pytest.approx(5 / 6)
-    shares = NetworkAgent(Ignorant(), simulations=2000, seed=0).analyse(position).shares
-    assert shares[0] == pytest.approx(5 / 6, abs=0.025)
+    win_probabilities = (
+        NetworkAgent(Ignorant(), simulations=2000, seed=0).analyse(position).win_probabilities
+    )
+    assert win_probabilities[0] == pytest.approx(5 / 6, abs=0.025)
 
 
 class Forgetful(Ignorant):

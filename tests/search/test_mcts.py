@@ -16,8 +16,8 @@ def test_agrees_with_brute_force_on_either_step_of_a_turn(name, free):
 
 def test_a_proved_result_is_reported_as_certain():
     for position in brute_force.endgames(10, 6, size=3):
-        shares = make_agent("mcts:5000", 0).analyse(position).shares
-        assert shares[brute_force.winner_of(position)] == 1
+        win_probabilities = make_agent("mcts:5000", 0).analyse(position).win_probabilities
+        assert win_probabilities[brute_force.winner_of(position)] == 1
 
 
 @pytest.mark.parametrize("name", ["mcts:20000", "uct:50000"])
@@ -26,7 +26,9 @@ def test_chance_nodes_give_the_expected_value(name):
     position = Position.from_diagram(game, "B B\n.\n. .", player=0, roll=2)
     truth = brute_force.expected_share(position, 0)
     assert truth == pytest.approx(5 / 9)
-    assert make_agent(name, 0).analyse(position).shares[0] == pytest.approx(truth, abs=0.02)
+    assert make_agent(name, 0).analyse(position).win_probabilities[0] == pytest.approx(
+        truth, abs=0.02
+    )
 
 
 def test_search_does_not_depend_on_the_real_dice():
@@ -50,7 +52,7 @@ def test_a_game_is_searched_alike_alone_and_in_a_batch(plain, simulations):
         assert alone.actions[0] == together.actions[index] in position.legal_actions()
         np.testing.assert_array_equal(alone.visits[0], together.visits[index])
         assert alone.visits.sum() == simulations
-        assert alone.shares.sum() == pytest.approx(1, abs=1e-4)
+        assert alone.win_probabilities.sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_plain_uct_tries_every_action_before_any_twice():

@@ -50,7 +50,7 @@ def test_analysis_is_certain_within_reach():
     [(position, wins)] = brute_force.puzzles(1, 7, size=3)
     analysis = make_agent("solver", 0).analyse(position)
     assert np.flatnonzero(analysis.policy).tolist() == wins
-    assert analysis.shares[position.player] == 1
+    assert analysis.win_probabilities[position.player] == 1
 
 
 def test_other_games_and_long_games_are_refused_not_overrun():

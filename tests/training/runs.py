@@ -3,7 +3,7 @@
 import yaml
 
 from omega_env.cli import main
-from omega_training.checkpoint import load_checkpoint
+from omega_training.models.checkpoint import load_checkpoint
 
 _COMMON = {
     "game": {"size": 3},

@@ -11,7 +11,7 @@ import torch
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.render import to_text
 from omega_training import checkpoint as checkpoints
-from omega_training.checkpoint import load_checkpoint, save_checkpoint
+from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
 from tests.cli.commands import refusal
 from tests.training import runs
 

@@ -19,9 +19,9 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.agents.network import feature_observer
 from omega_env.agents.onnx import OnnxPredictor
 from omega_env.cli import main
-from omega_training.checkpoint import BEST, Checkpoint, save_checkpoint
-from omega_training.network import BoardNetwork, NetworkShape
-from omega_training.predictor import load_predictor
+from omega_training.models.board import BoardNetwork, NetworkShape
+from omega_training.models.checkpoint import BEST, Checkpoint, save_checkpoint
+from omega_training.models.predictor import load_predictor
 
 # Written by the first release. Never replace it: add another beside it.
 SAMPLE = Path(__file__).with_name("samples") / "format-1.onnx"
@@ -150,7 +150,7 @@ def test_it_plays_where_torch_cannot_be_imported():
     assert played.stdout == "4\n", played.stderr
 
 
-@pytest.mark.parametrize("module", ["omega_env.agents.onnx", "omega_training.export"])
+@pytest.mark.parametrize("module", ["omega_env.agents.onnx", "omega_training.models.export"])
 def test_telemetry_is_off_before_onnxruntime_loads(module):
     script = (
         "import os, sys\n"

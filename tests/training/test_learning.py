@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from omega_env import Position, make_agent, make_game
-from omega_training.alphazero.examples import ReplayBuffer
-from omega_training.alphazero.self_play import Task, play_games
+from omega_training.algorithms.alphazero.examples import ReplayBuffer
+from omega_training.algorithms.alphazero.self_play import Task, play_games
+from omega_training.algorithms.ppo.opponents import Opponents
 from omega_training.config.schema import AlphaZero, Ppo
-from omega_training.network import BoardNetwork, NetworkShape
-from omega_training.ppo.opponents import Opponents
+from omega_training.models.board import BoardNetwork, NetworkShape
 from tests.search.brute_force import winner_of
 from tests.training import runs
 

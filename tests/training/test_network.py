@@ -4,9 +4,14 @@ import torch
 
 from omega_env import Position, make_game
 from omega_env.agents.network import feature_observer
-from omega_training.alphazero.examples import Examples
-from omega_training.alphazero.losses import losses
-from omega_training.network import BoardNetwork, NetworkShape, action_columns, masked_log_softmax
+from omega_training.algorithms.alphazero.examples import Examples
+from omega_training.algorithms.alphazero.losses import losses
+from omega_training.models.board import (
+    BoardNetwork,
+    NetworkShape,
+    action_columns,
+    masked_log_softmax,
+)
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 
 from omega_env import Position, make_agent, make_game
 from omega_env.arena import play_match
-from omega_training.checkpoint import load_checkpoint
 from omega_training.config import load_config
+from omega_training.models.checkpoint import load_checkpoint
 from omega_training.preset_files import presets
 from omega_training.pretrained import pretrained_file
 

@@ -12,10 +12,10 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from omega_env.cli import main
-from omega_training.checkpoint import load_checkpoint
-from omega_training.evaluation import is_no_worse
+from omega_training.models.checkpoint import load_checkpoint
 from omega_training.preset_files import presets
-from omega_training.run_folder import RunFolder
+from omega_training.runs.evaluation import is_no_worse
+from omega_training.runs.folder import RunFolder
 from tests.cli.commands import refusal
 from tests.training import runs
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from omega_env import Position, make_game
-from omega_env.core.records import GameRecord, read_records
+from omega_env.records.game_record import GameRecord, read_records
 from tests.web import agents
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")

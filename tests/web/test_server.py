@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from omega_env import InputError, MissingExtraError, Position, make_game, web
-from omega_env.core.records import GameRecord
+from omega_env.records.game_record import GameRecord
 from omega_env.web import roster, server
 from omega_env.web.app import MAX_QUESTION_BYTES, MAX_UPLOAD_BYTES
 from omega_env.web.menu import describe_menu

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from omega_env.core.errors import InputError, unknown
+from omega_env.errors import InputError, unknown
 
 
 def presets() -> dict[str, Path]:

@@ -11,7 +11,7 @@ from omega_env.arena.endgames import EndgameResult
 from omega_env.arena.reports import wording
 from omega_env.arena.reports.wording import Sheet, printable
 from omega_env.arena.results import ArenaResult
-from omega_env.core.plurals import counted
+from omega_env.plurals import counted
 
 _UNBOUNDED = 10_000  # columns
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from omega_env.arena.figures import Estimate, Tally
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.core.game import Game
-from omega_env.core.plurals import counted
+from omega_env.plurals import counted
 
 
 class Sheet(NamedTuple):

@@ -2,8 +2,8 @@
 
 import os
 
-from omega_env.core.errors import InputError, one_of, whole_number
 from omega_env.core.grid import Grid, Matrix, parse_map
+from omega_env.errors import InputError, one_of, whole_number
 
 MAX_CELLS = 271
 DEFAULT_SIZE, DEFAULT_SHAPE = 5, "hexagon"

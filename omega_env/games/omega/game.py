@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from omega_env.core.arrays import Array, Row
-from omega_env.core.errors import InputError, true_or_false, unknown, whole_number
+from omega_env.arrays import Array, Row
 from omega_env.core.game import Game, SearchStyle
 from omega_env.core.row import BOARD, FIRST_OWNER, MAX_PLAYERS, PLAYER, STATUS, TO_MOVE
-from omega_env.core.scene import Scene, Score
+from omega_env.drawing.scene import Scene, Score
+from omega_env.errors import InputError, true_or_false, unknown, whole_number
 from omega_env.games.omega import board, heuristics, observations, picture, rules
 from omega_env.games.omega.groups import group_sizes
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
@@ -104,7 +104,7 @@ class Omega(Game):
     def margin(self, score: int, best_other: int) -> float:
         return math.log(score) - math.log(best_other)
 
-    def objection(self, row: Row, action: int) -> str:
+    def illegal_reason(self, row: Row, action: int) -> str:
         if action == self.cells:
             return "only the second player may swap, in place of their first turn"
         return f"it holds a {self.colours[row[BOARD + action] - 1].name} stone"

@@ -6,10 +6,10 @@ free. One sweep without branches labels nearly all of them, and few unions remai
 
 import numpy as np
 
-from omega_env.core.arrays import Array, Row
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import helper, inlined, kernel, scratch
-from omega_env.core.rewards import COLOUR_SLOTS
+from omega_env.arrays import Array, Row
+from omega_env.batching.rewards import COLOUR_SLOTS
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core.row import BOARD, MAX_ACTIONS
 from omega_env.games.omega.board import NORTH_EAST, NORTH_WEST, WEST
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from omega_env.arrays import Array, Row
+from omega_env.batching.rewards import COLOUR_SLOTS
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import inlined, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Row
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import inlined, scratch
-from omega_env.core.rewards import COLOUR_SLOTS
 from omega_env.core.row import BOARD, MAX_ACTIONS, PLAYER, colour_of
 from omega_env.games.omega.groups import (
     count_room,

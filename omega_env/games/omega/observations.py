@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from omega_env.arrays import Planes, Row
+from omega_env.batching.rewards import COLOUR_SLOTS, lead
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import inlined, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Planes, Row
-from omega_env.core.dispatch import Rules
 from omega_env.core.game import Plane
-from omega_env.core.jit import inlined, scratch
-from omega_env.core.rewards import COLOUR_SLOTS, lead
 from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of, seat_after
 from omega_env.games.omega.groups import count_room, find_groups, join_at
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN

@@ -3,7 +3,7 @@
 import math
 
 from omega_env.core.grid import ROW_LETTERS, Grid
-from omega_env.core.scene import Colour, Label
+from omega_env.drawing.scene import Colour, Label
 
 # The red and the blue are Okabe and Ito's, which colour-blind people can tell apart.
 COLOURS = (

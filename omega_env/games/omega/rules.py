@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from omega_env.arrays import Array, Mask, Row, Stream
+from omega_env.batching.rewards import COLOUR_SLOTS
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
+from omega_env.compiling.simd import mark_either
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Mask, Row, Stream
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import helper, inlined, kernel, scratch
-from omega_env.core.rewards import COLOUR_SLOTS
 from omega_env.core.rng import below
 from omega_env.core.row import (
     BOARD,
@@ -24,7 +25,6 @@ from omega_env.core.row import (
     seat_after,
     set_cell,
 )
-from omega_env.core.simd import mark_either
 from omega_env.games.omega.groups import leading_colour, multiply_groups
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
 
@@ -98,8 +98,8 @@ def play_out(rules: Rules, row: Row, stream: Stream) -> None:
     finish(rules, row)
 
 
-@OMEGA.implements(interface.stake)
-def stake(rules: Rules, row: Row) -> int:
+@OMEGA.implements(interface.placed_colour)
+def placed_colour(rules: Rules, row: Row) -> int:
     return int(row[DUE])
 
 

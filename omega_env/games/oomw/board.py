@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 
-from omega_env.core.arrays import Ints
-from omega_env.core.errors import InputError, one_of, whole_number
+from omega_env.arrays import Ints
 from omega_env.core.grid import MAX_SIDE, Grid, Matrix, parse_map
+from omega_env.errors import InputError, one_of, whole_number
 
 BEADS = 24  # each player's supply
 MAX_SPACES = 2 * BEADS

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from omega_env.arrays import Array, Row
 from omega_env.core import flow
-from omega_env.core.arrays import Array, Row
-from omega_env.core.errors import InputError, unknown, whole_number
 from omega_env.core.game import Game, SearchStyle
-from omega_env.core.plurals import counted
 from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
-from omega_env.core.scene import Mark, Scene, Score
+from omega_env.drawing.scene import Mark, Scene, Score
+from omega_env.errors import InputError, unknown, whole_number
 from omega_env.games.oomw import board, heuristics, observations, picture, rules
 from omega_env.games.oomw.board import BEADS
 from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, SUPPLY, TO_PLACE, TO_TAKE, TURNS
+from omega_env.plurals import counted
 
 __all__ = ["Oomw", "heuristics"]  # importing `heuristics` adds its functions to the layout
 
@@ -105,7 +105,7 @@ class Oomw(Game):
         owners = [mark.colour for mark in self._marks(row)]
         return [owners.count(1), owners.count(2)]
 
-    def objection(self, row: Row, action: int) -> str:
+    def illegal_reason(self, row: Row, action: int) -> str:
         colour = row[BOARD + action]
         content = f"it holds a {self.colours[colour - 1].name} bead" if colour else "it is empty"
         return f"{content}, and {self._task(row)}"

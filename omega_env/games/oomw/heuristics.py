@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from omega_env.arrays import Array, Row
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Row
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import scratch
 from omega_env.core.row import FINISHED, PLAYER, STATUS, TO_MOVE
 from omega_env.games.oomw.board import MAX_SPACES
 from omega_env.games.oomw.layout import OOMW
@@ -32,7 +32,7 @@ def rate_heuristically(rules: Rules, row: Row, ratings: Array) -> None:
 
 
 @OOMW.implements(interface.judge)
-def judge(rules: Rules, row: Row, shares: Array) -> bool:
+def judge(rules: Rules, row: Row, win_probabilities: Array) -> bool:
     """Finish the turn as `heuristic` would, and weigh the fives. Playouts are mostly luck."""
     ratings = scratch(np.float64, MAX_SPACES)
     while row[STATUS] == TO_MOVE:
@@ -48,6 +48,6 @@ def judge(rules: Rules, row: Row, shares: Array) -> bool:
     roller = row[PLAYER]
     lead = lead_by(rules, row, roller, _PROSPECT) + _WORTH_OF_THE_ROLL
     doubt = 1 + _DOUBT_PER_EMPTY_SPACE * empty_spaces(rules, row)
-    shares[roller] = 1 / (1 + math.exp(-lead / doubt))
-    shares[1 - roller] = 1 - shares[roller]
+    win_probabilities[roller] = 1 / (1 + math.exp(-lead / doubt))
+    win_probabilities[1 - roller] = 1 - win_probabilities[roller]
     return True

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from omega_env.core.dispatch import Layout
+from omega_env.core.layout import Layout
 from omega_env.core.row import OWN_SLOTS
 from omega_env.games.oomw.board import MAX_SPACES
 

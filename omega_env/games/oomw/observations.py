@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from omega_env.arrays import Planes, Row
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import inlined, scratch
 from omega_env.core import interface
-from omega_env.core.arrays import Planes, Row
-from omega_env.core.dispatch import Rules
 from omega_env.core.game import Plane
-from omega_env.core.jit import inlined, scratch
 from omega_env.core.row import PLAYER
 from omega_env.games.oomw.board import BEADS, MAX_SPACES
 from omega_env.games.oomw.layout import OOMW, ROLL, SUPPLY, TO_PLACE, TO_TAKE

@@ -3,7 +3,7 @@
 import math
 
 from omega_env.core.grid import ROW_LETTERS, Grid
-from omega_env.core.scene import Colour, Label
+from omega_env.drawing.scene import Colour, Label
 
 COLOURS = (Colour("black", "B", "#1d1f23"), Colour("gold", "G", "#e69f00"))
 

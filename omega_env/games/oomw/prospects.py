@@ -6,9 +6,9 @@ opponent's (columns).
 
 import numpy as np
 
-from omega_env.core.arrays import Array, Row
-from omega_env.core.dispatch import Rules
-from omega_env.core.jit import inlined
+from omega_env.arrays import Array, Row
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import inlined
 from omega_env.core.row import BOARD
 from omega_env.games.oomw.layout import ROLL
 from omega_env.games.oomw.rules import REPLACE, beads_in

@@ -1,10 +1,11 @@
 """The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
 
+from omega_env.arrays import Array, Mask, Row, Stream
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel
+from omega_env.compiling.simd import mark_either
 from omega_env.core import interface
-from omega_env.core.arrays import Array, Mask, Row, Stream
-from omega_env.core.dispatch import Rules
 from omega_env.core.flow import random_action
-from omega_env.core.jit import helper, inlined, kernel
 from omega_env.core.rng import below
 from omega_env.core.row import (
     BOARD,
@@ -20,7 +21,6 @@ from omega_env.core.row import (
     forget_recent,
     set_cell,
 )
-from omega_env.core.simd import mark_either
 from omega_env.games.oomw.board import BEADS, MAX_SPACES
 from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, STEPS, SUPPLY, TO_PLACE, TO_TAKE, TURNS
 
@@ -149,8 +149,8 @@ def play_out(rules: Rules, row: Row, stream: Stream) -> None:
             play(rules, row, random_action(rules, row, stream))
 
 
-@OOMW.implements(interface.stake)
-def stake(rules: Rules, row: Row) -> int:
+@OOMW.implements(interface.placed_colour)
+def placed_colour(rules: Rules, row: Row) -> int:
     return int(row[PLAYER] + 1)
 
 

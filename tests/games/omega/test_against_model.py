@@ -3,7 +3,7 @@ import random
 import pytest
 
 from omega_env import Position, make_game
-from omega_env.core.planes import Observer
+from omega_env.batching.planes import Observer
 from tests.models.lockstep import (
     assert_same_planes,
     assert_same_scores,

@@ -8,7 +8,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from omega_env.core.arrays import Array, Flags
+from omega_env.arrays import Array, Flags
 from omega_env.core.game import Game
 from omega_env.envs.matches import Matches
 from omega_env.render import RENDER_MODES, checked_mode, render

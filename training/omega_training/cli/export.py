@@ -10,8 +10,8 @@ from pathlib import Path
 from omega_env.agents.names import split_simulations
 from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.match_arguments import user_path
-from omega_env.core.errors import InputError, import_extra
-from omega_env.core.files import write_atomically
+from omega_env.errors import InputError, import_extra
+from omega_env.files import write_atomically
 
 _PRETRAINED = "pretrained"
 _SUFFIX = ".onnx"
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
             f"and play the file as FILE{_SUFFIX}:{simulations}"
         )
     out = _target(args)
-    checkpoints = import_extra("omega_training.checkpoint", "train")
+    checkpoints = import_extra("omega_training.models.checkpoint", "train")
     from omega_training.pretrained import pretrained_file
 
     is_pretrained = source == _PRETRAINED
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     game = game_from(args, None if is_pretrained else checkpoint.game)
     checkpoints.check_fits(checkpoint.game, game, source)
 
-    exporter = import_extra("omega_training.export", "onnx")
+    exporter = import_extra("omega_training.models.export", "onnx")
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, exporter.to_onnx(checkpoint.network, game))
     print(f"Wrote {out} for {game!r}. Try: omega eval {shlex.quote(str(out))} greedy")

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from omega_env.cli.match_arguments import user_path
 from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.core.errors import InputError, import_extra
+from omega_env.errors import InputError, import_extra
 from omega_training.preset_files import config_file, presets, summary
 
 if TYPE_CHECKING:
-    from omega_training.run_folder import RunFolder
+    from omega_training.runs.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _list_presets() -> None:
 
 def _run_to_resume(source: str, out: Path | None) -> tuple["RunFolder", Path]:
     """The run, and the config file by which it goes on."""
-    from omega_training.run_folder import RunFolder
+    from omega_training.runs.folder import RunFolder
 
     given = user_path(source)
     holder = RunFolder(given.parent)
@@ -85,9 +85,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--init starts a new run, so it cannot go with --resume")
     file = None if args.resume else config_file(args.source)
 
-    trainer = import_extra("omega_training.trainer", "train")
+    trainer = import_extra("omega_training.runs.trainer", "train")
     from omega_training.config import load_config
-    from omega_training.run_folder import RunFolder
+    from omega_training.runs.folder import RunFolder
 
     if file is None:
         folder, file = _run_to_resume(args.source or str(args.out), args.out)

@@ -8,9 +8,9 @@ from typing import Any
 
 import pydantic
 
-from omega_env.core.errors import InputError, refuse_newer
-from omega_env.core.files import read_text
 from omega_env.core.grid import parse_map
+from omega_env.errors import InputError, refuse_newer
+from omega_env.files import read_text
 from omega_training.config.problems import explain
 from omega_training.config.schema import FORMAT_VERSION, Config
 from omega_training.config.yaml_text import dump_yaml, parse_yaml

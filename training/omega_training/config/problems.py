@@ -6,7 +6,7 @@ from typing import Any
 
 import pydantic
 
-from omega_env.core.errors import InputError, unknown
+from omega_env.errors import InputError, unknown
 from omega_env.games import game_names, game_options
 from omega_training.config.schema import Config, Section
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from omega_env.batching.threads import MAX_THREADS
 from omega_env.core.game import Game
 from omega_env.core.row import MAX_ACTIONS
-from omega_env.core.threads import MAX_THREADS
 from omega_env.games import DEFAULT_GAME, make_game
-from omega_env.search.shares import MAX_SIMULATIONS
+from omega_env.search.trees import MAX_SIMULATIONS
 from omega_training.config.yaml_text import DOTTED_THOUSANDS
 
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from omega_env.core.errors import InputError
+from omega_env.errors import InputError
 
 #: One hundred to some people, and a hundred thousand to others. It is left as text, so that
 #: a key which takes whole numbers can refuse it.

@@ -3,10 +3,10 @@
 import functools
 from pathlib import Path
 
-from omega_env.core.arrays import Floats, Mask, Planes
-from omega_env.core.errors import InputError
+from omega_env.arrays import Floats, Mask, Planes
 from omega_env.core.game import Game
-from omega_training.predictor import TorchPredictor, load_predictor
+from omega_env.errors import InputError
+from omega_training.models.predictor import TorchPredictor, load_predictor
 
 
 def pretrained_file(game: Game) -> Path:

@@ -1,0 +1,1 @@
+"""How this package compiles: decorators, dispatch by game, the disk cache and vector loops."""

@@ -1,0 +1,111 @@
+"""A pool on a Ray cluster."""
+
+import contextlib
+import itertools
+import logging
+import os
+import socket
+import urllib.parse
+from collections.abc import Callable, Iterable, Iterator
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+from omega_env.batching.threads import usable_cores
+from omega_env.errors import InputError, import_extra
+from omega_env.workers.tasks import (
+    ATTEMPTS,
+    WorkerLostError,
+    pack_task,
+    run_task,
+    unpack_result,
+)
+
+_CONNECT_SECONDS = 10
+
+
+class RayPool:
+    def __init__(self, ray: ModuleType, workers: int | None) -> None:
+        self.workers = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
+        self._ray = ray
+        # Ray gives a task as many math threads as CPUs, and itself retries one whose worker dies.
+        self._run = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(run_task)
+
+    def map_unordered(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+        ray = self._ray
+        started = (self._run.remote(pack_task(function, task)) for task in tasks)
+        running = list(itertools.islice(started, self.workers))
+        try:
+            while running:
+                [finished], running = ray.wait(running)
+                result = unpack_result(self._reply_of(finished))
+                running += itertools.islice(started, 1)
+                yield result
+        finally:
+            for abandoned in running if ray.is_initialized() else ():
+                ray.cancel(abandoned, force=True)
+
+    def _reply_of(self, finished: Any) -> bytes:
+        try:
+            reply: bytes = self._ray.get(finished)
+        except self._ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise WorkerLostError(f"Ray could not finish a task: {cause}") from error
+        return reply
+
+
+@contextlib.contextmanager
+def open_ray_pool(address: str, workers: int | None) -> Iterator[RayPool]:
+    """A connection that the caller has already made is used as it is, and left open."""
+    ray = import_extra("ray", "ray")
+    if ray.is_initialized():
+        yield RayPool(ray, workers)
+        return
+    try:
+        if address in ("", "local"):
+            with on_loopback_only():
+                ray.init(
+                    address="local",
+                    num_cpus=workers or usable_cores(),
+                    include_dashboard=False,
+                    logging_level=logging.ERROR,
+                )
+        else:
+            _connect(ray, address)
+        yield RayPool(ray, workers)
+    finally:
+        ray.shutdown()
+
+
+@contextlib.contextmanager
+def on_loopback_only() -> Iterator[None]:
+    """Make the Ray nodes that start in here use 127.0.0.1 and contact nothing else.
+
+    Ray has no public switch for this. Given 127.0.0.1, it swaps in the machine's outside address
+    unless clusters are disabled. And with the dashboard and usage statistics both off, it still
+    starts an API server whose one module asks cloud metadata services where it is.
+    """
+    settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    with (
+        mock.patch.dict(os.environ, settings),
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def _connect(ray: ModuleType, address: str) -> None:
+    try:
+        if address != "auto":
+            _knock(address)
+        ray.init(address=address, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot reach a Ray cluster at {address}: {error}") from error
+
+
+def _knock(address: str) -> None:
+    """Ray would spend minutes retrying an address at which nothing listens."""
+    parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+    if not parts.hostname or not parts.port:
+        raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()

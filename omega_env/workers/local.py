@@ -1,0 +1,147 @@
+"""A pool of processes on this machine.
+
+The standard library's pools hang or give up every task when one worker is killed. Here each
+worker has its own pipe, so a death costs only the task in hand, which is then run again.
+"""
+
+import contextlib
+import itertools
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Any
+from unittest import mock
+
+from omega_env.workers.tasks import (
+    ATTEMPTS,
+    ONE_MATH_THREAD,
+    WorkerLostError,
+    pack_task,
+    run_task,
+    unpack_result,
+)
+
+
+@dataclass
+class _Job:
+    packed: bytes
+    attempts: int = 0
+
+
+class _Worker:
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")  # a fork would inherit torch's locks
+        self.pipe, far_end = context.Pipe()
+        self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
+        with mock.patch.dict(os.environ, ONE_MATH_THREAD), _interrupts_held():
+            self.process.start()
+        far_end.close()
+
+    def send(self, job: _Job) -> None:
+        job.attempts += 1
+        with contextlib.suppress(OSError):  # a death shows in `receive`
+            self.pipe.send_bytes(job.packed)
+
+    def receive(self) -> bytes | None:
+        """The reply, or None if the worker has died."""
+        try:
+            return self.pipe.recv_bytes()
+        except (EOFError, OSError):
+            return None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class ProcessPool:
+    """Workers start when there is a task for them, and are kept for later calls."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._started: list[_Worker] = []
+        self._idle: list[_Worker] = []
+
+    def map_unordered(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+        jobs = (_Job(pack_task(function, task)) for task in tasks)
+        busy: dict[_Worker, _Job] = {}
+        try:
+            self._assign(list(itertools.islice(jobs, self.workers)), busy)
+            while busy:
+                ready = wait([worker.pipe for worker in busy])
+                worker = next(worker for worker in busy if worker.pipe in ready)
+                reply, job = worker.receive(), busy.pop(worker)
+                if reply is None:
+                    self._replace(worker, job, busy)
+                    continue
+                self._idle.append(worker)
+                result = unpack_result(reply)
+                self._assign(list(itertools.islice(jobs, 1)), busy)
+                yield result
+        finally:
+            for worker in busy:  # or their replies would reach the next call
+                worker.stop()
+
+    def close(self) -> None:
+        for worker in self._started:
+            worker.stop()
+
+    def _assign(self, jobs: list[_Job], busy: dict[_Worker, _Job]) -> None:
+        # Start all before sending to any: a large task blocks until its worker is up.
+        assigned = {self._free_worker(): job for job in jobs}
+        busy.update(assigned)
+        for worker, job in assigned.items():
+            worker.send(job)
+
+    def _free_worker(self) -> _Worker:
+        while self._idle:
+            if (worker := self._idle.pop()).process.is_alive():
+                return worker
+        self._started.append(_Worker())
+        return self._started[-1]
+
+    def _replace(self, dead: _Worker, job: _Job, busy: dict[_Worker, _Job]) -> None:
+        dead.process.join(1)  # for its own exit code, not that of our kill
+        dead.stop()
+        if job.attempts == ATTEMPTS:
+            raise WorkerLostError(
+                f"{ATTEMPTS} workers in a row died on one task, "
+                f"the last with exit code {dead.process.exitcode}"
+            )
+        self._assign([job], busy)
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits the hold, so Ctrl-C cannot hit it while it is still importing."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # its own start would lift the hold
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    sys.stdout = sys.stderr  # the parent's output may be JSON
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send_bytes(run_task(pipe.recv_bytes()))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,60 @@
+"""How a task travels to a worker and its result or error comes back, in every kind of pool."""
+
+import pickle
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from omega_env.errors import InputError
+
+#: How often a task is started before its workers' deaths are blamed on it.
+ATTEMPTS = 3
+
+#: Workers already fill the cores, so their libraries must not start threads as well.
+ONE_MATH_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+
+
+class WorkerLostError(ChildProcessError):
+    """A task could not be finished, because its workers kept dying."""
+
+
+def pack_task(function: Callable[[Any], Any], task: Any) -> bytes:
+    try:
+        packed: bytes = cloudpickle.dumps((function, task))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"this cannot be sent to a worker ({error}); use one worker") from error
+    return packed
+
+
+def run_task(packed: bytes) -> bytes:
+    try:
+        function, task = pickle.loads(packed)
+        reply: bytes = cloudpickle.dumps((function(task), None))
+    except Exception as error:
+        reply = cloudpickle.dumps((None, _portable(error)))
+    return reply
+
+
+def unpack_result(reply: bytes) -> Any:
+    result, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return result
+
+
+def _portable(error: Exception) -> Exception:
+    """The error with its traceback as text, or a stand-in if it would not survive pickling."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        copy: Exception = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        copy = RuntimeError(f"{type(error).__name__}: {error}")
+    copy.add_note(f"In a worker:\n{trace}")
+    return copy

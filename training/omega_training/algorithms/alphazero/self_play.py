@@ -1,0 +1,158 @@
+"""Playing a batch of games and turning them into examples. A worker anywhere can do this."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from omega_env.agents.network import evaluate
+from omega_env.agents.scripted import RandomAgent
+from omega_env.arrays import Array, Floats, Ints, Rows, Streams
+from omega_env.batching.rewards import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
+from omega_env.core import flow
+from omega_env.core.game import Game
+from omega_env.core.rng import FOR_AGENTS, FOR_DICE, consecutive_streams
+from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, STATUS, TO_MOVE
+from omega_env.search import gumbel, mcts, solver
+from omega_training.algorithms.alphazero.examples import Examples, joined
+from omega_training.config.schema import AlphaZero
+from omega_training.models.board import BoardNetwork, NetworkShape
+from omega_training.models.hardware import choose_device, choose_precision
+from omega_training.models.predictor import TorchPredictor
+
+_SHARPNESS = 2.5  # logits for each standard deviation of the actions' values in `mcts`
+
+
+class Weights(NamedTuple):
+    """A network in a form that crosses to other processes and machines."""
+
+    shape: NetworkShape
+    arrays: dict[str, Array]
+    device: str
+    precision: str
+
+
+class Task(NamedTuple):
+    game: Game
+    games: int
+    seed: int
+    settings: AlphaZero
+    weights: Weights | None  # None during the warm start, when `mcts` plays
+
+
+class _Step(NamedTuple):
+    games: Ints
+    rows: Rows
+    found: gumbel.SearchResult
+    is_exact: Array
+
+
+Searcher = Callable[[Rows, Streams], gumbel.SearchResult]
+
+
+def _network_search(task: Task, weights: Weights) -> Searcher:
+    network = BoardNetwork(weights.shape)
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.arrays.items()})
+    network.to(choose_device(weights.device))
+    network.precision = choose_precision(weights.precision, network.device)
+    leaves = functools.partial(evaluate, TorchPredictor(network, task.game), task.game)
+    options = task.settings
+    settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
+    return functools.partial(gumbel.search, task.game, evaluate=leaves, settings=settings)
+
+
+def _playout_search(task: Task, rows: Rows, streams: Streams) -> gumbel.SearchResult:
+    """Visits name only a few actions, so where RAVE values them all, it ranks the rest."""
+    found = mcts.search(task.game, rows, streams, task.settings.warm_start.simulations)
+    if task.game.search_style.rave_bias is None:
+        return gumbel.SearchResult(
+            found.actions, _normalised(found.visits**2), found.win_probabilities
+        )
+    legal = flow.masks_of(task.game.rules, rows, task.game.actions).astype(np.bool_)
+    spread = found.action_values.std(axis=1, where=legal, keepdims=True) + 1e-3
+    best = found.action_values.max(axis=1, keepdims=True)
+    ranked = legal * np.exp(_SHARPNESS * (found.action_values - best) / spread)
+    policy = (_normalised(ranked) + _normalised(found.visits)) / 2
+    return gumbel.SearchResult(found.actions, policy, found.win_probabilities)
+
+
+def _normalised(weights: Array) -> Floats:
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _correct_endgames(task: Task, rows: Rows, found: gumbel.SearchResult) -> Array:
+    """Replace what the search found with the truth where the solver knows it, and say where."""
+    masks = flow.masks_of(task.game.rules, rows, task.game.actions)
+    is_exact = solver.within_reach(task.game, masks, task.settings.solved_actions)
+    if is_exact.any():
+        near = np.flatnonzero(is_exact)
+        wins = solver.winning_actions(task.game, rows[near], masks[near])
+        is_won, movers = wins.any(axis=1), rows[near, PLAYER]
+        found.win_probabilities[near] = np.eye(2)[np.where(is_won, movers, 1 - movers)]
+        won = near[is_won]
+        found.policy[won] = _normalised((found.policy[won] + 1e-3) * wins[is_won])
+        found.actions[won] = found.policy[won].argmax(axis=1)
+    return is_exact
+
+
+def play_games(task: Task) -> Examples:
+    game, count = task.game, task.games
+    searcher: Searcher = functools.partial(_playout_search, task)
+    if task.weights is not None:
+        searcher = _network_search(task, task.weights)
+    dice = consecutive_streams(task.seed, count, FOR_DICE)
+    streams = consecutive_streams(task.seed, count, FOR_AGENTS)
+    rows = np.tile(game.start(), (count, 1))
+    flow.begin_games(game.rules, game.start(), rows, dice, np.arange(count))
+    openings = np.random.default_rng(task.seed).integers(
+        task.settings.random_opening + 1, size=count
+    )
+
+    lot = RandomAgent(0)
+    steps: list[_Step] = []
+    while len(games := np.flatnonzero(rows[:, STATUS] == TO_MOVE)):
+        live, live_streams = rows[games], streams[games]
+        found = searcher(live, live_streams)
+        steps.append(_Step(games, live, found, _correct_endgames(task, live, found)))
+        at_random = lot.choose(game, live, live_streams)
+        actions = np.where(len(steps) <= openings[games], at_random, found.actions)
+        streams[games] = live_streams
+        flow.step_games(game.rules, rows, dice, games, actions)
+    return _label(task, steps, rows)
+
+
+def _worth(game: Game, rows: Rows, scheme: int) -> Array:
+    worth = np.empty((len(rows), game.players))
+    appraise_games(game.rules, rows, scheme, worth)
+    return worth
+
+
+def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
+    """Work back from the end. A value target blends the search's value with later targets."""
+    game, players, blend = task.game, task.game.players, task.settings.value_lambda
+    shares = win_probabilities_of(_worth(game, ends, WIN))
+    margins = _worth(game, ends, MARGIN + SHAPED)
+    boards = ends[:, BOARD : BOARD + game.cells]
+    if task.weights is None:
+        blend = (1 + blend) / 2  # random playouts judge a position worse than a network does
+
+    examples = []
+    for games, rows, found, is_exact in reversed(steps):
+        mixed = blend * shares[games] + (1 - blend) * found.win_probabilities
+        shares[games] = np.where(is_exact[:, None], found.win_probabilities, mixed)
+        to_come = margins[games] - _worth(game, rows, MARGIN + SHAPED)
+        by_seat = (rows[:, PLAYER, None] + np.arange(players)) % players
+        seats = (boards[games] - 1 + rows[:, FIRST_OWNER, None] - rows[:, PLAYER, None]) % players
+        examples.append(
+            Examples(
+                rows,
+                found.policy.astype(np.float16),
+                np.take_along_axis(shares[games], by_seat, axis=1).astype(np.float16),
+                np.take_along_axis(to_come, by_seat, axis=1).astype(np.float16),
+                np.where(boards[games] > 0, 1 + seats, 0).astype(np.int8),
+            )
+        )
+    return joined(examples)

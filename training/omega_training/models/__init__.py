@@ -1,0 +1,1 @@
+"""Networks, and what trains, stores, plays and exports them."""
