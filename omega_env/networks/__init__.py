@@ -1,0 +1,1 @@
+"""Trained networks that play without torch: their files, and the compiled evaluator."""
