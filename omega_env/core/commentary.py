@@ -1,0 +1,55 @@
+"""What a game tells the people who play it."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from omega_env.core.game import Game
+    from omega_env.core.position import Position
+
+__all__ = ["Commentary", "Rule"]
+
+
+class Rule(NamedTuple):
+    """One entry of a rules card.
+
+    Attributes:
+        topic: A word or two, as "Scoring".
+        text: A sentence or two of plain text.
+    """
+
+    topic: str
+    text: str
+
+
+class Commentary:
+    """The sentences with which `omega play` and the reports explain a game.
+
+    These defaults suit any game. To say more, override some of them in a subclass, and make an
+    instance of it your game's `commentary`. Each sentence is whole, with its full stop.
+
+    Attributes:
+        margin: What `Game.margin` measures, in words that can follow "A margin is".
+
+    Example:
+        >>> class PairsCommentary(Commentary):
+        ...     def rules(self, game):
+        ...         return [Rule("Scoring", "Two of your stones side by side score a point.")]
+    """
+
+    margin = "a player's lead in score over the best other player"
+
+    def rules(self, game: "Game") -> list[Rule]:
+        """The rules card for `game` with its options. An empty one is not shown."""
+        return []
+
+    def result(self, end: "Position") -> str:
+        """Why the game that is over at `end` came out as it did. Forfeits are not asked about."""
+        return ""
+
+    def move(self, before: "Position", action: int) -> str:
+        """What `action` does in `before`, if the board would not show it, and otherwise ""."""
+        return ""
+
+    def roll(self, before: "Position", face: int, after: "Position") -> str:
+        """What came of a roll of `face` that gave nobody a move, or "" to pass over it."""
+        return f"{before.game.title_of(before.row, before.player)} rolled {face}, with no move."
