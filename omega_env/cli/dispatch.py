@@ -1,23 +1,53 @@
 """Finds the subcommand, runs it, and turns bad input into one line and an exit status."""
 
 import argparse
+import contextlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
+from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.compiling.cache import compile_listeners
 from omega_env.errors import InputError, MissingExtraError, unknown
+from omega_env.registry import import_registering
 
+_UNFINISHED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
+_BROKEN_PIPE = 141
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _add_import_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--import",
+        type=_import,
+        action="append",
+        dest="imports",
+        metavar="MODULE",
+        help="first import this module, which registers your own game or network; may be repeated",
+    )
+
+
+def _import(module: str) -> str:
+    try:
+        import_registering(module)
+    except InputError as error:  # argparse would drop a ValueError's message
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return module
+
+
+def _after_imports(arguments: Sequence[str]) -> list[str]:
+    """Obey `--import` and return the other arguments. A game that it registers adds flags."""
+    parser = _Parser(prog="omega", add_help=False, allow_abbrev=False)
+    _add_import_argument(parser)
+    return parser.parse_known_args(arguments)[1]
 
 
 def _make_parser(arguments: Sequence[str]) -> _Parser:
@@ -34,37 +64,65 @@ def _make_parser(arguments: Sequence[str]) -> _Parser:
         summary = module.__doc__.splitlines()[0]
         subparser = subparsers.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(subparser)
+        _add_import_argument(subparser)
         subparser.set_defaults(run=module.run)
     return parser
 
 
 def _announce_compiling() -> None:
     compile_listeners.remove(_announce_compiling)
-    print("Compiling the game code. Later runs reuse it.", file=sys.stderr)
+    say("Compiling the game code. Later runs reuse it.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if argv is None else argv
+    """Run the `omega` command.
+
+    Args:
+        argv: The words after `omega`; by default, this process's own.
+
+    Returns:
+        The exit status: 0 only if the command finished, 2 for bad input or a file that cannot
+        be used, 130 after Ctrl-C, 141 after a broken pipe, and otherwise 1.
+    """
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack "±" or a name
     try:
-        parser = _make_parser(arguments)
-        args = parser.parse_args(arguments)
-        if "run" not in args:
-            parser.print_help()
-            return 0
-        status = args.run(args) or 0
-        sys.stdout.flush()  # here, where a closed pipe is handled
+        with logs_shown():
+            status = _run(sys.argv[1:] if argv is None else argv)
+        flush_output()
         return status
-    except BrokenPipeError:
-        # As with `omega replay ... | head`. Without this, Python complains again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except BrokenPipeError as error:
+        return _fail(_BROKEN_PIPE, f"stopped unfinished, because a pipe was closed: {error}")
     except (InputError, MissingExtraError, OSError) as error:
-        print("omega: error:", " ".join(str(error).splitlines()), file=sys.stderr)
-        return _BAD_INPUT
+        return _fail(_BAD_INPUT, str(error))
+    except MemoryError as error:
+        return _fail(_UNFINISHED, f"out of memory. {error}")
     except KeyboardInterrupt:
-        print("omega: interrupted", file=sys.stderr)
+        say("omega: interrupted")
+        flush_output()
         return _INTERRUPTED
+
+
+def _run(arguments: Sequence[str]) -> int:
+    arguments = _after_imports(arguments)
+    parser = _make_parser(arguments)
+    args = parser.parse_args(arguments)
+    if "run" not in args:
+        parser.print_help()
+        return 0
+    try:
+        return args.run(args) or 0
+    except SystemExit as error:
+        if isinstance(error.__context__, BrokenPipeError):  # rich answers one by exiting
+            raise error.__context__ from None
+        cause = f"an agent or another module called sys.exit({error.code!r})"
+        return _fail(_UNFINISHED, f"stopped unfinished, because {cause}")
+
+
+def _fail(status: int, message: str) -> int:
+    say(f"omega: error: {' '.join(message.splitlines())}".rstrip())
+    with contextlib.suppress(OSError):  # such as the full disk that is being reported
+        flush_output()
+    return status

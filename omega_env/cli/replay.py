@@ -1,6 +1,7 @@
 """Check a record against the rules, and print or draw its games."""
 
 import argparse
+import contextlib
 import os
 import textwrap
 from pathlib import Path
@@ -36,6 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    # Printing is the whole job, so a reader that leaves, as `head` does, has had all it wants.
+    with contextlib.suppress(BrokenPipeError):
+        _replay(args)
+
+
+def _replay(args: argparse.Namespace) -> None:
     path = args.record / RECORD_NAME if args.record.is_dir() else args.record
     records = numbered_games(read_records(path))
     if not records:

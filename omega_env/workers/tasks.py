@@ -1,5 +1,6 @@
 """How a task travels to a worker and its result or error comes back, in every kind of pool."""
 
+import functools
 import pickle
 import traceback
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from omega_env.errors import InputError
+from omega_env.registry import Registrations
 
 #: How often a task is started before its workers' deaths are blamed on it.
 ATTEMPTS = 3
@@ -26,16 +28,24 @@ class WorkerLostError(ChildProcessError):
 
 
 def pack_task(function: Callable[[Any], Any], task: Any) -> bytes:
+    """The task is a pickle of its own, since it may name what the worker has yet to register."""
     try:
-        packed: bytes = cloudpickle.dumps((function, task))
+        parts = cloudpickle.dumps(Registrations.here()), cloudpickle.dumps((function, task))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"this cannot be sent to a worker ({error}); use one worker") from error
-    return packed
+    return pickle.dumps(parts)
+
+
+@functools.lru_cache(maxsize=1)
+def _take_up(registrations: bytes) -> None:
+    pickle.loads(registrations).take_up()
 
 
 def run_task(packed: bytes) -> bytes:
     try:
-        function, task = pickle.loads(packed)
+        registrations, work = pickle.loads(packed)
+        _take_up(registrations)
+        function, task = pickle.loads(work)
         reply: bytes = cloudpickle.dumps((function(task), None))
     except Exception as error:
         reply = cloudpickle.dumps((None, _portable(error)))

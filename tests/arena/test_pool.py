@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from omega_env import InputError, MissingExtraError
+from omega_env import InputError, MissingExtraError, registry
 from omega_env.arena import WorkerLostError, open_pool
 from omega_env.workers import local as pool_local
 from omega_env.workers.tasks import ATTEMPTS
@@ -40,6 +40,19 @@ def test_workers_have_one_math_thread_and_ignore_ctrl_c(pool):
     [(process, threads)] = pool.map_unordered(interrupt_self, [0])
     assert process != os.getpid()
     assert threads == "1"
+
+
+def test_workers_know_what_was_imported_and_registered_here(pool, monkeypatch):
+    monkeypatch.setattr(registry, "_imported", ["colorsys"])
+    monkeypatch.setattr(registry, "_outsiders", [])
+    monkeypatch.setitem(registry._entries, "toy", {})
+    registry.Registry("toy", "register_toy").add("double", lambda number: 2 * number)
+
+    def use(number):
+        double = registry.Registry("toy", "register_toy")["double"]
+        return double(number), registry.Registrations.here().modules
+
+    assert list(pool.map_unordered(use, [4])) == [(8, ["colorsys"])]
 
 
 def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):

@@ -1,13 +1,17 @@
 import io
+import logging
 import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import omega_env
-from omega_env.cli import main
+from omega_env import registry
+from omega_env.cli import main, replay
+from omega_env.cli.hints import command_hint
 from tests.cli.commands import output, refusal
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"
@@ -67,3 +71,74 @@ def test_output_survives_an_encoding_that_lacks_its_characters(monkeypatch):
     assert main(["eval", "greedy", "random", "--games=4", "--endgames=0"]) == 0
     assert b"Game 4: Zo\\xeb" in written.getvalue()
     assert b"Mean score margin" in written.getvalue()
+
+
+@pytest.fixture
+def no_imports(monkeypatch, tmp_path):
+    monkeypatch.setattr(registry, "_imported", [])
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def running(monkeypatch, run):
+    """The status of a command whose work is `run`."""
+    monkeypatch.setattr(replay, "run", lambda args: run())
+    return main(["replay", "record"])
+
+
+@pytest.mark.parametrize("words", ["--import={} replay {}", "replay --import {} {}"])
+def test_a_module_is_imported_before_the_flags_are_made(no_imports, tmp_path, capsys, words):
+    name = f"adds_a_flag_{len(words)}_{words[0] == '-'}"
+    (tmp_path / f"{name}.py").write_text(
+        "from omega_env.cli import replay\nreplay._PICTURES['bmp'] = 'a bitmap'\n"
+    )
+    with mock.patch.dict(replay._PICTURES), pytest.raises(SystemExit):
+        main(words.format(name, "--help").split())
+    assert "--bmp FILE" in capsys.readouterr().out
+    assert command_hint("eval", "a") == f"omega eval a --import {name}"
+
+
+def test_a_module_that_cannot_be_imported_is_one_line(capsys):
+    assert "cannot import absent: ModuleNotFound" in refusal(capsys, "replay", "--import=absent")
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "cause"),
+    [
+        (SystemExit(0), 1, "sys.exit(0)"),
+        (SystemExit(), 1, "sys.exit(None)"),
+        (BrokenPipeError(32, "engine closed"), 141, "engine closed"),
+        (MemoryError(), 1, "out of memory"),
+        (KeyboardInterrupt(), 130, "interrupted"),
+    ],
+)
+def test_an_unfinished_command_says_so_and_fails(monkeypatch, capsys, error, status, cause):
+    assert running(monkeypatch, mock.Mock(side_effect=error)) == status
+    assert cause in capsys.readouterr().err
+
+
+def test_ctrl_c_keeps_its_status_when_it_has_also_ended_the_reader(monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w", buffering=1) as closed:
+        monkeypatch.setattr(sys, "stderr", closed)
+        assert running(monkeypatch, mock.Mock(side_effect=KeyboardInterrupt)) == 130
+
+
+def test_log_messages_show_on_stderr_once(monkeypatch, capsys):
+    def log():
+        logging.getLogger("omega_training.runs").info("training on %s", "cpu")
+        logging.getLogger("omega_env.arena").warning("games repeat")
+        logging.getLogger("omega_env.arena").debug("hidden")
+
+    for _ in range(2):
+        assert running(monkeypatch, log) == 0
+        assert capsys.readouterr() == ("", "training on cpu\nomega: warning: games repeat\n")
+
+
+@pytest.mark.parametrize(
+    ("platform", "quoted"),
+    [("linux", r"'runs\a b' 'R&D'"), ("win32", r'"runs\a b" R^&D')],
+)
+def test_a_hint_is_quoted_for_the_systems_shell(no_imports, monkeypatch, platform, quoted):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert command_hint("eval", r"runs\a b", Path("R&D"), 5) == f"omega eval {quoted} 5"

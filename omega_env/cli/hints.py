@@ -1,0 +1,26 @@
+"""Commands that a message suggests, written so that they can be pasted into a shell."""
+
+import os
+import shlex
+import sys
+
+from omega_env.registry import Registrations
+
+__all__ = ["command_hint"]
+
+
+def command_hint(*arguments: str | int | os.PathLike[str]) -> str:
+    """An `omega` command, quoted for cmd.exe on Windows and for a POSIX shell elsewhere.
+
+    It repeats this command's `--import` flags, which the next one will need as well.
+
+    Example:
+        `command_hint("train", "my run", "--resume")` gives `omega train 'my run' --resume`.
+    """
+    imports = [word for module in Registrations.here().modules for word in ("--import", module)]
+    words = ["omega", *map(str, arguments), *imports]
+    if sys.platform != "win32":
+        return shlex.join(words)
+    import mslex
+
+    return mslex.join(words)
