@@ -5,8 +5,11 @@ from typing import Any
 from omega_env import omega_v0, oomw_v0
 from omega_env.agents import Agent, Analysis, make_agent
 from omega_env.batching.batch import Batch, BatchStep
+from omega_env.batching.paying import register_reward
+from omega_env.batching.planes import register_planes
+from omega_env.batching.positions import Positions
 from omega_env.core.dice import Dice
-from omega_env.core.game import Game
+from omega_env.core.game import Game, Plane
 from omega_env.core.position import Position
 from omega_env.envs.options import game_for
 from omega_env.envs.registration import register_environments
@@ -24,12 +27,16 @@ __all__ = [
     "IllegalActionError",
     "InputError",
     "MissingExtraError",
+    "Plane",
     "Position",
+    "Positions",
     "make_agent",
     "make_batch",
     "make_game",
     "omega_v0",
     "oomw_v0",
+    "register_planes",
+    "register_reward",
 ]
 __version__ = "0.1.0"
 
@@ -39,6 +46,7 @@ def make_batch(
     games: int,
     *,
     features: bool = False,
+    planes: str | None = None,
     flat: bool = False,
     reward: str = "win",
     shaped: bool = False,
@@ -50,6 +58,7 @@ def make_batch(
         game_for(game, game_options),
         games,
         features=features,
+        planes=planes,
         flat=flat,
         reward=reward,
         shaped=shaped,

@@ -6,17 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Planes, Row, Rows, Streams
-from omega_env.batching.planes import Observer, paint
+from omega_env.batching.paying import Payer
+from omega_env.batching.planes import Observer
 from omega_env.batching.recycler import Recycler
-from omega_env.batching.rewards import SHAPED, pay, reward_scheme
+from omega_env.batching.rewards import SHAPED, pay
 from omega_env.batching.threads import checked_threads, map_slices
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
+from omega_env.core.painting import paint
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
-from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TRUNCATED
+from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TRUNCATED, copy_row
 from omega_env.errors import IllegalActionError, InputError, whole_number
 
 MAX_BATCH_BYTES = 4 * 2**30
@@ -74,13 +76,14 @@ def _step(
     rules: Rules,
     start: Row,
     scheme: int,
-    state: tuple[Rows, Streams, Array],
+    paints: bool,
+    state: tuple[Rows, Streams, Array, Rows],
     actions: Ints,
     out: _Outputs,
     first: int,
     last: int,
 ) -> None:
-    rows, dice, paid = state
+    rows, dice, paid, finals = state
     painted, masks, players, rewards, terminated, truncated = out
     for game in range(np.uint64(first), np.uint64(last)):  # unsigned indices need no wrapping
         row = rows[game]
@@ -92,11 +95,13 @@ def _step(
         if status >= FINISHED:
             terminated[game] = status == FINISHED
             truncated[game] = status == TRUNCATED
+            copy_row(row, finals[game])
             flow.begin(rules, start, row, dice[game])
             for player in range(rules.players):
                 paid[game, player] = 0.0
         players[game] = row[PLAYER]
-        paint(rules, row, players[game], painted[game])
+        if paints:
+            paint(rules, row, players[game], painted[game])
         interface.mark_legal(rules, row, masks[game])
 
 
@@ -109,19 +114,23 @@ class Batch:
         games: int,
         *,
         features: bool = False,
+        planes: str | None = None,
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
         threads: int | None = None,
     ) -> None:
         self.game = game
-        self._observer = Observer(game, features, flat)
+        self._observer = Observer(game, features, flat, planes)
         self.games = checked_batch_size("the number of games", games, self._observer)
-        self._scheme = reward_scheme(reward, shaped)
+        self._payer = Payer(game, reward, shaped)
         self._threads = checked_threads(threads)
-        self._least_steps = _LEAST_STEPS_WITH_FEATURES if features else _LEAST_STEPS
+        if not self._observer.suits_threads:
+            self._threads = 1
+        self._least_steps = _LEAST_STEPS if self._observer.is_plain else _LEAST_STEPS_WITH_FEATURES
         self._start = game.start()
         self._rows = np.empty((self.games, len(self._start)), np.int16)
+        self._finals = np.empty_like(self._rows)
         self._paid = np.zeros((self.games, game.players))
         self._dice: Streams | None = None
         self._planes = Recycler(self.games, self._observer.size)
@@ -138,7 +147,8 @@ class Batch:
         def restart(part: slice) -> None:
             flow.begin_games(self.game.rules, self._start, rows, dice, everyone[part])
             players[part] = rows[part, PLAYER]
-            self._observer.fill(rows[part], players[part], painted[part], masks[part])
+            self._observer.fill(rows[part], players[part], painted[part])
+            masks[part] = flow.masks_of(self.game.rules, rows[part], self.game.actions)
 
         map_slices(restart, self.games, self._threads, self._least_steps)
         self._paid[:] = 0
@@ -157,15 +167,21 @@ class Batch:
             if index != NOBODY:
                 raise refusal_in(self.game, rows[index], chosen[index], f"game {index}")
         out = self._outputs()
-        painted, _, players = out[:3]
+        painted, _, players, rewards, terminated, truncated = out
+        scheme, paints = self._payer.scheme, self._observer.is_plain
+        paid = self._paid if self._payer.is_compiled else self._paid.copy()
 
         def advance(part: slice) -> None:
-            state = rows, dice, self._paid
-            _step(rules, self._start, self._scheme, state, chosen, out, part.start, part.stop)
-            if self._observer.features:
-                self._observer.add_features(rows[part], players[part], painted[part])
+            state = rows, dice, paid, self._finals
+            _step(rules, self._start, scheme, paints, state, chosen, out, part.start, part.stop)
+            if not paints:
+                self._observer.fill(rows[part], players[part], painted[part])
 
         map_slices(advance, self.games, self._threads, self._least_steps)
+        if not self._payer.is_compiled:
+            ended = terminated | truncated
+            rewards[:] = self._payer.pay(np.where(ended[:, None], self._finals, rows), self._paid)
+            self._paid[ended] = 0
         return BatchStep(self._observer.present(painted), *out[1:])
 
     def position(self, index: int) -> Position:
@@ -188,3 +204,9 @@ class Batch:
         if self._dice is None:
             raise InputError("call reset() first")
         return self._dice
+
+
+def live_rows(batch: Batch) -> Rows:
+    """The batch's own rows, for this package's kernels to read."""
+    batch._started()
+    return batch._rows

@@ -1,124 +1,125 @@
-"""Observations: a position as planes over the grid, from one player's point of view.
+"""Sets of planes by name, and the observer that makes observations of them."""
 
-In order: a plane of stones for each colour, the observer's first and the rest in turn order;
-the empty cells; the game's facts, each constant over the board; and the optional features.
-Every plane is 0 off the board.
-"""
-
+import functools
 import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from omega_env.arrays import Array, Ints, Mask, Planes, Row, Rows
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
-from omega_env.compiling.simd import BLOCK, WORD, copy_block, spread
-from omega_env.core import interface
-from omega_env.core.flow import fill_mask
+from omega_env.batching.checks import returned_array
+from omega_env.batching.positions import Positions, positions_of, rows_of
+from omega_env.core.flow import masks_of
 from omega_env.core.game import Game, Plane
-from omega_env.core.row import (
-    MAX_FACTS,
-    MAX_PLAYERS,
-    OFF_BOARD,
-    PLAYER,
-    colour_of,
-    first_square,
-    seat_after,
-)
-from omega_env.errors import true_or_false
+from omega_env.core.painting import paint_game, paint_into, planes_of
+from omega_env.core.row import PLAYER
+from omega_env.errors import InputError, true_or_false
+from omega_env.registry import Registry
 
-_STAMP = 2 * BLOCK  # room for the planes of the stones, the empty cells and the facts
-_STAMPS = (MAX_PLAYERS + 2) * _STAMP
-_WORD_FACTS = WORD - 3
-# Bytes 0 to 2 of a word compare the whole colour. The rest see only the sign of OFF_BOARD.
-_TESTED_BITS = int.from_bytes(b"\xff" * 3 + b"\x80" * _WORD_FACTS, "little", signed=True)
+__all__ = ["register_planes"]
+
+PLAIN = "plain"
+FEATURES = "features"
+MAX_PLANES = 1024
 
 
-@inlined
-def _paint_words(squares: Row, own: int, facts: Planes, flat: Planes) -> None:
-    """Two players and eight planes: a square is one little-endian word."""
-    shown = 0x01_01_01
-    for fact in range(_WORD_FACTS):
-        shown |= (facts[fact] & 0xFF) << 8 * (3 + fact)
-    spread(squares, _TESTED_BITS, own | (3 - own) << 8, shown, flat)
+class _PlaneSet(NamedTuple):
+    function: Callable[..., Any]
+    planes: Sequence[Plane] | Callable[[Game], Sequence[Plane]]
+    extends: str | None
+    in_place: bool
 
 
-@helper
-def _paint_stamps(rules: Rules, squares: Row, own: int, facts: Planes, flat: Planes) -> None:
-    """Any planes: lay out a square of each colour once, and copy those over the grid."""
-    players, depth = rules.players, len(flat) // len(squares)
-    stamps = scratch(np.int8, _STAMPS)
-    for index in range(_STAMPS):
-        stamps[index] = 0
-    for colour in range(players + 1):
-        stamp = stamps[(colour - OFF_BOARD) * _STAMP :]
-        stamp[seat_after(rules, colour - 1, players + 1 - own) if colour else players] = 1
-        for fact in range(rules.facts):
-            stamp[players + 1 + fact] = facts[fact]
-
-    for square in range(len(squares)):
-        start, at = (squares[square] - OFF_BOARD) * _STAMP, square * depth
-        if depth <= BLOCK <= len(flat) - at:
-            copy_block(stamps, start, flat, at)  # the next square overwrites the excess
-        else:
-            for plane in range(depth):
-                flat[at + plane] = stamps[start + plane] if plane < _STAMP else 0
+PLANE_SETS = Registry[_PlaneSet]("set of planes", "omega_env.register_planes")
 
 
-@inlined
-def paint(rules: Rules, row: Row, observer: int, flat: Planes) -> None:
-    """Fill one flattened observation, leaving any feature planes at 0."""
-    facts = scratch(np.int8, MAX_FACTS)
-    for fact in range(MAX_FACTS):
-        facts[fact] = 0
-    interface.describe(rules, row, observer, facts)
-    squares, own = row[first_square(rules) :], colour_of(rules, row, observer)
-    if rules.players == 2 and rules.facts == _WORD_FACTS and len(flat) == WORD * len(squares):
-        _paint_words(squares, own, facts, flat)
-    else:
-        _paint_stamps(rules, squares, own, facts, flat)
+def register_planes(
+    name: str,
+    function: Callable[..., Any],
+    planes: Sequence[Plane] | Callable[[Game], Sequence[Plane]],
+    *,
+    extends: str | None = PLAIN,
+    in_place: bool = False,
+) -> None:
+    """Add planes that every environment, batch and training config takes as `planes=name`.
+
+    Args:
+        name: A name that no other set of planes has.
+        function: `function(positions, observers)` takes `Positions` and the (N,) players who
+            observe them. It returns whole numbers, either by cell as (N, cells, C) or on the
+            grid as (N, height, width, C). It also sees games that are over.
+        planes: A `Plane` for each of the C, with its name and its bounds within int8. It may be
+            a function from the game to these, which raises `InputError` for a game it lacks.
+        extends: The registered planes that come first, or None for an observation of its own.
+        in_place: For compiled code. `function(positions, observers, out)` then writes every
+            element of the int8 array `out`, of shape (N, height, width, C). Nothing checks its
+            values, and a batch calls it from several threads at once.
+
+    Example:
+        ```python
+        def legal(positions, observers):
+            return positions.action_masks()[:, : positions.game.cells, None]
+
+        omega_env.register_planes("with-legal", legal, [omega_env.Plane("legal")])
+        ```
+    """
+    if not callable(function):
+        raise InputError(f"the planes {name!r} must be a function of positions, not {function!r}")
+    if extends is not None:
+        PLANE_SETS[extends]
+    described = planes if callable(planes) else _checked_planes(name, planes)
+    entry = _PlaneSet(function, described, extends, true_or_false("in_place", in_place))
+    PLANE_SETS.add(name, entry, function)
 
 
-@kernel
-def _paint_games(rules: Rules, rows: Rows, observers: Ints, flat: Planes, masks: Mask) -> None:
-    for game in range(len(rows)):
-        paint(rules, rows[game], observers[game], flat[game])
-        fill_mask(rules, rows[game], masks[game])
-
-
-@kernel
-def _paint_game(rules: Rules, row: Row, observer: int, flat: Planes) -> None:
-    paint(rules, row, observer, flat)
-
-
-@kernel
-def _add_features(rules: Rules, rows: Rows, observers: Ints, planes: Planes) -> None:
-    first = rules.players + 1 + rules.facts
-    for game in range(len(rows)):
-        interface.add_features(rules, rows[game], observers[game], planes[game], first)
+def _checked_planes(name: str, planes: object) -> tuple[Plane, ...]:
+    listed = tuple(planes) if isinstance(planes, Sequence) else ()
+    if not 0 < len(listed) <= MAX_PLANES or not all(isinstance(one, Plane) for one in listed):
+        raise InputError(
+            f"describe the planes {name!r} with a list of 1 to {MAX_PLANES:,} omega_env.Plane"
+        )
+    int8 = range(-128, 128)
+    for plane in listed:
+        if plane.low not in int8 or plane.high not in int8 or plane.low > plane.high:
+            raise InputError(f"{plane} of {name!r} needs whole bounds in order, from -128 to 127")
+    return listed
 
 
 class Observer:
-    """Makes observations of one game, with or without `features`, as planes or `flat`."""
+    """Makes one game's observations, with the planes of a registered name, or `flat`.
 
-    def __init__(self, game: Game, features: bool = False, flat: bool = False) -> None:
+    `features=True` is short for `planes="features"`.
+    """
+
+    def __init__(
+        self, game: Game, features: bool = False, flat: bool = False, planes: str | None = None
+    ) -> None:
+        if true_or_false("features", features) and planes not in (None, FEATURES):
+            raise InputError(
+                f"features=True means planes={FEATURES!r}; leave it out for {planes!r}"
+            )
         self.game = game
-        self.features = true_or_false("features", features)
+        self.name = (FEATURES if features else PLAIN) if planes is None else planes
         self.flat = true_or_false("flat", flat)
-        self.planes = (
-            *(Plane(f"stones {seat}") for seat in range(game.players)),
-            Plane("empty"),
-            *game.fact_planes,
-            *(game.feature_planes if features else ()),
-        )
+        self._set = PLANE_SETS[self.name]
+        self._base = observer_for(game, self._set.extends) if self._set.extends else None
+        own = self._set.planes
+        self._own = _checked_planes(self.name, own(game) if callable(own) else own)
+        self.planes: tuple[Plane, ...] = (*(self._base.planes if self._base else ()), *self._own)
         self.shape = (*game.grid.shape, len(self.planes))
         self.size = math.prod(self.shape)
-        self._scale = np.array([max(p.high, -p.low) for p in self.planes], np.float32)
+        self.is_plain = self.name == PLAIN
+        #: A user's ordinary function is called from the caller's thread alone.
+        self.suits_threads: bool = self._set.in_place and (
+            not self._base or self._base.suits_threads
+        )
+        self._low, self._high = np.array([(p.low, p.high) for p in self.planes], np.int8).T
+        self._scale = np.array([max(p.high, -p.low, 1) for p in self.planes], np.float32)
 
     def make_space(self) -> spaces.Box:
-        low = np.broadcast_to([plane.low for plane in self.planes], self.shape).astype(np.int8)
-        high = np.broadcast_to([plane.high for plane in self.planes], self.shape).astype(np.int8)
+        low, high = (np.broadcast_to(one, self.shape).copy() for one in (self._low, self._high))
         if self.flat:
             least, most = ((bound / self._scale).ravel() for bound in (low, high))
             return spaces.Box(least, most, dtype=np.float32)
@@ -126,31 +127,87 @@ class Observer:
 
     def observe(self, rows: Rows, observers: Ints | None = None) -> tuple[Array, Mask]:
         """Observations for `observers` (by default the movers), and the movers' masks."""
+        masks = masks_of(self.game.rules, rows, self.game.actions)
+        return self.observations(rows, observers), masks
+
+    def observations(self, rows: Rows, observers: Ints | None = None) -> Array:
         if observers is None:
             observers = rows[:, PLAYER].astype(np.int64)
-        painted = np.empty((len(rows), self.size), np.int8)
-        masks = np.empty((len(rows), self.game.actions), np.int8)
-        self.fill(rows, observers, painted, masks)
-        return self.present(painted), masks
-
-    def fill(self, rows: Rows, observers: Ints, painted: Planes, masks: Mask) -> None:
-        _paint_games(self.game.rules, rows, observers, painted, masks)
-        if self.features:
-            self.add_features(rows, observers, painted)
+        painted = np.empty((len(rows), *self.shape), np.int8)
+        self.fill(rows, observers, painted)
+        return self.present(painted)
 
     def observe_one(self, row: Row, observer: int) -> Array:
-        if self.features or self.flat:
-            observation: Array = self.observe(row[None], np.array([observer], np.int64))[0][0]
+        if self.flat or not self.is_plain:
+            observation: Array = self.observations(row[None], np.array([observer], np.int64))[0]
             return observation
         painted = np.empty(self.size, np.int8)
-        _paint_game(self.game.rules, row, observer, painted)
+        paint_game(self.game.rules, row, observer, painted)
         return painted.reshape(self.shape)
 
-    def add_features(self, rows: Rows, observers: Ints, painted: Planes) -> None:
-        by_square = painted.reshape(len(rows), self.game.grid.squares, len(self.planes))
-        _add_features(self.game.rules, rows, observers, by_square)
+    def fill(self, rows: Rows, observers: Ints, painted: Planes) -> None:
+        """Write into a contiguous int8 array that has `size` elements for each row."""
+        out = painted.reshape(len(rows), *self.shape)
+        if self._base:
+            first = len(self._base.planes)
+            out[..., :first] = self._base.observations(rows, observers)
+            out = out[..., first:]
+        if self._set.in_place:
+            self._set.function(positions_of(self.game, rows), observers, out)
+        elif len(rows):
+            returned = self._set.function(positions_of(self.game, rows.copy()), observers.copy())
+            self._lay_out(returned_array(f"the planes {self.name!r}", returned), out)
+
+    def _lay_out(self, values: Array, out: Planes) -> None:
+        by_cell = len(out), self.game.cells, len(self._own)
+        if values.shape not in (by_cell, out.shape):
+            raise InputError(
+                f"the planes {self.name!r} returned shape {values.shape}; "
+                f"return {by_cell} by cell, or {out.shape} on the grid"
+            )
+        if values.shape == by_cell:
+            on_grid = np.zeros((len(out), self.game.grid.squares, len(self._own)), values.dtype)
+            on_grid[:, self.game.grid.square_of] = values
+            values = on_grid.reshape(out.shape)
+        low, high = self._low[-len(self._own) :], self._high[-len(self._own) :]
+        fits = (low <= values) & (values <= high)
+        if values.dtype.kind == "f":
+            fits &= values == np.rint(values)
+        if not fits.all():
+            place = tuple(np.argwhere(~fits)[0])
+            plane = self._own[place[-1]]
+            raise InputError(
+                f"the planes {self.name!r} hold {values[place]} in {plane.name!r}, which takes "
+                f"whole numbers from {plane.low} to {plane.high}; scale the values or widen it"
+            )
+        out[...] = values
 
     def present(self, painted: Planes) -> Array:
         """Rows of painted bytes in the shape and type of the observation space."""
         planes = painted.reshape(len(painted), *self.shape)
-        return (planes / self._scale).reshape(painted.shape) if self.flat else planes
+        return (planes / self._scale).reshape(len(painted), self.size) if self.flat else planes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Observer, (self.game, False, self.flat, self.name)
+
+
+@functools.lru_cache(maxsize=64)
+def observer_for(game: Game, planes: str) -> Observer:
+    """A shared observer, for callers that meet their game anew at each call."""
+    return Observer(game, planes=planes)
+
+
+def _paint_plain(positions: Positions, observers: Ints, out: Planes) -> None:
+    paint_into(positions.game, rows_of(positions), observers, out, features=False)
+
+
+def _paint_features(positions: Positions, observers: Ints, out: Planes) -> None:
+    paint_into(positions.game, rows_of(positions), observers, out, features=True)
+
+
+register_planes(
+    PLAIN, _paint_plain, lambda game: planes_of(game, False), extends=None, in_place=True
+)
+register_planes(
+    FEATURES, _paint_features, lambda game: planes_of(game, True), extends=None, in_place=True
+)

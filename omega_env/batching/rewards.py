@@ -1,4 +1,4 @@
-"""Rewards. Each is the change in what a position is worth to a player."""
+"""The compiled rewards. Each is the change in what a position is worth to a player."""
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from omega_env.core.row import (
     WINNER,
     colour_of,
 )
-from omega_env.errors import one_of, true_or_false
 
 # A reward scheme is the sum of its flags.
 WIN = 0
@@ -26,11 +25,6 @@ SHAPED = 2
 # Beyond any game's margin, so that resigning never pays better than playing on.
 FORFEIT_MARGIN = 64.0
 COLOUR_SLOTS = MAX_PLAYERS + 1
-
-
-def reward_scheme(reward: str, shaped: bool) -> int:
-    base = MARGIN if one_of("reward", reward, ("win", "margin")) == "margin" else WIN
-    return base + SHAPED * true_or_false("shaped", shaped)
 
 
 @inlined

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from omega_env.arrays import Array, Mask, Stream
+from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
-from omega_env.batching.rewards import SHAPED, pay_games, reward_scheme
 from omega_env.core import flow
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
@@ -39,6 +39,7 @@ class BoardGameEnv(AECEnv):
         game: str | Game,
         *,
         features: bool = False,
+        planes: str | None = None,
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
@@ -55,8 +56,8 @@ class BoardGameEnv(AECEnv):
             "render_fps": FRAMES_PER_SECOND,
             "is_parallelizable": False,
         }
-        self._observer = Observer(self.game, features, flat)
-        self._scheme = reward_scheme(reward, shaped)
+        self._observer = Observer(self.game, features, flat, planes)
+        self._payer = Payer(self.game, reward, shaped)
         self._raises = raises_on_illegal(illegal)
 
         self.possible_agents = [f"player_{player}" for player in range(self.game.players)]
@@ -89,8 +90,9 @@ class BoardGameEnv(AECEnv):
         carries_on = seed is None and self._is_started
         stream = self._dice[None, :1] if carries_on else make_streams([seed], FOR_DICE)
         dice = with_script(stream, rolls, slice(None))
-        position = Position(self.game, np.empty_like(start))
-        flow.begin_games(self.game.rules, start, position.row[None], dice, _ONLY_GAME)
+        row = np.empty_like(start)
+        flow.begin_games(self.game.rules, start, row[None], dice, _ONLY_GAME)
+        position = Position(self.game, row)
         if position.is_over:
             raise InputError("from this start, the game ends before anyone can move")
         self.position, self._dice = position, dice[0]
@@ -124,7 +126,7 @@ class BoardGameEnv(AECEnv):
             flow.forfeit(self.game, row)
             status = FORFEITED
 
-        if status >= FINISHED or self._scheme & SHAPED:
+        if status >= FINISHED or self._payer.shaped:
             self._pay()
         if status >= FINISHED:
             self._end()
@@ -144,8 +146,7 @@ class BoardGameEnv(AECEnv):
         self.infos[mover] = {"action_mask": mask}
 
     def _pay(self) -> None:
-        rewards = np.empty(self._paid.shape, np.float32)
-        pay_games(self.game.rules, self.position.row[None], self._scheme, self._paid, rewards)
+        rewards = self._payer.pay(self.position.row[None], self._paid)
         self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._accumulate_rewards()

@@ -15,8 +15,8 @@ from omega_env.agents import Agent, make_agent
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
 from omega_env.batching.batch import checked_actions, checked_batch_size, refusal_in
+from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
-from omega_env.batching.rewards import pay_games, reward_scheme
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow
@@ -99,6 +99,7 @@ class Matches:
         opponent: Opponent = "random",
         seat: int | str | None = "random",
         features: bool = False,
+        planes: str | None = None,
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
@@ -106,9 +107,9 @@ class Matches:
         **game_options: Any,
     ) -> None:
         self.game = game_for(game, game_options)
-        self.observer = Observer(self.game, features, flat)
+        self.observer = Observer(self.game, features, flat, planes)
         self.count = checked_batch_size("num_envs", games, self.observer)
-        self._scheme = reward_scheme(reward, shaped)
+        self._payer = Payer(self.game, reward, shaped)
         self._raises = raises_on_illegal(illegal)
         any_seat = seat in (None, "random")
         last_seat = self.game.players - 1
@@ -201,8 +202,7 @@ class Matches:
         flow.step_games(self.game.rules, self.rows, self._dice, games, chosen)
         self._let_opponents_move()
 
-        rewards = np.empty(self._paid.shape, np.float32)
-        pay_games(self.game.rules, self.rows, self._scheme, self._paid, rewards)
+        rewards = self._payer.pay(self.rows, self._paid)
         status = self.rows[:, STATUS]
         truncated = status == TRUNCATED
         return Outcome(

@@ -16,6 +16,7 @@ _STARTS = ("position", "moves", "diagram")
 _RESET_KEYS = (*_STARTS, "rolls", "reset_mask")
 _SHARED = (
     "features",
+    "planes",
     "flat",
     "reward",
     "shaped",

@@ -8,6 +8,7 @@ from omega_env.batching.planes import Observer
 from omega_env.compiling.jit import kernel
 from omega_env.compiling.simd import mark_either, spread
 from omega_env.core.game import Plane
+from omega_env.core.painting import paint_game
 from tests.envs.tables import VARIANTS
 
 UNTOUCHED = 99
@@ -63,10 +64,11 @@ def test_planes_of_any_depth_are_the_plain_ones_and_then_zeros(game, spare):
     while position.needs_roll:
         position.roll(dice=dice)
     observer, rows = Observer(game), position.play(position.legal_actions()[-1]).row[None]
-    plain, masks = observer.observe(rows)
+    plain = observer.observations(rows)
     expected = np.pad(plain, [(0, 0)] * 3 + [(0, spare)]).ravel()
-    movers = np.array([position.player])
-    found = written_by(lambda out: observer.fill(rows, movers, out[None], masks), len(expected))
+    found = written_by(
+        lambda out: paint_game(game.rules, rows[0], position.player, out), len(expected)
+    )
     np.testing.assert_array_equal(found, expected)
 
 

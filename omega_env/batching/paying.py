@@ -1,0 +1,142 @@
+"""Rewards by name, and when they are paid."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from omega_env.arrays import Array, Floats, Rows
+from omega_env.batching.checks import returned_array
+from omega_env.batching.positions import Positions, positions_of, rows_of
+from omega_env.batching.rewards import (
+    FORFEIT_MARGIN,
+    MARGIN,
+    SHAPED,
+    WIN,
+    appraise_games,
+    pay_games,
+)
+from omega_env.core.game import Game
+from omega_env.core.row import FINISHED, FORFEITED, STATUS
+from omega_env.errors import InputError, true_or_false
+from omega_env.registry import Registry
+
+__all__ = ["register_reward"]
+
+RewardFunction = Callable[[Positions], ArrayLike]
+
+_LARGEST = float(np.finfo(np.float32).max) / 2  # so that a difference of two is finite
+
+
+class _Reward(NamedTuple):
+    function: RewardFunction
+    forfeit: float
+
+
+class _Compiled(NamedTuple):
+    """A reward function that a step can also run inside its own loop."""
+
+    scheme: int
+
+    def __call__(self, positions: Positions) -> Array:
+        worth = np.empty((len(positions), positions.game.players))
+        appraise_games(positions.game.rules, rows_of(positions), self.scheme, worth)
+        return worth
+
+
+REWARDS = Registry[_Reward]("reward", "omega_env.register_reward")
+
+
+def register_reward(name: str, function: RewardFunction, *, forfeit: float = 1.0) -> None:
+    """Add a reward that every environment, batch and training config takes as `reward=name`.
+
+    The function says what positions are worth. A player is paid the worth of the last position
+    when a game is played to its end. With `shaped=True` the function also sees every position on
+    the way, and each step pays the change in worth, so that a game's total is the same.
+
+    Args:
+        name: A name that no other reward has.
+        function: From `Positions` to finite numbers of shape (N, players), by player number.
+        forfeit: What a forfeit costs in all, which the other players share. Set it above the
+            worst result, or a learner will resign lost games.
+
+    Example:
+        ```python
+        omega_env.register_reward("squashed", lambda positions: np.tanh(positions.margins()))
+        ```
+    """
+    if not callable(function):
+        raise InputError(f"the reward {name!r} must be a function of positions, not {function!r}")
+    REWARDS.add(name, _Reward(function, checked_cost("forfeit", forfeit)), function)
+
+
+def checked_cost(name: str, cost: object) -> float:
+    if not isinstance(cost, Real) or isinstance(cost, bool) or not 0 <= float(cost) < _LARGEST:
+        raise InputError(f"{name} must be a finite number of 0 or more, not {cost!r}")
+    return float(cost)
+
+
+class Payer:
+    """Pays one game's rewards. It keeps no state: the caller holds what was `paid` so far."""
+
+    def __init__(self, game: Game, reward: str = "win", shaped: bool = False) -> None:
+        self._game, self.name = game, reward
+        self._function, self._forfeit = REWARDS[reward]
+        self.shaped = true_or_false("shaped", shaped)
+        self.is_compiled = isinstance(self._function, _Compiled)
+        #: What to pass to the functions in `rewards.py`, where the reward is compiled.
+        self.scheme = WIN
+        if isinstance(self._function, _Compiled):
+            self.scheme = self._function.scheme + SHAPED * self.shaped
+
+    def worth(self, rows: Rows) -> Array:
+        """(games, players): the total that each player has earned on reaching these positions."""
+        if self.is_compiled:
+            return _Compiled(self.scheme)(positions_of(self._game, rows))
+        status = rows[:, STATUS]
+        worth = np.zeros((len(rows), self._game.players))
+        forfeited = status == FORFEITED
+        if forfeited.any():
+            worth[forfeited] = self._forfeit * _Compiled(WIN)(
+                positions_of(self._game, rows[forfeited])
+            )
+        due = ~forfeited if self.shaped else status == FINISHED
+        if due.any():
+            worth[due] = self._ask(positions_of(self._game, rows[due]))
+        return worth
+
+    def pay(self, rows: Rows, paid: Array) -> Floats:
+        """(games, players): what each player is due, which is also added to `paid`."""
+        rewards = np.empty(paid.shape, np.float32)
+        if self.is_compiled:
+            pay_games(self._game.rules, rows, self.scheme, paid, rewards)
+        else:
+            worth = self.worth(rows)
+            rewards[:], paid[:] = worth - paid, worth
+        return rewards
+
+    def _ask(self, positions: Positions) -> Array:
+        worth = returned_array(f"the reward {self.name!r}", self._function(positions))
+        shape = len(positions), self._game.players
+        if worth.shape != shape:
+            raise InputError(
+                f"the reward {self.name!r} returned shape {worth.shape}; "
+                f"return one number for each position and player, here {shape}"
+            )
+        largest = float(np.abs(worth.astype(np.float64)).max())
+        if not largest < _LARGEST:
+            raise InputError(
+                f"the reward {self.name!r} returned {'NaN' if math.isnan(largest) else largest}; "
+                "make it give every position a number that is finite as a float32"
+            )
+        return worth
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Payer, (self._game, self.name, self.shaped)
+
+
+register_reward("win", _Compiled(WIN))
+register_reward("margin", _Compiled(MARGIN), forfeit=FORFEIT_MARGIN)
