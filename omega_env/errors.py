@@ -2,9 +2,11 @@
 
 import difflib
 import importlib
+import math
 import numbers
 from collections.abc import Collection
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,40 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
             return number
     span = f"of at least {low}" if high is None else f"from {low} to {high:,}"
     raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def real_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """`value` as a finite float from `low` to `high`."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number: Any = value
+        if low <= number <= min(high, np.finfo(float).max.item()):
+            return float(number)
+    span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+    raise InputError(f"{name} must be a number {span}, not {value!r}")
+
+
+class WholeNumber:
+    """An attribute that refuses anything but a whole number from `low` to `high`."""
+
+    def __init__(self, low: int, high: int) -> None:
+        self._low, self._high = low, high
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> int:
+        value: Any = self if instance is None else instance.__dict__[self._name]
+        return value  # type: ignore[no-any-return]
+
+    def __set__(self, instance: object, value: int) -> None:
+        instance.__dict__[self._name] = whole_number(self._name, value, self._low, self._high)
+
+
+def as_array(name: str, values: object) -> np.ndarray[Any, Any]:
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array: {error}") from error
 
 
 def true_or_false(name: str, value: object) -> bool:

@@ -2,12 +2,15 @@
 
 import codecs
 import os
+import time
 import uuid
 from pathlib import Path
 
 from omega_env.errors import InputError
 
 MAX_TEXT_BYTES = 64 * 1024
+
+_REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds
 
 
 def read_text(path: str | os.PathLike[str], kind: str, limit: int = MAX_TEXT_BYTES) -> str:
@@ -29,17 +32,15 @@ def is_utf16(data: bytes) -> bool:
 
 
 def decode(data: bytes, name: str) -> str:
-    try:
-        if is_utf16(data):
-            return data.decode("utf-16")
-        if b"\0" in data:
-            raise InputError(f"{name} is not text; save it as UTF-8")
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            return data.decode("cp1252")  # what Windows editors call "ANSI"
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not text; save it as UTF-8") from error
+    """Text in the encoding that its byte order mark names, or else UTF-8 or Windows' "ANSI"."""
+    from bs4.dammit import UnicodeDammit  # it takes a while, and most programs read no file
+
+    # Latin-1 takes any bytes, so the library never goes on to guess.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding == "latin-1" or "\0" in text:
+        raise InputError(f"{name} is not text; save it as UTF-8")
+    return text
 
 
 def clean_text(text: str) -> str:
@@ -56,6 +57,17 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while another program has either file open, as a virus scanner may."""
+    for pause in _REPLACE_PAUSES:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    source.replace(target)

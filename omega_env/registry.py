@@ -8,7 +8,7 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib import metadata
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -25,6 +25,8 @@ _OURS = ("omega_env", "omega_training")
 _entries: dict[str, dict[str, Any]] = {}  # by kind, then by name
 _outsiders: list[tuple[str, str]] = []  # the kind and name of each that is not ours
 _imported: list[str] = []
+_tried: set[str] = set()  # the modules of plugins
+_watchers: dict[str, list[Callable[[Any], None]]] = {}  # by kind
 
 
 class Registry(Generic[T]):
@@ -45,18 +47,26 @@ class Registry(Generic[T]):
             raise InputError(
                 f"the {self._kind} {name!r} is already registered; choose another name"
             )
-        self._entries[name] = entry
         module = getattr(entry if source is None else source, "__module__", None) or ""
-        if module.partition(".")[0] not in _OURS:
-            _outsiders.append((self._kind, name))
+        _enter(self._kind, name, entry, is_ours=module.partition(".")[0] in _OURS)
+
+    def watch(self, watcher: Callable[[T], None]) -> None:
+        """Call `watcher` with each entry, now and as more are added. It loads no plugin."""
+        _watchers.setdefault(self._kind, []).append(watcher)
+        for entry in list(self._entries.values()):
+            watcher(entry)
 
     def __getitem__(self, name: object) -> T:
         if not isinstance(name, str) or name not in self:
-            raise InputError(
-                f"{unknown(self._kind, name, list(self))} (for one of your own, import the module "
-                f"that calls {self._registrar}, or pass --import MODULE)"
-            )
+            raise self.unknown(name, list(self))
         return self._entries[name]
+
+    def unknown(self, name: object, known: Collection[str]) -> InputError:
+        """The error for a name that is not registered, where `known` are those to suggest."""
+        return InputError(
+            f"{unknown(self._kind, name, known)} (for one of your own, import the module "
+            f"that calls {self._registrar}, or pass --import MODULE)"
+        )
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries or name in list(self)
@@ -64,6 +74,14 @@ class Registry(Generic[T]):
     def __iter__(self) -> Iterator[str]:
         load_plugins()
         return iter(list(self._entries))
+
+
+def _enter(kind: str, name: str, entry: Any, is_ours: bool) -> None:
+    _entries[kind][name] = entry
+    if not is_ours:
+        _outsiders.append((kind, name))
+    for watcher in _watchers.get(kind, ()):
+        watcher(entry)
 
 
 def search_working_folder() -> None:
@@ -88,14 +106,16 @@ def import_registering(name: str) -> None:
 
 
 @functools.cache
-def _plugins() -> list[str]:
-    return [entry.module for entry in metadata.entry_points(group=PLUGINS)]
+def plugins() -> tuple[metadata.EntryPoint, ...]:
+    """The installed plugins, loaded or not."""
+    return tuple(metadata.entry_points(group=PLUGINS))
 
 
 def load_plugins() -> None:
-    pending = _plugins()
-    while pending:  # emptied as it goes, since a plugin may itself look a name up
-        _import(pending.pop(0))
+    for plugin in plugins():
+        if plugin.module not in _tried:
+            _tried.add(plugin.module)  # first, since a plugin may itself look a name up
+            _import(plugin.module)
 
 
 class Registrations(NamedTuple):
@@ -114,5 +134,4 @@ class Registrations(NamedTuple):
         # What a script or a notebook registered is in no module that a worker could import.
         for (kind, name), entry in self.entries.items():
             if name not in _entries.setdefault(kind, {}):
-                _entries[kind][name] = entry
-                _outsiders.append((kind, name))
+                _enter(kind, name, entry, is_ours=False)

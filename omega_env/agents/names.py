@@ -9,10 +9,19 @@ from typing import Any
 
 from omega_env.agents.imported import import_agent
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
 from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
-from omega_env.errors import InputError, MissingExtraError, import_extra, unknown, whole_number
+from omega_env.errors import (
+    InputError,
+    MissingExtraError,
+    import_extra,
+    one_of,
+    real_number,
+    true_or_false,
+    unknown,
+    whole_number,
+)
 from omega_env.search.trees import MAX_SIMULATIONS
 
 _SCRIPTED: dict[str, Callable[[int | None], BatchAgent]] = {
@@ -22,31 +31,60 @@ _SCRIPTED: dict[str, Callable[[int | None], BatchAgent]] = {
 }
 _SEARCHING = {"uct": UctAgent, "mcts": MctsAgent, "solver": SolverAgent}
 _DEFAULT_SIMULATIONS = 1000
+_OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
+_SWITCH = {"on": True, "off": False, "true": True, "false": False}
 
 #: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
 BUILT_IN = (*_SCRIPTED, *_SEARCHING, "pretrained")
 
 
 def make_agent(
-    name: str | os.PathLike[str], seed: int | None = None, *, allow_pickle: bool = False
+    name: str | os.PathLike[str],
+    seed: int | None = None,
+    *,
+    allow_pickle: bool = False,
+    temperature: float | None = None,
+    solver: bool | None = None,
 ) -> BatchAgent:
     """The agent with a built-in name, at a path, or at `python:module:name`.
 
-    A path is a run folder, a checkpoint or an `.onnx` file, and takes `:N` to play with search.
-    A MaskablePPO `.zip` can run any code as it loads, so it needs `allow_pickle`.
+    Args:
+        name: A path is a run folder, a checkpoint or an `.onnx` file. Like the built-in agents
+            that can search, it takes `:N` for N simulations a move. After that, any name takes
+            `:temperature=T` and `:solver=off`, as in `pretrained:200:temperature=0.5`.
+        seed: Of the agent's random choices.
+        allow_pickle: Needed for a MaskablePPO `.zip`, which can run any code as it loads.
+        temperature: Above 0, moves are drawn from the agent's policy. It overrules the name.
+        solver: False leaves the endgame solver out of a network's search. It overrules the name.
+
+    Example:
+        >>> agent = make_agent("mcts:200:temperature=0.5", seed=0)
     """
-    if not isinstance(name, str | os.PathLike):
+    if not isinstance(name, str | os.PathLike) or not isinstance(os.fspath(name), str):
         raise InputError(f"an agent's name must be text or a path, not {name!r}")
-    text = os.fspath(name).strip()
-    if isinstance(name, str) and text.startswith("python:"):
+    text, options = split_options(os.fspath(name).strip())
+    solves = options.get("solver") if solver is None else true_or_false("solver", solver)
+    is_trusted = true_or_false("allow_pickle", allow_pickle)
+    agent = _agent(text, isinstance(name, str), seed, is_trusted, solves is not False)
+    if solves is not None and not isinstance(agent, NetworkAgent):
+        raise InputError(f"only a network's search has a solver to switch, and {text} is none")
+    return agent.with_temperature(
+        options.get("temperature", 0) if temperature is None else temperature
+    )
+
+
+def _agent(
+    text: str, is_name: bool, seed: int | None, allow_pickle: bool, solves: bool
+) -> BatchAgent:
+    if is_name and text.startswith("python:"):
         return import_agent(text)
     base, simulations = split_simulations(text)
 
-    if isinstance(name, str) and base in BUILT_IN:
+    if is_name and base in BUILT_IN:
         if base in _SEARCHING:
             return _SEARCHING[base](simulations or _DEFAULT_SIMULATIONS, seed)
         if base not in _SCRIPTED:
-            return NetworkAgent(_loader("pretrained")(), simulations, seed)
+            return NetworkAgent(_loader("pretrained")(), simulations, seed, solver=solves)
         if simulations:
             raise InputError(f"{base} does not search, so it takes no ':{simulations}'")
         return _SCRIPTED[base](seed)
@@ -67,7 +105,21 @@ def make_agent(
         agent: BatchAgent = _loader("zip")(path)
         return agent
     kind = "onnx" if path.suffix.lower() == ".onnx" else "checkpoint"
-    return NetworkAgent(_loader(kind)(path), simulations, seed)
+    return NetworkAgent(_loader(kind)(path), simulations, seed, solver=solves)
+
+
+def split_options(name: str) -> tuple[str, dict[str, Any]]:
+    """`("mcts:100", {"temperature": 0.5})` for `mcts:100:temperature=0.5`."""
+    options: dict[str, Any] = {}
+    while (found := _OPTION.fullmatch(name)) and not _exists(name):
+        name, key, value = found.groups()
+        if one_of("option of an agent", key, ("temperature", "solver")) in options:
+            raise InputError(f"an agent's name can give {key} only once")
+        if key == "solver":
+            options[key] = _SWITCH[one_of("value of solver", value.lower(), _SWITCH)]
+        else:
+            options[key] = real_number(key, _parsed(value, float), 0, MAX_TEMPERATURE)
+    return name, options
 
 
 def split_simulations(name: str) -> tuple[str, int]:
@@ -75,11 +127,16 @@ def split_simulations(name: str) -> tuple[str, int]:
     base, _, count = name.rpartition(":")
     if not base or _exists(name) or not (base in BUILT_IN or _exists(base)):
         return name, 0
-    try:
-        number: object = int(count)
-    except ValueError:
-        number = count
+    number = _parsed(count, int)
     return base, whole_number(f"the simulations in {name!r}", number, 1, MAX_SIMULATIONS)
+
+
+def _parsed(text: str, kind: type) -> object:
+    """A number, or else the text itself, for a check to refuse in its own words."""
+    try:
+        return kind(text)
+    except ValueError:
+        return text
 
 
 def _exists(path: str) -> bool:

@@ -1,30 +1,52 @@
 """What an agent is."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
 
-from omega_env.arrays import Floats, Ints, Rows, Streams
+from omega_env.arrays import Array, Floats, Ints, Rows, Streams
+from omega_env.batching.batch import Batch, live_rows
+from omega_env.batching.positions import Positions, rows_of
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position, action_number
-from omega_env.core.rng import FOR_AGENTS, make_streams
-from omega_env.core.row import STATUS, TO_MOVE
-from omega_env.errors import InputError
+from omega_env.core.position import Action, Position, action_number, trusted_position
+from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
+from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
+from omega_env.errors import InputError, real_number
+from omega_env.search import gumbel
+
+__all__ = ["Agent", "Analysis", "BatchAgent", "Decisions", "as_batch_agent"]
+
+Choose = Callable[[Game, Rows, Streams], Ints]
+
+MAX_TEMPERATURE = 1000.0
+_COLDEST = 1e-9  # lower temperatures are no different, and could overflow
 
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything with this one method can play wherever an agent can."""
+    """Anything with this one method can play wherever an agent can.
+
+    If it also has `act_batch(positions)`, which takes a list of positions and returns an action
+    for each, the arena and the environments call that instead.
+    """
 
     def act(self, position: Position) -> Action:
         """The next step for `position.player`."""
 
 
 class Analysis(NamedTuple):
-    policy: Floats  # a probability for each action
-    shares: Floats | None  # each player's chance of the win, a draw being shared; if estimated
+    """How an agent sees one position.
+
+    Attributes:
+        policy: A probability for each action.
+        shares: Each player's chance of the win, a draw being shared; None if not estimated.
+    """
+
+    policy: Floats
+    shares: Floats | None
 
     @property
     def win_probabilities(self) -> Floats | None:
@@ -32,14 +54,40 @@ class Analysis(NamedTuple):
         return self.shares
 
 
+class Decisions(NamedTuple):
+    """An agent's moves in `N` positions, with what led to them if the agent can say.
+
+    Attributes:
+        actions: (N,).
+        policy: (N, actions), or None.
+        win_probabilities: (N, players) by player number, or None.
+    """
+
+    actions: Ints
+    policy: Floats | None = None
+    win_probabilities: Floats | None = None
+
+
 class BatchAgent(ABC):
-    """An agent that moves in many games at once, as environments and the arena ask it to."""
+    """An agent that moves in many games at once. Every agent of `make_agent` is one.
+
+    Args:
+        seed: Of its random choices in `act`, `act_batch` and `analyse`.
+    """
 
     #: The game that this agent was trained on, if it was.
     home_game: Game | None = None
+    #: False if it gains nothing from being asked about many positions at once.
+    is_batched = True
 
     def __init__(self, seed: int | None = None) -> None:
         self._streams = make_streams([seed], FOR_AGENTS)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Rows go on to compiled code, so each subclass's methods get a check in front."""
+        super().__init_subclass__(**options)
+        for name in vars(cls).keys() & {"choose", "decide"}:
+            setattr(cls, name, _checking(vars(cls)[name]))
 
     def check(self, game: Game) -> None:  # noqa: B027 - most agents play anything
         """Raise InputError if this agent cannot play `game`."""
@@ -48,66 +96,233 @@ class BatchAgent(ABC):
     def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
         """An action for each row. Each has a mover, and draws only on its own stream."""
 
-    def act(self, position: Position) -> int:
-        row = self._row_of(position)
-        return int(self.choose(position.game, row, self._streams)[0])
+    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
+        """`choose`, with the policy and the estimates behind it. A temperature needs the policy."""
+        return Decisions(self.choose(game, rows, streams))
 
-    def act_batch(self, positions: Iterable[Position]) -> list[int]:
-        """`act` for several positions of one game, which a network answers in one pass."""
-        if not isinstance(positions, Iterable):
-            raise InputError(f"act_batch takes a list of positions, not {positions!r}")
-        positions = list(positions)
-        if not positions:
-            return []
-        each_row = [self._row_of(position) for position in positions]
-        if any(position.game != positions[0].game for position in positions):
-            raise InputError("positions in one batch must share a game and its options")
-        rows = np.concatenate(each_row)
-        seeds = np.random.default_rng(self._streams[0]).integers(2**63, size=len(rows) + 1)
-        streams = make_streams(seeds.tolist(), FOR_AGENTS)
-        self._streams = streams[:1].copy()
-        actions: list[int] = self.choose(positions[0].game, rows, streams[1:]).tolist()
+    def act(self, position: Position) -> int:
+        """The number of this agent's action in a position where someone is to move."""
+        row = self._row_of(position)
+        return int(unchecked_choose(self)(position.game, row, self._own_stream())[0])
+
+    @overload
+    def act_batch(self, positions: Batch) -> Ints: ...
+
+    @overload
+    def act_batch(self, positions: Iterable[Position]) -> list[int]: ...
+
+    def act_batch(self, positions: Batch | Iterable[Position]) -> Ints | list[int]:
+        """`act` for many positions of one game, which a network answers in one pass.
+
+        Args:
+            positions: A list of positions, `Positions`, or a `Batch`.
+
+        Returns:
+            A list of actions. For a `Batch` it is an array that `batch.step` takes: a game that
+            has ended gets 0, and one that waits for a roll gets a random face less 1.
+
+        Example:
+            >>> import omega_env
+            >>> batch = omega_env.make_batch("omega", 256)
+            >>> step = batch.reset(seed=0)
+            >>> step = batch.step(omega_env.make_agent("greedy").act_batch(batch))
+        """
+        if isinstance(positions, Batch):
+            return self._act_in(positions.game, live_rows(positions))
+        if not isinstance(positions, Positions):
+            try:
+                listed = list(positions)
+            except TypeError:
+                raise InputError(
+                    f"act_batch takes a list of positions, not {positions!r}"
+                ) from None
+            if not listed:
+                return []
+            for position in listed:
+                _refuse_unless_to_move(position)
+            positions = Positions(listed)
+        streams = self._new_streams(len(positions))
+        actions: list[int] = self.choose(positions.game, rows_of(positions), streams).tolist()
         return actions
 
     def analyse(self, position: Position) -> Analysis:
         """How this agent sees a position. By default: all weight on the action that it picks."""
-        action = self.act(position)
-        if action not in position.legal_actions():
-            raise position.refusal(action)
-        policy = np.zeros(position.game.actions, np.float32)
-        policy[action] = 1
-        return Analysis(policy, None)
+        row = self._row_of(position)
+        actions, policy, estimates = self.decide(position.game, row, self._own_stream())
+        if policy is None:
+            if actions[0] not in position.legal_actions():
+                raise position.refusal(actions[0])
+            policy = np.eye(1, position.game.actions, actions[0], np.float32)
+        return Analysis(policy[0], None if estimates is None else estimates[0])
+
+    def with_temperature(self, temperature: float) -> "BatchAgent":
+        """An agent that draws its moves from this one's policy, raised to `1 / temperature`.
+
+        Args:
+            temperature: From 0 to 1,000. At 0 this agent itself is returned, and at 1 the
+                policy is followed as it is.
+
+        Raises:
+            InputError: If this agent has no policy.
+        """
+        if not real_number("temperature", temperature, 0, MAX_TEMPERATURE):
+            return self
+        kind = type(self)
+        if kind.decide is BatchAgent.decide and kind._preferences is BatchAgent._preferences:
+            raise InputError(
+                "this agent gives only moves, so it takes no temperature; "
+                "omega_env.policy_agent makes one that has a policy"
+            )
+        return _Tempered(self, float(temperature))
+
+    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
+        """The logits that a temperature divides, and any win probabilities."""
+        _, policy, win_probabilities = self.decide(game, rows, streams)
+        if policy is None:
+            raise InputError("this agent gives only moves, so it takes no temperature")
+        with np.errstate(divide="ignore"):
+            return np.log(policy), win_probabilities
+
+    def _act_in(self, game: Game, rows: Rows) -> Ints:
+        self.check(game)
+        streams, choose = self._new_streams(len(rows), at_once=True), unchecked_choose(self)
+        is_moving = rows[:, STATUS] == TO_MOVE
+        if is_moving.all():
+            return choose(game, rows.copy(), streams)
+        actions = np.zeros(len(rows), np.int64)
+        if is_moving.any():
+            actions[is_moving] = choose(game, rows[is_moving], streams[is_moving])
+        is_rolling = rows[:, STATUS] == TO_ROLL
+        actions[is_rolling] = streams[is_rolling, 0] % max(game.faces, 1)
+        return actions
+
+    def _own_stream(self) -> Streams:
+        if not self._streams.flags.writeable:  # as Ray and others unpickle arrays
+            self._streams = self._streams.copy()
+        return self._streams
+
+    def _new_streams(self, count: int, at_once: bool = False) -> Streams:
+        """A stream for each of `count` games. `at_once` makes others, with no loop in Python."""
+        if at_once:
+            streams = consecutive_streams(int(self._streams[0, 0]), count + 1, FOR_AGENTS)
+        else:
+            seeds = np.random.default_rng(self._streams[0]).integers(2**63, size=count + 1)
+            streams = make_streams(seeds.tolist(), FOR_AGENTS)
+        self._streams = streams[:1].copy()
+        return streams[1:]
 
     def _row_of(self, position: Position) -> Rows:
-        if not isinstance(position, Position):
-            kind = type(position).__name__
-            raise InputError(f"an agent takes a Position, as env.unwrapped.position, not a {kind}")
-        if position.row[STATUS] != TO_MOVE:
-            reason = "the game is over" if position.is_over else "a roll is due first"
-            raise InputError(f"there is no move to choose: {reason}")
+        _refuse_unless_to_move(position)
         self.check(position.game)
-        return position.row[None]
+        self._own_stream()
+        return position.game.checked_row(position.row)[None]
+
+
+def _refuse_unless_to_move(position: object) -> None:
+    if not isinstance(position, Position):
+        kind = type(position).__name__
+        raise InputError(f"an agent takes a Position, as env.unwrapped.position, not a {kind}")
+    if position.row[STATUS] != TO_MOVE:
+        reason = "the game is over" if position.is_over else "a roll is due first"
+        raise InputError(f"there is no move to choose: {reason}")
+
+
+def _checking(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def checked(self: BatchAgent, game: Game, rows: Rows, streams: Streams | None) -> Any:
+        if not isinstance(game, Game):
+            raise InputError(f"an agent needs a game, as from make_game('omega'), not {game!r}")
+        self.check(game)
+        rows = game.checked_rows(rows)
+        for row in rows[rows[:, STATUS] != TO_MOVE]:
+            _refuse_unless_to_move(trusted_position(game, row))
+        if streams is None:
+            streams = self._new_streams(len(rows))
+        fits = isinstance(streams, np.ndarray) and streams.ndim == 2 and streams.shape[1]
+        if not fits or streams.dtype != np.uint64 or len(streams) != len(rows):
+            raise InputError(f"streams must be None, or a uint64 array of shape ({len(rows)}, 1)")
+        if not streams.flags.writeable:
+            streams = streams.copy()
+        return method(self, game, rows, streams)
+
+    vars(checked)["unchecked"] = method
+    return checked
+
+
+def unchecked_choose(agent: BatchAgent) -> Choose:
+    """`agent.choose` without its check, for rows and streams that this package made itself."""
+    unchecked = getattr(agent.choose, "unchecked", None)
+    return agent.choose if unchecked is None else functools.partial(unchecked, agent)
+
+
+def softmax(logits: Array) -> Floats:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    policy: Floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
+    return policy
+
+
+class _Tempered(BatchAgent):
+    """Draws from another agent's policy. Its own policy is the one that it draws from."""
+
+    def __init__(self, agent: BatchAgent, temperature: float) -> None:
+        self._agent, self._temperature = agent, max(temperature, _COLDEST)
+        self._streams = agent._streams.copy()
+        self.home_game = agent.home_game
+
+    def check(self, game: Game) -> None:
+        self._agent.check(game)
+
+    def with_temperature(self, temperature: float) -> BatchAgent:
+        return self._agent.with_temperature(temperature)
+
+    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
+        return self._draw(game, rows, streams)[0]
+
+    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
+        actions, logits, win_probabilities = self._draw(game, rows, streams)
+        return Decisions(actions, softmax(logits), win_probabilities)
+
+    def _draw(self, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Array, Floats | None]:
+        logits, win_probabilities = self._agent._preferences(game, rows, streams)
+        logits = (logits - logits.max(axis=1, keepdims=True)) / self._temperature
+        actions = (logits + gumbel.noise(streams, game.actions)).argmax(axis=1)
+        return actions, logits, win_probabilities
 
 
 class UserAgent(BatchAgent):
-    """Asks the user's own agent or function about one position after another."""
+    """Asks the user's own agent or function, about a list of positions if it can take one."""
 
-    def __init__(self, act: Callable[[Position], Action]) -> None:
+    def __init__(
+        self,
+        act: Callable[[Position], Action] | None,
+        act_batch: Callable[[list[Position]], Iterable[Action]] | None = None,
+    ) -> None:
         super().__init__(0)
-        self._act = act
+        self._act, self._act_batch = act, act_batch
+        self.is_batched = act_batch is not None
 
     def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        actions = (self._act(Position(game, row.copy())) for row in rows)
-        return np.array([action_number(game, action) for action in actions], np.int64)
+        positions = [trusted_position(game, row.copy()) for row in rows]
+        ask: Any = self._act_batch or functools.partial(map, self._act)
+        answer = ask(positions)
+        answer = answer.tolist() if hasattr(answer, "tolist") else answer
+        if not isinstance(answer, Iterable) or isinstance(answer, str):
+            raise InputError(f"act_batch must return a list of actions, not {answer!r}")
+        actions = np.array([action_number(game, action) for action in answer], np.int64)
+        if len(actions) != len(rows):
+            raise InputError(f"act_batch returned {len(actions)} actions for {len(rows)} positions")
+        return actions
 
 
 def as_batch_agent(agent: object) -> BatchAgent:
+    """Any object with `act` or `act_batch`, or a function of a position, as a `BatchAgent`."""
     if isinstance(agent, BatchAgent):
         return agent
     if isinstance(agent, type):
         raise InputError(f"{agent.__name__} is a class; pass an instance of it")
-    if isinstance(agent, Agent):
-        return UserAgent(agent.act)
+    act, act_batch = getattr(agent, "act", None), getattr(agent, "act_batch", None)
+    if callable(act) or callable(act_batch):
+        return UserAgent(act, act_batch if callable(act_batch) else None)
     if callable(agent):
         return UserAgent(agent)
     raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")

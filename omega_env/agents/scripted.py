@@ -5,11 +5,11 @@ from abc import abstractmethod
 import numpy as np
 
 from omega_env.agents.protocol import Analysis, BatchAgent
-from omega_env.arrays import Array, Ints, Rows, Streams
+from omega_env.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import interface
-from omega_env.core.flow import random_action
+from omega_env.core.flow import masks_of, random_action
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import below
@@ -66,6 +66,9 @@ class RandomAgent(BatchAgent):
         mask = position.action_mask().astype(np.float32)
         return Analysis(mask / mask.sum(), None)
 
+    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
+        return np.where(masks_of(game.rules, rows, game.actions), 0.0, -np.inf), None
+
 
 class _RatingAgent(BatchAgent):
     """Takes the best-rated action, breaking ties at random."""
@@ -82,11 +85,14 @@ class _RatingAgent(BatchAgent):
 
     def analyse(self, position: Position) -> Analysis:
         row = self._row_of(position)
-        ratings = np.empty((1, position.game.actions))
-        self._rate(position.game.rules, row, ratings)
-        legal = np.where(position.action_mask(), ratings[0], -np.inf)
-        best = (legal >= legal.max() - _SAME).astype(np.float32)
+        [ratings], _ = self._preferences(position.game, row, self._streams)
+        best = (ratings >= ratings.max() - _SAME).astype(np.float32)
         return Analysis(best / best.sum(), None)
+
+    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
+        ratings = np.empty((len(rows), game.actions))
+        self._rate(game.rules, rows, ratings)
+        return np.where(masks_of(game.rules, rows, game.actions), ratings, -np.inf), None
 
 
 class GreedyAgent(_RatingAgent):

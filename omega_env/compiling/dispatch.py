@@ -1,13 +1,17 @@
 """How generic compiled code calls the right game's functions at no cost.
 
 Each game has a layout: the fields of its `rules` record, and its implementation of each
-function in `interface.py`. The record's numba type names the game, so a kernel that takes
-`rules` is compiled once for each game, with that game's functions built in.
+function in `interface.py`. The record's numba type stands for those implementations, so a kernel
+that takes `rules` is compiled once for each layout, with that layout's functions built in.
 """
 
+import copy
 import functools
+import os
+import secrets
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from types import FunctionType
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numba.extending import overload
@@ -15,45 +19,108 @@ from numba.extending import overload
 from omega_env.compiling.jit import F, inlined
 from omega_env.compiling.numba_internals import OPTIONS, RulesRecord, RulesType
 from omega_env.compiling.sources import digest, stamp_of
+from omega_env.errors import InputError, unknown
 
 #: A `RulesRecord` in Python; in compiled code, a record whose fields read as attributes.
 Rules: TypeAlias = Any
 
-_layouts: dict[str, "RecordLayout"] = {}
-_defaults: dict[str, Callable[..., Any]] = {}
+_Functions: TypeAlias = dict[str, Callable[..., Any]]
+
+_declared: _Functions = {}
+_defaults: _Functions = {}
+_implementations: dict[str, _Functions] = {}  # by the name of a layout's type
 
 
 class RecordLayout:
     def __init__(self, game: str, **fields: Any) -> None:
         self._game = game
-        self._dtype = np.dtype(list(fields.items()), align=True)
-        self.implementations: dict[str, Callable[..., Any]] = {}
-        self._stamps: set[str] = set()
-        _layouts[game] = self
+        try:
+            self._dtype = np.dtype(list(fields.items()), align=True)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"each field of a layout needs a NumPy type: {error}") from error
+        self.implementations: _Functions = {}
+        self._stamps: dict[str, str] = {}
+        self._has_travelled = False
 
     def implements(self, declared: Callable[..., Any]) -> Callable[[F], F]:
-        """Mark a function as this game's version of one declared in `interface.py`."""
+        """A decorator that makes a function this game's version of one in `interface.py`."""
+        name = getattr(declared, "__name__", repr(declared))
+        if _declared.get(name) is not declared:
+            raise unknown("function of the interface", name, _declared)
 
         def register(function: F) -> F:
-            self.implementations[declared.__name__] = function
-            self._stamps.add(stamp_of(function))
+            self.implementations[name] = function
+            self._stamps[name] = _identity_of(function)
             return inlined(function)
 
         return register
 
-    @functools.cached_property
-    def _type(self) -> RulesType:
-        return RulesType(self._game, digest(*sorted(self._stamps)), self._dtype)
+    def copy(self) -> Self:
+        """A layout with the same fields and functions, for a new version to replace some of."""
+        twin = copy.copy(self)
+        twin.implementations, twin._stamps = dict(self.implementations), dict(self._stamps)
+        twin._has_travelled = self._has_travelled
+        return twin
 
     def record(self, **values: Any) -> RulesRecord:
         """A record with these fields set. A short table fills the start of its field."""
+        if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
+            raise InputError(
+                "the games exist only as compiled code, so they cannot run with "
+                "NUMBA_DISABLE_JIT set; unset it (NUMBA_BOUNDSCHECK=1 helps with debugging)"
+            )
         memory = np.zeros((), self._dtype)
         for name, value in values.items():
-            if np.ndim(value):
-                memory[name][: len(value)] = value
-            else:
-                memory[name] = value
-        return RulesRecord(memory, self._type)
+            if name not in (fields := self._dtype.names or ()):
+                raise unknown(f"field of {self._game}'s layout", name, fields)
+            try:
+                memory[name][slice(len(value)) if np.ndim(value) else ...] = value
+            except (TypeError, ValueError, IndexError, OverflowError) as error:
+                raise InputError(
+                    f"{self._game}'s layout cannot hold this {name!r}: {error}"
+                ) from error
+        return RulesRecord(memory, self._type())
+
+    def _type(self) -> RulesType:
+        for name in sorted(_declared.keys() - _defaults.keys() - self.implementations.keys()):
+            raise InputError(
+                f"{self._game} lacks interface.{name}; "
+                f"supply it with @LAYOUT.implements(interface.{name})"
+            )
+        stamp = digest(sorted(self._stamps.items()), self._dtype.descr)
+        rules_type = _rules_type(self._game, stamp, self._dtype)
+        if rules_type.name not in _implementations:
+            _implementations[rules_type.name] = _defaults | self.implementations
+            if self._has_travelled:
+                _compile_again(*self.implementations.values())
+        return rules_type
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _has_travelled=True)
+
+
+_rules_type = functools.cache(RulesType)
+
+
+def _identity_of(function: Callable[..., Any]) -> str:
+    """Tells apart any two functions that could compile differently, in one file too."""
+    stamp = stamp_of(function)
+    if function.__closure__:  # what it closes over is in no source
+        return secrets.token_hex(8)
+    return digest(stamp, function.__qualname__, function.__code__.co_firstlineno)
+
+
+def _compile_again(*functions: Callable[..., Any]) -> None:
+    """A notebook's or a script's helpers reach a worker as plain functions, unknown to numba."""
+    seen, pending = set(functions), list(functions)
+    while pending:
+        function = pending.pop()
+        if function.__module__ == "__main__":
+            inlined(function)
+            used = (function.__globals__.get(name) for name in function.__code__.co_names)
+            found = {one for one in used if isinstance(one, FunctionType)} - seen
+            seen |= found
+            pending += found
 
 
 def optional(declared: F) -> F:
@@ -66,11 +133,9 @@ def per_game(declared: F) -> F:
     """Declare a function whose first argument, `rules`, selects the game that implements it."""
 
     def select(rules: Any, *arguments: Any) -> Callable[..., Any]:
-        implementations = _defaults | _layouts[rules.game].implementations
-        if declared.__name__ not in implementations:
-            raise NotImplementedError(f"{rules.game} lacks interface.{declared.__name__}")
-        return implementations[declared.__name__]
+        return _implementations[rules.name][declared.__name__]
 
+    _declared[declared.__name__] = declared
     select = functools.wraps(declared)(select)
     overload(declared, jit_options={"forceinline": True, **OPTIONS}, strict=False)(select)
     return declared

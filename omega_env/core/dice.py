@@ -27,7 +27,10 @@ def next_face(dice: Stream, faces: int) -> int:
 def checked_rolls(rolls: Iterable[int], faces: int) -> list[int]:
     if isinstance(rolls, str) or not isinstance(rolls, Iterable):
         raise InputError(f"rolls must be a list of numbers, not {rolls!r}")
-    script = list(rolls)
+    try:
+        script = list(rolls)
+    except TypeError as error:  # an array of no dimensions
+        raise InputError(f"rolls must be a list of numbers, not {rolls!r}") from error
     if script and not faces:
         raise InputError("this game has no dice, so it takes no rolls")
     return [whole_number("a roll", face, 1, faces) for face in script]
@@ -52,7 +55,28 @@ def with_script(dice: Streams, rolls: list[int], chosen: slice | np.ndarray) -> 
 
 
 class Dice:
-    """A seeded source of rolls for `Position.play`."""
+    """A source of rolls for `Position.play` and `Position.roll`.
+
+    Args:
+        seed: Equal seeds give equal rolls. None draws on fresh entropy.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
-        self.stream: Stream = make_streams([seed], FOR_DICE)[0]
+        self._stream: Stream = make_streams([seed], FOR_DICE)[0]
+
+    @property
+    def stream(self) -> Stream:
+        """The generator's state: one uint64. Assigning an earlier copy repeats the rolls."""
+        return self._stream
+
+    @stream.setter
+    def stream(self, stream: Stream) -> None:
+        if not isinstance(stream, np.ndarray) or (stream.dtype, stream.shape) != (np.uint64, (1,)):
+            raise InputError(f"the stream of dice is an array of one uint64, not {stream!r}")
+        self._stream = np.require(stream, requirements="CAWE")
+
+    def __getstate__(self) -> dict[str, Stream]:
+        return {"stream": self._stream}
+
+    def __setstate__(self, state: dict[str, Stream]) -> None:
+        self.stream = state["stream"]  # which may have been unpickled as read-only

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from omega_env.arrays import Ints, Mask, Row, Rows, Stream, Streams
+from omega_env.arrays import Array, Ints, Mask, Row, Rows, Stream, Streams
 from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
+from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.core import interface
 from omega_env.core.dice import next_face
-from omega_env.core.rng import below
+from omega_env.core.interface import random_action as random_action
 from omega_env.core.row import (
     FINISHED,
     FORFEITED,
-    MAX_ACTIONS,
     NOBODY,
     PLAYER,
     STATUS,
@@ -20,8 +19,10 @@ from omega_env.core.row import (
     WINNER,
     copy_row,
 )
+from omega_env.core.validity import is_position
 
 ILLEGAL = -1
+INVALID = -2
 _MOST_TRIES = 100
 
 
@@ -65,21 +66,6 @@ def forfeit(rules: Rules, row: Row) -> None:
     row[WINNER] = 1 - row[PLAYER] if rules.players == 2 else NOBODY
 
 
-@helper
-def random_action(rules: Rules, row: Row, stream: Stream) -> int:
-    # Guessing is quickest while many actions are legal, and is just as uniform.
-    for _ in range(6):
-        guess = below(stream, rules.actions)
-        if interface.is_legal(rules, row, guess):
-            return guess
-    legal = scratch(np.int16, MAX_ACTIONS)
-    count = 0
-    for action in range(rules.actions):
-        legal[count] = action
-        count += interface.is_legal(rules, row, action)
-    return int(np.int64(legal[below(stream, count)]))
-
-
 @kernel
 def try_step(rules: Rules, row: Row, action: int, dice: Stream, roll: bool) -> int:
     """Play an action and return the new STATUS, or change nothing and return ILLEGAL."""
@@ -88,6 +74,17 @@ def try_step(rules: Rules, row: Row, action: int, dice: Stream, roll: bool) -> i
     interface.play(rules, row, action)
     if roll:
         roll_while_due(rules, row, dice)
+    return int(np.int64(row[STATUS]))
+
+
+@kernel
+def try_checked_step(rules: Rules, row: Row, action: int) -> int:
+    """`try_step` with no rolls, for a row that users can write to. It may return INVALID."""
+    if not is_position(rules, row):
+        return INVALID
+    if not allows(rules, row, action):
+        return ILLEGAL
+    interface.play(rules, row, action)
     return int(np.int64(row[STATUS]))
 
 
@@ -112,6 +109,20 @@ def first_illegal(rules: Rules, rows: Rows, actions: Ints) -> int:
         if not allows(rules, rows[game], actions[game]):
             return game
     return NOBODY
+
+
+@kernel
+def first_invalid(rules: Rules, rows: Rows) -> int:
+    """The first of these rows that is no position, or NOBODY. They have the game's length."""
+    for game in range(np.uint64(len(rows))):
+        if not is_position(rules, rows[game]):
+            return int(np.int64(game))
+    return NOBODY
+
+
+@kernel
+def standings_of(rules: Rules, row: Row, by_colour: Array) -> None:
+    interface.standings(rules, row, by_colour)
 
 
 @kernel

@@ -1,18 +1,21 @@
 """The Python side of a game: its options, board, notation and picture."""
 
 import functools
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Ints, Row
-from omega_env.core.grid import Grid, Matrix
+from omega_env.arrays import Array, Ints, Row, Rows
+from omega_env.core import flow, validity
+from omega_env.core.commentary import Commentary
+from omega_env.core.grid import ROW_LETTERS, Grid, Matrix
 from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
+    FINISHED,
     FIRST_OWNER,
     FORFEITED,
     MAX_ACTIONS,
@@ -23,16 +26,27 @@ from omega_env.core.row import (
     PLAYER,
     RECENT,
     STATUS,
+    TO_ROLL,
     TRUNCATED,
     WINNER,
     row_length,
 )
-from omega_env.drawing.scene import Cell, Colour, Scene
-from omega_env.errors import IllegalActionError, whole_number
+from omega_env.core.sealed import Sealed
+from omega_env.core.symmetries import gather, shape_ending_in
+from omega_env.drawing.scene import Cell, Colour, Label, Scene, Score
+from omega_env.errors import IllegalActionError, InputError, as_array, whole_number
+
+__all__ = ["Game", "Plane", "SearchStyle"]
+
+_WHITE_AND_BLACK = (Colour("white", "W", "#fafafa"), Colour("black", "B", "#1d1f23"))
+_IDENTITY: Matrix = ((1, 0), (0, 1))
+_INT16 = np.dtype(np.int16)
 
 
 @dataclass(frozen=True)
 class Plane:
+    """One plane of an observation: its name, and its least and greatest value within int8."""
+
     name: str
     low: int = 0
     high: int = 1
@@ -42,41 +56,94 @@ class Plane:
 class SearchStyle:
     """How `mcts` weighs its sources of knowledge in one game."""
 
+    #: How much an action is favoured for being little tried.
     exploration: float
     #: The larger, the sooner a move's own results outweigh its RAVE figure. None turns RAVE off.
     rave_bias: float | None
     heuristic_weight: float  # of the heuristic's ratings, fading as a move is visited
 
 
-class Game(ABC):
-    """One game with its options fixed. It never changes, and equal options make equal games."""
+class Game(Sealed):
+    """One game with its options fixed. It never changes, and equal options make equal games.
 
+    `make_game` makes one by name. To add a game, subclass this: set `name`, and write a
+    constructor whose arguments are the game's options and which calls this one. Every method
+    has a default.
+
+    Args:
+        layout: The game's compiled half.
+        options: Plain values from which the subclass's constructor makes an equal game.
+        grid: The cells. Action `i` is cell `i`.
+        colours: One for each player; white and black by default.
+        matrices: The turns and flips of the grid that the rules cannot tell apart.
+        extra_actions: The names of actions that are no cell, such as a pass, in lower case.
+        **fields: A value for each of the layout's own fields.
+
+    Attributes:
+        players: The number of players, from 2 to 4.
+        cells: The number of cells.
+        actions: The number of actions, at most 272.
+        action_names: The name of each action.
+        row_length: The number of int16 values in a position's row.
+        rules: The constants that compiled code reads.
+    """
+
+    #: What `make_game`, configs and files call the game: lower case, with `_` between words.
     name: ClassVar[str]
+    #: What people call it. By default, the name with capitals.
     title: ClassVar[str]
-    version: ClassVar[int] = 0  # of the environments' observations and rewards
+    #: Of the observations, the rewards and the use of dice. A change to those is a new version.
+    version: ClassVar[int] = 0
+    #: Of the die; 0 in a game without chance.
     faces: ClassVar[int] = 0
-    search_style: ClassVar[SearchStyle]
-    #: Whether every step fills a cell for good, so that few legal actions mean a near end.
+    search_style: ClassVar[SearchStyle] = SearchStyle(0.5, None, 0.0)
+    #: Whether the solver may take its endgames. It may if every step on a cell puts
+    #: `placed_colour` there for good, no cell becomes legal after being illegal, and the order
+    #: in which the cells were filled makes no difference to what follows.
     fills_up: ClassVar[bool] = False
+    #: Whether any empty cell may always be taken, and the number of stones alone says which
+    #: colour is placed, whose owner places it, when an extra action is offered and when the game
+    #: ends. Extra actions may only exchange colours. `solver` then solves small boards outright.
+    fixed_order: ClassVar[bool] = False
     #: The values of each option that a menu should offer.
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+    #: The rules card, and the sentences with which the page explains what happens.
+    commentary: ClassVar[Commentary] = Commentary()
 
-    fact_planes: tuple[Plane, ...]
-    feature_planes: tuple[Plane, ...]
+    #: The planes that `interface.describe` fills.
+    fact_planes: tuple[Plane, ...] = ()
+    #: The planes that `interface.add_features` fills.
+    feature_planes: tuple[Plane, ...] = ()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if isinstance(vars(cls).get("name"), str) and "title" not in vars(cls):
+            cls.title = cls.name.replace("_", " ").title()
 
     def __init__(
         self,
         layout: Layout,
         options: Mapping[str, Any],
         grid: Grid,
-        colours: tuple[Colour, ...],
-        matrices: Iterable[Matrix],
+        colours: tuple[Colour, ...] = _WHITE_AND_BLACK,
+        matrices: Iterable[Matrix] = (),
         extra_actions: tuple[str, ...] = (),
         **fields: Any,
     ) -> None:
-        """`matrices` are the turns and flips of the grid that the rules cannot tell apart."""
+        for what, given, kind in [
+            ("name", getattr(self, "name", None), str),
+            ("layout", layout, Layout),
+            ("options", options, Mapping),
+            ("grid", grid, Grid),
+        ]:
+            if not isinstance(given, kind):
+                raise InputError(f"a game's {what} must be a {kind.__name__}, not {given!r}")
+        if whole_number("faces", self.faces, 0, MAX_ACTIONS) and (
+            "apply_roll" not in layout.implementations
+        ):
+            raise InputError(f"{self.name} has a die, so it needs interface.apply_roll")
         self._options = dict(options)
-        self._matrices = tuple(matrices)
+        self._matrices = (_IDENTITY, *matrices)
         self.grid = grid
         self.colours = colours
         # Compiled code keeps arrays of these greatest lengths on the stack.
@@ -84,6 +151,7 @@ class Game(ABC):
         self.cells = len(grid)
         self.action_names = (*grid.names, *extra_actions)
         self.actions = whole_number("the number of actions", len(self.action_names), 1, MAX_ACTIONS)
+        self.row_length = row_length(self.cells, grid.squares)
         self.rules = layout.record(
             players=self.players,
             cells=self.cells,
@@ -92,24 +160,36 @@ class Game(ABC):
             facts=whole_number("the number of fact planes", len(self.fact_planes), 0, MAX_FACTS),
             faces=self.faces,
             square_of=grid.square_of,
+            **validity.tables(self.players, grid.squares, grid.square_of),
             **fields,
         )
+
+    @property
+    def versioned_name(self) -> str:
+        """The name with the version, as `omega_v0`, which `make_game` takes too."""
+        return f"{self.name}_v{self.version}"
 
     @property
     def options(self) -> dict[str, Any]:
         """Plain values that make this game again when passed to `make_game`."""
         return dict(self._options)
 
-    @abstractmethod
     def start(self) -> Row:
-        """The position before any move or roll."""
+        """The position before any move or roll. By default, player 0 moves on an empty board."""
+        return self.row_with()
 
-    @abstractmethod
     def arrange(self, board: Array, **turn: Any) -> Row:
-        """The position with these colours by cell; `turn` says what the board cannot."""
+        """The position with these colours by cell; `turn` says what the board cannot.
 
-    @abstractmethod
-    def colour_scores(self, row: Row) -> list[int]: ...
+        By default it is refused, since only the game knows what its own slots should hold.
+        """
+        raise InputError(f"{self.title} cannot start from a diagram; give the moves instead")
+
+    def colour_scores(self, row: Row) -> list[int]:
+        """Each colour's exact score. By default, `interface.standings` in whole numbers."""
+        by_colour = np.zeros(MAX_PLAYERS + 1)
+        flow.standings_of(self.rules, self.checked_row(row), by_colour)
+        return [round(score) for score in by_colour[1 : self.players + 1].tolist()]
 
     def illegal_reason(self, row: Row, action: int) -> str:
         """Why the mover may not take this action, which is within range."""
@@ -119,8 +199,28 @@ class Game(ABC):
         """The name of `illegal_reason` in release 0.1. A game may define either."""
         return self.illegal_reason(row, action)
 
-    @abstractmethod
-    def scene(self, row: Row) -> Scene: ...
+    def scene(self, row: Row) -> Scene:
+        """What to draw. By default, round cells in straight rows, with coordinates and scores."""
+        row = self.checked_row(row)
+        rows, columns = self.grid.shape
+        task = (
+            f"{self.title_of(row, row[PLAYER])} to {'roll' if row[STATUS] == TO_ROLL else 'move'}"
+        )
+        return Scene(
+            tile="circle",
+            text_step=(1.0, 1.0),
+            colours=self.colours,
+            cells=self.scene_cells(row, ((x, y) for y, x in self.grid.cells)),
+            labels=(
+                *(Label(-1.0, y, ROW_LETTERS[y]) for y in range(rows)),
+                *(Label(x, -1.0, str(x + 1)) for x in range(columns)),
+            ),
+            scores=tuple(
+                Score(colour, self.owner_of(row, colour), str(score))
+                for colour, score in enumerate(self.colour_scores(row), 1)
+            ),
+            status=self.verdict(row) if row[STATUS] >= FINISHED else task,
+        )
 
     def margin(self, score: int, best_other: int) -> float:
         """A lead between exact scores, on the scale of the `margin` reward."""
@@ -128,7 +228,7 @@ class Game(ABC):
 
     def action_number(self, name: str) -> int:
         """The action with this name, whatever its case and spacing."""
-        plain = "".join(name.split()).lower()
+        plain = "".join(name.split()).lower() if isinstance(name, str) else None
         if plain not in self.action_names:
             first, last = self.grid.names[0], self.grid.names[-1]
             raise IllegalActionError(f"no cell is called {name!r}; they run from {first} to {last}")
@@ -143,21 +243,97 @@ class Game(ABC):
         table.flags.writeable = False
         return table
 
-    def transform_planes(self, planes: Array, symmetry: int) -> Array:
-        """Observations of shape (..., H, W, C) as they look after a symmetry."""
-        squares = self.grid.square_of
-        source = np.arange(self.grid.squares)
-        source[squares[self.symmetries[symmetry, : self.cells]]] = squares
-        by_square = planes.reshape(*planes.shape[:-3], self.grid.squares, planes.shape[-1])
-        return np.take(by_square, source, axis=-2).reshape(planes.shape)
+    @functools.cached_property
+    def _action_sources(self) -> Ints:
+        return np.argsort(self.symmetries, axis=1)
 
-    def transform_actions(self, values: Array, symmetry: int) -> Array:
-        """Masks or policies of shape (..., A) as they look after a symmetry."""
-        return np.take(values, np.argsort(self.symmetries[symmetry]), axis=-1)
+    @functools.cached_property
+    def _square_sources(self) -> Ints:
+        squares = self.grid.square_of
+        sources = np.tile(np.arange(self.grid.squares), (len(self.symmetries), 1))
+        sources[:, squares] = squares[self._action_sources[:, : self.cells]]
+        return sources
+
+    def transform_planes(self, planes: Array, symmetry: ArrayLike) -> Array:
+        """Observations as they look after a symmetry.
+
+        Args:
+            planes: Of shape (..., H, W, C).
+            symmetry: A row number of `symmetries`, or an array with one for each sample.
+
+        Returns:
+            A new array of the same shape.
+        """
+        shape = shape_ending_in("observations", planes, (*self.grid.shape, "C"))
+        planes = planes if hasattr(planes, "reshape") else np.asarray(planes)
+        by_square = planes.reshape(*shape[:-3], self.grid.squares, shape[-1])
+        return gather(by_square, self._square_sources, symmetry, -2).reshape(shape)
+
+    def transform_actions(self, values: Array, symmetry: ArrayLike) -> Array:
+        """Masks or policies as they look after a symmetry.
+
+        Args:
+            values: Of shape (..., actions).
+            symmetry: A row number of `symmetries`, or an array with one for each sample.
+
+        Returns:
+            A new array of the same shape.
+        """
+        shape_ending_in("masks and policies", values, (self.actions,))
+        values = values if hasattr(values, "reshape") else np.asarray(values)
+        return gather(values, self._action_sources, symmetry, -1)
+
+    def checked_rows(self, rows: ArrayLike) -> Rows:
+        """`rows` as compiled code needs them, copied only if they are not so already.
+
+        Args:
+            rows: Whole numbers of shape (positions, `row_length`).
+
+        Raises:
+            InputError: If one of them is not a position of this game.
+        """
+        ready = self._as_int16(rows, 2)
+        index = flow.first_invalid(self.rules, ready)
+        if index != NOBODY:
+            raise InputError(f"row {index} is not a legal position of {self!r}")
+        return ready
+
+    def checked_row(self, row: ArrayLike) -> Row:
+        """`checked_rows` for one row."""
+        ready = self._as_int16(row, 1)
+        if flow.first_invalid(self.rules, ready[None]) != NOBODY:
+            raise InputError(f"this row is not a legal position of {self!r}")
+        return ready
+
+    def _as_int16(self, rows: ArrayLike, dimensions: int) -> Array:
+        array = as_array("a position's row", rows)
+        if array.ndim != dimensions or array.shape[-1] != self.row_length:
+            raise InputError(
+                f"a position of {self!r} is a row of {self.row_length} numbers, "
+                f"and this array has the shape {array.shape}"
+            )
+        if array.dtype is _INT16 and array.flags.carray:
+            return array
+        if array.dtype.kind not in "iu" or np.any((ready := array.astype(_INT16, "C")) != array):
+            raise InputError("a position's row holds only whole numbers that fit in int16")
+        return ready
+
+    def checked_board(self, board: ArrayLike) -> Array:
+        """`board` as an array with a colour, or 0, for each cell."""
+        array = as_array("a board", board)
+        if array.shape != (self.cells,) or array.dtype.kind not in "iub":
+            raise InputError(
+                f"a board of {self!r} is {self.cells} whole numbers, one for each cell"
+            )
+        if np.any((array < 0) | (array > self.players)):
+            raise InputError(f"a cell holds 0, or a colour from 1 to {self.players}")
+        return array.astype(np.int64)
 
     def row_with(self, board: Array | int = 0) -> Row:
         """A row with these cells, in which player 0 is to move and the game's slots are 0."""
-        row = np.zeros(row_length(self.cells, self.grid.squares), np.int16)
+        if not isinstance(board, int) or not 0 <= board <= self.players:
+            board = self.checked_board([board] * self.cells if np.isscalar(board) else board)
+        row = np.zeros(self.row_length, np.int16)
         row[RECENT:PLAYER] = row[WINNER] = NOBODY
         row[BOARD:] = OFF_BOARD
         row[BOARD : BOARD + self.cells] = board
@@ -165,9 +341,11 @@ class Game(ABC):
         return row
 
     def colour_of(self, row: Row, player: int) -> int:
+        """The colour of this player's stones, counted from 1."""
         return 1 + (player - int(row[FIRST_OWNER])) % self.players
 
     def owner_of(self, row: Row, colour: int) -> int:
+        """The player whose colour this is."""
         return (colour - 1 + int(row[FIRST_OWNER])) % self.players
 
     def title_of(self, row: Row, player: int) -> str:
@@ -175,6 +353,7 @@ class Game(ABC):
         return self.colours[self.colour_of(row, player) - 1].name.capitalize()
 
     def scene_cells(self, row: Row, places: Iterable[tuple[float, float]]) -> tuple[Cell, ...]:
+        """The cells of a scene, given the x and y at which each is drawn."""
         recent = row[RECENT:PLAYER].tolist()
         return tuple(
             Cell(x, y, self.grid.names[cell], int(row[BOARD + cell]), cell in recent)
@@ -190,13 +369,14 @@ class Game(ABC):
         return "Draw" if row[WINNER] == NOBODY else f"{self.title_of(row, int(row[WINNER]))} wins"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self._options) == (
-            other.name,
-            other._options,
+        return self is other or (
+            isinstance(other, Game)
+            and (self.name, self.version) == (other.name, other.version)
+            and self._options == other._options
         )
 
     def __hash__(self) -> int:
-        return hash((self.name, *self._options.items()))
+        return hash((self.name, self.version, *self._options.items()))
 
     def __repr__(self) -> str:
         options = ", ".join(f"{key}={value!r}" for key, value in self._options.items())

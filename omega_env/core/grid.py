@@ -1,12 +1,17 @@
 """Cells on a rectangular grid: their numbers, names, neighbours and symmetries."""
 
+import operator
 import os
 import string
 from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from omega_env.arrays import Ints
+from omega_env.core.row import MAX_SIDE as MAX_SIDE
+from omega_env.core.sealed import Sealed
 from omega_env.errors import InputError
 from omega_env.files import MAX_TEXT_BYTES, clean_text, read_text
 
@@ -14,15 +19,27 @@ Square = tuple[int, int]  # row, column
 Matrix = tuple[tuple[int, int], tuple[int, int]]
 
 ROW_LETTERS = string.ascii_lowercase
-MAX_SIDE = len(ROW_LETTERS)
 _CELL, _GAP = ".", "#"
 
 
-class Grid:
-    """Cells are numbered row by row, and named by row letter and column number, as `c4`."""
+class Grid(Sealed):
+    """A board's cells, numbered row by row, and named by row letter and column number, as `c4`.
+
+    Args:
+        squares: The row and column of each cell, in any order. They may span 26 of each.
+
+    Attributes:
+        cells: The row and column of each cell, counted from the top left.
+        names: The name of each cell.
+        shape: The rows and columns of the smallest rectangle that holds the cells.
+        squares: Rows times columns.
+        square_of: Each cell's place in that rectangle, row by row.
+    """
 
     def __init__(self, squares: Iterable[Square]) -> None:
-        self.cells = tuple(sorted(_at_origin(list(squares))))
+        self.cells = tuple(sorted(_at_origin(_pairs("a grid's cells", squares))))
+        if len(set(self.cells)) < len(self.cells):
+            raise InputError("a grid cannot have two cells on one square")
         rows, columns = zip(*self.cells, strict=True)
         self.shape = (max(rows) + 1, max(columns) + 1)
         if max(self.shape) > MAX_SIDE:
@@ -32,6 +49,7 @@ class Grid:
             )
         self.squares = self.shape[0] * self.shape[1]
         self.square_of = np.array([r * self.shape[1] + c for r, c in self.cells], np.int64)
+        self.square_of.flags.writeable = False
         self.names = tuple(f"{ROW_LETTERS[row]}{column + 1}" for row, column in self.cells)
         self._number = {square: cell for cell, square in enumerate(self.cells)}
 
@@ -40,12 +58,10 @@ class Grid:
 
     def neighbours(self, offsets: Sequence[Square]) -> Ints:
         """For each cell and offset, the cell there, or `len(self)` where there is none."""
+        steps = _pairs("offsets", offsets)
         return np.array(
             [
-                [
-                    self._number.get((row + down, column + right), len(self))
-                    for down, right in offsets
-                ]
+                [self._number.get((row + down, column + right), len(self)) for down, right in steps]
                 for row, column in self.cells
             ]
         )
@@ -53,19 +69,34 @@ class Grid:
     def symmetries(self, matrices: Iterable[Matrix]) -> Ints:
         """For each matrix that maps the board onto itself, where it sends each cell."""
         found: list[list[int]] = []
-        for (a, b), (c, d) in matrices:
+        for matrix in matrices if isinstance(matrices, Iterable) else [matrices]:
+            if len(halves := _pairs("a symmetry's rows", matrix)) != 2:
+                raise InputError(f"a symmetry is a 2 by 2 matrix, not {matrix!r}")
+            (a, b), (c, d) = halves
             moved = _at_origin([(a * y + b * x, c * y + d * x) for y, x in self.cells])
             images = [self._number.get(square, -1) for square in moved]
-            if -1 not in images and images not in found:
+            if sorted(images) == list(range(len(self))) and images not in found:
                 found.append(images)
         return np.array(found)
 
     def to_map(self) -> str:
+        """The board as text: `.` is a cell, and `#` is a gap."""
         height, width = self.shape
         return "\n".join(
             "".join(_CELL if (row, column) in self._number else _GAP for column in range(width))
             for row in range(height)
         )
+
+
+def _pairs(what: str, pairs: Any) -> list[Square]:
+    most = MAX_TEXT_BYTES  # as many as the largest map can draw
+    try:
+        found = [(operator.index(y), operator.index(x)) for y, x in islice(pairs, most + 1)]
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be pairs of whole numbers, not {pairs!r}") from None
+    if not 0 < len(found) <= most:
+        raise InputError(f"{what} must number from 1 to {most:,}")
+    return found
 
 
 def _at_origin(squares: list[Square]) -> list[Square]:

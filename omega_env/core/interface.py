@@ -1,22 +1,39 @@
-"""The compiled functions that every game provides. Only compiled code calls them.
+"""The compiled functions that make a game. Only compiled code calls them.
 
-A game supplies each with `@LAYOUT.implements(interface.NAME)`. `rules` is the game's record
-of constants, and `row` is a position.
+A game supplies each with `@LAYOUT.implements(interface.NAME)`. It must supply `is_legal` and
+`play`, and with a die `apply_roll`. For the others, the body here is the default. `rules` is
+the game's record of constants, and `row` is a position.
 """
+
+import numpy as np
 
 from omega_env.arrays import Array, Mask, Planes, Row, Stream
 from omega_env.compiling.dispatch import Rules, optional, per_game
+from omega_env.compiling.jit import helper, inlined, scratch
+from omega_env.core.rng import below
+from omega_env.core.row import (
+    FINISHED,
+    MAX_ACTIONS,
+    MAX_PLAYERS,
+    MAX_ROW,
+    PLAYER,
+    STATUS,
+    TO_MOVE,
+    TO_ROLL,
+    WINNER,
+    colour_of,
+    copy_row,
+    owner_of,
+)
+
+_COLOUR_SLOTS = MAX_PLAYERS + 1
+_DECISIVE = 1e6  # a rating beyond any lead in score
 
 
 @per_game
 def is_legal(rules: Rules, row: Row, action: int) -> bool:
-    """Whether the mover may take this action, which is within range."""
+    """Whether the mover may take this action, which is within range. One must be legal."""
     raise NotImplementedError
-
-
-@per_game
-def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
-    """Set `mask` to `is_legal` for every action. Someone is to move."""
 
 
 @per_game
@@ -29,26 +46,78 @@ def apply_roll(rules: Rules, row: Row, face: int) -> None:
     """Resolve TO_ROLL with a face from 1 to `rules.faces`. All faces are equally likely."""
 
 
-@per_game
+@optional
+def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
+    """Set `mask` to `is_legal` for every action. Someone is to move."""
+    for action in range(rules.actions):
+        mask[action] = is_legal(rules, row, action)
+
+
+@inlined
+def has_move(rules: Rules, row: Row) -> bool:
+    """Whether some action is legal. It is the same for every game."""
+    action = 0
+    while action < rules.actions and not is_legal(rules, row, action):
+        action += 1
+    return bool(action < rules.actions)
+
+
+@optional
+def is_valid(rules: Rules, row: Row) -> bool:
+    """Whether the game's own slots fit the rest of a row that came from outside.
+
+    The header and the cells are known to be in range. By default, a mover must have a move.
+    A game that indexes an array by one of its slots must check that slot here.
+    """
+    return row[STATUS] != TO_MOVE or has_move(rules, row)
+
+
+@helper
+def random_action(rules: Rules, row: Row, stream: Stream) -> int:
+    """Any legal action, each as likely as the next. It is the same for every game."""
+    # Guessing is quickest while many actions are legal, and is just as uniform.
+    for _ in range(6):
+        guess = below(stream, rules.actions)
+        if is_legal(rules, row, guess):
+            return guess
+    legal = scratch(np.int16, MAX_ACTIONS)
+    count = 0
+    for action in range(rules.actions):
+        legal[count] = action
+        count += is_legal(rules, row, action)
+    return int(np.int64(legal[below(stream, count)]))
+
+
+@optional
 def play_out(rules: Rules, row: Row, stream: Stream) -> None:
     """Finish a game with random steps. Only the cells, STATUS and WINNER need be right."""
+    while row[STATUS] < FINISHED:
+        if row[STATUS] == TO_ROLL:
+            apply_roll(rules, row, 1 + below(stream, rules.faces))
+        else:
+            play(rules, row, random_action(rules, row, stream))
 
 
-@per_game
+@optional
 def placed_colour(rules: Rules, row: Row) -> int:
-    """The colour that the mover's action is meant to bring to its cell."""
-    raise NotImplementedError
+    """The colour that the mover's action is meant to bring to its cell. By default, their own."""
+    return int(colour_of(rules, row, row[PLAYER]))
 
 
 stake = placed_colour  # its name in release 0.1
 
 
-@per_game
+@optional
 def standings(rules: Rules, row: Row, by_colour: Array) -> None:
-    """Write each colour's score at its index, on a scale where differences are margins."""
+    """Write each colour's score at its index, on a scale where differences are margins.
+
+    By default, the winner of a finished game has 1, and every other score is 0.
+    """
+    for colour in range(1, rules.players + 1):
+        by_colour[colour] = row[STATUS] == FINISHED and row[WINNER] == owner_of(rules, row, colour)
 
 
-@per_game
+@optional
 def describe(rules: Rules, row: Row, observer: int, facts: Planes) -> None:
     """Write over zeros the `rules.facts` values, besides the board, that the future depends on."""
 
@@ -58,14 +127,31 @@ def add_features(rules: Rules, row: Row, observer: int, planes: Planes, first: i
     """Write the optional planes into `planes[square, first:]`, which hold zeros."""
 
 
-@per_game
+@optional
 def rate_greedily(rules: Rules, row: Row, ratings: Array) -> None:
-    """Rank each legal action by its immediate change in the mover's score margin."""
+    """Rank each legal action by its immediate change in the mover's score margin.
+
+    By default each is tried, and one that ends the game counts as its result.
+    """
+    after, by_colour = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, _COLOUR_SLOTS)
+    for action in range(rules.actions):
+        if is_legal(rules, row, action):
+            copy_row(row, after)
+            play(rules, after, action)
+            standings(rules, after, by_colour)
+            own, best_other = colour_of(rules, after, row[PLAYER]), -np.inf
+            for colour in range(1, rules.players + 1):
+                if colour != own:
+                    best_other = max(best_other, by_colour[colour])
+            ratings[action] = by_colour[own] - best_other
+            if after[WINNER] >= 0:
+                ratings[action] += _DECISIVE if after[WINNER] == row[PLAYER] else -_DECISIVE
 
 
-@per_game
+@optional
 def rate_heuristically(rules: Rules, row: Row, ratings: Array) -> None:
     """Rate each legal action as the `heuristic` agent does. A difference of 1 is large."""
+    rate_greedily(rules, row, ratings)
 
 
 @optional

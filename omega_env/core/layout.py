@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 from omega_env.compiling.dispatch import RecordLayout
+from omega_env.core import validity
 from omega_env.core.row import MAX_ACTIONS
+from omega_env.errors import InputError
+
+__all__ = ["Layout"]
 
 _COMMON_FIELDS = {
     "players": np.int64,
@@ -19,7 +23,25 @@ _COMMON_FIELDS = {
 
 
 class Layout(RecordLayout):
-    """One game's compiled half. `fields` are the NumPy types of its own constants."""
+    """One game's compiled half: its constants, and its versions of the functions in `interface`.
+
+    Args:
+        game: The game's name. Several layouts may share one.
+        **fields: The NumPy type of each of the game's own constants, or a type and the largest
+            shape of a table. Compiled code reads them as `rules.NAME`, beside `rules.players`,
+            `cells`, `actions`, `squares`, `facts`, `faces` and `square_of`.
+
+    Example:
+        >>> import numpy as np
+        >>> from omega_env.core import interface
+        >>> from omega_env.core.row import BOARD
+        >>> PAIRS = Layout("pairs", neighbours=(np.uint16, (64, 4)))
+        >>> @PAIRS.implements(interface.is_legal)
+        ... def is_legal(rules, row, action):
+        ...     return row[BOARD + action] == 0
+    """
 
     def __init__(self, game: str, **fields: Any) -> None:
-        super().__init__(game, **{**_COMMON_FIELDS, **fields})
+        for name in fields.keys() & {*_COMMON_FIELDS, *validity.FIELDS}:
+            raise InputError(f"every layout already has the field {name!r}; choose another name")
+        super().__init__(game, **_COMMON_FIELDS, **fields, **validity.FIELDS)

@@ -6,11 +6,12 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from omega_env.arrays import Mask, Row, Stream
+from omega_env.arrays import Mask, Planes, Row, Stream
 from omega_env.core import flow
 from omega_env.core.diagram import format_diagram, parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
+from omega_env.core.painting import painted
 from omega_env.core.row import (
     BOARD,
     FINISHED,
@@ -23,7 +24,7 @@ from omega_env.core.row import (
 )
 from omega_env.drawing.scene import Scene
 from omega_env.drawing.svg import to_svg
-from omega_env.errors import IllegalActionError, InputError
+from omega_env.errors import IllegalActionError, InputError, true_or_false, whole_number
 from omega_env.files import clean_text
 
 Action = SupportsIndex | str
@@ -46,6 +47,12 @@ def action_number(game: Game, action: Action | None) -> int:
     return max(-(2**62), min(number, 2**62))  # compiled code takes 64 bits
 
 
+def checked_game(game: object) -> Game:
+    if not isinstance(game, Game):
+        raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
+    return game
+
+
 def _stream_of(dice: Dice | None) -> Stream:
     if not isinstance(dice, Dice | None):
         raise InputError(f"dice must be an omega_env.Dice, as Dice(seed=0), not {dice!r}")
@@ -53,16 +60,36 @@ def _stream_of(dice: Dice | None) -> Stream:
 
 
 class Position:
-    """The board, and whose step it is. It holds no dice, so it cannot reveal future rolls."""
+    """The board, and whose step it is. It holds no dice, so it cannot reveal future rolls.
+
+    Args:
+        game: As from `make_game`.
+        row: Another position's `row`, which is checked but not copied. By default, the start.
+
+    Attributes:
+        game: The game, with its options.
+        row: The whole position as int16 values, laid out as in `omega_env.core.row`.
+
+    Example:
+        >>> from omega_env import make_game
+        >>> Position(make_game("omega", size=3)).play("a1").play("c3").player
+        1
+    """
 
     __slots__ = ("game", "row")
+    game: Game
+    row: Row
 
     def __init__(self, game: Game, row: Row | None = None) -> None:
-        """The start of a game. `row` is for this package's own use, and is not copied."""
-        if not isinstance(game, Game):
-            raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
-        self.game = game
-        self.row = game.start() if row is None else row
+        _set_game(self, checked_game(game))
+        _set_row(self, game.checked_row(game.start() if row is None else row))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "row":
+            value = self.game.checked_row(value)
+        elif name == "game":
+            checked_game(value).checked_row(self.row)
+        object.__setattr__(self, name, value)
 
     @classmethod
     def from_moves(cls, game: Game, moves: Iterable[Action], rolls: Iterable[int] = ()) -> Self:
@@ -91,14 +118,17 @@ class Position:
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has finished, been truncated or been forfeited."""
         return bool(self.row[STATUS] >= FINISHED)
 
     @property
     def is_truncated(self) -> bool:
+        """Whether the game was stopped at its turn limit."""
         return bool(self.row[STATUS] == TRUNCATED)
 
     @property
     def needs_roll(self) -> bool:
+        """Whether a roll is due before anyone can move."""
         return bool(self.row[STATUS] == TO_ROLL)
 
     @property
@@ -108,19 +138,35 @@ class Position:
 
     def colour_of(self, player: int) -> int:
         """The value on `board` of this player's stones."""
-        return self.game.colour_of(self.row, player)
+        return self.game.colour_of(self.row, whole_number("player", player, -self.game.players))
 
     def scores(self) -> list[int]:
         """Each player's exact score."""
-        by_colour = self.game.colour_scores(self.row)
-        return [by_colour[self.colour_of(player) - 1] for player in range(self.game.players)]
+        game, row = self.game, self.row
+        by_colour = game.colour_scores(row)
+        return [by_colour[game.colour_of(row, player) - 1] for player in range(game.players)]
+
+    def observation(self, features: bool = False, player: int | None = None) -> Planes:
+        """The planes that the environments give, as a new int8 array of shape (H, W, C).
+
+        Args:
+            features: Whether to add the game's feature planes.
+            player: Who observes. By default, the mover.
+        """
+        game, rows = self.game, self.game.checked_row(self.row)[None]
+        seen_by = self.player if player is None else player
+        observers = np.array([whole_number("player", seen_by, 0, game.players - 1)], np.int64)
+        planes: Planes = painted(game, rows, observers, true_or_false("features", features))[0]
+        return planes
 
     def action_mask(self) -> Mask:
+        """A new int8 array with 1 for each legal action. It is all 0 if nobody is to move."""
         mask = np.empty(self.game.actions, np.int8)
         flow.mask_of(self.game.rules, self.row, mask)
         return mask
 
     def legal_actions(self) -> list[int]:
+        """The numbers of the legal actions, in order."""
         actions: list[int] = np.flatnonzero(self.action_mask()).tolist()
         return actions
 
@@ -133,16 +179,21 @@ class Position:
         number = action_number(self.game, action)
         if dice is not None:
             _stream_of(dice)  # refuse before the step changes anything
-        if flow.try_step(self.game.rules, self.row, number, _UNUSED_DICE, False) == flow.ILLEGAL:
+        status = flow.try_checked_step(self.game.rules, self.row, number)
+        if status == flow.INVALID:
+            raise InputError("this position's row was written to, and is no longer legal")
+        if status == flow.ILLEGAL:
             raise self.refusal(number)
-        while roll and self.needs_roll:
-            self.roll(dice=dice)
+        while status == TO_ROLL and roll:
+            flow.roll_once(self.game.rules, self.row, 0, _stream_of(dice))
+            status = self.row[STATUS]
         return self
 
     def roll(self, face: int | None = None, *, dice: Dice | None = None) -> int:
         """Make the one roll that is due, as `face` or at random, and return it."""
         if not self.needs_roll:
             raise IllegalActionError("no roll is due")
+        self.game.checked_row(self.row)
         if face is None:
             return flow.roll_once(self.game.rules, self.row, 0, _stream_of(dice))
         [checked] = checked_rolls([face], self.game.faces)
@@ -172,6 +223,7 @@ class Position:
 
     def refusal(self, action: int) -> IllegalActionError:
         """The error for an action that is not legal here."""
+        action = action_number(self.game, action)
         if not 0 <= action < self.game.actions:
             return IllegalActionError(
                 f"action {action} is out of range; actions run from 0 to {self.game.actions - 1}"
@@ -187,7 +239,10 @@ class Position:
         )
 
     def copy(self) -> Self:
-        return type(self)(self.game, self.row.copy())
+        """A position that can be played on without changing this one."""
+        make: Any = trusted_position if type(self) is Position else type(self)
+        twin: Self = make(self.game, self.row.copy())
+        return twin
 
     __copy__ = copy
 
@@ -202,6 +257,7 @@ class Position:
         return self.game == other.game and np.array_equal(self.row[PLAYER:], other.row[PLAYER:])
 
     def scene(self) -> Scene:
+        """What a picture of this position shows; see `omega_env.render`."""
         return self.game.scene(self.row)
 
     def __str__(self) -> str:
@@ -212,6 +268,17 @@ class Position:
 
     def _repr_svg_(self) -> str:
         return to_svg(self.scene())
+
+
+_set_game, _set_row = (vars(Position)[name].__set__ for name in ("game", "row"))
+
+
+def trusted_position(game: Game, row: Row) -> Position:
+    """A position on a row that compiled code has made, which needs no check."""
+    position = object.__new__(Position)
+    _set_game(position, game)
+    _set_row(position, row)
+    return position
 
 
 def _rebuild(kind: type[Position], game: Game, row: list[int]) -> Position:

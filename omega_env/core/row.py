@@ -11,10 +11,12 @@ from typing import Any
 
 from omega_env.arrays import Row
 from omega_env.compiling.jit import inlined
+from omega_env.compiling.lanes import LANES, count_equal
 
 MAX_PLAYERS = 4
 MAX_ACTIONS = 272
 MAX_FACTS = 32
+MAX_SIDE = 26  # rows or columns of a grid: there is a letter for each row
 OFF_BOARD = -1
 NOBODY = -1
 
@@ -39,6 +41,9 @@ def row_length(cells: int, squares: int) -> int:
     return BOARD + cells + 1 + squares
 
 
+MAX_ROW = row_length(MAX_ACTIONS, MAX_SIDE**2)
+
+
 @inlined
 def first_square(rules: Any) -> int:
     return int(BOARD + rules.cells + 1)
@@ -48,6 +53,16 @@ def first_square(rules: Any) -> int:
 def set_cell(rules: Any, row: Row, cell: int, colour: int) -> None:
     row[BOARD + cell] = colour
     row[first_square(rules) + rules.square_of[cell]] = colour
+
+
+@inlined
+def count_cells(rules: Any, row: Row, colour: int) -> int:
+    """How many cells hold this colour."""
+    count, at = 0, BOARD + rules.cells - LANES
+    while at > BOARD:
+        count += count_equal(row, at, colour, 0)
+        at -= LANES
+    return count + count_equal(row, at, colour, BOARD - at)
 
 
 @inlined

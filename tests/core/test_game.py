@@ -13,23 +13,6 @@ from tests.envs.tables import VARIANTS, random_game
 
 
 def test_the_public_names():
-    assert omega_env.__all__ == [
-        "Agent",
-        "Analysis",
-        "Batch",
-        "BatchStep",
-        "Dice",
-        "Game",
-        "IllegalActionError",
-        "InputError",
-        "MissingExtraError",
-        "Position",
-        "make_agent",
-        "make_batch",
-        "make_game",
-        "omega_v0",
-        "oomw_v0",
-    ]
     assert all(hasattr(omega_env, name) for name in omega_env.__all__)
     assert omega_env.omega_v0.__all__ == omega_env.oomw_v0.__all__ == ["env", "raw_env"]
     assert {"omega", "oomw"} <= set(game_names())

@@ -6,6 +6,7 @@ import pytest
 from omega_env import Position, make_game
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
+from omega_env.core.position import trusted_position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
 from omega_env.core.row import BOARD, FINISHED, STATUS, WINNER
 from tests.models.chance import assert_alike
@@ -59,7 +60,7 @@ def test_it_ends_games_as_random_steps_do(name, options, moves, rolls):
 def test_it_reaches_legal_final_boards_and_names_their_winner(name, options):
     game = make_game(name, **options)
     for row in played_out(Position(game), 30):
-        ended = Position(game, row)
+        ended = trusted_position(game, row)  # a playout keeps only the cells and the result
         rebuilt = Position(game, game.arrange(ended.board))
         assert ended.is_over
         assert rebuilt.is_over

@@ -2,6 +2,8 @@
 
 import os
 
+import numpy as np
+
 from omega_env.core.grid import Grid, Matrix, parse_map
 from omega_env.errors import InputError, one_of, whole_number
 
@@ -18,15 +20,14 @@ LINKS = ((0, 0), (-1, -1), *[(-1, 0)] * 2, *[(0, -1)] * 4)
 
 def make_grid(size: int, shape: str, board_map: str | os.PathLike[str] | None) -> Grid:
     if board_map is not None:
-        if (size, shape) != (DEFAULT_SIZE, DEFAULT_SHAPE):
+        if not (np.array_equal(size, DEFAULT_SIZE) and np.array_equal(shape, DEFAULT_SHAPE)):
             raise InputError("a board_map draws the whole board, so leave out size and shape")
         grid = parse_map(board_map)
         if len(grid) > MAX_CELLS:
             raise InputError(f"the board map has {len(grid)} cells; the limit is {MAX_CELLS}")
         return grid
-    size = whole_number(
-        f"size of a {shape}", size, 2, LARGEST_SIZE[one_of("shape", shape, LARGEST_SIZE)]
-    )
+    largest = LARGEST_SIZE[one_of("shape", shape, LARGEST_SIZE)]
+    size = whole_number(f"size of a {shape}", size, 2, largest)
     span = range(2 * size - 1 if shape == "hexagon" else size)
     squares = [(row, column) for row in span for column in span]
     if shape == "triangle":

@@ -13,6 +13,7 @@ from omega_env.core.row import BOARD, FIRST_OWNER, MAX_PLAYERS, PLAYER, STATUS, 
 from omega_env.drawing.scene import Scene, Score
 from omega_env.errors import InputError, true_or_false, unknown, whole_number
 from omega_env.games.omega import board, heuristics, observations, picture, rules
+from omega_env.games.omega.commentary import OmegaCommentary
 from omega_env.games.omega.groups import group_sizes
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
 
@@ -20,9 +21,21 @@ __all__ = ["Omega", "heuristics"]  # importing `heuristics` adds its functions t
 
 
 class Omega(Game):
+    """Each turn places one stone of every colour, and a score is the product of group sizes.
+
+    Args:
+        size: Cells along a side.
+        players: From 2 to 4.
+        pie_rule: Whether the second of two players may swap colours after the first turn.
+        shape: "hexagon", "rhombus" or "triangle".
+        board_map: A drawing of the board, or its file, in place of `size` and `shape`.
+    """
+
     name = "omega"
     title = "Omega"
     fills_up = True
+    fixed_order = True
+    commentary = OmegaCommentary()
     search_style = SearchStyle(exploration=0.0, rave_bias=0.0003, heuristic_weight=0.0)
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {
         "shape": tuple(board.LARGEST_SIZE),
@@ -75,6 +88,7 @@ class Omega(Game):
     def arrange(self, board: Array, swapped: bool = False, **turn: Any) -> Row:
         for key in turn:
             raise unknown("diagram option", key, ["swapped"])
+        board = self.checked_board(board)
         counts = np.bincount(board, minlength=self.players + 1)[1:].tolist()
         placed = sum(counts)
         turns, extra = divmod(placed, self.players)
@@ -96,7 +110,7 @@ class Omega(Game):
         return row
 
     def _group_sizes(self, row: Row) -> list[list[int]]:
-        return group_sizes(self.rules, row, self.cells, self.players)
+        return group_sizes(self.rules, self.checked_row(row), self.cells, self.players)
 
     def colour_scores(self, row: Row) -> list[int]:
         return [math.prod(sizes) for sizes in self._group_sizes(row)]
@@ -110,6 +124,7 @@ class Omega(Game):
         return f"it holds a {self.colours[row[BOARD + action] - 1].name} stone"
 
     def scene(self, row: Row) -> Scene:
+        row = self.checked_row(row)
         due = int(row[DUE]) if row[STATUS] == TO_MOVE else 0
         return Scene(
             tile="hexagon",

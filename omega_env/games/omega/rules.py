@@ -15,11 +15,14 @@ from omega_env.core.row import (
     BOARD,
     FINISHED,
     FIRST_OWNER,
+    FORFEITED,
     MAX_ACTIONS,
     PLAYER,
     RECENT,
     STATUS,
+    TO_MOVE,
     WINNER,
+    count_cells,
     forget_recent,
     owner_of,
     seat_after,
@@ -77,6 +80,29 @@ def play(rules: Rules, row: Row, action: int) -> None:
         row[PLAYER] = seat_after(rules, row[PLAYER], 1)
         if row[PLACED] == rules.stones:
             finish(rules, row)
+
+
+@OMEGA.implements(interface.is_valid)
+def is_valid(rules: Rules, row: Row) -> bool:
+    """Any board with the right count of each colour can be reached, so this test is exact."""
+    players, due, swapped = rules.players, row[DUE], row[FIRST_OWNER]
+    turns = count_cells(rules, row, players)
+    placed = turns * players + due - 1
+    fits = (due >= 1) & (due <= players) & (row[PLACED] == placed) & (placed <= rules.stones)
+    for colour in range(1, players):
+        fits &= count_cells(rules, row, colour) == turns + (colour < due)
+    fits &= row[PLAYER] == np.uint32(turns + swapped) % np.uint32(players)
+
+    has_pie_rule = rules.actions > rules.cells
+    fits &= swapped <= (has_pie_rule & (turns > 0))
+    fits &= row[SWAP_OPEN] == (has_pie_rule & (swapped == 0) & (placed <= FIRST_TURN))
+    for unused in range(SWAP_OPEN + 1, BOARD):
+        fits &= row[unused] == 0
+
+    if placed == rules.stones:
+        winner = owner_of(rules, row, leading_colour(rules, row[BOARD:]))
+        return bool(fits & (row[STATUS] == FINISHED) & (row[WINNER] == winner))
+    return bool(fits & ((row[STATUS] == TO_MOVE) | (row[STATUS] == FORFEITED)))
 
 
 @OMEGA.implements(interface.play_out)

@@ -14,6 +14,7 @@ from omega_env.drawing.scene import Mark, Scene, Score
 from omega_env.errors import InputError, unknown, whole_number
 from omega_env.games.oomw import board, heuristics, observations, picture, rules
 from omega_env.games.oomw.board import BEADS
+from omega_env.games.oomw.commentary import OomwCommentary
 from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, SUPPLY, TO_PLACE, TO_TAKE, TURNS
 from omega_env.plurals import counted
 
@@ -23,9 +24,21 @@ _MOST_TURNS = 30_000  # a row counts in 16 bits
 
 
 class Oomw(Game):
+    """Two players place, remove and replace beads as a die says, to make fives in an X.
+
+    Args:
+        size: Rows of the grid; 9 on a staggered board and 6 on a full one by default.
+        columns: Columns of the grid, if not as many as rows.
+        shape: "staggered", which uses every other square, or "grid".
+        board_map: A drawing of the board, or its file, in place of the three above.
+        max_turns: Turns after which a game is truncated, at most 30,000.
+        players: Always 2.
+    """
+
     name = "oomw"
     title = "Oomw"
     faces = rules.FACES
+    commentary = OomwCommentary()
     search_style = SearchStyle(exploration=0.04, rave_bias=None, heuristic_weight=0.15)
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {
         "shape": tuple(board.DEFAULT_SIZE),
@@ -43,15 +56,18 @@ class Oomw(Game):
         max_turns: int = 500,
         players: int = 2,
     ) -> None:
-        if players != 2:
+        if not np.array_equal(players, 2):
             raise InputError(f"Oomw is for two players, not {players!r}")
-        if board_map is not None and (size, columns, shape) != (None, None, "staggered"):
+        if board_map is not None and not (
+            size is None and columns is None and np.array_equal(shape, "staggered")
+        ):
             raise InputError(
                 "a board_map draws the whole board, so leave out size, columns and shape"
             )
         size, columns = board.dimensions(size, columns, shape)
         grid = board.make_grid(size, columns, shape, board_map)
         self.fives = board.fives(grid)
+        self.fives.flags.writeable = False
         self.max_turns = whole_number("max_turns", max_turns, 1, _MOST_TURNS)
         shaped = {"size": size, "columns": columns, "shape": shape}
         super().__init__(
@@ -78,6 +94,7 @@ class Oomw(Game):
     def arrange(self, board: Array, player: int = 0, roll: int | None = None, **turn: Any) -> Row:
         for key in turn:
             raise unknown("diagram option", key, ["player", "roll"])
+        board = self.checked_board(board)
         row = self.row_with(board)
         for index, colour in enumerate(self.colours):
             beads = np.count_nonzero(board == index + 1)
@@ -102,7 +119,7 @@ class Oomw(Game):
         )
 
     def colour_scores(self, row: Row) -> list[int]:
-        owners = [mark.colour for mark in self._marks(row)]
+        owners = [mark.colour for mark in self._marks(self.checked_row(row))]
         return [owners.count(1), owners.count(2)]
 
     def illegal_reason(self, row: Row, action: int) -> str:
@@ -111,7 +128,7 @@ class Oomw(Game):
         return f"{content}, and {self._task(row)}"
 
     def scene(self, row: Row) -> Scene:
-        step = picture.spacing(self.grid)
+        row, step = self.checked_row(row), picture.spacing(self.grid)
         removed = any(space != NOBODY and not row[BOARD + space] for space in row[RECENT:PLAYER])
         is_moving = row[STATUS] == TO_MOVE
         return Scene(

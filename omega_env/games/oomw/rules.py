@@ -1,15 +1,15 @@
 """The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
 
-from omega_env.arrays import Array, Mask, Row, Stream
+from omega_env.arrays import Array, Mask, Row
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.compiling.simd import mark_either
 from omega_env.core import interface
-from omega_env.core.flow import random_action
-from omega_env.core.rng import below
 from omega_env.core.row import (
     BOARD,
     FINISHED,
+    FIRST_OWNER,
+    FORFEITED,
     NOBODY,
     PLAYER,
     RECENT,
@@ -18,6 +18,7 @@ from omega_env.core.row import (
     TO_ROLL,
     TRUNCATED,
     WINNER,
+    count_cells,
     forget_recent,
     set_cell,
 )
@@ -73,10 +74,15 @@ def count_fives(rules: Rules, row: Row, colour: int) -> int:
 
 
 @inlined
-def _finish(rules: Rules, row: Row) -> None:
+def _winner(rules: Rules, row: Row) -> int:
     black, gold = count_fives(rules, row, 1), count_fives(rules, row, 2)
+    return NOBODY if black == gold else int(gold > black)
+
+
+@inlined
+def _finish(rules: Rules, row: Row) -> None:
     row[STATUS] = FINISHED
-    row[WINNER] = NOBODY if black == gold else int(gold > black)
+    row[WINNER] = _winner(rules, row)
     row[ROLL] = row[TO_PLACE] = row[TO_TAKE] = row[STEPS] = 0
 
 
@@ -100,17 +106,22 @@ def _roll_for_start(row: Row, face: int) -> None:
     row[ROLL] = 0
 
 
+@inlined
+def _beads_due(rules: Rules, row: Row, face: int, steps: int) -> tuple[int, int]:
+    """How many beads a roll leaves to place, and to take, after this many steps of that kind."""
+    supply = row[SUPPLY + row[PLAYER]]
+    opposing = BEADS - row[SUPPLY + 1 - row[PLAYER]]
+    places = _PLACES[face] + ((face == REPLACE) & (opposing == 0))
+    takes = _TAKES[face] * ((face != REPLACE) | (supply > 0))
+    return min(places - steps, supply, empty_spaces(rules, row)), min(takes - steps, opposing)
+
+
 @OOMW.implements(interface.apply_roll)
 def apply_roll(rules: Rules, row: Row, face: int) -> None:
     if row[TURNS] == OPENING:
         _roll_for_start(row, face)
         return
-    supply = row[SUPPLY + row[PLAYER]]
-    opposing = BEADS - row[SUPPLY + 1 - row[PLAYER]]
-    places = _PLACES[face] + ((face == REPLACE) & (opposing == 0))
-    takes = _TAKES[face] * ((face != REPLACE) | (supply > 0))
-    row[TO_PLACE] = min(places, supply, empty_spaces(rules, row))
-    row[TO_TAKE] = min(takes, opposing)
+    row[TO_PLACE], row[TO_TAKE] = _beads_due(rules, row, face, 0)
     row[ROLL] = face
     row[STATUS] = TO_MOVE
     if row[TO_PLACE] + row[TO_TAKE] == 0:
@@ -140,13 +151,41 @@ def play(rules: Rules, row: Row, action: int) -> None:
         _end_turn(rules, row)
 
 
-@OOMW.implements(interface.play_out)
-def play_out(rules: Rules, row: Row, stream: Stream) -> None:
-    while row[STATUS] < FINISHED:
-        if row[STATUS] == TO_ROLL:
-            apply_roll(rules, row, 1 + below(stream, FACES))
-        else:
-            play(rules, row, random_action(rules, row, stream))
+@inlined
+def _is_turn_possible(rules: Rules, row: Row) -> bool:
+    """Whether the roll, after the steps taken, can leave these beads to place and to take."""
+    face, steps, places, takes = row[ROLL], row[STEPS], row[TO_PLACE], row[TO_TAKE]
+    if face < 1 or face > FACES or min(steps, places, takes) < 0 or places + takes == 0:
+        return False
+    left_to_place, left_to_take = _beads_due(rules, row, face, steps)
+    if steps == 0:
+        return bool((places == left_to_place) & (takes == left_to_take))
+    is_placing = (places == left_to_place) & (takes == 0)
+    return bool(is_placing | ((takes == left_to_take) & (places == 0)))
+
+
+@OOMW.implements(interface.is_valid)
+def is_valid(rules: Rules, row: Row) -> bool:
+    status, turns = row[STATUS], row[TURNS]
+    fits = (row[FIRST_OWNER] == 0) & (row[STEPS + 1] == 0)
+    for player in range(2):
+        beads = count_cells(rules, row, player + 1)
+        fits &= (beads <= BEADS) & (row[SUPPLY + player] == BEADS - beads)
+    fits &= (status == FINISHED) == (empty_spaces(rules, row) == 0)
+    fits &= turns == rules.max_turns if status == TRUNCATED else turns < rules.max_turns
+    if not fits or turns < OPENING:
+        return False
+    if status == TO_MOVE or (status == FORFEITED and row[TO_PLACE] + row[TO_TAKE] != 0):
+        return turns != OPENING and _is_turn_possible(rules, row)
+
+    is_idle = (row[TO_PLACE] | row[TO_TAKE] | row[STEPS]) == 0
+    if turns == OPENING:
+        has_rolled = row[PLAYER] == 1
+        is_idle &= (row[ROLL] >= has_rolled) & (row[ROLL] <= FACES * has_rolled)
+        return bool(is_idle & (empty_spaces(rules, row) == rules.cells))
+    if status == FINISHED:
+        is_idle &= row[WINNER] == _winner(rules, row)
+    return bool(is_idle & (row[ROLL] == 0))
 
 
 @OOMW.implements(interface.placed_colour)

@@ -1,0 +1,139 @@
+"""A policy that was trained elsewhere, as an agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from omega_env.agents.network import NetworkAgent
+from omega_env.agents.protocol import BatchAgent
+from omega_env.arrays import Array, Floats, Mask, Planes
+from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
+from omega_env.batching.rewards import win_probabilities_of
+from omega_env.core.game import Game
+from omega_env.errors import IllegalActionError, InputError, as_array, true_or_false
+
+__all__ = ["policy_agent"]
+
+Policy = Callable[[Array, Mask], Any]
+
+
+def policy_agent(
+    policy: Policy,
+    *,
+    features: bool = False,
+    planes: str | None = None,
+    flat: bool = False,
+    simulations: int = 0,
+    temperature: float = 0.0,
+    solver: bool = True,
+    seed: int | None = None,
+) -> BatchAgent:
+    """An agent from a function of batched observations, for the arena or as an opponent.
+
+    Args:
+        policy: `policy(observations, masks)` takes the movers' observations, as an environment
+            with the next three options gives them, and int8 masks of shape (N, actions). It
+            returns float logits of shape (N, actions), which need not be masked; or
+            `(logits, values)`; or whole numbers of shape (N,), which are the actions.
+            A value is the expected `win` reward, from -1 to 1: of shape (N,) or (N, 1) for the
+            mover, or (N, players) for the mover and then the others in turn order. Results may
+            be NumPy, torch or JAX arrays.
+        features: Whether the policy observes the game's feature planes.
+        planes: The name of the registered planes that it observes.
+        flat: Whether it observes flat float vectors.
+        simulations: Above 0, each move is searched for, which needs the values.
+        temperature: Above 0, moves are drawn from the policy, and not taken at its peak.
+        solver: Whether a search also plays solvable endgames exactly.
+        seed: Of the agent's random choices.
+
+    Example:
+        >>> import numpy as np
+        >>> def lowest_cell(observations, masks):
+        ...     return -np.cumsum(masks, axis=1, dtype=float)
+        >>> agent = policy_agent(lowest_cell, temperature=0.5)
+    """
+    if not callable(policy):
+        raise InputError(f"a policy is a function of observations and masks, not {policy!r}")
+    if true_or_false("features", features) and planes not in (None, FEATURES):
+        raise InputError(f"features=True means planes={FEATURES!r}; leave it out for {planes!r}")
+    name = (FEATURES if features else PLAIN) if planes is None else planes
+    PLANE_SETS[name]
+    predictor = _PolicyPredictor(policy, name, true_or_false("flat", flat))
+    return _PolicyAgent(predictor, simulations, seed, solver=solver).with_temperature(temperature)
+
+
+class _PolicyPredictor:
+    home_game: Game | None = None
+
+    def __init__(self, policy: Policy, planes: str, flat: bool) -> None:
+        self._policy, self.planes, self._flat = policy, planes, flat
+        self._observer: Observer | None = None
+        self.gives_values = True  # until it has been seen not to
+
+    def check(self, game: Game) -> None:
+        if self._observer is None or self._observer.game != game:
+            self._observer = Observer(game, flat=self._flat, planes=self.planes)
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        self.check(game)
+        assert self._observer is not None
+        answer = self._policy(self._observer.present(planes), masks.copy())
+        is_pair = isinstance(answer, tuple) and len(answer) == 2
+        logits, values = answer if is_pair else (answer, None)
+        self.gives_values = values is not None
+        outcomes = np.zeros((len(masks), game.players))
+        if values is not None:
+            outcomes = _outcomes(_numbers("values", values), len(masks), game.players)
+        win_probabilities = win_probabilities_of(outcomes).clip(0, 1).astype(np.float32)
+        return _logits(_numbers("logits", logits), masks), win_probabilities
+
+
+class _PolicyAgent(NetworkAgent):
+    predictor: _PolicyPredictor
+
+    def _estimates(self, win_probabilities: Floats) -> Floats | None:
+        if self.predictor.gives_values:
+            return win_probabilities
+        if self.simulations:
+            raise InputError("a search needs values, so the policy must return (logits, values)")
+        return None
+
+
+def _numbers(what: str, returned: Any) -> Array:
+    if hasattr(returned, "detach"):  # torch, which this package does not import
+        returned = returned.detach().cpu()
+        returned = returned.float() if returned.is_floating_point() else returned
+    array = as_array(f"the policy's {what}", returned)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the policy's {what} must be numbers, not {type(returned).__name__}")
+    if np.isnan(array).any():
+        raise InputError(f"the policy's {what} hold NaN; its training may have diverged")
+    return array
+
+
+def _logits(answer: Array, masks: Mask) -> Floats:
+    if answer.shape == masks.shape:
+        return answer.astype(np.float32)
+    if answer.shape != masks.shape[:1] or answer.dtype.kind not in "iu":
+        raise InputError(
+            f"the policy returned {answer.dtype} of shape {answer.shape}; return logits of "
+            f"shape {masks.shape}, or whole numbers of shape {masks.shape[:1]} as actions"
+        )
+    is_chosen = np.arange(masks.shape[1]) == answer[:, None]
+    for action in answer[~(is_chosen & (masks != 0)).any(axis=1)]:
+        raise IllegalActionError(f"the policy chose action {action}, which its mask forbids")
+    return np.where(is_chosen, np.float32(0), np.float32(-np.inf))
+
+
+def _outcomes(values: Array, count: int, players: int) -> Array:
+    """Each seat's expected reward. Where only the mover's is given, the others share the rest."""
+    if values.shape == (count, players):
+        return values
+    if values.shape not in ((count,), (count, 1)):
+        raise InputError(
+            f"the policy returned values of shape {values.shape}; "
+            f"return ({count},) for the mover, or ({count}, {players}) with the mover first"
+        )
+    outcomes: Array = values.reshape(count, 1) * [1, *[-1 / (players - 1)] * (players - 1)]
+    return outcomes

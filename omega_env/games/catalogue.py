@@ -1,0 +1,122 @@
+"""The registered games, by name and version."""
+
+import inspect
+import re
+from typing import Any, TypeVar
+
+from omega_env.core.game import Game
+from omega_env.errors import InputError, unknown, whole_number
+from omega_env.registry import Registry
+
+G = TypeVar("G", bound=type[Game])
+
+DEFAULT_GAME = "omega"
+GAMES: Registry[type[Game]] = Registry("game", "omega_env.register_game")  # by versioned name
+
+VERSIONED_NAME = re.compile(r"(?P<name>.+)_v(?P<version>0|[1-9][0-9]{0,5})")
+_MOST_VERSIONS = 999_999
+_RESERVED = ("name", "version", "game")  # they stand beside the options in configs and calls
+
+
+def register_game(kind: G) -> G:
+    """Make a game known by its `name` and `version`.
+
+    It then has ids in Gymnasium and PettingZoo, its options are flags of every command, and
+    configs, checkpoints and records can name it. Several versions can be registered at once.
+
+    Args:
+        kind: A subclass of `Game`, each of whose options has a default.
+
+    Returns:
+        `kind`, so that this can be a class decorator.
+
+    Raises:
+        InputError: If that version of that name is taken.
+    """
+    if not isinstance(kind, type) or not issubclass(kind, Game):
+        raise InputError(f"register_game takes a subclass of Game, not {kind!r}")
+    name = getattr(kind, "name", None)
+    if not isinstance(name, str) or VERSIONED_NAME.fullmatch(name):
+        raise InputError(
+            f"{kind.__name__} needs a class attribute `name`, without a version, not {name!r}"
+        )
+    version = whole_number(f"the version of {name}", kind.version, 0, _MOST_VERSIONS)
+    for option, default in _options_of(kind).items():
+        if option in _RESERVED:
+            raise InputError(f"{name} cannot have an option called {option!r}; rename it")
+        if default is inspect.Parameter.empty:
+            raise InputError(f"the option {option!r} of {name} needs a default")
+    GAMES.add(f"{name}_v{version}", kind)
+    return kind
+
+
+def game_versions() -> tuple[str, ...]:
+    """Every registered version of every game, as `omega_v0`."""
+    return tuple(GAMES)
+
+
+def game_names() -> tuple[str, ...]:
+    """The name of each registered game, ours first."""
+    return tuple(dict.fromkeys(GAMES[key].name for key in GAMES))
+
+
+def game_class(name: str, version: int | None = None) -> type[Game]:
+    """The class of a game. `name` and `version` are as for `make_game`."""
+    if not isinstance(name, str):
+        raise GAMES.unknown(name, game_names())
+    if version is not None:
+        version = whole_number("version", version, 0)
+    if parts := VERSIONED_NAME.fullmatch(name):
+        if version not in (None, int(parts["version"])):
+            raise InputError(f"{name} cannot be version {version}; give the version once")
+        name, version = parts["name"], int(parts["version"])
+    if (key := f"{name}_v{version or 0}") in GAMES:
+        return GAMES[key]
+    versions = sorted(GAMES[key].version for key in GAMES if GAMES[key].name == name)
+    if not versions:
+        raise GAMES.unknown(name, game_names())
+    if version is not None:
+        raise InputError(
+            f"{name} has no version {version} here, only {', '.join(map(str, versions))}; "
+            "install or import the release of the game that has it"
+        )
+    return GAMES[f"{name}_v{versions[0]}"]
+
+
+def game_options(name: str, version: int | None = None) -> dict[str, Any]:
+    """The options that a game takes, with their defaults."""
+    return _options_of(game_class(name, version))
+
+
+def _options_of(kind: type[Game]) -> dict[str, Any]:
+    _, *parameters = inspect.signature(kind.__init__).parameters.values()
+    named = (one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
+    return {one.name: one.default for one in named}
+
+
+def make_game(
+    game: str | Game = DEFAULT_GAME, /, *, version: int | None = None, **options: Any
+) -> Game:
+    """A game with its options fixed.
+
+    Args:
+        game: A registered name, with or without a version, as "omega" or "omega_v0".
+            A `Game` passes through.
+        version: By default the oldest that is registered, so that a new version never changes
+            what a program or a file means.
+        **options: Those on the game's page of the manual.
+
+    Example:
+        >>> make_game("omega", size=4, players=3).cells
+        37
+    """
+    if isinstance(game, Game):
+        if given := [*options, *(() if version is None else ["version"])]:
+            raise InputError(f"{game!r} is already made, so it cannot take {', '.join(given)}")
+        return game
+    kind = game_class(game, version)
+    known = _options_of(kind)
+    for option in options:
+        if option not in known:
+            raise unknown(f"{game} option", option, known)
+    return kind(**options)
