@@ -1,5 +1,6 @@
 """Objects that compiled code trusts, and that therefore cannot be changed once they are made."""
 
+import inspect
 from abc import ABCMeta
 from typing import Any
 
@@ -11,6 +12,12 @@ class _SealsWhenMade(ABCMeta):
         made = super().__call__(*arguments, **options)
         made._is_sealed = True
         return made
+
+    @property
+    def __signature__(cls) -> inspect.Signature:
+        """The constructor's, which `__call__` would hide."""
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
+        return inspect.Signature(parameters)
 
 
 class Sealed(metaclass=_SealsWhenMade):

@@ -89,7 +89,7 @@ def game_options(name: str, version: int | None = None) -> dict[str, Any]:
 
 
 def _options_of(kind: type[Game]) -> dict[str, Any]:
-    _, *parameters = inspect.signature(kind.__init__).parameters.values()
+    parameters = inspect.signature(kind).parameters.values()
     named = (one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
     return {one.name: one.default for one in named}
 
