@@ -2,8 +2,11 @@
 
 from omega_env.arena.endgames import EndgameResult, score_endgames
 from omega_env.arena.figures import Estimate, Tally
+from omega_env.arena.pairs import PairTally
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.running import play_arena, play_match
+from omega_env.arena.sequential import SprtResult, play_sprt
+from omega_env.arena.sprt import Sprt
 from omega_env.records.game_record import GameRecord, read_records
 from omega_env.workers.pool import Pool, WorkerLostError, open_pool
 
@@ -13,13 +16,17 @@ __all__ = [
     "Estimate",
     "Forfeit",
     "GameRecord",
+    "PairTally",
     "Pool",
+    "Sprt",
+    "SprtResult",
     "Standing",
     "Tally",
     "WorkerLostError",
     "open_pool",
     "play_arena",
     "play_match",
+    "play_sprt",
     "read_records",
     "score_endgames",
 ]

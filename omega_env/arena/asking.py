@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, UserAgent
+from omega_env.agents.protocol import BatchAgent, unchecked_choose
+from omega_env.arena.blame import raise_unless_agents_fault
 from omega_env.arrays import Ints, Rows, Streams
 from omega_env.core import flow
 from omega_env.core.game import Game
@@ -16,8 +17,8 @@ def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[In
     """An action for each row, and by row the reasons why some are not to be played."""
     actions = np.full(len(rows), NOBODY, np.int64)
     faults: dict[int, str] = {}
-    # The user's agents gain nothing from a batch, and may mind being asked twice.
-    if isinstance(agent, UserAgent) or _try(agent, game, rows, streams, actions):
+    # An agent that gains nothing from a batch may still mind being asked twice.
+    if not agent.is_batched or _try(agent, game, rows, streams, actions):
         for row in range(len(rows)):
             one = slice(row, row + 1)
             if fault := _try(agent, game, rows[one], streams[one], actions[one]):
@@ -35,9 +36,10 @@ def _try(agent: BatchAgent, game: Game, rows: Rows, streams: Streams, actions: I
     """Fill in `actions` and advance `streams`, or change neither and say what went wrong."""
     advanced = streams.copy()
     try:
-        chosen = np.asarray(agent.choose(game, rows.copy(), advanced))
+        chosen = np.asarray(unchecked_choose(agent)(game, rows.copy(), advanced))
         np.copyto(actions, chosen.reshape(actions.shape), casting="same_kind")
-    except (Exception, SystemExit) as error:
+    except BaseException as error:  # SystemExit and asyncio's CancelledError are no Exceptions
+        raise_unless_agents_fault(error)
         return " ".join(f"raised {type(error).__name__}: {error}".split())[:_LONGEST_REASON]
     streams[:] = advanced
     return None

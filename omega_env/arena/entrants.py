@@ -3,56 +3,59 @@
 import functools
 import hashlib
 import os
+import pickle
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from omega_env.agents.names import BUILT_IN, make_agent, split_simulations
+from omega_env.agents.names import BUILT_IN, make_agent, split_options, split_simulations
 from omega_env.agents.protocol import Agent, BatchAgent, as_batch_agent
 from omega_env.core.position import Action, Position
 from omega_env.errors import InputError
+from omega_env.workers.tasks import pickled
+
+MAX_AGENTS = 1000
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 
 
 @dataclass(frozen=True)
-class _Recipe:
-    """A named agent travels as its name, and each worker loads it once."""
+class _Parcel:
+    """An agent on its way to a worker, which unpacks it once and keeps it for the arena."""
 
-    name: str | Path
-    allow_pickle: bool
-    arena: uuid.UUID  # a later arena must load afresh, since the file may have changed
+    key: uuid.UUID
+    contents: str | bytes = field(compare=False)  # a name or a pickle
 
 
 @functools.lru_cache(maxsize=64)
-def _load(recipe: _Recipe) -> "Entrant":
-    return Entrant(make_agent(recipe.name, 0, allow_pickle=recipe.allow_pickle))
+def _unpack(parcel: _Parcel) -> "Entrant":
+    contents = parcel.contents
+    return Entrant(make_agent(contents, 0) if isinstance(contents, str) else pickle.loads(contents))
 
 
 @dataclass(frozen=True)
 class Entrant:
     agent: BatchAgent
-    recipe: _Recipe | None = None
-    path: Path | None = None  # of a saved agent
+    name: str | None = None  # or the path, if it was made from one
+    #: Of a saved agent's weights, by which to tell that training has since changed them.
+    digest: str | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (Entrant, (self.agent,)) if self.recipe is None else (_load, (self.recipe,))
+        return (Entrant, (self.agent,)) if self.name is None else (_unpack, (self._parcel,))
+
+    @functools.cached_property
+    def _parcel(self) -> _Parcel:
+        # Workers never read a saved agent's files: training may replace them at any moment.
+        is_loadable = self.name and self.digest is None
+        return _Parcel(uuid.uuid4(), str(self.name) if is_loadable else pickled(self.agent))
 
     @property
     def built_in(self) -> str | None:
         """Which built-in agent this is, without its `:N`, whatever the arena calls it."""
-        base = str(self.recipe.name).partition(":")[0] if self.recipe else None
+        base = self.name.partition(":")[0] if self.name and self.digest is None else None
         return base if base in BUILT_IN else None
-
-    def digest(self) -> str | None:
-        """Of a saved agent's weights, by which to tell that training has since changed them."""
-        if self.path is None:
-            return None
-        files = sorted(self.path.rglob("*.safetensors")) if self.path.is_dir() else [self.path]
-        parts = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
-        return hashlib.sha256(parts).hexdigest()[:16]
 
 
 def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:
@@ -60,24 +63,35 @@ def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:
         return agent
     if not isinstance(agent, str | os.PathLike):
         return Entrant(as_batch_agent(agent))
-    loaded = make_agent(agent, 0, allow_pickle=allow_pickle)
     name = os.fspath(agent).strip()
-    base, simulations = split_simulations(name)
-    if isinstance(agent, str) and (base in BUILT_IN or name.startswith("python:")):
-        return Entrant(loaded, _Recipe(name, allow_pickle, uuid.uuid4()))
-    path = Path(base).expanduser().absolute()  # a cluster's workers start in another folder
-    located = Path(f"{path}:{simulations}") if simulations else path
-    return Entrant(loaded, _Recipe(located, allow_pickle, uuid.uuid4()), path)
+    base, _ = split_simulations(split_options(name)[0])
+    is_saved = not isinstance(agent, str) or not (base in BUILT_IN or name.startswith("python:"))
+    # The digest comes first. If the weights change in between, it is then that of none that
+    # still exist, and no resume can take other weights for the ones that played.
+    digest = _digest(Path(os.path.expanduser(base))) if is_saved else None
+    return Entrant(make_agent(agent, 0, allow_pickle=allow_pickle), name, digest)
+
+
+def _digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(path.glob("*.safetensors")) if os.path.isdir(path) else [path]:
+        if os.path.isfile(file):
+            with file.open("rb") as weights:
+                digest.update(hashlib.file_digest(weights, "sha256").digest())
+    return digest.hexdigest()[:16]
 
 
 def enter_all(
-    agents: Sequence[AgentLike] | Mapping[str, AgentLike | Entrant], allow_pickle: bool = False
+    agents: Sequence[AgentLike | Entrant] | Mapping[str, AgentLike | Entrant],
+    allow_pickle: bool = False,
 ) -> dict[str, Entrant]:
     """Entrants by name. A repeated name gets a number, as `random #2`."""
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
+        raise InputError(f"agents must be a list, or a dict by name, not {agents!r}")
+    if len(agents) > MAX_AGENTS:
+        raise InputError(f"{len(agents):,} agents are named, and the limit is {MAX_AGENTS:,}")
     if isinstance(agents, Mapping):
         return {str(name): enter(agent, allow_pickle) for name, agent in agents.items()}
-    if isinstance(agents, str) or not isinstance(agents, Sequence):
-        raise InputError(f"agents must be a list, or a dict by name, not {agents!r}")
     entrants: dict[str, Entrant] = {}
     for agent in agents:
         name = plain = _name_of(agent)
@@ -89,7 +103,9 @@ def enter_all(
     return entrants
 
 
-def _name_of(agent: AgentLike) -> str:
+def _name_of(agent: AgentLike | Entrant) -> str:
+    if isinstance(agent, Entrant):
+        return agent.name or _name_of(agent.agent)
     if isinstance(agent, str | os.PathLike):
         return os.fspath(agent).strip()
     return getattr(agent, "__name__", type(agent).__name__)

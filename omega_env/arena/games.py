@@ -1,7 +1,9 @@
 """Plays a batch of an arena's games, in step, so that each agent moves in many at once."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
 from omega_env.core.dice import next_face
 from omega_env.core.game import Game
-from omega_env.core.position import Position
+from omega_env.core.position import Position, trusted_position
 from omega_env.core.rng import FOR_AGENTS, FOR_DICE
 from omega_env.core.row import PLAYER, STATUS, TO_MOVE, TO_ROLL
 from omega_env.records.game_record import GameRecord
@@ -33,11 +35,21 @@ class Outcome:
     winner: int | None
     forfeiter: int | None
     reason: str | None  # for the forfeit
+    fingerprint: int | None = None  # equal for games with the same moves and rolls
 
 
-def outcome_of(index: int, final: Position, reason: str | None) -> Outcome:
-    forfeiter = None if reason is None else final.player
-    return Outcome(index, final.scores(), final.winner, forfeiter, reason)
+def outcome_of(record: GameRecord, final: Position) -> Outcome:
+    """For a game of an arena, which has an index."""
+    forfeiter = None if record.forfeit is None else final.player
+    # Unlike that of text, the hash of whole numbers is the same in every process.
+    fingerprint = hash((record.moves, record.rolls))
+    index = record.index or 0
+    return Outcome(index, final.scores(), final.winner, forfeiter, record.forfeit, fingerprint)
+
+
+class Played(NamedTuple):
+    outcome: Outcome
+    line: str  # for the record, if one is kept
 
 
 @dataclass(frozen=True)
@@ -45,11 +57,21 @@ class Assignment:
     schedule: Schedule
     indices: list[int]
     entrants: Mapping[int, Entrant]  # those who play in these games, by number
-    recorded: bool
 
 
-def play_assignment(assignment: Assignment) -> tuple[list[Outcome], str]:
-    """The games' outcomes, and their lines for the record if one is kept."""
+def play_for_outcomes(assignment: Assignment) -> list[Played]:
+    return [Played(outcome_of(*game), "") for game in play_assignment(assignment)]
+
+
+def play_for_record(assignment: Assignment) -> list[Played]:
+    return [
+        Played(outcome_of(record, final), record.to_line())
+        for record, final in play_assignment(assignment)
+    ]
+
+
+def play_assignment(assignment: Assignment) -> list[tuple[GameRecord, Position]]:
+    """Each game with its last position."""
     schedule, game = assignment.schedule, assignment.schedule.game
     indices = np.array(assignment.indices)
     seatings = np.array([schedule.seating(index) for index in assignment.indices])
@@ -67,27 +89,13 @@ def play_assignment(assignment: Assignment) -> tuple[list[Outcome], str]:
         assignment.entrants, seatings, streams, schedule.streams(indices, FOR_DICE)
     )
 
-    outcomes = [
-        outcome_of(index, Position(game, batch.rows[number]), reasons.get(number))
-        for number, index in enumerate(assignment.indices)
-    ]
-    if not assignment.recorded:
-        return outcomes, ""
+    moves, rolls = batch.moves.by_game(), batch.rolls.by_game()
+    names = [tuple(schedule.agents[agent] for agent in seating) for seating in seatings.tolist()]
     records = (
-        GameRecord(
-            game,
-            tuple(schedule.agents[agent] for agent in seating),
-            moves,
-            rolls,
-            outcome.reason,
-            opening,
-            outcome.index,
-        )
-        for outcome, seating, moves, rolls, opening in zip(
-            outcomes, seatings, batch.moves.by_game(), batch.rolls.by_game(), openings, strict=True
-        )
+        GameRecord(game, names[at], moves[at], rolls[at], reasons.get(at), openings[at], index)
+        for at, index in enumerate(assignment.indices)
     )
-    return outcomes, "".join(record.to_line() for record in records)
+    return list(zip(records, (trusted_position(game, row) for row in batch.rows), strict=True))
 
 
 class _Log:
@@ -104,9 +112,9 @@ class _Log:
 
     def by_game(self) -> list[tuple[int, ...]]:
         games = np.concatenate(self._games)
-        values = np.concatenate(self._values)[np.argsort(games, kind="stable")]
-        ends = np.bincount(games, minlength=self._count).cumsum()
-        return [tuple(part.tolist()) for part in np.split(values, ends[:-1])]
+        values = np.concatenate(self._values)[np.argsort(games, kind="stable")].tolist()
+        ends = np.bincount(games, minlength=self._count).cumsum().tolist()
+        return [tuple(values[start:end]) for start, end in itertools.pairwise([0, *ends])]
 
 
 @kernel

@@ -9,19 +9,22 @@ import math
 
 import numpy as np
 
-from omega_env.arena.figures import Estimate, Z
+from omega_env.arena.figures import Estimate, Z, effective_count
 from omega_env.arrays import Array, Ints
 
 _POINTS = 400 / math.log(10)  # for one unit of log odds
 _RIDGE = 1e-10  # keeps the information invertible while the optimiser tries wild values
 
 
-def fit_ratings(seatings: Ints, shares: Array, anchor: int) -> list[Estimate]:
+def fit_ratings(
+    seatings: Ints, shares: Array, anchor: int, units: Ints | None = None
+) -> list[Estimate]:
     """Each agent's rating above the anchor's, from the agent and the share of the win in each
-    seat of each game. Games must link every agent to the anchor."""
+    seat of each game. Games must link every agent to the anchor. Those with one number
+    in `units` are not independent, and together weigh as `effective_count` says."""
     from scipy import optimize  # slow to import
 
-    tables = _Tables(seatings, shares, anchor)
+    tables = _Tables(seatings, shares, anchor, units)
     start = np.zeros(tables.design.shape[-1])
     strengths = optimize.minimize(tables.loss, start, jac=True, options={"gtol": 1e-7}).x
     errors = np.insert(tables.standard_errors(strengths), anchor, 0) * _POINTS
@@ -35,14 +38,19 @@ def fit_ratings(seatings: Ints, shares: Array, anchor: int) -> list[Estimate]:
 class _Tables:
     """The games summed for each set of agents, whatever their seats."""
 
-    def __init__(self, seatings: Ints, shares: Array, anchor: int) -> None:
+    def __init__(self, seatings: Ints, shares: Array, anchor: int, units: Ints | None) -> None:
         order = np.argsort(seatings, axis=1, kind="stable")
         shares = np.take_along_axis(shares, order, axis=1)
         tables, table_of = np.unique(np.sort(seatings, axis=1), axis=0, return_inverse=True)
         table_of = table_of.ravel()
-        self.games = np.bincount(table_of)
-        self.won = np.stack([np.bincount(table_of, share) for share in shares.T], axis=1)
-        self.shared = np.bincount(table_of, 1 - (shares**2).sum(axis=1))
+        sizes = np.bincount(table_of)
+        self.games = sizes.astype(float)
+        if units is not None:
+            by_table = np.split(units[np.argsort(table_of)], sizes.cumsum()[:-1])
+            self.games[:] = list(map(effective_count, by_table))
+        weights = (self.games / sizes)[table_of]
+        self.won = np.stack([np.bincount(table_of, weights * share) for share in shares.T], axis=1)
+        self.shared = np.bincount(table_of, weights * (1 - (shares**2).sum(axis=1)))
         #: (table, seat, agent): 1 where the agent has the seat. The anchor has no column.
         self.design = np.delete(np.eye(seatings.max() + 1), anchor, axis=1)[tables]
 

@@ -1,56 +1,89 @@
 """From the outcomes of games to standings, a cross table and ratings."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from omega_env.arena.figures import Estimate, Tally, mean
+from omega_env.arena.figures import Estimate, Tally, effective_count, mean
 from omega_env.arena.games import Outcome
+from omega_env.arena.pairs import PairTally
 from omega_env.arena.ratings import fit_ratings
 from omega_env.arena.schedule import Schedule, Table
-from omega_env.arrays import Array
+from omega_env.arrays import Array, Ints
 from omega_env.core.game import Game
+from omega_env.errors import one_of
+from omega_env.records.game_record import stored_game
 
 RESULTS_VERSION = 1
 
-_LOSS, _DRAW, _WIN = range(3)
+_LOSS, _DRAW, _WIN = range(3)  # also their worth in half points
 
 
 @dataclass(frozen=True)
 class Forfeit:
+    """A game that an agent lost by raising an error or playing an illegal action.
+
+    Attributes:
+        agent: The agent's name.
+        index: The game's index, as in the record. Reports call it game `index + 1`.
+        reason: What went wrong.
+    """
+
     agent: str
-    index: int  # of the game, as in the record
+    index: int
     reason: str
 
 
 @dataclass(frozen=True)
 class Standing(Tally):
-    """One agent's results. An agent in several seats of a game wins it if any of them does."""
+    """One agent's results. An agent in several seats of a game wins it if any of them does.
+
+    Attributes:
+        agent: The agent's name.
+        by_seat: Its results in each seat.
+        margin: Its mean lead over the best other seat, in games that were played out.
+        forfeits: Those of any agent in its games.
+        repeats: How many of its games repeated an earlier one, move for move.
+    """
 
     agent: str
     by_seat: tuple[Tally, ...]
-    margin: Estimate | None  # the mean lead over the best other seat, in games played out
-    forfeits: tuple[Forfeit, ...]  # by anyone, in this agent's games
+    margin: Estimate | None
+    forfeits: tuple[Forfeit, ...]
+    repeats: int = 0
 
     @property
     def own_forfeits(self) -> int:
+        """How many of `forfeits` are this agent's."""
         return sum(forfeit.agent == self.agent for forfeit in self.forfeits)
 
     def to_dict(self) -> dict[str, Any]:
+        """An entry of `standings` in `omega arena --json`, without the rating."""
         return {
             "agent": self.agent,
             **super().to_dict(),
             "by_seat": [seat.to_dict() for seat in self.by_seat],
             "margin": self.margin and self.margin.to_dict(),
             "own_forfeits": self.own_forfeits,
+            "repeats": self.repeats,
         }
 
 
 class ArenaResult:
-    """In the tournament format, all but the figures by seat and the margins count matches."""
+    """The figures of a finished arena.
+
+    In the tournament format, all but the figures by seat and the margins count matches.
+
+    Attributes:
+        game: The game that was played.
+        agents: The agents' names, in the order in which they were given.
+        anchor: The name of the agent that is rated 0.
+        games: The number of games.
+        repeats: How many of them repeated an earlier one: the same seats, moves and rolls.
+    """
 
     def __init__(self, schedule: Schedule, outcomes: Iterable[Outcome], anchor: str) -> None:
         ordered = sorted(outcomes, key=lambda outcome: outcome.index)
@@ -68,49 +101,73 @@ class ArenaResult:
             for number, outcome in enumerate(ordered)
             if (seat := outcome.forfeiter) is not None
         }
+        # Games with one number are the same, and those in one unit are not independent.
+        self._distinct = _numbered(map(_identity, ordered, seatings))
+        self.repeats = _repeats_in(self._distinct)
+        self._units = _pairs_in(self._distinct).repeat(2) if schedule.paired else self._distinct
         # A contest is what is won or lost: a game, or a tournament's match of two.
         self._contest_seatings, self._contest_verdicts = self._seatings, self._verdicts
+        self._contest_units = self._units
         if schedule.tournament:
             self._contest_seatings = self._seatings[::2]
             self._contest_verdicts = np.array(
                 list(map(_match_verdicts, ordered[::2], ordered[1::2]))
             )
+            self._contest_units = _pairs_in(self._distinct)
 
     @property
     def forfeits(self) -> tuple[Forfeit, ...]:
+        """Every forfeit, in the order of the games."""
         return tuple(self._forfeits.values())
 
     @functools.cached_property
     def standings(self) -> dict[str, Standing]:
+        """Each agent's results, by name."""
         return {name: self._standing(agent) for agent, name in enumerate(self.agents)}
 
     @functools.cached_property
     def cross_table(self) -> dict[str, dict[str, Tally]]:
         """`cross_table[a][b]` is how `a` did in the games that `b` was in, if there were any."""
-        verdicts = {name: self._verdicts_of(agent) for agent, name in enumerate(self.agents)}
-        return {
-            name: {
-                other: tally
-                for other, theirs in verdicts.items()
-                if other != name and (tally := Tally(*_count(own[theirs >= 0]))).games
+        table = {}
+        for agent, name in enumerate(self.agents):
+            verdicts, units, seatings = self._contests_of(agent)
+            met = {other: (seatings == other).any(axis=1) for other in np.unique(seatings)}
+            table[name] = {
+                self.agents[other]: _tally(verdicts[together], units[together])
+                for other, together in met.items()
+                if other != agent
             }
-            for name, own in verdicts.items()
-        }
+        return table
 
     @functools.cached_property
     def ratings(self) -> dict[str, Estimate]:
         """On Elo's scale with the anchor at 0, the best first."""
+        return self.ratings_from(self.anchor)
+
+    def ratings_from(self, anchor: str) -> dict[str, Estimate]:
+        """`ratings` with another agent at 0, so that intervals are of the distance from it."""
+        zero = self.agents.index(one_of("anchor", anchor, self.agents))
         unbeaten = self._contest_verdicts != _LOSS
         shares = unbeaten / unbeaten.sum(axis=1, keepdims=True)
-        fitted = fit_ratings(self._contest_seatings, shares, self.agents.index(self.anchor))
+        fitted = fit_ratings(self._contest_seatings, shares, zero, self._contest_units)
         return dict(sorted(zip(self.agents, fitted, strict=True), key=lambda item: -item[1].value))
+
+    @functools.cached_property
+    def pairs(self) -> PairTally | None:
+        """The first agent's results by pairs of games, in a two-player arena of two agents."""
+        if (len(self.agents), self.game.players) != (2, 2) or self.games < 2:
+            return None
+        pairs = _pairs_in(self._distinct)
+        points = self._verdicts[self._seatings == 0][: 2 * len(pairs)].reshape(-1, 2).sum(axis=1)
+        counts = np.bincount(points[np.unique(pairs, return_index=True)[1]], minlength=5)
+        return PairTally(tuple(counts.tolist()), _repeats_in(pairs))
 
     @property
     def settings(self) -> dict[str, Any]:
+        """What decided the games, apart from the agents."""
         schedule = self._schedule
         return {
-            "game": self.game.name,
-            "options": self.game.options,
+            **stored_game(self.game),
             "seed": schedule.seed,
             "opening": schedule.opening,
             "gauntlet": schedule.gauntlet,
@@ -123,6 +180,7 @@ class ArenaResult:
             "version": RESULTS_VERSION,
             **self.settings,
             "games": self.games,
+            "repeats": self.repeats,
             "anchor": self.anchor,
             "standings": [
                 {
@@ -137,30 +195,57 @@ class ArenaResult:
             "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
         }
 
-    def _verdicts_of(self, agent: int) -> Array:
-        """For each contest; -1 where the agent had no seat."""
-        own = np.where(self._contest_seatings == agent, self._contest_verdicts, -1)
-        best: Array = own.max(axis=1)
-        return best
+    def _contests_of(self, agent: int) -> tuple[Array, Ints, Ints]:
+        """The agent's verdict, the unit and the seating of each contest in which it had a seat."""
+        seated = self._contest_seatings == agent
+        own = seated.any(axis=1)
+        verdicts = np.where(seated[own], self._contest_verdicts[own], _LOSS).max(axis=1)
+        return verdicts, self._contest_units[own], self._contest_seatings[own]
 
     def _standing(self, agent: int) -> Standing:
         seated = self._seatings == agent
         margins = np.where(seated, self._margins, -np.inf).max(axis=1)
+        played_out = np.isfinite(margins)
+        total = _tally(*self._contests_of(agent)[:2])
         return Standing(
-            *_count(self._verdicts_of(agent)),
+            **asdict(total),
             agent=self.agents[agent],
             by_seat=tuple(
-                Tally(*_count(verdicts[here]))
+                _tally(verdicts[here], self._distinct[here])
                 for verdicts, here in zip(self._verdicts.T, seated.T, strict=True)
             ),
-            margin=mean(margins[np.isfinite(margins)]),
+            margin=mean(margins[played_out], effective_count(self._units[played_out])),
             forfeits=tuple(forfeit for at, forfeit in self._forfeits.items() if seated[at].any()),
+            repeats=_repeats_in(self._distinct[seated.any(axis=1)]),
         )
 
 
-def _count(verdicts: Array) -> tuple[int, int, int]:
+def _tally(verdicts: Array, units: Ints) -> Tally:
     wins, draws, losses = (int(np.sum(verdicts == kind)) for kind in (_WIN, _DRAW, _LOSS))
-    return wins, draws, losses
+    return Tally(wins, draws, losses, effective_games=effective_count(units))
+
+
+def _identity(outcome: Outcome, seating: Table) -> Hashable:
+    return outcome.index if outcome.fingerprint is None else (outcome.fingerprint, seating)
+
+
+def _numbered(keys: Iterable[Hashable]) -> Ints:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
+def _pairs_in(distinct: Ints) -> Ints:
+    """A number for each whole pair of games, the same for pairs that are the same."""
+    return _numbered(zip(distinct[::2].tolist(), distinct[1::2].tolist(), strict=False))
+
+
+def _repeats_in(distinct: Ints) -> int:
+    return len(distinct) - len(np.unique(distinct))
+
+
+def half_points(outcome: Outcome, seating: Table, agent: int) -> int:
+    """2 for the agent's win, 1 for a draw and 0 for a loss."""
+    return _game_verdicts(outcome, seating)[seating.index(agent)]
 
 
 def _game_verdicts(outcome: Outcome, seating: Table) -> list[int]:

@@ -1,31 +1,21 @@
 """Runs a match or an arena from start to result."""
 
-import collections
-import contextlib
-import itertools
 import os
-import time
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 
-from omega_env.agents.network import NetworkAgent
-from omega_env.agents.protocol import BatchAgent, UserAgent
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
-from omega_env.arena.games import Assignment, Outcome, play_assignment
+from omega_env.arena.games import play_for_outcomes, play_for_record
 from omega_env.arena.journal import open_journal
+from omega_env.arena.playing import assign, playing
 from omega_env.arena.results import ArenaResult, Standing
-from omega_env.arena.schedule import Schedule, make_schedule
+from omega_env.arena.schedule import make_schedule
 from omega_env.core.game import Game
-from omega_env.errors import InputError, one_of
+from omega_env.errors import one_of
 from omega_env.games import make_game
-from omega_env.workers.pool import checked_workers, open_pool
+from omega_env.workers.pool import checked_workers
 
 #: Called with the games finished so far and the number in all.
 Progress = Callable[[int, int], None]
-
-_SECONDS_ALONE = 2
-_LARGEST_BATCH = 512
-_SEARCH_PER_BATCH = 10**8  # simulations × cells²: a second or two of work
 
 
 def play_match(
@@ -41,7 +31,13 @@ def play_match(
     allow_pickle: bool = False,
     progress: Progress | None = None,
 ) -> Standing:
-    """How `agent` does, in each seat in turn, against `opponent` in all the others."""
+    """How `agent` does, in each seat in turn, against `opponent` in all the others.
+
+    The arguments are those of `play_arena`.
+
+    Example:
+        `play_match("omega", "runs/a", "heuristic", games=400).win_interval`
+    """
     result = play_arena(
         game,
         [agent, opponent],
@@ -74,10 +70,33 @@ def play_arena(
     allow_pickle: bool = False,
     progress: Progress | None = None,
 ) -> ArenaResult:
-    """A round robin with `games` at each table, or a gauntlet of the first agent against the rest.
+    """Play a round robin or a gauntlet, and rate the agents.
 
-    Games are appended to the file `record`, which `resume` continues. `workers` and `ray` are
-    those of `open_pool`, and change nothing in the result.
+    Args:
+        game: A game, or its name.
+        agents: A list, or a dict by name, of up to 1,000 agents. Each is a name, a path, an
+            object with `act(position)` or a function of a position.
+        games: How many each pair or table of agents plays.
+        seed: Fixes the openings, the dice and the built-in agents' random choices.
+        gauntlet: Play only the first agent against each other one.
+        tournament: Count matches of two games, with colours exchanged and scores summed.
+        opening: Random moves that start each game. By default up to 4, and none with dice.
+        anchor: The name of the agent that is rated 0. By default a built-in one.
+        record: A file to which games are added as they finish.
+        resume: Continue or extend `record`.
+        workers: Processes that play. With None, this one plays for two seconds, and then one
+            for each core. They change nothing in the result.
+        ray: The address of a Ray cluster to play on, or "" to start one here.
+        allow_pickle: Load `.zip` agents, which can run any code.
+        progress: Called with the games finished so far and the number in all.
+
+    Returns:
+        Standings, a cross table and ratings.
+
+    Raises:
+        InputError: For a setting or an agent that cannot be used, before any game is played.
+        MemoryError: Like an `OSError` for a full disk or closed output, it is the machine's
+            fault and no forfeit. The games in hand stay unplayed, and `resume` plays them.
     """
     game, workers = make_game(game), checked_workers(workers)
     entrants = enter_all(agents, allow_pickle)
@@ -85,39 +104,20 @@ def play_arena(
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
     for entrant in entrants.values():
         entrant.agent.check(game)
-    if resume and record is None:
-        raise InputError("there is no record to resume; name one")
 
-    with contextlib.ExitStack() as stack:
-        journal = None
-        if record is not None:
-            journal = stack.enter_context(open_journal(Path(record), schedule, entrants, resume))
-        outcomes = dict(journal.outcomes) if journal else {}
-        assignments = list(_assign(schedule, list(entrants.values()), outcomes, bool(journal)))
+    with open_journal(record, schedule, entrants, resume) as journal:
+        outcomes = dict(journal.outcomes)
         if progress:
             progress(len(outcomes), schedule.total)
-        played = stack.enter_context(contextlib.closing(_play_all(assignments, workers, ray)))
-        for finished, lines in played:
-            if journal:
-                journal.append(lines)
-            outcomes.update((outcome.index, outcome) for outcome in finished)
-            if progress:
-                progress(len(outcomes), schedule.total)
+        play = play_for_record if journal.is_kept else play_for_outcomes
+        assignments = assign(schedule, list(entrants.values()), journal.outcomes)
+        with playing(play, assignments, workers, ray) as batches:
+            for batch in batches:
+                journal.append(batch)
+                outcomes.update((one.outcome.index, one.outcome) for one in batch)
+                if progress:
+                    progress(len(outcomes), schedule.total)
     return ArenaResult(schedule, outcomes.values(), anchor)
-
-
-def _play_all(
-    assignments: list[Assignment], workers: int | None, ray: str | None
-) -> Generator[tuple[list[Outcome], str], None, None]:
-    waiting = collections.deque(assignments)
-    if workers is None and ray is None:
-        # Many a match is over sooner than workers could start.
-        deadline = time.monotonic() + _SECONDS_ALONE
-        while waiting and (len(waiting) == 1 or time.monotonic() < deadline):
-            yield play_assignment(waiting.popleft())
-    if waiting:
-        with open_pool(workers, ray) as pool:
-            yield from pool.map_unordered(play_assignment, waiting)
 
 
 def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:
@@ -126,39 +126,3 @@ def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:
     kinds = ("heuristic", "greedy", "random")
     scripted = [name for kind in kinds for name in built_in if built_in[name] == kind]
     return [*scripted, *built_in, *entrants][0]
-
-
-def _assign(
-    schedule: Schedule, entrants: list[Entrant], done: Collection[int], recorded: bool
-) -> Iterator[Assignment]:
-    """Batches of the games still to play, taking the tables in turn."""
-
-    def at_table(table: int) -> Iterator[Assignment]:
-        seated = {agent: entrants[agent] for agent in schedule.tables[table]}
-        agents = [entrant.agent for entrant in seated.values()]
-        # A network's search is several times slower on few games, so its batch comes first.
-        guided = [
-            agent for agent in agents if isinstance(agent, NetworkAgent) and agent.simulations
-        ]
-        size = min(_batch_size(agent, schedule.game) for agent in guided or agents)
-        indices = [index for index in schedule.indices_at(table) if index not in done]
-        for start in range(0, len(indices), size):
-            yield Assignment(schedule, indices[start : start + size], seated, recorded)
-
-    turns: Iterable[Iterable[Assignment | None]] = itertools.zip_longest(
-        *map(at_table, range(len(schedule.tables)))
-    )
-    return (assignment for turn in turns for assignment in turn if assignment)
-
-
-def _batch_size(agent: BatchAgent, game: Game) -> int:
-    """Large enough to be quick, small enough that a kill wastes little.
-
-    It ignores the workers and the clock, because a network's rounding can vary with its batch.
-    """
-    simulations: int = getattr(agent, "simulations", 0)
-    if isinstance(agent, NetworkAgent):
-        return 32 if simulations else 128
-    if isinstance(agent, UserAgent):
-        return 16
-    return max(1, min(_LARGEST_BATCH, _SEARCH_PER_BATCH // (max(simulations, 1) * game.cells**2)))

@@ -8,10 +8,8 @@ leaves the earlier ones as they were.
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from omega_env.arrays import Ints, Streams
 from omega_env.core.game import Game
@@ -33,6 +31,7 @@ class Schedule:
     opening: int  # moves drawn by lot at the start of each game
     gauntlet: bool
     tournament: bool
+    paired: bool = False  # whether intervals count a pair of games from one opening as one
 
     @functools.cached_property
     def tables(self) -> list[Table]:
@@ -48,12 +47,12 @@ class Schedule:
     def total(self) -> int:
         return self.games * len(self.tables)
 
-    def indices_at(self, table: int) -> list[int]:
+    def indices_at(self, table: int) -> Iterator[int]:
         """The numbers of one table's games."""
         players = self.game.players
-        rounds, rotations = np.divmod(np.arange(self.games), players)
-        indices: list[int] = ((rounds * len(self.tables) + table) * players + rotations).tolist()
-        return indices
+        for game in range(self.games):
+            round_, rotation = divmod(game, players)
+            yield (round_ * len(self.tables) + table) * players + rotation
 
     def includes(self, index: int) -> bool:
         deal, rotation = divmod(index, self.game.players)
@@ -83,6 +82,7 @@ def make_schedule(
     opening: int | None = None,
     gauntlet: bool = False,
     tournament: bool = False,
+    paired: bool = False,
 ) -> Schedule:
     if len(agents) < 2:
         raise InputError(f"an arena needs at least two agents, not {len(agents)}")
@@ -94,6 +94,8 @@ def make_schedule(
     games = whole_number("games", games, 1, MAX_GAMES)
     if tournament:
         _check_tournament(game, games)
+    if paired:
+        _check_pairs(game, games, "a sequential test")
     if opening is None:
         opening = 0 if game.faces else min(4, game.cells // 8)  # dice make games differ anyway
     schedule = Schedule(
@@ -104,6 +106,7 @@ def make_schedule(
         whole_number("the opening on this board", opening, 0, game.cells // 2),
         bool(gauntlet),
         bool(tournament),
+        paired,
     )
     if schedule.total > MAX_GAMES:
         raise InputError(f"this arena has {schedule.total:,} games; the limit is {MAX_GAMES:,}")
@@ -111,9 +114,13 @@ def make_schedule(
 
 
 def _check_tournament(game: Game, games: int) -> None:
-    if game.players != 2:
-        raise InputError(f"the tournament format is for two players, not {game.players}")
+    _check_pairs(game, games, "the tournament format")
     if game.options.get("pie_rule"):
         raise InputError("the tournament format has no pie rule; leave out one of the two")
+
+
+def _check_pairs(game: Game, games: int, purpose: str) -> None:
+    if game.players != 2:
+        raise InputError(f"{purpose} is for two players, not {game.players}")
     if games % 2:
-        raise InputError(f"a tournament match is two games, so games must be even, not {games}")
+        raise InputError(f"{purpose} plays games in pairs, so games must be even, not {games}")

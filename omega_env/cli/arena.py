@@ -5,15 +5,20 @@ Seats rotate, and each seeded opening is played from every seat.
 
 import argparse
 import os
-import sys
 from pathlib import Path
 
 from omega_env.cli import match_arguments as shared
+from omega_env.cli.messages import say
 from omega_env.errors import InputError
 from omega_env.files import write_atomically
 
 RECORD_NAME = "games.jsonl"
 _REPORT_NAMES = ("results.json", "results.csv", "report.html")
+
+
+def record_file(path: Path) -> Path:
+    """The file itself, or the record in an arena's folder."""
+    return path / RECORD_NAME if path.is_dir() else path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +54,9 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena.reports.terminal import print_arena
 
     _check_folder(args.out, args.resume)
+    record = (
+        args.out and args.out.absolute() / RECORD_NAME
+    )  # an agent may change folder as it loads
     try:
         with shared.stdout_kept_clean():
             entrants = enter_all(args.agents, args.allow_pickle)
@@ -60,13 +68,13 @@ def run(args: argparse.Namespace) -> None:
                     gauntlet=args.gauntlet,
                     tournament=args.tournament,
                     anchor=args.anchor,
-                    record=args.out and args.out / RECORD_NAME,
+                    record=record,
                     progress=progress,
                     **shared.match_options(args),
                 )
-    except KeyboardInterrupt:
-        if args.out:
-            print(f"Finished games are in {args.out}; add --resume to go on.", file=sys.stderr)
+    except (KeyboardInterrupt, MemoryError, OSError):
+        if record and record.is_file() and record.stat().st_size:
+            say(f"Finished games are in {args.out}; add --resume to go on.")
         raise
 
     if args.out:
@@ -78,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         print_arena(Console(), result)
     if args.out:
-        print(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}", file=sys.stderr)
+        say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
 
 
 def _check_folder(folder: Path | None, resume: bool) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
 
+from omega_env.cli.game_arguments import add_flags_of_other_games
 from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.compiling.cache import compile_listeners
 from omega_env.errors import InputError, MissingExtraError, unknown
@@ -65,6 +66,7 @@ def _make_parser(arguments: Sequence[str]) -> _Parser:
         subparser = subparsers.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(subparser)
         _add_import_argument(subparser)
+        add_flags_of_other_games(subparser)
         subparser.set_defaults(run=module.run)
     return parser
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +15,8 @@ from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.core.game import Game
 
 AGENT_HELP = (
-    "random, greedy, heuristic, uct:N, mcts:N, solver, pretrained, a run folder, a checkpoint, "
-    "an .onnx or .zip file, or python:module:name"
+    "random, greedy, heuristic, uct:N, mcts:N, solver, expert, pretrained, a run folder, "
+    "a checkpoint, an .onnx or .zip file, or python:module:name"
 )
 
 
@@ -56,13 +57,31 @@ def game_for_agents(args: argparse.Namespace, agents: Iterable[BatchAgent]) -> G
     return game_from(args, next((agent.home_game for agent in agents if agent.home_game), None))
 
 
-def stdout_kept_clean() -> contextlib.AbstractContextManager[object]:
-    """Whatever agents print goes to stderr, so that results can be piped."""
-    return contextlib.redirect_stdout(sys.stderr)
+@contextlib.contextmanager
+def stdout_kept_clean() -> Iterator[None]:
+    """Whatever agents print goes to stderr, even from C, so that results can be piped.
+
+    It also returns to the working folder, which an agent may leave.
+    """
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr), contextlib.chdir(os.curdir):
+            yield
+    finally:
+        try:
+            # What is still in a buffer would otherwise come out after the results.
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     """Shown on a terminal only, and gone afterwards."""
     from rich import progress
     from rich.console import Console
@@ -71,7 +90,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     with progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        "games",
+        unit,
         progress.TimeRemainingColumn(),
         console=console,
         transient=True,

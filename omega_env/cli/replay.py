@@ -6,12 +6,13 @@ import os
 import textwrap
 from pathlib import Path
 
-from omega_env.cli.arena import RECORD_NAME
+from omega_env.cli.arena import record_file
 from omega_env.cli.match_arguments import user_path
 from omega_env.core.position import Position
 from omega_env.errors import InputError, whole_number
 from omega_env.plurals import counted
-from omega_env.records.game_record import GameRecord, numbered_games, read_records
+from omega_env.records.game_record import GameRecord
+from omega_env.records.numbering import open_numbered, read_game
 from omega_env.render import to_text
 from omega_env.render.export import Kind, export_game
 
@@ -43,31 +44,34 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _replay(args: argparse.Namespace) -> None:
-    path = args.record / RECORD_NAME if args.record.is_dir() else args.record
-    records = numbered_games(read_records(path))
-    if not records:
-        raise InputError(f"{path} holds no games")
+    path = record_file(args.record)
     kind = next((kind for kind in _PICTURES if getattr(args, kind)), None)
-    chosen = list(records)
-    if args.game is not None:
-        if args.game not in records:
-            raise InputError(f"{path} has no game {args.game}; --list shows those that it has")
-        chosen = [args.game]
-    elif kind or args.move is not None:
-        chosen = chosen[:1]
+    if not kind and args.game is None and args.move is None:
+        with open_numbered(path) as games:
+            for number, record in games:
+                _print(number, record, args)
+            _print_checked(len(games))
+        return
 
-    for number in chosen:
-        record = records[number]
-        if args.move is not None:
-            whole_number(f"--move in game {number}", args.move, 0, len(record.moves))
-        if kind:
-            _draw(_positions(record, args.move), getattr(args, kind), kind, args.overwrite, path)
-            print(f"Saved game {number} as {getattr(args, kind)}")
-            return
-        print(_heading(number, record))
-        if not args.list:
-            _print_game(record, _positions(record, args.move), args.steps)
-    print(f"Checked {counted(len(records), 'game')}: every move and result follows the rules.")
+    number, record = read_game(path, args.game)
+    if args.move is not None:
+        whole_number(f"--move in game {number}", args.move, 0, len(record.moves))
+    if kind:
+        _draw(_positions(record, args.move), getattr(args, kind), kind, args.overwrite, path)
+        print(f"Saved game {number} as {getattr(args, kind)}")
+    else:
+        _print(number, record, args)
+        _print_checked(1)
+
+
+def _print(number: int, record: GameRecord, args: argparse.Namespace) -> None:
+    print(_heading(number, record))
+    if not args.list:
+        _print_game(record, _positions(record, args.move), args.steps)
+
+
+def _print_checked(games: int) -> None:
+    print(f"Checked {counted(games, 'game')}: every move and result follows the rules.")
 
 
 def _positions(record: GameRecord, last_move: int | None) -> list[Position]:

@@ -1,15 +1,14 @@
 """`omega play --terminal`: a game played by typing cell names."""
 
 import io
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from omega_env.core.game import Game
-from omega_env.errors import IllegalActionError, InputError
-from omega_env.files import clean_text, is_utf16, read_text
-from omega_env.records.game_record import ARENA_KEY, MAX_RECORD_BYTES, record_lines
+from omega_env.errors import IllegalActionError
+from omega_env.files import clean_text
+from omega_env.records.appending import append_game, check_appendable
 from omega_env.render import to_text
 from omega_env.web.playthrough import Playthrough
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
@@ -20,7 +19,7 @@ def play_in_terminal(
 ) -> None:
     table = _Table(Playthrough(game, seed=seed), seats, roster)
     if save:
-        _check_appendable(save)  # first, so that a bad path costs nobody a game
+        check_appendable(save)  # first, so that a bad path costs nobody a game
     if isinstance(sys.stdin, io.TextIOWrapper):
         # Rubbing out an accented letter can leave half of it in the line.
         sys.stdin.reconfigure(errors="ignore")
@@ -28,7 +27,7 @@ def play_in_terminal(
         table.run()
     finally:
         if save and table.play.moves:
-            _append(save, table.play.record(seats).to_line())
+            append_game(save, table.play.record(seats))
             print(f"Saved the game in {save}")
 
 
@@ -110,33 +109,3 @@ class _Table:
         if steps:
             self.play = self.play.rewound(steps[-1])
         return bool(steps)
-
-
-def _check_appendable(path: Path) -> None:
-    """A game added to anything but a whole record of loose games would spoil both."""
-    try:
-        if not path.exists():
-            path.touch(exist_ok=False)
-            path.unlink()
-            return
-        with path.open("r+b") as file:
-            start = file.read(2)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    if is_utf16(start):
-        raise InputError(f"cannot add a game to {path}: it is in UTF-16; save it as UTF-8")
-    try:
-        lines = list(record_lines(read_text(path, "record", MAX_RECORD_BYTES), str(path)))
-    except InputError as error:
-        raise InputError(f"cannot add a game: {error}") from error
-    if any(ARENA_KEY in fields for _, fields in lines):
-        raise InputError(f"cannot add a game to {path}: it is an arena's record")
-
-
-def _append(path: Path, line: str) -> None:
-    with path.open("a+b") as file:
-        if file.seek(0, os.SEEK_END):
-            file.seek(-1, os.SEEK_END)
-            if file.read(1) != b"\n":  # an editor may have dropped the last line end
-                line = "\n" + line
-        file.write(line.encode())

@@ -3,9 +3,10 @@
 A record is data from anywhere, so reading one opens no other file and loads no agent.
 """
 
+import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,34 +14,52 @@ from omega_env.core import flow
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
-from omega_env.errors import IllegalActionError, InputError, refuse_newer, whole_number
-from omega_env.files import clean_text, read_text
+from omega_env.errors import IllegalActionError, InputError, whole_number
 from omega_env.games import make_game
 from omega_env.games.stored_options import self_contained
+from omega_env.records.lines import (
+    FORMAT_VERSION,
+    Line,
+    holds_settings,
+    lines_of_bytes,
+    lines_of_file,
+    lines_of_text,
+)
 
-__all__ = ["FORMAT_VERSION", "GameRecord", "numbered_games", "parse_records", "read_records"]
+__all__ = [
+    "FORMAT_VERSION",
+    "GameRecord",
+    "iter_records",
+    "numbered_games",
+    "parse_record_bytes",
+    "parse_records",
+    "read_records",
+]
 
-FORMAT_VERSION = 1
-MAX_RECORD_BYTES = 512 * 1024 * 1024
-
-#: A line with this key and no moves holds an arena's settings instead of a game.
-ARENA_KEY = "arena"
-
-_LINE_START = '{"version"'
-_CUT_SHORT = "the last line is cut short; delete it, or let the arena finish with --resume"
+MAX_INDEX = 10**18 - 1
 
 
 @dataclass(frozen=True)
 class GameRecord:
-    """One game, finished or not."""
+    """One game, finished or not.
+
+    Attributes:
+        game: The game and its options.
+        agents: A name for each player.
+        moves: Every action, in order.
+        rolls: With dice, every roll in order, the opening ones included.
+        forfeit: Why the player to move after the last move gave up the game, if one did.
+        opening: How many of the first moves were drawn by lot, not chosen by the agents.
+        index: The game's place in its arena's schedule, from 0.
+    """
 
     game: Game
-    agents: tuple[str, ...]  # by player
+    agents: tuple[str, ...]
     moves: tuple[int, ...]
-    rolls: tuple[int, ...] = ()  # every roll in order, the opening ones included
-    forfeit: str | None = None  # why the player to move after the last move gave up the game
-    opening: int = 0  # how many of the first moves were drawn by lot, not chosen by the agents
-    index: int | None = None  # the game's place in its arena's schedule
+    rolls: tuple[int, ...] = ()
+    forfeit: str | None = None
+    opening: int = 0
+    index: int | None = None
 
     def positions(self) -> list[Position]:
         """The position after the opening rolls, then after each move and the rolls after it.
@@ -50,6 +69,7 @@ class GameRecord:
         return [position.copy() for position in self._walk()]
 
     def final_position(self) -> Position:
+        """The last of `positions`."""
         *_, position = self._walk()
         return position
 
@@ -57,8 +77,7 @@ class GameRecord:
         """This game as one line of a record file, with its line end."""
         fields: dict[str, Any] = {
             "version": FORMAT_VERSION,
-            "game": self.game.name,
-            "options": self.game.options,
+            **stored_game(self.game),
             "agents": self.agents,
             **_result(self.final_position()),
             "moves": [self.game.action_names[move] for move in self.moves],
@@ -96,14 +115,35 @@ class GameRecord:
         yield position
 
 
+def stored_game(game: Game) -> dict[str, Any]:
+    """The fields that name a game. Version 0, the usual one, goes without saying."""
+    version = {"game_version": game.version} if game.version else {}
+    return {"game": game.name, **version, "options": game.options}
+
+
+def iter_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
+    """The games in a record file, one at a time, so that the file may be of any size.
+
+    Raises:
+        InputError: On reaching a line that is damaged or breaks the rules. It names the line.
+    """
+    return (record for _, record in RecordParser().games_in(lines_of_file(path)))
+
+
 def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
-    """The games in a record file, each checked against the rules."""
-    return parse_records(read_text(path, "record", MAX_RECORD_BYTES), os.fspath(path))
+    """All that `iter_records` gives, as a list."""
+    return list(iter_records(path))
 
 
 def parse_records(text: str, source: str) -> list[GameRecord]:
     """The games in a record's text, each checked against the rules. Errors name `source`."""
-    return [record for _, record in records_by_line(text, source)]
+    return [record for _, record in RecordParser().games_in(lines_of_text(text, source))]
+
+
+def parse_record_bytes(data: bytes, source: str) -> list[GameRecord]:
+    """`parse_records` for the contents of a file."""
+    lines = lines_of_bytes(io.BufferedReader(io.BytesIO(data)), source)
+    return [record for _, record in RecordParser().games_in(lines)]
 
 
 def numbered_games(records: list[GameRecord]) -> dict[int, GameRecord]:
@@ -115,78 +155,61 @@ def numbered_games(records: list[GameRecord]) -> dict[int, GameRecord]:
     return dict(enumerate(records, 1))
 
 
-def records_by_line(text: str, source: str) -> Iterator[tuple[int, GameRecord]]:
-    """What `parse_records` gives, each game after the number of its line."""
-    games: dict[str, Game] = {}
-    for number, fields in record_lines(text, source):
-        if ARENA_KEY not in fields or "moves" in fields:
-            try:
-                record = _record_from(fields, games)
-            except InputError as error:
-                raise InputError(f"{source}, line {number}: {error}") from None
-            yield number, record
+class RecordParser:
+    """Turns lines into games. A `known` game is recognised even if it is not registered."""
+
+    def __init__(self, known: Game | None = None) -> None:
+        self._games = {repr((known.name, known.version, known.options)): known} if known else {}
+
+    def games_in(self, lines: Iterable[Line]) -> Iterator[tuple[Line, GameRecord]]:
+        for line in lines:
+            if not holds_settings(fields := line.fields()):
+                yield line, self.checked(line, fields)
+
+    def checked(self, line: Line, fields: dict[str, Any] | None = None) -> GameRecord:
+        fields = fields or line.fields()
+        try:
+            record = self._record_from(fields)
+            _check_result(fields, record.final_position())
+        except InputError as error:
+            raise line.error(error) from None
+        return record
+
+    def unchecked(self, text: bytes) -> GameRecord:
+        """For a line that has been checked before."""
+        return self._record_from(json.loads(text))
+
+    def _record_from(self, fields: dict[str, Any]) -> GameRecord:
+        game = self._game_from(fields)
+        agents = _field(fields, "agents", list)
+        if len(agents) != game.players or not all(isinstance(name, str) for name in agents):
+            raise InputError(f"'agents' must hold {game.players} names, one for each player")
+        moves = _moves_from(game, _field(fields, "moves", list))
+        forfeit, index = fields.get("forfeit"), fields.get("index")
+        return GameRecord(
+            game,
+            tuple(agents),
+            moves,
+            tuple(checked_rolls(_field(fields, "rolls", list, []), game.faces)),
+            None if forfeit is None else _field(fields, "forfeit", str),
+            whole_number("opening", _field(fields, "opening", int, 0), 0, len(moves)),
+            None if index is None else whole_number("index", index, 0, MAX_INDEX),
+        )
+
+    def _game_from(self, fields: dict[str, Any]) -> Game:
+        name, options = _field(fields, "game", str), _field(fields, "options", dict, {})
+        version = _field(fields, "game_version", int, 0)
+        key = repr((name, version, options))
+        if key not in self._games:
+            self._games[key] = make_game(name, **self_contained(options) | {"version": version})
+        return self._games[key]
 
 
-def record_lines(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The number and the fields of each line that is not blank."""
-    lines = clean_text(text).rstrip().splitlines()
-    for number, line in enumerate(lines, 1):
-        if line:
-            try:
-                fields = _fields_of(line)
-            except InputError as error:
-                cause = _CUT_SHORT if number == len(lines) and is_cut_short(line) else error
-                raise InputError(f"{source}, line {number}: {cause}") from None
-            yield number, fields
-
-
-def is_cut_short(line: str) -> bool:
-    """Whether this starts as the lines that we write do, and is not whole."""
-    if not _LINE_START.startswith(line[: len(_LINE_START)]):
-        return False
-    try:
-        json.JSONDecoder().raw_decode(line)
-    except (ValueError, RecursionError):
-        return True
-    return False
-
-
-def _fields_of(line: str) -> dict[str, Any]:
-    try:
-        fields = json.loads(line)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise InputError("this is not one whole JSON object, as each line of a record must be")
-    if "version" not in fields:
-        raise InputError("this is not a game record: it has no 'version'")
-    version = whole_number("version", fields["version"], 1)
-    refuse_newer("the record has format version", version, FORMAT_VERSION)
-    return fields
-
-
-def _record_from(fields: dict[str, Any], games: dict[str, Game]) -> GameRecord:
-    game = _game_from(_field(fields, "game", str), _field(fields, "options", dict, {}), games)
-    agents = _field(fields, "agents", list)
-    if len(agents) != game.players or not all(isinstance(name, str) for name in agents):
-        raise InputError(f"'agents' must hold {game.players} names, one for each player")
-    moves = _moves_from(game, _field(fields, "moves", list))
-    forfeit, index = fields.get("forfeit"), fields.get("index")
-    record = GameRecord(
-        game,
-        tuple(agents),
-        moves,
-        tuple(checked_rolls(_field(fields, "rolls", list, []), game.faces)),
-        None if forfeit is None else _field(fields, "forfeit", str),
-        whole_number("opening", _field(fields, "opening", int, 0), 0, len(moves)),
-        None if index is None else whole_number("index", index, 0),
-    )
-    true = {"scores": None, "winner": None, **_result(record.final_position())}
-    for key, value in true.items():
+def _check_result(fields: dict[str, Any], final: Position) -> None:
+    for key, value in {"scores": None, "winner": None, **_result(final)}.items():
         if fields.get(key, value) != value:
             stated, found = json.dumps(fields[key])[:100], json.dumps(value)
             raise InputError(f"it gives {key!r} as {stated}, but its moves lead to {found}")
-    return record
 
 
 def _field(fields: dict[str, Any], key: str, kind: type, default: Any = None) -> Any:
@@ -197,13 +220,6 @@ def _field(fields: dict[str, Any], key: str, kind: type, default: Any = None) ->
         wanted = {str: "text", int: "a whole number", list: "a list", dict: "an object"}[kind]
         raise InputError(f"{key!r} must be {wanted}")
     return value
-
-
-def _game_from(name: str, options: dict[str, Any], made: dict[str, Game]) -> Game:
-    key = repr((name, options))
-    if key not in made:
-        made[key] = make_game(name, **self_contained(options))
-    return made[key]
 
 
 def _moves_from(game: Game, moves: list[Any]) -> tuple[int, ...]:

@@ -24,12 +24,29 @@ from omega_env.workers.tasks import (
 _CONNECT_SECONDS = 10
 
 
+def _run_without_gpus(packed: bytes) -> bytes:
+    """Ray hides other GPUs only from a task that has reserved one."""
+    with mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES="-1"):
+        return run_task(packed)
+
+
 class RayPool:
-    def __init__(self, ray: ModuleType, workers: int | None) -> None:
-        self.workers = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
+    def __init__(self, ray: ModuleType, workers: int | None, gpus: float = 0) -> None:
+        resources = ray.cluster_resources()
+        room = resources.get("CPU", 1)
+        if gpus:
+            if resources.get("GPU", 0) < gpus:  # Ray would wait for one for ever
+                raise InputError(
+                    f"a task needs {gpus:g} of a GPU, and the Ray cluster has "
+                    f"{resources.get('GPU', 0):g}; use the CPU, or add a node with a GPU"
+                )
+            room = min(room, resources["GPU"] / gpus)
+        self.workers = workers or max(1, int(room))
         self._ray = ray
         # Ray gives a task as many math threads as CPUs, and itself retries one whose worker dies.
-        self._run = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(run_task)
+        # Without `max_calls`, it would start a new worker for each task that has a GPU.
+        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=ATTEMPTS - 1, max_calls=0)
+        self._run = remote(run_task if gpus else _run_without_gpus)
 
     def map_unordered(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
         ray = self._ray
@@ -55,11 +72,11 @@ class RayPool:
 
 
 @contextlib.contextmanager
-def open_ray_pool(address: str, workers: int | None) -> Iterator[RayPool]:
+def open_ray_pool(address: str, workers: int | None, gpus: float) -> Iterator[RayPool]:
     """A connection that the caller has already made is used as it is, and left open."""
     ray = import_extra("ray", "ray")
     if ray.is_initialized():
-        yield RayPool(ray, workers)
+        yield RayPool(ray, workers, gpus)
         return
     try:
         if address in ("", "local"):
@@ -72,7 +89,7 @@ def open_ray_pool(address: str, workers: int | None) -> Iterator[RayPool]:
                 )
         else:
             _connect(ray, address)
-        yield RayPool(ray, workers)
+        yield RayPool(ray, workers, gpus)
     finally:
         ray.shutdown()
 

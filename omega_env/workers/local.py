@@ -1,7 +1,9 @@
 """A pool of processes on this machine.
 
-The standard library's pools hang or give up every task when one worker is killed. Here each
-worker has its own pipe, so a death costs only the task in hand, which is then run again.
+Each worker has a pipe of its own, so a death costs only the task in hand, which is run again.
+No stock pool promises that. When a worker is killed, `multiprocessing.Pool` waits for ever, and
+`ProcessPoolExecutor` and loky fail every task. Pebble's workers share one channel under one lock,
+which a kill at the wrong moment leaves held.
 """
 
 import contextlib
@@ -11,6 +13,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
@@ -26,6 +29,10 @@ from omega_env.workers.tasks import (
     run_task,
     unpack_result,
 )
+
+#: Before Python 3.13, Windows waits on at most 63 handles. The standard library's pool stops here.
+_MOST_ON_OLD_WINDOWS = 61
+_SECONDS_TO_LEAVE = 1
 
 
 @dataclass
@@ -65,7 +72,8 @@ class ProcessPool:
     """Workers start when there is a task for them, and are kept for later calls."""
 
     def __init__(self, workers: int) -> None:
-        self.workers = workers
+        is_limited = sys.platform == "win32" and sys.version_info < (3, 13)
+        self.workers = min(workers, _MOST_ON_OLD_WINDOWS) if is_limited else workers
         self._started: list[_Worker] = []
         self._idle: list[_Worker] = []
 
@@ -90,8 +98,16 @@ class ProcessPool:
                 worker.stop()
 
     def close(self) -> None:
-        for worker in self._started:
-            worker.stop()
+        """Idle workers get a moment to leave by themselves, and so to end what they started."""
+        deadline = time.monotonic() + _SECONDS_TO_LEAVE
+        try:
+            for worker in self._idle:
+                worker.pipe.close()
+            for worker in self._idle:
+                worker.process.join(max(0, deadline - time.monotonic()))
+        finally:
+            for worker in self._started:
+                worker.stop()
 
     def _assign(self, jobs: list[_Job], busy: dict[_Worker, _Job]) -> None:
         # Start all before sending to any: a large task blocks until its worker is up.
@@ -135,7 +151,10 @@ def _interrupts_held() -> Iterator[None]:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    sys.stdout = sys.stderr  # the parent's output may be JSON
+    # To the parent this stays a daemon, ended on exit. But a daemon may start no processes.
+    multiprocessing.current_process().daemon = False
+    os.dup2(2, 1)  # the parent's output may be JSON
+    sys.stdout = sys.stderr
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             pipe.send_bytes(run_task(pipe.recv_bytes()))

@@ -1,24 +1,30 @@
 """Spreads tasks over this machine's cores or over a Ray cluster, behind one interface."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from omega_env.batching.threads import usable_cores
-from omega_env.errors import InputError, whole_number
+from omega_env.errors import InputError, real_number, whole_number
 from omega_env.workers.cluster import open_ray_pool
 from omega_env.workers.local import ProcessPool
 from omega_env.workers.tasks import WorkerLostError
 
-__all__ = ["Pool", "WorkerLostError", "open_pool"]
+__all__ = ["Pool", "WorkerLostError", "map_tasks", "open_pool"]
 
 MAX_WORKERS = 4096
+
+_SECONDS_ALONE = 2
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
 class Pool(Protocol):
+    """Runs a function on many tasks. `workers` says how many run at once."""
+
     workers: int
 
     def map_unordered(
@@ -45,19 +51,46 @@ def checked_workers(workers: int | None) -> int | None:
 
 
 @contextlib.contextmanager
-def open_pool(workers: int | None = None, ray: str | None = None) -> Iterator[Pool]:
-    """A pool of `workers`, by default one for each core. A single worker is this process.
+def open_pool(
+    workers: int | None = None, ray: str | None = None, *, gpus: float = 0
+) -> Iterator[Pool]:
+    """A pool for the length of a `with` block. Its workers know what has been registered here.
 
-    `ray` is a cluster's address, or "" to start Ray on this machine.
+    Args:
+        workers: How many tasks run at once, up to 4,096. By default, one for each core.
+            Without Ray, a single worker is this process.
+        ray: A cluster's address, or "" to start Ray on this machine.
+        gpus: The share of a GPU, from 0 to 1, that each task reserves on Ray. A task that
+            reserves none sees none.
     """
-    workers = checked_workers(workers)
+    workers, gpus = checked_workers(workers), real_number("gpus", gpus, 0, 1)
     if ray is not None:
         if not isinstance(ray, str):
             raise InputError(f"ray must be a cluster's address, or '' to start one, not {ray!r}")
-        with open_ray_pool(ray.strip(), workers) as pool:
+        with open_ray_pool(ray.strip(), workers, gpus) as pool:
             yield pool
     elif (count := workers or usable_cores()) == 1:
         yield _ThisProcess()
     else:
         with contextlib.closing(ProcessPool(count)) as processes:
             yield processes
+
+
+def map_tasks(
+    function: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None, ray: str | None
+) -> Generator[Result, None, None]:
+    """`map_unordered` on a pool that is opened only if it is needed, and closed with the generator.
+
+    With neither `workers` nor `ray`, this process works alone for the first two seconds, since
+    many a job is over sooner than workers could start.
+    """
+    tasks, deadline = iter(tasks), time.monotonic() + _SECONDS_ALONE
+    next_up = list(itertools.islice(tasks, 2))
+    while next_up and workers is None and ray is None:
+        if len(next_up) > 1 and time.monotonic() > deadline:
+            break
+        yield function(next_up.pop(0))
+        next_up += itertools.islice(tasks, 1)
+    if next_up:
+        with open_pool(workers, ray) as pool:
+            yield from pool.map_unordered(function, itertools.chain(next_up, tasks))

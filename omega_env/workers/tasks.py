@@ -27,13 +27,17 @@ class WorkerLostError(ChildProcessError):
     """A task could not be finished, because its workers kept dying."""
 
 
-def pack_task(function: Callable[[Any], Any], task: Any) -> bytes:
-    """The task is a pickle of its own, since it may name what the worker has yet to register."""
+def pickled(value: object) -> bytes:
     try:
-        parts = cloudpickle.dumps(Registrations.here()), cloudpickle.dumps((function, task))
+        packed: bytes = cloudpickle.dumps(value)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"this cannot be sent to a worker ({error}); use one worker") from error
-    return pickle.dumps(parts)
+    return packed
+
+
+def pack_task(function: Callable[[Any], Any], task: Any) -> bytes:
+    """The task is a pickle of its own, since it may name what the worker has yet to register."""
+    return pickle.dumps((pickled(Registrations.here()), pickled((function, task))))
 
 
 @functools.lru_cache(maxsize=1)
@@ -47,7 +51,7 @@ def run_task(packed: bytes) -> bytes:
         _take_up(registrations)
         function, task = pickle.loads(work)
         reply: bytes = cloudpickle.dumps((function(task), None))
-    except Exception as error:
+    except BaseException as error:  # even SystemExit, which the caller would get with one worker
         reply = cloudpickle.dumps((None, _portable(error)))
     return reply
 
@@ -59,11 +63,11 @@ def unpack_result(reply: bytes) -> Any:
     return result
 
 
-def _portable(error: Exception) -> Exception:
+def _portable(error: BaseException) -> BaseException:
     """The error with its traceback as text, or a stand-in if it would not survive pickling."""
     trace = "".join(traceback.format_exception(error))
     try:
-        copy: Exception = pickle.loads(cloudpickle.dumps(error))
+        copy: BaseException = pickle.loads(cloudpickle.dumps(error))
     except Exception:
         copy = RuntimeError(f"{type(error).__name__}: {error}")
     copy.add_note(f"In a worker:\n{trace}")

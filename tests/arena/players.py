@@ -1,6 +1,10 @@
 """Agents with known faults, in a module so that workers and `python:` names can find them."""
 
+import asyncio
 import contextlib
+import ctypes
+import functools
+import multiprocessing
 import os
 import signal
 import sys
@@ -30,6 +34,37 @@ def raises(position):
 
 def exits(position):
     sys.exit(1)
+
+
+def cancelled(position):
+    raise asyncio.CancelledError
+
+
+def loses_its_engine(position):
+    raise BrokenPipeError(32, "the engine has gone")
+
+
+def prints_from_c(position):
+    ctypes.CDLL(None).puts(b"thinking")
+    os.write(1, b"still thinking\n")
+    return first_cell(position)
+
+
+def moves_house(position):
+    os.chdir(os.path.dirname(__file__))
+    return first_cell(position)
+
+
+@functools.cache
+def _run_a_child():
+    child = multiprocessing.get_context("spawn").Process(target=int)
+    child.start()
+    child.join()
+
+
+def starts_a_process(position):
+    _run_a_child()
+    return first_cell(position)
 
 
 def occupied(position):

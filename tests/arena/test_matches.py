@@ -5,7 +5,7 @@ import pytest
 
 from omega_env import InputError, make_agent, make_game
 from omega_env.agents.scripted import RandomAgent
-from omega_env.arena import Tally, play_arena, play_match, read_records, running
+from omega_env.arena import Tally, play_arena, play_match, playing, read_records
 from tests.arena import players
 
 SMALL = make_game("omega", size=3)
@@ -54,14 +54,16 @@ def test_figures_match_a_plain_count_of_the_recorded_games(game, recorded):
 def test_games_do_not_depend_on_batch_size(game, recorded, monkeypatch):
     agents = ["random", "heuristic", "mcts:8"]
     _, together = recorded(game, agents, 6)
-    monkeypatch.setattr(running, "_LARGEST_BATCH", 1)
+    monkeypatch.setattr(playing, "_LARGEST_BATCH", 1)
     assert recorded(game, agents, 6)[1] == together
 
 
 def test_one_seed_gives_the_same_results_with_one_worker_or_two(recorded):
     agents = ["greedy", make_agent("random"), lambda position: position.legal_actions()[0]]
+    agents.append("python:tests.arena.players:starts_a_process")
     alone, alone_games = recorded("oomw", agents, 20, 7)
     shared, shared_games = recorded("oomw", agents, 20, 7, workers=2)
+    assert not shared.forfeits
     assert shared_games == alone_games
     assert shared.to_dict() == alone.to_dict()
 
@@ -142,6 +144,23 @@ def test_an_agent_moves_in_many_games_at_once():
     assert min(batches) >= 100
 
 
+def test_a_users_act_batch_is_used_and_its_fault_costs_only_its_own_game(recorded):
+    def picky(position):
+        return None if position.board[5] == 1 else players.first_cell(position)
+
+    class Batched:
+        most = 0
+
+        def act_batch(self, positions):
+            self.most = max(self.most, len(positions))
+            return list(map(picky, positions))
+
+    result, games = recorded(SMALL, {"a": (batched := Batched()), "b": "random"}, 100)
+    assert batched.most >= 50
+    assert 0 < len(result.forfeits) < 100
+    assert games == recorded(SMALL, {"a": picky, "b": "random"}, 100)[1]
+
+
 def test_a_tournament_match_goes_to_the_higher_sum_of_scores(recorded):
     result, games = recorded(SMALL, {"a": "random", "b": "random"}, 200, tournament=True)
     leads, split = [], 0
@@ -159,6 +178,8 @@ def test_a_tournament_match_goes_to_the_higher_sum_of_scores(recorded):
     [
         (players.raises, "raised RuntimeError: out of ideas"),
         (players.exits, "raised SystemExit"),
+        (players.cancelled, "raised CancelledError"),
+        (players.loses_its_engine, "raised BrokenPipeError"),
         (players.occupied, "it holds a"),
         (players.returns_nothing, "not None"),
         (players.far_off, "out of range"),
@@ -211,6 +232,7 @@ def test_a_forfeit_loses_the_tournament_match_whatever_the_scores():
         (SMALL, {"agents": ["random"]}, "at least two"),
         (SMALL, {"agents": "random"}, "must be a list"),
         (SMALL, {"agents": ["random", 3]}, "is no agent"),
+        (SMALL, {"agents": ["random"] * 1001, "gauntlet": True}, "the limit is 1,000"),
         (GAMES[1], {"agents": ["random"] * 60}, "34,220 tables"),
     ],
 )

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 
 import pytest
 
@@ -58,6 +59,8 @@ def test_workers_know_what_was_imported_and_registered_here(pool, monkeypatch):
 def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):
     with pytest.raises(ValueError, match="invalid literal"):
         list(pool.map_unordered(int, ["x"]))
+    with pytest.raises(SystemExit, match="3"):
+        list(pool.map_unordered(sys.exit, [3]))
     with pytest.raises(InputError, match="cannot be sent to a worker"):
         list(pool.map_unordered(str, [threading.Lock()]))
     assert list(pool.map_unordered(int, ["4"])) == [4]
@@ -93,6 +96,13 @@ with open_pool(2) as pool:
     # This returns only once the worker, too, has let go of the output pipes.
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
     assert finished.returncode == -signal.SIGKILL
+
+
+def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
+    for version, workers in [((3, 12), 61), ((3, 13), 128)]:
+        windows = types.SimpleNamespace(platform="win32", version_info=version)
+        monkeypatch.setattr(pool_local, "sys", windows)
+        assert pool_local.ProcessPool(128).workers == workers
 
 
 def test_ray_says_how_to_get_it(monkeypatch):

@@ -48,7 +48,11 @@ def test_names_stay_text_in_a_page_that_loads_nothing(result):
 
 
 def test_the_chart_places_each_rating_on_one_scale(result):
-    places = [float(at["cx"]) for tag, at in Page(reports.to_html(result)).tags if tag == "circle"]
+    places = [
+        float(at["cx"].rstrip("%"))
+        for tag, at in Page(reports.to_html(result)).tags
+        if tag == "circle"
+    ]
     values = [rating.value for rating in result.ratings.values()]
     scale = (places[0] - places[-1]) / (values[0] - values[-1])
     assert scale > 0

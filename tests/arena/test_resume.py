@@ -1,11 +1,10 @@
 import json
-from pathlib import Path
+import pickle
 
 import pytest
 
 from omega_env import InputError, make_agent, make_game
-from omega_env.arena import play_arena, read_records
-from omega_env.arena.entrants import Entrant
+from omega_env.arena import entrants, play_arena, read_records
 from tests.arena import players
 
 GAME = make_game("oomw", size=5)
@@ -106,14 +105,35 @@ def test_a_game_from_elsewhere_is_refused(path):
         play(path)
 
 
-def test_an_agent_whose_weights_changed_is_refused(path, tmp_path):
-    weights = Path(tmp_path, "best.safetensors")
-    agents = {"run": Entrant(make_agent("greedy"), path=tmp_path), "random": "random"}
-    weights.write_bytes(b"before")
-    play(path, agents=agents)
-    weights.write_bytes(b"after")
+@pytest.fixture
+def weights(tmp_path, monkeypatch):
+    """A run's one file, which holds the name of the built-in agent that it plays as."""
+    file = tmp_path / "best.safetensors"
+    file.write_text("greedy")
+    monkeypatch.setattr(entrants, "make_agent", lambda *_, **__: make_agent(file.read_text()))
+    return file
+
+
+def test_an_agent_whose_weights_changed_is_refused(path, weights):
+    agents = [weights.parent, players.first_cell]
+    assert play(path, agents=agents) == play(path, agents=agents)
+    weights.write_text("random")
     with pytest.raises(InputError, match="played with weights"):
         play(path, agents=agents)
+
+
+def test_workers_get_the_weights_that_were_loaded_though_training_goes_on(weights):
+    entrant = entrants.enter(weights.parent)
+    weights.write_text("random")
+    assert type(pickle.loads(pickle.dumps(entrant)).agent) is type(make_agent("greedy"))
+
+
+def test_a_last_line_with_a_trailing_comma_is_named_and_not_deleted(path):
+    play(path)
+    path.write_text(text := path.read_text()[:-2] + ",}\n")
+    with pytest.raises(InputError, match=r"line 19: this is not one whole JSON object.*,}"):
+        play(path)
+    assert path.read_text() == text
 
 
 def test_two_arenas_cannot_share_a_record(path):

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from omega_env import make_game
-from omega_env.arena import play_arena, read_records, reports, running
+from omega_env.arena import play_arena, read_records, reports
+from omega_env.workers import pool
 from tests.cli.commands import output, refusal
 
 AGENTS = ["random", "greedy", "heuristic"]
@@ -45,12 +46,12 @@ def test_the_format_flags_reach_the_arena(capsys):
 
 
 def test_a_long_arena_moves_to_workers_with_the_same_result(capsys, monkeypatch):
-    pools, open_pool = [], running.open_pool
-    monkeypatch.setattr(running, "open_pool", lambda *where: pools.append(where) or open_pool(1))
-    monkeypatch.setattr(running, "_SECONDS_ALONE", 1000)
+    pools, open_pool = [], pool.open_pool
+    monkeypatch.setattr(pool, "open_pool", lambda *where: pools.append(where) or open_pool(1))
+    monkeypatch.setattr(pool, "_SECONDS_ALONE", 1000)
     alone = output(capsys, *ARENA)
     assert not pools
-    monkeypatch.setattr(running, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(pool, "_SECONDS_ALONE", 0)
     assert output(capsys, *ARENA) == alone
     assert pools == [(None, None)]
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from omega_env.arena import play_arena, read_records
+from omega_env.arena import play_arena, play_sprt, read_records
 from tests.pipelines.ray_cluster import run_isolated, run_on_cluster
 
 AGENTS = ["greedy", "heuristic", "mcts:20"]
@@ -14,7 +14,8 @@ AGENTS = ["greedy", "heuristic", "mcts:20"]
 ON_CLUSTER = f"""
 import contextlib, json, os, pathlib, signal, time
 import ray
-from omega_env.arena import WorkerLostError, open_pool, play_arena
+from omega_env import InputError, registry
+from omega_env.arena import WorkerLostError, open_pool, play_arena, play_sprt
 from omega_env.cli import main
 
 address, here = os.environ["RAY_ADDRESS"], pathlib.Path.cwd()
@@ -48,6 +49,16 @@ with open_pool(ray=address) as pool:
     agents = {{"mine": dies_once, "greedy": "greedy"}}
     found["killed"] = play_arena("omega", agents, 70, 3, ray=address, record="k.jsonl").to_dict()
     found["failures"] = [failure(pool, int, "x"), failure(pool, os._exit, 1)]
+    found["gpus"] = list(pool.map_unordered(os.getenv, ["CUDA_VISIBLE_DEVICES"]))
+    try:
+        open_pool(ray=address, gpus=0.5).__enter__()
+    except InputError as error:
+        found["gpus"].append(str(error))
+    registry.Registry("toy", "register_toy").add("double", lambda number: 2 * number)
+    use = lambda number: registry.Registry("toy", "register_toy")["double"](number)
+    found["registered"] = list(pool.map_unordered(use, [4]))
+    tested = play_sprt("omega", first_cell, "random", ray=address)
+    found["sprt"] = [tested.to_dict(), tested.arena.to_dict()]
 found["status"] = main(
     ["arena", *{AGENTS}, "--game=oomw", "--games=12", "--seed=5", "--out=out", "--ray", address]
 )
@@ -107,6 +118,24 @@ def test_a_killed_worker_loses_no_game_and_counts_none_twice(found, folder):
     assert (folder / "killed").exists()
     assert sorted(record.index for record in read_records(folder / "k.jsonl")) == list(range(70))
     assert found["killed"] == play_arena("omega", agents, 70, 3).to_dict()
+
+
+def test_a_task_sees_no_gpu_that_it_has_not_reserved_and_waits_for_none(found):
+    visible, refusal = found["gpus"]
+    assert visible == "-1"
+    assert "the Ray cluster has 0" in refusal
+
+
+def test_nodes_know_what_was_registered(found):
+    assert found["registered"] == [8]
+
+
+def test_a_sequential_test_stops_at_the_same_pair(found):
+    def first_cell(position):
+        return position.legal_actions()[0]
+
+    local = play_sprt("omega", first_cell, "random")
+    assert found["sprt"] == [local.to_dict(), local.arena.to_dict()]
 
 
 def test_errors_and_repeated_deaths_reach_the_caller(found):

@@ -6,7 +6,7 @@ import json
 import unicodedata
 from typing import Any
 
-from omega_env.arena.figures import Estimate, Tally, proportion
+from omega_env.arena.figures import Estimate, Tally
 from omega_env.arena.reports.wording import printable
 from omega_env.arena.results import ArenaResult
 
@@ -14,11 +14,12 @@ _COLUMNS = (
     *("agent", "opponent", "seat", "games", "wins", "draws", "losses"),
     *("win_rate", "win_rate_low", "win_rate_high"),
     *("rating", "rating_low", "rating_high"),
-    *("margin", "margin_low", "margin_high", "own_forfeits"),
+    *("margin", "margin_low", "margin_high", "own_forfeits", "repeats"),
 )
 
 
 def to_json(result: ArenaResult) -> str:
+    """What `omega arena --json` prints."""
     return json.dumps(result.to_dict(), indent=2) + "\n"
 
 
@@ -30,21 +31,21 @@ def to_csv(result: ArenaResult) -> str:
     for name, rating in result.ratings.items():
         standing = result.standings[name]
         writer.writerow(
-            _row(name, standing, own_forfeits=standing.own_forfeits)
+            _row(name, standing, own_forfeits=standing.own_forfeits, repeats=standing.repeats)
             | _cells("rating", rating)
             | _cells("margin", standing.margin)
         )
         for seat, tally in enumerate(standing.by_seat):
             writer.writerow(_row(name, tally, seat=seat))
         for other, tally in result.cross_table[name].items():
-            writer.writerow(_row(name, tally, opponent=_as_text(other)))
+            writer.writerow(_row(name, tally, opponent=as_text(other)))
     return text.getvalue()
 
 
 def _row(agent: str, tally: Tally, **more: Any) -> dict[str, Any]:
     counts = {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
-    rate = proportion(tally.wins, tally.games) if tally.games else None
-    return {"agent": _as_text(agent), **counts, **_cells("win_rate", rate), **more}
+    rate = tally.share(tally.wins) if tally.games else None
+    return {"agent": as_text(agent), **counts, **_cells("win_rate", rate), **more}
 
 
 def _cells(name: str, estimate: Estimate | None) -> dict[str, float]:
@@ -55,7 +56,7 @@ def _cells(name: str, estimate: Estimate | None) -> dict[str, float]:
     )
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a name that starts like a formula; an apostrophe prevents it."""
     text = printable(name)
     is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))

@@ -11,6 +11,7 @@ from omega_env.arena.endgames import EndgameResult
 from omega_env.arena.reports import wording
 from omega_env.arena.reports.wording import Sheet, printable
 from omega_env.arena.results import ArenaResult
+from omega_env.arena.sequential import SprtResult
 from omega_env.plurals import counted
 
 _UNBOUNDED = 10_000  # columns
@@ -24,47 +25,55 @@ def to_text(result: ArenaResult) -> str:
 
 
 def print_arena(console: Console, result: ArenaResult) -> None:
-    _say(console, wording.describe_game(result.game), "bold")
-    _say(console, wording.describe_arena(result))
+    say(console, wording.describe_game(result.game), "bold")
+    say(console, wording.describe_arena(result))
     cross = wording.cross_sheet(result)
     if console.is_terminal and _natural_width(console, _table(cross)) > console.width:
         cross = wording.pairs_sheet(result)
     for sheet in (wording.ratings_sheet(result), cross, wording.seats_sheet(result)):
         console.print()
-        _say(console, sheet.title, "bold")
-        _show(console, sheet)
-    _show_forfeits(console, result)
+        say(console, sheet.title, "bold")
+        show(console, sheet)
+    _show_cautions(console, result)
 
 
 def print_match(console: Console, result: ArenaResult, endgames: EndgameResult | None) -> None:
     """The first agent's side of an arena of two."""
     standing = result.standings[result.agents[0]]
-    _say(console, " against ".join(map(printable, result.agents)), "bold")
+    say(console, " against ".join(map(printable, result.agents)), "bold")
     played = f"{counted(result.games, 'game')}, seed {result.settings['seed']}"
-    _say(console, f"{wording.describe_game(result.game)}, {played}\n")
-    _show(console, wording.match_sheet(result.game, standing))
+    say(console, f"{wording.describe_game(result.game)}, {played}\n")
+    show(console, wording.match_sheet(result.game, standing))
     console.print()
+    if result.pairs:
+        say(console, wording.pairs_line(result.pairs))
     if standing.margin:
-        _say(console, f"Mean score margin: {wording.margin_text(standing.margin)}")
+        say(console, f"Mean score margin: {wording.margin_text(standing.margin)}")
     if endgames and endgames.positions:
-        _say(
+        say(
             console,
             f"Won endgames kept: {endgames.kept:,} of {endgames.positions:,}, {endgames.rate:.1%} "
             f"({wording.percent_span(*endgames.interval)}); by chance {endgames.chance:.1%}",
         )
-    _show_forfeits(console, result)
+    _show_cautions(console, result)
 
 
-def _show_forfeits(console: Console, result: ArenaResult) -> None:
-    if result.forfeits:
-        _say(console, "\n".join(["", *wording.forfeit_lines(result.forfeits)]), "bold red")
+def _show_cautions(console: Console, result: ArenaResult) -> None:
+    if lines := wording.caution_lines(result):
+        say(console, "\n".join(["", *lines]), "bold red" if result.forfeits else "")
 
 
-def _say(console: Console, line: str, style: str = "") -> None:
+def print_sprt(console: Console, result: SprtResult) -> None:
+    figures, meaning = wording.sprt_lines(result)
+    say(console, f"\n{figures}")
+    say(console, meaning, "bold")
+
+
+def say(console: Console, line: str, style: str = "") -> None:
     console.print(Text(line, style), soft_wrap=True)
 
 
-def _show(console: Console, sheet: Sheet) -> None:
+def show(console: Console, sheet: Sheet) -> None:
     table = _table(sheet)
     if not console.is_terminal:  # a file has no width to squeeze a table into
         console.width = _natural_width(console, table)

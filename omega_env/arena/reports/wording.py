@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from omega_env.arena.figures import Estimate, Tally
+from omega_env.arena.pairs import PairTally
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
+from omega_env.arena.sequential import SprtResult
 from omega_env.core.game import Game
 from omega_env.plurals import counted
 
@@ -124,6 +126,47 @@ def pairs_sheet(result: ArenaResult) -> Sheet:
         for other, tally in result.cross_table[name].items()
     ]
     return Sheet("Head to head", ("agent", "opponent", *_TALLY_HEADER), rows, text_columns=2)
+
+
+def pairs_line(pairs: PairTally) -> str:
+    score, elo = pairs.score, pairs.elo
+    return (
+        f"Score over {counted(pairs.pairs, 'distinct pair')} of games: {score.value:.1%} "
+        f"({percent_span(score.low, score.high)}), or {elo.value:+z.0f} Elo ({rating_span(elo)})"
+    )
+
+
+def sprt_lines(result: SprtResult) -> list[str]:
+    """The test's figures, and then what they mean."""
+    test, (lower, upper) = result.test, result.test.bounds
+    agent, opponent = map(printable, result.arena.agents)
+    if result.verdict == "H1":
+        meaning = f"H1 accepted: {agent} is more than {test.elo0:+g} Elo from {opponent}."
+        if test.elo0 == 0:
+            meaning = f"H1 accepted: {agent} is stronger than {opponent}."
+    elif result.verdict == "H0":
+        meaning = f"H0 accepted: {agent} is less than {test.elo1:+g} Elo from {opponent}."
+    elif result.pairs.repeats > result.pairs.pairs:
+        meaning = "Undecided: most pairs repeat earlier ones. Try a longer --opening."
+    else:
+        meaning = "Undecided: the games ran out. Allow more with --games."
+    return [
+        f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
+        f"LLR {result.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}",
+        meaning,
+    ]
+
+
+def caution_lines(result: ArenaResult) -> list[str]:
+    """What a reader must know before trusting the figures: forfeits and repeated games."""
+    lines = forfeit_lines(result.forfeits)
+    if result.repeats:
+        advice = " A longer --opening varies them." if 10 * result.repeats > result.games else ""
+        lines.append(
+            f"Repeats: {result.repeats:,} of the {result.games:,} games, move for move. "
+            f"They count in the rates, but do not narrow the intervals.{advice}"
+        )
+    return lines
 
 
 def forfeit_lines(forfeits: Iterable[Forfeit]) -> list[str]:

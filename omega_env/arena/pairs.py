@@ -1,0 +1,96 @@
+"""Figures whose unit is a pair: two games from one opening, with the seats exchanged.
+
+The two are not independent. An opening that decides the game gives each agent one win, and one
+that suits an agent's style gives it both. So a pair is one draw from five outcomes, 0 to 2 points
+in halves, and nothing is assumed about their probabilities: the pentanomial model.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from omega_env.arena.figures import Estimate, Z
+from omega_env.arrays import Array
+
+_SCORES = np.linspace(0, 1, 5)
+_BISECTIONS = 40
+
+#: Half a win and half a loss, which keep a clean sweep's Elo finite, at the arena's own figure.
+_PRIOR = np.array([0.25, 0, 0, 0, 0.25])
+
+
+def score_of(elo: float) -> float:
+    """The share of the points that an agent expects when it is `elo` ahead."""
+    return 1 / (1 + math.pow(10, -elo / 400))
+
+
+def elo_of(score: float) -> float:
+    return 400 * math.log10(score / (1 - score))
+
+
+def log_likelihood(counts: Array, score: float) -> Array:
+    """How far the likeliest probabilities with the mean `score` fall below the likeliest of all.
+
+    `counts` has the shape (..., 5). Those probabilities are proportional to
+    `counts / (1 + slope * (outcome - score))`, for the slope that makes this the smallest.
+    """
+    gaps = _SCORES - score
+    low = np.full((*counts.shape[:-1], 1), -1 / (1 - score))
+    high = np.full_like(low, 1 / score)
+    for _ in range(_BISECTIONS):
+        slope = (low + high) / 2
+        is_rising = (counts * gaps / (1 + slope * gaps)).sum(axis=-1, keepdims=True) > 0
+        low, high = np.where(is_rising, slope, low), np.where(is_rising, high, slope)
+    fall: Array = -(counts * np.log1p(slope * gaps)).sum(axis=-1)
+    return fall
+
+
+def _mean_score(counts: Array) -> Estimate:
+    """With the interval of the scores that a likelihood-ratio test would not reject."""
+    from scipy import optimize  # slow to import
+
+    centre = float(counts @ _SCORES / counts.sum())
+
+    def excess(score: float) -> float:
+        return -2 * float(log_likelihood(counts, score)) - Z**2
+
+    def bound(edge: float) -> float:
+        inner = min(max(centre, 1e-12), 1 - 1e-12)
+        return float(optimize.brentq(excess, inner, edge, xtol=1e-14)) if excess(edge) > 0 else edge
+
+    return Estimate(centre, min(centre, bound(1e-12)), max(centre, bound(1 - 1e-12)))
+
+
+@dataclass(frozen=True)
+class PairTally:
+    """An agent's results in pairs of games.
+
+    Attributes:
+        counts: How many distinct pairs gave it 0, ½, 1, 1½ and 2 points. A draw is half a point.
+        repeats: Pairs that repeated an earlier one move for move, and so are not in `counts`.
+    """
+
+    counts: tuple[int, ...]
+    repeats: int = 0
+
+    @property
+    def pairs(self) -> int:
+        """The number of distinct pairs."""
+        return sum(self.counts)
+
+    @property
+    def score(self) -> Estimate:
+        """The share of the points, with its 95% interval."""
+        return _mean_score(np.array(self.counts))
+
+    @property
+    def elo(self) -> Estimate:
+        """The lead on Elo's scale, with its 95% interval."""
+        return Estimate(*map(elo_of, _mean_score(self.counts + _PRIOR)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `omega eval --json` prints under `pairs`."""
+        counts = {"pairs": self.pairs, "counts": list(self.counts), "repeats": self.repeats}
+        return {**counts, "score": self.score.to_dict(), "elo": self.elo.to_dict()}

@@ -1,0 +1,117 @@
+"""A record file's games by the numbers that reports and `omega replay` give them.
+
+These are the numbers of `numbered_games`, found without holding the games in memory.
+"""
+
+import array
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from omega_env.arrays import Ints
+from omega_env.errors import InputError, whole_number
+from omega_env.records.game_record import MAX_INDEX, GameRecord, RecordParser
+from omega_env.records.lines import Line, holds_settings, lines_of_file
+
+_NO_INDEX = -1
+_INDEX_AT_END = re.compile(r',"index":(\d{1,18})}$')
+
+
+class _Numbering:
+    """Notes each game's line, and then tells which of them have which numbers."""
+
+    def __init__(self) -> None:
+        self._indices, self._hashes = array.array("q"), array.array("q")
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def note(self, line: Line, index: int | None) -> None:
+        self._indices.append(_NO_INDEX if index is None else index)
+        self._hashes.append(hash(line.text))
+
+    def by_schedule(self) -> tuple[Ints, Ints] | None:
+        """The numbers and the places in the file, or None unless it holds one arena's games."""
+        indices, hashes = np.asarray(self._indices), np.asarray(self._hashes)
+        unique, places, inverse = np.unique(indices, return_index=True, return_inverse=True)
+        if _NO_INDEX in unique[:1] or (hashes != hashes[places][inverse]).any():
+            return None
+        return unique + 1, places
+
+
+def read_game(path: str | os.PathLike[str], number: int | None = None) -> tuple[int, GameRecord]:
+    """One game of a record file, checked against the rules. The others are only skimmed.
+
+    Args:
+        path: The file, to which an arena may still be adding games.
+        number: The game's number, as `omega replay --list` shows it. By default, the lowest.
+
+    Returns:
+        The number and the game.
+    """
+    wanted = 1 if number is None else whole_number("the game's number", number, 1)
+    numbering, is_loose = _Numbering(), False
+    by_place: Line | None = None
+    by_index: tuple[int, Line] | None = None  # the lowest from `wanted` on
+    for line, index in _skim(path):
+        numbering.note(line, index)
+        if len(numbering) == wanted:
+            by_place = line
+        if index is None:
+            is_loose = True
+        elif index + 1 >= wanted and (by_index is None or index + 1 < by_index[0]):
+            by_index = index + 1, line
+        if is_loose and by_place:
+            break
+    if not numbering:
+        raise InputError(f"{path} holds no games")
+    found = by_index if numbering.by_schedule() else by_place and (wanted, by_place)
+    if not found or number not in (None, found[0]):
+        raise InputError(f"{path} has no game {number}; omega replay --list shows those it has")
+    return found[0], RecordParser().checked(found[1])
+
+
+def _skim(path: str | os.PathLike[str]) -> Iterator[tuple[Line, int | None]]:
+    """Each game's line and index. An arena writes the index last, which saves parsing the rest."""
+    for line in lines_of_file(path):
+        if at_end := _INDEX_AT_END.search(line.text[-30:]):
+            yield line, int(at_end[1])
+        elif not line.is_torn and not holds_settings(fields := line.fields()):
+            index = fields.get("index")
+            yield line, index if isinstance(index, int) and 0 <= index <= MAX_INDEX else None
+
+
+class NumberedGames:
+    """Checked games, which wait in a temporary file. Iterating gives each number and game."""
+
+    def __init__(self, path: str | os.PathLike[str], spool: BinaryIO) -> None:
+        self._spool, self._parser = spool, RecordParser()
+        self._offsets, numbering = array.array("q"), _Numbering()
+        for line, record in self._parser.games_in(lines_of_file(path)):
+            numbering.note(line, record.index)
+            self._offsets.append(spool.tell())
+            spool.write(line.text.encode() + b"\n")
+        if not numbering:
+            raise InputError(f"{path} holds no games")
+        in_order = np.arange(len(numbering))
+        self._numbers, self._places = numbering.by_schedule() or (in_order + 1, in_order)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[tuple[int, GameRecord]]:
+        for number, place in zip(self._numbers, self._places, strict=True):
+            self._spool.seek(self._offsets[place])
+            yield int(number), self._parser.unchecked(self._spool.readline())
+
+
+@contextlib.contextmanager
+def open_numbered(path: str | os.PathLike[str]) -> Iterator[NumberedGames]:
+    """Check every game of a record file, and offer them in the order of their numbers."""
+    with tempfile.TemporaryFile() as spool:
+        yield NumberedGames(path, spool)
