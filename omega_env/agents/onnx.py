@@ -10,8 +10,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-from omega_env.agents.network import feature_observer
 from omega_env.arrays import Floats, Mask, Planes
+from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
 from omega_env.errors import InputError, refuse_newer
 from omega_env.games import make_game
@@ -19,7 +19,7 @@ from omega_env.games.stored_options import self_contained
 
 __all__ = ["OnnxPredictor"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "omega-env"
 INPUTS = ("observation", "action_mask")
 OUTPUTS = ("logits", "shares")
@@ -27,15 +27,17 @@ OUTPUTS = ("logits", "shares")
 _FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
 
 
-def describe(game: Game) -> str:
+def describe(game: Game, planes: str = FEATURES) -> str:
     """The metadata of a network that is exported for this game."""
     return json.dumps(
         {
-            "format": FORMAT_VERSION,
+            # A reader of format 1 takes every network to see the feature planes.
+            "format": 1 if planes == FEATURES else FORMAT_VERSION,
             "game": game.name,
             "game_version": game.version,
             "options": game.options,
-            "planes": [plane.name for plane in feature_observer(game).planes],
+            "planes_name": planes,
+            "planes": [plane.name for plane in observer_for(game, planes).planes],
             "actions": game.action_names,
         }
     )
@@ -55,7 +57,7 @@ class OnnxPredictor:
         self._name, self._model = name, model
         try:
             self._session = _start_session(model)
-            self._game = _read_game(self._session)
+            self._game, self.planes = _read_description(self._session)
             self._try_out()
         except InputError as error:
             raise InputError(f"cannot use {name}: {error}") from error
@@ -66,7 +68,8 @@ class OnnxPredictor:
     def _try_out(self) -> None:
         """Find a network that belies its metadata now, and not in the middle of a match."""
         game = self._game
-        planes, masks = feature_observer(game).observe(game.start()[None].repeat(2, axis=0))
+        rows = game.start()[None].repeat(2, axis=0)
+        planes, masks = observer_for(game, self.planes).observe(rows)
         shapes = [output.shape for output in self.predict(game, planes, masks)]
         if shapes != [(2, game.actions), (2, game.players)]:
             raise InputError("it is damaged: its outputs do not match its description")
@@ -94,7 +97,7 @@ class OnnxPredictor:
 
 def _layout(game: Game) -> tuple[Any, ...]:
     """What the network's inputs and outputs depend on. A turn limit is not among it."""
-    return game.name, game.players, game.action_names
+    return game.versioned_name, game.players, game.action_names
 
 
 def _start_session(model: bytes) -> onnxruntime.InferenceSession:
@@ -107,16 +110,13 @@ def _start_session(model: bytes) -> onnxruntime.InferenceSession:
     )
 
 
-def _read_game(session: onnxruntime.InferenceSession) -> Game:
+def _read_description(session: onnxruntime.InferenceSession) -> tuple[Game, str]:
+    """The game, and the name of the planes."""
     text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
     if text is None:
         raise InputError("it was not written by omega export")
     description = json.loads(text)
     refuse_newer("it has format", description["format"], FORMAT_VERSION)
-    game = make_game(description["game"], **self_contained(description["options"]))
-    if description["game_version"] != game.version:
-        raise InputError(
-            f"it observes version {description['game_version']} of {game.title}, "
-            f"and this release has version {game.version}"
-        )
-    return game
+    options = self_contained(description["options"])
+    game = make_game(description["game"], version=description["game_version"], **options)
+    return game, description.get("planes_name", FEATURES)

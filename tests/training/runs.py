@@ -2,8 +2,11 @@
 
 import yaml
 
+import omega_training
 from omega_env.cli import main
 from omega_training.models.checkpoint import load_checkpoint
+from omega_training.models.model import Model
+from omega_training.models.networks import make_blueprint
 
 _COMMON = {
     "game": {"size": 3},
@@ -43,6 +46,18 @@ SETTINGS = {
         },
     },
 }
+
+
+def board_model(game, **options):
+    return Model.build(game, make_blueprint("board", options, None))
+
+
+def run(folder, algorithm="ppo", callbacks=(), **overrides):
+    """A small run from Python. `__` in a key stands for a dot."""
+    overrides = {key.replace("__", "."): value for key, value in overrides.items()}
+    return omega_training.train(
+        SETTINGS[algorithm], folder, overrides=overrides, callbacks=callbacks, workers=1
+    )
 
 
 def arguments(folder, algorithm, *overrides):

@@ -1,14 +1,18 @@
+import dataclasses
 import json
 import os
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
 from omega_env import InputError, Position, make_agent, make_game
+from omega_env.networks.stored import read_stored, write_stored
 from omega_env.render import to_text
 from omega_training import checkpoint as checkpoints
 from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
@@ -50,8 +54,8 @@ def flip_last_byte(data):
         (lambda data: data[: len(data) // 2], "damaged"),
         (flip_last_byte, "checksum"),
         (lambda data: data.replace(b'channels\\": 4', b'channels\\": 5'), "damaged"),
-        (lambda data: data.replace(b'format\\": 1', b'format\\": 2'), "upgrade omega-env"),
-        (lambda data: data.replace(b'version\\": 0', b'version\\": 7'), "omega_v7"),
+        (lambda data: data.replace(b'format\\": 1', b'format\\": 3'), "upgrade omega-env"),
+        (lambda data: data.replace(b'version\\": 0', b'version\\": 7'), "no version 7"),
         (lambda data: pickle.dumps({"weights": 1}), "not a checkpoint"),
         (lambda data: safetensors.torch.save({"w": torch.ones(1)}), "not written by omega train"),
     ],
@@ -99,3 +103,51 @@ def test_a_checkpoint_is_tensors_and_json_with_a_version():
 def test_a_path_may_start_at_the_home_folder(monkeypatch):
     monkeypatch.setenv("HOME", str(SAMPLES))
     assert load_checkpoint(Path("~/run-1-ppo")).steps == load_checkpoint(SAMPLE).steps
+
+
+def same(one, other):
+    def plain(stored):
+        arrays = {**stored.weights, **stored.state}.items()
+        contents = {name: (array.dtype, array.shape, array.tobytes()) for name, array in arrays}
+        return stored.game, stored.blueprint, stored.steps, stored.notes, contents
+
+    return plain(one) == plain(other)
+
+
+def test_no_flipped_bit_loads_as_something_else(tmp_path):
+    path = tmp_path / "agent.safetensors"
+    write_stored(path, read_stored(SAMPLE.with_name("latest.safetensors"), notes=True, state=True))
+    data, whole = path.read_bytes(), read_stored(path, notes=True, state=True)
+    rng, refused = np.random.default_rng(0), 0
+    description = data.index(b"omega-env"), data.index(b"checksums")
+    for start, end in [description, (0, data.rindex(b"data_offsets")), (0, len(data))] * 100:
+        damaged = bytearray(data)
+        damaged[rng.integers(start, end)] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        try:
+            assert same(read_stored(path, notes=True, state=True), whole)
+        except InputError:
+            refused += 1
+    assert refused > 290
+
+
+def test_the_header_does_not_grow_with_the_history(tmp_path):
+    stored, path = read_stored(SAMPLE), tmp_path / "agent.safetensors"
+    stored.notes = {"history": [{"steps": step} for step in range(20_000)]}
+    write_stored(path, stored)
+    assert int.from_bytes(path.read_bytes()[:8], "little") < 5000
+    assert load_checkpoint(path).notes == stored.notes
+
+
+def test_a_description_allocates_nothing_and_imports_nothing(tmp_path):
+    stored, path = read_stored(SAMPLE), tmp_path / "agent.safetensors"
+    for change, message in [
+        ({"options": {"channels": 1024, "blocks": 64}}, "do not fit the network 'board'"),
+        ({"name": "this"}, "unknown network 'this'.*--import"),
+        ({"planes": "this"}, "unknown set of planes 'this'.*--import"),
+    ]:
+        blueprint = stored.blueprint._replace(**change)
+        write_stored(path, dataclasses.replace(stored, blueprint=blueprint))
+        with pytest.raises(InputError, match=message):
+            load_checkpoint(path)
+    assert "this" not in sys.modules

@@ -16,8 +16,8 @@ import torch
 import omega_env
 import omega_training.pretrained
 from omega_env import InputError, Position, make_agent, make_game
-from omega_env.agents.network import feature_observer
 from omega_env.agents.onnx import OnnxPredictor
+from omega_env.batching.planes import observer_for
 from omega_env.cli import main
 from omega_training.models.board import BoardNetwork, NetworkShape
 from omega_training.models.checkpoint import BEST, Checkpoint, save_checkpoint
@@ -29,7 +29,7 @@ SAMPLE = Path(__file__).with_name("samples") / "format-1.onnx"
 
 def save_run(folder, game):
     torch.manual_seed(0)
-    planes = len(feature_observer(game).planes)
+    planes = len(observer_for(game, "features").planes)
     network = BoardNetwork(NetworkShape(planes, game.players, channels=4, blocks=2))
     with torch.no_grad():
         for weights in network.parameters():  # or biases of 0 would hide a fault
@@ -215,8 +215,8 @@ def foreign():
         (lambda: b"some text\n", "is damaged, or is not an ONNX file"),
         (lambda: SAMPLE.read_bytes()[:2000], "is damaged, or is not an ONNX file"),
         (foreign, "it was not written by omega export"),
-        (lambda: described(format=2), "it has format 2, .* upgrade omega-env"),
-        (lambda: described(game_version=1), "it observes version 1 of Omega"),
+        (lambda: described(format=3), "it has format 3, .* upgrade omega-env"),
+        (lambda: described(game_version=1), "no version 1"),
         (lambda: described(game="chess"), "unknown game 'chess'"),
         (lambda: described(options=None), "is damaged"),
         (lambda: described(options={"size": 3}), "is damaged"),

@@ -7,9 +7,9 @@ import torch
 from omega_env import Position, make_agent, make_game
 from omega_training.algorithms.alphazero.examples import ReplayBuffer
 from omega_training.algorithms.alphazero.self_play import Task, play_games
+from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.algorithms.ppo.opponents import Opponents
-from omega_training.config.schema import AlphaZero, Ppo
-from omega_training.models.board import BoardNetwork, NetworkShape
+from omega_training.algorithms.ppo.settings import Ppo
 from tests.search.brute_force import winner_of
 from tests.training import runs
 
@@ -97,9 +97,9 @@ def test_the_replay_buffer_keeps_only_the_latest():
 
 
 def test_the_pool_favours_whom_the_learner_loses_to_and_replaces_whom_it_beats():
-    network = BoardNetwork(NetworkShape(planes=16, players=2, channels=4, blocks=0))
+    model = runs.board_model(make_game("omega"), channels=4, blocks=0)
     settings = Ppo(self_play={"share": 0.8, "pool": 2, "snapshot_every": 100})
-    opponents = Opponents(settings, make_game("omega"), network)
+    opponents = Opponents(settings, model)
     for _ in range(300):
         opponents.record(1, outcome=-1)
         opponents.record(2, outcome=1)
@@ -107,6 +107,6 @@ def test_the_pool_favours_whom_the_learner_loses_to_and_replaces_whom_it_beats()
     assert scripted == pytest.approx(0.2)
     assert stronger > 10 * weaker > 0
 
-    torch.nn.init.ones_(network.stem.bias)
+    torch.nn.init.ones_(model.network.stem.bias)
     opponents.snapshot_if_due(99, 100)
     assert [opponents.state()[f"{member}/stem.bias"][0] for member in (0, 1)] == [0, 1]

@@ -3,15 +3,16 @@ import pytest
 import torch
 
 from omega_env import Position, make_game
-from omega_env.agents.network import feature_observer
+from omega_env.batching.planes import observer_for
 from omega_training.algorithms.alphazero.examples import Examples
 from omega_training.algorithms.alphazero.losses import losses
 from omega_training.models.board import (
     BoardNetwork,
     NetworkShape,
     action_columns,
-    masked_log_softmax,
 )
+from omega_training.models.masking import masked_log_softmax, sample_actions
+from tests.training import runs
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def network():
 
 def planes_of(game, moves):
     row = Position.from_moves(game, moves).row
-    return torch.from_numpy(feature_observer(game).observe(row[None])[0])
+    return torch.from_numpy(observer_for(game, "features").observe(row[None])[0])
 
 
 @pytest.mark.parametrize(
@@ -49,13 +50,28 @@ def test_very_peaked_logits_over_272_actions_can_be_sampled_and_learnt_from():
     logits = (torch.randn(64, 272) * 1e4).requires_grad_()
     masks = torch.rand(64, 272) < 0.1
     log_policy = masked_log_softmax(logits, masks)
-    assert masks.gather(1, torch.multinomial(log_policy.exp(), 1)).all()
+    assert masks.gather(1, sample_actions(log_policy.detach())[:, None]).all()
     (log_policy.exp() * log_policy).sum().backward()
     assert logits.grad.isfinite().all()
 
 
-def test_a_symmetry_moves_the_targets_with_the_board(network):
+@pytest.mark.parametrize("extreme", [0.0, 1.0])
+def test_no_draw_of_the_noise_picks_an_illegal_action(extreme, monkeypatch):
+    masks = torch.tensor([[0, 1, 0]])
+    noise = torch.where(masks == 1, 1 - extreme, extreme)
+    monkeypatch.setattr(torch, "rand", lambda *_, **__: noise)
+    assert sample_actions(masked_log_softmax(torch.zeros(1, 3), masks)).tolist() == [1]
+
+
+def test_actions_are_drawn_as_often_as_the_policy_says():
+    policy, generator = torch.tensor([0.7, 0.2, 0.1]), torch.Generator().manual_seed(0)
+    drawn = sample_actions(policy.log().expand(20_000, 3), generator)
+    torch.testing.assert_close(drawn.bincount() / len(drawn), policy, atol=0.01, rtol=0)
+
+
+def test_a_symmetry_moves_the_targets_with_the_board():
     game, moves = make_game("omega", size=3), np.array([0, 5, 9])
+    model = runs.board_model(game, channels=8)
 
     def example(images):
         policy, colours = np.zeros((1, 19), np.float16), np.zeros((1, 19), np.int8)
@@ -64,5 +80,5 @@ def test_a_symmetry_moves_the_targets_with_the_board(network):
         return Examples(row[None], policy, *np.full((2, 1, 2), 0.5, np.float16), colours)
 
     for symmetry, images in enumerate(game.symmetries):
-        turned = losses(network, game, example(game.symmetries[0]), symmetry)
-        torch.testing.assert_close(turned, losses(network, game, example(images), 0))
+        turned = losses(model, example(game.symmetries[0]), symmetry)
+        torch.testing.assert_close(turned, losses(model, example(images), 0))

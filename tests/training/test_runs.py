@@ -132,7 +132,9 @@ def test_a_resume_that_diverges_or_has_nothing_to_do_changes_nothing(tmp_path, c
     folder = runs.train(tmp_path / "run", "ppo", "steps=128")
     before = (folder / "config.yaml").read_text(), runs.contents(folder)
     assert runs.resume(folder) == 0
-    assert "ended at step 128" in capsys.readouterr().err
+    printed = capsys.readouterr()
+    assert "ended at step 128" in printed.err
+    assert printed.out.count("Trained") == 1  # by the first run alone
     assert runs.resume(folder, "steps=512", "learning_rate=1e30") == 2
     assert "diverged" in capsys.readouterr().err
     assert before == ((folder / "config.yaml").read_text(), runs.contents(folder))

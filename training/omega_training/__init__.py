@@ -1,6 +1,61 @@
-"""Training: networks, checkpoints, PPO and AlphaZero. Torch is imported only here."""
+"""Training: networks, checkpoints and the algorithms. Torch is imported only here.
 
+The names below need the `train` extra, and load it when they are first used.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from omega_env.errors import import_extra
 from omega_env.old_paths import keep_old_paths
+
+if TYPE_CHECKING:
+    from omega_training.algorithms.learner import Learner, Setup, register_algorithm
+    from omega_training.config import Config
+    from omega_training.models.model import Model
+    from omega_training.models.networks import NetworkSpec, Outputs, register_network
+    from omega_training.runs.api import train
+    from omega_training.runs.callbacks import Callback
+    from omega_training.runs.run import Run, open_run
+    from omega_training.settings.values import Section
+
+__all__ = [
+    "Callback",
+    "Config",
+    "Learner",
+    "Model",
+    "NetworkSpec",
+    "Outputs",
+    "Run",
+    "Section",
+    "Setup",
+    "open_run",
+    "register_algorithm",
+    "register_network",
+    "train",
+]
+
+_HOMES = {
+    "algorithms.learner": ("Learner", "Setup", "register_algorithm"),
+    "config": ("Config",),
+    "models.model": ("Model",),
+    "models.networks": ("NetworkSpec", "Outputs", "register_network"),
+    "runs.api": ("train",),
+    "runs.callbacks": ("Callback",),
+    "runs.run": ("Run", "open_run"),
+    "settings.values": ("Section",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_extra(f"{__name__}.{home}", "train"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 keep_old_paths(
     "omega_training",

@@ -4,12 +4,16 @@ from pathlib import Path
 
 from omega_env.errors import InputError, unknown
 
+_RECOMMENDED = ("fast", "quickstart")
+
 
 def presets() -> dict[str, Path]:
+    """Each preset's file by its name, the recommended ones first."""
     packaged = Path(__file__).with_name("presets")
     # An editable install leaves them where the repository has them.
     folder = packaged if packaged.is_dir() else Path(__file__).parents[2] / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    found = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {name: found[name] for name in _RECOMMENDED if name in found} | found
 
 
 def summary(path: Path) -> str:

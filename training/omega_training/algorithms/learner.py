@@ -1,21 +1,146 @@
-"""What the training loop needs from an algorithm."""
+"""What the training loop needs from an algorithm, and the algorithms by name."""
 
-from typing import Protocol
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
 
+import torch
+
+from omega_env.errors import InputError
+from omega_env.workers.pool import Pool
 from omega_training.models.checkpoint import Tensors
+from omega_training.models.model import Model, Portable
+from omega_training.models.optimiser import Optimiser
+from omega_training.settings.schema import ALGORITHMS, Algorithm, Config
+from omega_training.settings.values import Section
 
 
-class Learner(Protocol):
+class Setup(NamedTuple):
+    """What a learner is given.
+
+    Attributes:
+        config: The run's config. `config.settings` is the algorithm's own section.
+        model: The network to train in place, on its device. `model.game` is the game.
+        pool: The workers. A single worker is this process.
+        ray: The address of the Ray cluster that `pool` uses, "" for a local one, or None.
+    """
+
+    config: Config
+    model: Model
+    pool: Pool
+    ray: str | None = None
+
+    def optimiser(self) -> Optimiser:
+        """A new optimiser of the network, as the config asks."""
+        return Optimiser(self.model.network, self.config.weight_decay, self.config.optimiser)
+
+    def for_workers(self) -> Portable:
+        """The present weights, to send with a task. Ray's tasks reserve no GPU, so use none."""
+        model = self.model
+        device, precision = model.device, model.precision
+        if self.ray is not None and device.type != "cpu":
+            device, precision = torch.device("cpu"), torch.float32
+        return Portable(model.game, model.blueprint, model.arrays(), device, precision)
+
+
+class Footprint(NamedTuple):
+    """Bytes, from which a learner estimates its memory.
+
+    Attributes:
+        weights: Of one copy of the network.
+        observation: Of one position's planes and mask.
+        activations: Of what a training batch keeps for each position until its backward pass.
+    """
+
+    weights: int
+    observation: int
+    activations: int
+
+
+class Need(NamedTuple):
+    """Bytes of memory, and whether they are on the model's device."""
+
+    size: float
+    on_device: bool = False
+
+
+class Learner(ABC):
+    """An algorithm. The loop around it evaluates, logs, saves, stops and resumes.
+
+    Attributes:
+        setup: What it was given.
+        uses_workers: Whether it takes `--workers` and `--ray`.
+        remarks: For a key of `fixed`, what to add where a change to it is refused.
+    """
+
+    uses_workers: ClassVar[bool] = False
+    remarks: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, setup: Setup) -> None:
+        """Raise `InputError` here for bad settings, since nothing has been written yet."""
+        self.setup = setup
+
+    @abstractmethod
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
-        """Gather experience and learn from it once. Return the steps taken, and figures to log.
+        """Gather experience and learn from it once.
 
-        `steps` were taken before. All randomness that `state` does not hold comes from `seed`.
+        Args:
+            steps: How many were taken before.
+            seed: The source of all randomness that `state` does not hold. The global
+                generators of torch, NumPy and Python are already seeded with it.
+
+        Returns:
+            The steps taken, and figures to log.
         """
 
     def state(self) -> Tensors:
         """Everything, besides the network's weights, that later iterations depend on."""
+        return {}
 
-    def restore(self, state: Tensors) -> None: ...
+    def restore(self, state: Tensors) -> None:  # noqa: B027 - for a learner with no state
+        """Take up what `state` gave."""
+
+    def close(self) -> None:  # noqa: B027 - most learners hold nothing
+        """Free threads, processes and the like. It is called however the run ends."""
+
+    @classmethod
+    def fixed(cls, config: Config) -> dict[str, Any]:
+        """The settings that its state depends on, and so a resumed run cannot change.
+
+        Values are plain. A list of dicts is taken for the game options of several boards.
+        """
+        return {}
+
+    @classmethod
+    def memory(cls, config: Config, footprint: Footprint) -> dict[str, Need]:
+        """The least memory that it needs beside the network's, by the config key to lower."""
+        return {}
+
+
+def register_algorithm(name: str, learner: type[Learner], section: type[Section] = Section) -> None:
+    """Let configs name an algorithm of your own.
+
+    Args:
+        name: What `algorithm` calls it, and the key of its section.
+        learner: A subclass of `Learner`.
+        section: A subclass of `Section` with its options, which it finds in `config.settings`.
+    """
+    for given, base in ((learner, Learner), (section, Section)):
+        if not (isinstance(given, type) and issubclass(given, base)):
+            raise InputError(
+                f"the algorithm {name!r} needs a subclass of omega_training.{base.__name__}, "
+                f"not {given!r}"
+            )
+    if inspect.isabstract(learner):
+        raise InputError(f"the algorithm {name!r} needs a method iterate(steps, seed)")
+    if name in (*Config.model_fields, *dir(Config)):
+        raise InputError(f"a config already has a {name!r}; choose another name for the algorithm")
+    ALGORITHMS.add(name, Algorithm(learner, section), source=learner)
+
+
+def learner_class(config: Config) -> type[Learner]:
+    return ALGORITHMS[config.algorithm].learner
 
 
 def is_due(every: int, before: int, after: int) -> bool:

@@ -4,11 +4,11 @@ The file is for one board: the one trained on, unless the game's flags choose an
 """
 
 import argparse
-import shlex
 from pathlib import Path
 
 from omega_env.agents.names import split_simulations
 from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
 from omega_env.errors import InputError, import_extra
 from omega_env.files import write_atomically
@@ -58,9 +58,10 @@ def run(args: argparse.Namespace) -> None:
     path = pretrained_file(game_from(args)) if is_pretrained else Path(source)
     checkpoint = checkpoints.load_checkpoint(path)
     game = game_from(args, None if is_pretrained else checkpoint.game)
-    checkpoints.check_fits(checkpoint.game, game, source)
+    model = checkpoint.model.for_game(game, source)
 
     exporter = import_extra("omega_training.models.export", "onnx")
+    contents = exporter.to_onnx(model, game)
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, exporter.to_onnx(checkpoint.network, game))
-    print(f"Wrote {out} for {game!r}. Try: omega eval {shlex.quote(str(out))} greedy")
+    write_atomically(out, contents)
+    print(f"Wrote {out} for {game!r}. Try: {command_hint('eval', out, 'greedy')}")

@@ -5,19 +5,15 @@ With no arguments, list the presets.
 
 import argparse
 import json
-import shlex
 import signal
-import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
 
+import omega_training
+from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
+from omega_env.cli.messages import say
 from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.errors import InputError, import_extra
+from omega_env.errors import InputError
 from omega_training.preset_files import config_file, presets, summary
-
-if TYPE_CHECKING:
-    from omega_training.runs.folder import RunFolder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,26 +48,6 @@ def _list_presets() -> None:
         print(f"  {name:<{width}}  {summary(path)}")
 
 
-def _run_to_resume(source: str, out: Path | None) -> tuple["RunFolder", Path]:
-    """The run, and the config file by which it goes on."""
-    from omega_training.runs.folder import RunFolder
-
-    given = user_path(source)
-    holder = RunFolder(given.parent)
-    if given in (holder.config, holder.latest, holder.best) and holder.summary.is_file():
-        given = holder.path
-    is_file = given.is_file()
-    if given.is_dir() or not (is_file or source in presets()):
-        if out is not None and out.resolve() != given.resolve():
-            raise InputError(f"a run goes on in its own folder, so leave out --out or {source}")
-        folder = RunFolder(given)
-    else:
-        folder = RunFolder(out) if out else RunFolder.only(given.stem)
-    folder.check_is_run()
-    # A preset only names the run, which goes on with its own config. A file may have been edited.
-    return folder, given if is_file else folder.config
-
-
 def run(args: argparse.Namespace) -> int:
     if args.source is None and not (args.resume and args.out):
         if args.resume or args.out or args.overrides or args.init:
@@ -83,23 +59,35 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if args.resume and args.init:
         raise InputError("--init starts a new run, so it cannot go with --resume")
-    file = None if args.resume else config_file(args.source)
+    if not args.resume:
+        config_file(args.source)  # a misspelt name need not wait for torch
+    return _train(args)
 
-    trainer = import_extra("omega_training.runs.trainer", "train")
-    from omega_training.config import load_config
-    from omega_training.runs.folder import RunFolder
 
-    if file is None:
-        folder, file = _run_to_resume(args.source or str(args.out), args.out)
-    else:
-        folder = RunFolder(args.out) if args.out else RunFolder.unused(file.stem)
+def _train(args: argparse.Namespace) -> int:
+    train = omega_training.train  # first, since it says how to get a missing extra
+    from omega_training.runs.trainer import Interrupted
+
+    class Watch(omega_training.Callback):
+        has_trained = False
+
+        def on_save(self, run: omega_training.Run) -> None:
+            self.has_trained = True
+
     init = [f"init={json.dumps(args.init)}"] if args.init else []
-    config = load_config(file, [*args.overrides, *init])
-
-    is_finished = trainer.train(config, folder, args.resume, args.workers, args.ray)
-    path = shlex.quote(str(folder.path))
-    if not is_finished:
-        print(f"Saved. Continue with: omega train {path} --resume", file=sys.stderr)
+    try:
+        trained = train(
+            args.source,
+            args.out,
+            overrides=[*args.overrides, *init],
+            callbacks=[watch := Watch()],
+            resume=args.resume,
+            workers=args.workers,
+            ray=args.ray,
+        )
+    except Interrupted as stop:
+        say(f"Saved. Continue with: {command_hint('train', stop.run.path, '--resume')}")
         return 128 + signal.SIGINT
-    print(f"Trained {path}. Try: omega eval {path} heuristic")
+    if watch.has_trained:
+        print(f"Trained {trained.path}. Try: {command_hint('eval', trained.path, 'heuristic')}")
     return 0

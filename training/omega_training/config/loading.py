@@ -1,64 +1,149 @@
-"""From a file and `--set` overrides to a checked config, and back to a file."""
+"""From a file or a dict, and overrides, to a checked config, and back to a file."""
 
+import copy
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
+from omega_env.core.game import Game
 from omega_env.core.grid import parse_map
 from omega_env.errors import InputError, refuse_newer
 from omega_env.files import read_text
+from omega_env.networks.stored import BOARD
 from omega_training.config.problems import explain
-from omega_training.config.schema import FORMAT_VERSION, Config
 from omega_training.config.yaml_text import dump_yaml, parse_yaml
+from omega_training.preset_files import config_file
+from omega_training.settings.curricula import Board
+from omega_training.settings.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
+
+#: A preset's name, a file, the values that a file would hold, or a config.
+Source = str | os.PathLike[str] | Mapping[str, Any] | Config
+#: Values by dotted key, or text as `--set` takes it.
+Overrides = Mapping[str, Any] | Sequence[str]
 
 _FOLDED_MAP = re.compile(r"[.#]+( +[.#]+)+\n?")
 
 
-def load_config(path: Path, overrides: Sequence[str] = ()) -> Config:
+def make_config(source: Source, overrides: Overrides = ()) -> Config:
+    """A checked config from a preset's name, a file, a dict or a `Config`.
+
+    Args:
+        source: The settings to start from.
+        overrides: Values by dotted key, as in `{"game.size": 6}`, or `["game.size=6"]`.
+
+    Raises:
+        InputError: Naming the first key that is wrong.
+    """
+    if isinstance(source, Config):
+        values = source.model_dump(exclude_unset=True) | {"algorithm": source.algorithm}
+        return _checked(values, overrides, Path())
+    if isinstance(source, Mapping):
+        return _checked(copy.deepcopy(dict(source)), overrides, Path())
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a config is a preset's name, a file, a dict or a Config, not {source!r}")
+    return load_config(config_file(os.path.expanduser(source)), overrides)
+
+
+def load_config(path: Path, overrides: Overrides = ()) -> Config:
+    """A checked config from a YAML file, with `overrides` as in `make_config`."""
     values = parse_yaml(read_text(path, "config"), str(path))
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no settings; it should have lines such as 'steps: 100000'")
     if isinstance(values.get("format"), int):
         refuse_newer(f"{path} has format", values["format"], FORMAT_VERSION)
-    for assignment in overrides:
-        _assign(values, assignment)
+    return _checked(values, overrides, Path(path).parent)
+
+
+def dump_config(config: Config) -> str:
+    """Every setting that is in use, as YAML that `load_config` reads back."""
+    return dump_yaml(config.in_use())
+
+
+def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Config:
+    assignments = list(_assignments(overrides))
+    _drop_options_of_replaced_network(values, dict(assignments))
+    for key, value in assignments:
+        _assign(values, key, value)
     try:
         config = Config.model_validate(values)
     except pydantic.ValidationError as error:
         raise explain(error) from error
-    _check_is_used(config, values, overrides)
-    for options in (config.game, *(board.options for board in config.alphazero.boards)):
-        _inline_map(options, path.parent)
+    _check_is_used(config, values, [key for key, _ in assignments])
+    for options in (config.game, *(board.options for board in _boards(config))):
+        _inline_map(options, folder)
     config.make_game()
     return config
 
 
-def dump_config(config: Config) -> str:
-    return dump_yaml(config.in_use())
+def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
+    if isinstance(overrides, Mapping):
+        for key, value in overrides.items():
+            is_path = isinstance(value, os.PathLike)
+            yield str(key), os.fspath(value) if is_path else copy.deepcopy(value)
+        return
+    for assignment in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, text = str(assignment).partition("=")
+        if not equals:
+            raise InputError(f"--set takes key=value, not {assignment!r}")
+        yield key.strip(), parse_yaml(text, f"--set {key}")
 
 
-def _check_is_used(config: Config, values: dict[str, Any], overrides: Sequence[str]) -> None:
-    """A config may hold both algorithms' sections, provided that it chooses between them."""
-    unused = config.unused_section
-    for assignment in overrides:
-        if assignment.partition("=")[0].strip().split(".")[0] == unused:
+def _drop_options_of_replaced_network(values: dict[str, Any], changes: dict[str, Any]) -> None:
+    network = values.get("network")
+    if isinstance(network, dict):
+        name = network.get("name", BOARD)
+        if changes.get("network.name", name) != name:
+            network.pop("options", None)
+
+
+def _assign(values: dict[str, Any], path: str, value: Any) -> None:
+    if isinstance(values.get("game"), str | Game):
+        values["game"] = Config.model_validate({"game": values["game"]}).game
+    *parents, key = path.split(".")
+    for parent in parents:
+        if values.get(parent) is None:
+            values[parent] = {}
+        values = values[parent]
+        if not isinstance(values, dict):
+            raise InputError(f"--set {path}: {parent} has no keys of its own; set it as a whole")
+    values[key] = value
+
+
+def _check_is_used(config: Config, values: dict[str, Any], overridden: list[str]) -> None:
+    """A config may hold several algorithms' sections, provided that it chooses between them."""
+    unused = [name for name in sections() if name != config.algorithm]
+    for key in overridden:
+        section, _, inner = key.partition(".")
+        if section in unused:
+            raise InputError(f"--set {key} has no effect while algorithm is {config.algorithm}")
+        if section == "network" and inner in BOARD_KEYS and config.network.name != BOARD:
             raise InputError(
-                f"--set {assignment} has no effect while algorithm is {config.algorithm}"
+                f"--set {key} has no effect on the network {config.network.name!r}; "
+                "its own arguments go under network.options"
             )
-    if values.get(unused) and "algorithm" not in values:
-        raise InputError(
-            f"config key {unused!r} has no effect while algorithm is {config.algorithm}; "
-            f"add 'algorithm: {unused}'"
-        )
+    for name in unused:
+        if values.get(name) and "algorithm" not in values:
+            raise InputError(
+                f"config key {name!r} has no effect while algorithm is {config.algorithm}; "
+                f"add 'algorithm: {name}'"
+            )
+
+
+def _boards(config: Config) -> Iterator[Board]:
+    for _, value in config.settings:
+        if isinstance(value, list):
+            yield from (item for item in value if isinstance(item, Board))
 
 
 def _inline_map(options: dict[str, Any], folder: Path) -> None:
     """A run keeps a map itself, so that it does not depend on the file."""
     board_map = options.get("board_map")
+    if isinstance(board_map, os.PathLike):
+        board_map = os.fspath(board_map)
     if isinstance(board_map, str):
         if _FOLDED_MAP.fullmatch(board_map):
             raise InputError(
@@ -67,19 +152,3 @@ def _inline_map(options: dict[str, Any], folder: Path) -> None:
             )
         beside = folder / board_map.strip()
         options["board_map"] = parse_map(beside if os.path.isfile(beside) else board_map).to_map()
-
-
-def _assign(values: dict[str, Any], assignment: str) -> None:
-    path, equals, text = assignment.partition("=")
-    if not equals:
-        raise InputError(f"--set takes key=value, not {assignment!r}")
-    if isinstance(values.get("game"), str):
-        values["game"] = {"name": values["game"]}
-    *parents, key = path.strip().split(".")
-    for parent in parents:
-        if values.get(parent) is None:
-            values[parent] = {}
-        values = values[parent]
-        if not isinstance(values, dict):
-            raise InputError(f"--set {path}: {parent} has no keys of its own; set it as a whole")
-    values[key] = parse_yaml(text, f"--set {path}")

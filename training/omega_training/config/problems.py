@@ -1,14 +1,17 @@
 """What pydantic found wrong with a config, as one line in the config's own terms."""
 
+import difflib
 import typing
 from collections.abc import Iterator
 from typing import Any
 
 import pydantic
+from pydantic.fields import FieldInfo
 
 from omega_env.errors import InputError, unknown
 from omega_env.games import game_names, game_options
-from omega_training.config.schema import Config, Section
+from omega_training.settings.schema import Config, Network, sections
+from omega_training.settings.values import Section
 
 #: By the first word of pydantic's name for the problem.
 _KINDS = {
@@ -29,6 +32,8 @@ def explain(error: pydantic.ValidationError) -> InputError:
     if problem["type"] in _UNKNOWN_KEY:
         *parents, name = problem["loc"]
         return _unknown_key(_dotted(parents), str(name))
+    if not problem["loc"]:
+        return InputError(_reason(problem))
     return InputError(f"config key {_dotted(problem['loc'])!r}: {_reason(problem)}")
 
 
@@ -41,6 +46,9 @@ def _reason(problem: Any) -> str:
         return str(problem["ctx"]["error"])
     if problem["type"] == "missing":
         return "it is missing"
+    if problem["type"] == "less_than_equal":
+        limit = f"{problem['ctx']['le']:,}".removesuffix(".0")
+        return f"should be at most {limit} (got {problem['input']!r})"
     kind = _KINDS.get(problem["type"].partition("_")[0])
     wanted = f"should be {kind}" if kind else problem["msg"].removeprefix("Input ").lower()
     given = "nothing" if problem["input"] is None else repr(problem["input"])
@@ -50,8 +58,8 @@ def _reason(problem: Any) -> str:
 def _unknown_key(section: str, name: str) -> InputError:
     key = f"{section}.{name}" if section else name
     options = {option: None for game in game_names() for option in game_options(game)}
-    holder = f"{section}.options" if section == "alphazero.boards" else "game"
-    known = [*_keys(Config), *(f"{holder}.{option}" for option in options)]
+    holder = f"{section}.options" if section.endswith(".boards") else "game"
+    known = [*config_keys(), *(f"{holder}.{option}" for option in options)]
     if "." in name and key in known:
         outer, _, inner = name.partition(".")
         return InputError(
@@ -61,12 +69,23 @@ def _unknown_key(section: str, name: str) -> InputError:
     if misplaced := [other for other in known if other.rpartition(".")[2] == name]:
         nearest = max(misplaced, key=lambda other: other.startswith(f"{section}."))
         return InputError(f"unknown config key {key!r}; did you mean {nearest!r}?")
+    if section == "network" and not difflib.get_close_matches(name, Network.model_fields):
+        return InputError(f"unknown config key {key!r}; did you mean 'network.options.{name}'?")
     return unknown("config key", key, [k for k in known if k.rpartition(".")[0] == section])
 
 
-def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+def config_keys() -> dict[str, FieldInfo]:
+    """Every dotted key of a config, with its default, limits and description."""
+    keys = dict(_fields(Config, ""))
+    for name, section in sections().items():
+        keys[name] = FieldInfo(annotation=section, description=section.__doc__)
+        keys.update(_fields(section, f"{name}."))
+    return keys
+
+
+def _fields(section: type[Section], prefix: str) -> Iterator[tuple[str, FieldInfo]]:
     for name, field in section.model_fields.items():
-        yield prefix + name
+        yield prefix + name, field
         for kind in (field.annotation, *typing.get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _keys(kind, f"{prefix}{name}.")
+                yield from _fields(kind, f"{prefix}{name}.")

@@ -6,10 +6,7 @@ from typing import Any
 import yaml
 
 from omega_env.errors import InputError
-
-#: One hundred to some people, and a hundred thousand to others. It is left as text, so that
-#: a key which takes whole numbers can refuse it.
-DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.000)+")
+from omega_training.settings.values import DOTTED_THOUSANDS
 
 _SCIENTIFIC = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$")
 #: What YAML says of a stray or a missing space.
@@ -46,6 +43,7 @@ def _integer(loader: _Loader, node: Any) -> int | str:
 
 
 def _decimal(loader: _Loader, node: Any) -> float | str:
+    """What can be read two ways stays text, so that a key for whole numbers can refuse it."""
     if ":" in node.value or DOTTED_THOUSANDS.fullmatch(node.value):
         return str(node.value)
     return loader.construct_yaml_float(node)

@@ -1,16 +1,24 @@
-"""The policy and value network. It is convolutional, so its weights fit any board."""
+"""The network `board`. It is convolutional, so its weights fit any board."""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omega_env.batching.planes import FEATURES
 from omega_env.core.game import Game
-from omega_training.models.masking import masked_logits
+from omega_env.errors import InputError, whole_number
+from omega_env.networks.stored import BOARD, Blueprint
+from omega_training.models.masking import masked_log_softmax
+from omega_training.models.model import Model
+from omega_training.models.networks import NetworkSpec, Outputs, register_network
+from omega_training.settings.schema import MAX_BLOCKS, MAX_CHANNELS
+
+__all__ = ["BoardNetwork", "NetworkShape", "Prediction", "action_columns", "masked_log_softmax"]
 
 _HEAD_WIDTH = 64
 _CELL_SHARE = 1 / 16  # scales each cell's part of a margin, so that the sum starts small
@@ -18,6 +26,8 @@ _CELL_SHARE = 1 / 16  # scales each cell's part of a margin, so that the sum sta
 
 @dataclass(frozen=True)
 class NetworkShape:
+    """The sizes of a `BoardNetwork`."""
+
     planes: int
     players: int
     channels: int
@@ -73,6 +83,8 @@ class _Block(nn.Module):
 
 
 class BoardNetwork(nn.Module):
+    """Residual convolutions, with heads for the policy, the margin, the win and the colours."""
+
     def __init__(self, shape: NetworkShape) -> None:
         super().__init__()
         self.shape = shape
@@ -92,9 +104,11 @@ class BoardNetwork(nn.Module):
 
     def forward(self, planes: Tensor, columns: Tensor) -> Prediction:
         """`planes` are observations with features, (N, H, W, C), all of one board."""
-        players = self.shape.players
-        on_board = planes[:1, :, :, : players + 1].float().sum(-1, keepdim=True)
-        cells = on_board.sum()
+        on_board = planes[:1, :, :, : self.shape.players + 1].float().sum(-1, keepdim=True)
+        return self._predict(planes, columns, on_board)
+
+    def _predict(self, planes: Tensor, columns: Tensor, on_board: Tensor) -> Prediction:
+        players, cells = self.shape.players, on_board.sum()
         # Counts and margins run to 127, yet matter most near 0.
         raw = planes.to(self.precision)
         inputs = raw.sign() * raw.abs().log1p()
@@ -124,7 +138,53 @@ class BoardNetwork(nn.Module):
     def device(self) -> torch.device:
         return self.stem.kernel.device
 
+    def muon_parameters(self) -> list[Tensor]:
+        return [module.kernel for module in self.modules() if isinstance(module, _Convolution)]
 
-def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
-    """Illegal actions get a finite log-probability whose exponential is exactly 0."""
-    return functional.log_softmax(masked_logits(logits, masks), dim=-1)
+
+class _OnOneBoard(BoardNetwork):
+    """A `BoardNetwork` that knows its board, as every registered network does."""
+
+    takes_int8 = True
+
+    def __init__(self, spec: NetworkSpec, channels: int = 32, blocks: int = 2) -> None:
+        channels = whole_number("channels", channels, 1, MAX_CHANNELS)
+        blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
+        super().__init__(NetworkShape(spec.observation_shape[-1], spec.players, channels, blocks))
+        grid = spec.game.grid
+        on_board = np.isin(np.arange(grid.squares), grid.square_of).reshape(1, *grid.shape, 1)
+        self.on_board = nn.Buffer(torch.from_numpy(on_board).float(), persistent=False)
+        self.columns = nn.Buffer(action_columns(spec.game), persistent=False)
+
+    def forward(self, planes: Tensor, columns: Tensor | None = None) -> Any:
+        """`Outputs`, or with `columns` a `Prediction` for the board that they are of."""
+        if columns is not None:
+            return super().forward(planes, columns)
+        found = self._predict(planes, self.columns, self.on_board)
+        wins = self.win_logits(found)
+        return Outputs(found.logits, found.to_come, wins, found.colours, found.summary)
+
+
+register_network(BOARD, _OnOneBoard)
+
+
+def as_model(network: nn.Module | Model, game: Game) -> Model:
+    """A model on the board of `game` that shares the weights of a model or a `BoardNetwork`."""
+    if isinstance(network, Model):
+        return network.for_game(game)
+    if not isinstance(network, BoardNetwork):
+        raise InputError(
+            f"a bare {type(network).__name__} does not say how it is built; "
+            "pass the model that holds it, such as checkpoint.model or run.model"
+        )
+    options = {"channels": network.shape.channels, "blocks": network.shape.blocks}
+    try:
+        model = Model.from_weights(game, Blueprint(BOARD, options, FEATURES), network.state_dict())
+    except RuntimeError as error:
+        raise InputError(
+            f"this network is not for the feature planes of {game!r}; "
+            "for other planes, pass checkpoint.model or run.model"
+        ) from error
+    model.network.load_state_dict(network.state_dict(keep_vars=True), assign=True)
+    model.network.train(network.training)
+    return model.place(network.device, network.precision)

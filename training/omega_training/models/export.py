@@ -4,17 +4,20 @@ import contextlib
 import logging
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import onnxscript  # noqa: F401 - torch imports it late, and would not say which extra has it
 import torch
 from torch import Tensor, nn
 
 import omega_env
-from omega_env.agents.network import feature_observer
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
+from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_training.models.board import BoardNetwork, action_columns
+from omega_env.errors import InputError
+from omega_training.models.board import as_model
 from omega_training.models.masking import masked_logits
+from omega_training.models.model import Model
 
 __all__ = ["to_onnx"]
 
@@ -22,25 +25,52 @@ _OPSET = 18
 
 
 class _Exported(nn.Module):
-    def __init__(self, network: BoardNetwork, game: Game) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network = network
-        self.columns = nn.Buffer(action_columns(game))
+        self.network, self._model = model.network, model
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        prediction = self.network(observation, self.columns)
-        logits = masked_logits(prediction.logits, action_mask.float())
-        return logits, self.network.win_logits(prediction).softmax(dim=1)
+        outputs = self._model(observation)
+        return masked_logits(outputs.logits, action_mask.float()), outputs.wins.softmax(dim=1)
 
 
-def to_onnx(network: BoardNetwork, game: Game) -> bytes:
-    """The contents of an `.onnx` file, as `docs/export.md` describes it."""
+def to_onnx(network: nn.Module | Model, game: Game) -> bytes:
+    """The contents of an `.onnx` file, as `docs/export.md` describes it.
+
+    Args:
+        network: A `Model`, such as `run.model` or `checkpoint.model`, or a `BoardNetwork`.
+        game: The game and the board that the file is to play.
+
+    Raises:
+        InputError: If the network does not fit that board, or torch cannot export it.
+    """
+    model = as_model(network, game).copy().place(torch.device("cpu"), torch.float32)
+    try:
+        proto = _traced(model)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise InputError(
+            f"torch cannot export the network {model.blueprint.name!r} ({cause}); "
+            "its forward must pass torch.export, for any batch size"
+        ) from error
+    graph = proto.graph
+    # The exporter's notes hold stack traces, with paths of the machine that it ran on.
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
+        part.ClearField("metadata_props")
+    proto.producer_name, proto.producer_version = "omega-env", omega_env.__version__
+    proto.metadata_props.add(key=METADATA_KEY, value=describe(game, model.planes))
+    contents: bytes = proto.SerializeToString()
+    return contents
+
+
+def _traced(model: Model) -> Any:
+    game = model.game
     # Two rows, because the exporter takes an axis of length 1 to be fixed.
-    example = feature_observer(game).observe(game.start()[None].repeat(2, axis=0))
+    example = observer_for(game, model.planes).observe(game.start()[None].repeat(2, axis=0))
     batch = torch.export.Dim("batch")
     with _quietly():
         program = torch.onnx.export(
-            _Exported(network, game).eval(),
+            _Exported(model).eval(),
             tuple(map(torch.from_numpy, example)),
             input_names=INPUTS,
             output_names=OUTPUTS,
@@ -50,15 +80,7 @@ def to_onnx(network: BoardNetwork, game: Game) -> bytes:
             verbose=False,
         )
     assert program is not None
-    model = program.model_proto
-    graph = model.graph
-    # The exporter's notes hold stack traces, with paths of the machine that it ran on.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
-        part.ClearField("metadata_props")
-    model.producer_name, model.producer_version = "omega-env", omega_env.__version__
-    model.metadata_props.add(key=METADATA_KEY, value=describe(game))
-    contents: bytes = model.SerializeToString()
-    return contents
+    return program.model_proto
 
 
 @contextlib.contextmanager

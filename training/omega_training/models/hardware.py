@@ -1,19 +1,39 @@
-"""Choosing the device and the precision."""
+"""Choosing the device and the precision, and how much memory there is."""
 
+import contextlib
+import logging
+import sys
+from pathlib import Path
+
+import psutil
 import torch
 
 from omega_env.errors import InputError
 
+_log = logging.getLogger(__name__)
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def _probed(name: str) -> torch.device:
+    """A card can be found, and yet be too old for the kernels in this build of torch."""
+    ones = torch.ones(2, 2, device=name)
+    (ones @ ones).sum().item()
+    return ones.device
+
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """`auto` is CUDA if a calculation works there, and else the CPU."""
+    if name == "auto" and not torch.cuda.is_available():
+        return torch.device("cpu")
     try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).item()
+        return _probed("cuda" if name == "auto" else name)
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"device {name!r} is not available here; use auto or cpu") from error
-    return device
+        if name != "auto":
+            raise InputError(f"device {name!r} is not available here; use auto or cpu") from error
+        reason = str(error).partition("\n")[0]
+        _log.warning("this torch cannot use the GPU (%s), so training uses the CPU", reason)
+        return torch.device("cpu")
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
@@ -25,3 +45,14 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     else:
         is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if is_native else torch.float32
+
+
+def usable_memory() -> int:
+    """Bytes: the machine's, or less where a container or `ulimit -v` allows less."""
+    limits = [psutil.virtual_memory().total]
+    if sys.platform == "linux":
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+        for path in _CONTAINER_LIMITS:
+            with contextlib.suppress(OSError, ValueError):  # it is absent, or says "max"
+                limits.append(int(Path(path).read_text()))
+    return int(min(limit for limit in limits if limit > 0))

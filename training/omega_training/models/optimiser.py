@@ -1,24 +1,50 @@
-"""Muon for the convolutions and AdamW for the rest, behind one optimiser's interface."""
+"""Muon or AdamW for a network's hidden matrices, and AdamW for the rest, as one optimiser."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from omega_training.models.board import BoardNetwork
+from omega_training.models.muon import Matrices, Muon, as_one_matrix, as_stack
+
+_NARROWEST = 8  # a narrower matrix is taken for a head, or for a vector
+
+
+def hidden_matrices(network: nn.Module) -> dict[Tensor, Matrices]:
+    """Those that the network names, or else every wide weight that is no embedding."""
+    if named := getattr(network, "muon_parameters", None):
+        return {p: as_stack(p) for p in named() if p.requires_grad}
+    tables = {m.weight for m in network.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)}
+    weights = (p for p in network.parameters() if p.requires_grad and p.ndim > 1)
+    shapes = {p: as_one_matrix(p) for p in weights if p not in tables}
+    return {p: shape for p, shape in shapes.items() if min(shape[1:]) >= _NARROWEST}
 
 
 class Optimiser:
-    def __init__(self, network: BoardNetwork, weight_decay: float) -> None:
-        self._named = dict(network.named_parameters())
-        kernels = [p for name, p in self._named.items() if name.endswith(".kernel")]
-        others = [p for name, p in self._named.items() if not name.endswith(".kernel")]
-        self._parts: list[torch.optim.Optimizer] = [
-            # This scaling lets the two share one learning rate.
-            torch.optim.Muon(kernels, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, weight_decay=0.0, betas=(0.9, 0.99), fused=True),
+    """Trains any network.
+
+    Args:
+        network: The network, on its device.
+        weight_decay: Of the hidden matrices. Nothing else decays.
+        kind: What trains the hidden matrices: "muon" or "adamw".
+    """
+
+    def __init__(self, network: nn.Module, weight_decay: float, kind: str = "muon") -> None:
+        self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        matrices = hidden_matrices(network)
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in self._named.values() if p not in matrices], "weight_decay": 0.0}
         ]
+        self._parts: list[Muon | torch.optim.AdamW] = []
+        if kind == "muon":
+            self._parts.append(Muon(matrices, weight_decay))
+        else:
+            groups.append({"params": list(matrices), "weight_decay": weight_decay})
+        self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
+        self._part_of = {
+            p: part for part in self._parts for group in part.param_groups for p in group["params"]
+        }
 
     @property
     def param_groups(self) -> list[dict[str, Any]]:
@@ -29,27 +55,25 @@ class Optimiser:
             group["lr"] = rate
 
     def zero_grad(self) -> None:
-        for part in self._parts:
-            part.zero_grad()
+        for parameter in self._named.values():
+            parameter.grad = None
 
     def step(self) -> None:
         for part in self._parts:
             part.step()
 
-    def _states(self) -> Iterator[tuple[str, Tensor, dict[str, Tensor]]]:
-        for part in self._parts:
-            mine = {id(p) for group in part.param_groups for p in group["params"]}
-            for name, parameter in self._named.items():
-                if id(parameter) in mine:
-                    yield name, parameter, part.state[parameter]
-
     def tensors(self) -> dict[str, Tensor]:
         """The running averages, by parameter name, for a checkpoint."""
-        return {f"{name}/{key}": v for name, _, state in self._states() for key, v in state.items()}
+        return {
+            f"{name}/{key}": value
+            for name, parameter in self._named.items()
+            for key, value in self._part_of[parameter].state.get(parameter, {}).items()
+        }
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
-        for name, parameter, state in self._states():
-            for path, value in tensors.items():
-                owner, _, key = path.partition("/")
-                if owner == name:
-                    state[key] = value.to(parameter.device, copy=True)
+        for path, value in tensors.items():
+            name, _, key = path.rpartition("/")
+            parameter = self._named[name]
+            dtype = value.dtype if key == "step" else parameter.dtype
+            state = self._part_of[parameter].state[parameter]
+            state[key] = value.to(parameter.device, dtype, copy=True)

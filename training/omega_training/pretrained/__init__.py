@@ -3,10 +3,11 @@
 import functools
 from pathlib import Path
 
+from omega_env.agents.network import Predictor
 from omega_env.arrays import Floats, Mask, Planes
 from omega_env.core.game import Game
 from omega_env.errors import InputError
-from omega_training.models.predictor import TorchPredictor, load_predictor
+from omega_training.models.predictor import load_predictor
 
 
 def pretrained_file(game: Game) -> Path:
@@ -19,7 +20,7 @@ def pretrained_file(game: Game) -> Path:
 
 
 @functools.lru_cache(maxsize=32)
-def _predictor(game: Game) -> TorchPredictor:
+def _predictor(game: Game) -> Predictor:
     return load_predictor(pretrained_file(game))
 
 

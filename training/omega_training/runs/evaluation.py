@@ -1,44 +1,64 @@
 """Measuring a network during training, and telling which measurement is the better."""
 
-import copy
+import logging
 import statistics
-import sys
+from collections.abc import Collection
 
 import torch
 
-from omega_env.agents.network import NetworkAgent
 from omega_env.arena import play_match
-from omega_env.core.game import Game
-from omega_training.config.schema import Evaluation
-from omega_training.models.board import BoardNetwork
-from omega_training.models.predictor import TorchPredictor
-from omega_training.runs.logs import DRAWS, WINS, Row
+from omega_training.models.model import Model
+from omega_training.runs.run import DRAWS, WINS, Figures, Run
+from omega_training.settings.schema import Evaluation
+
+_log = logging.getLogger(__name__)
 
 # The best checkpoint is picked on these games, so they are not the ones that `omega eval` plays.
 _SEED = 2**40
 
 
-def evaluate(network: BoardNetwork, game: Game, settings: Evaluation) -> Row:
-    """The shares of games won and drawn against each opponent."""
-    player = copy.deepcopy(network)
-    player.precision = torch.float32  # as it will play from its checkpoint
-    agent = NetworkAgent(TorchPredictor(player, game))
-    results: Row = {}
+def evaluate(model: Model, settings: Evaluation) -> Figures:
+    """The shares of games won and drawn against each opponent whose match had no forfeit."""
+    player = model.copy().place(model.device, torch.float32)  # as it plays from its checkpoint
+    player.network.eval()
+    agent = player.agent()
+    results: Figures = {}
     for name in settings.opponents:
-        match = play_match(game, agent, name, settings.games, _SEED)
+        match = play_match(model.game, agent, name, settings.games, _SEED)
         if match.forfeits:
-            print(f"Left {name} out of the evaluation: {match.forfeits[0].reason}", file=sys.stderr)
+            _log.warning("left %s out of the evaluation: %s", name, match.forfeits[0].reason)
         else:
             results[WINS + name] = match.wins / match.games
             results[DRAWS + name] = match.draws / match.games
     return results
 
 
-def is_no_worse(new: Row, old: Row) -> bool:
-    """By the mean score against the opponents that both have met. A draw counts half."""
-    shared = [key.removeprefix(WINS) for key in new if key.startswith(WINS) and key in old]
+def _opponents(results: Figures) -> list[str]:
+    return [key.removeprefix(WINS) for key in results if key.startswith(WINS)]
 
-    def score(row: Row) -> float:
-        return statistics.fmean(row[WINS + name] + row[DRAWS + name] / 2 for name in shared)
+
+def is_no_worse(new: Figures, old: Figures, opponents: Collection[str] = ()) -> bool:
+    """By the mean score against the opponents that both have met. A draw counts half.
+
+    `new` cannot win without a result that `old` has against one of the run's `opponents`.
+    """
+    if not _opponents(new) or any(WINS + n in old and WINS + n not in new for n in opponents):
+        return False
+    shared = [name for name in _opponents(new) if WINS + name in old]
+
+    def score(results: Figures) -> float:
+        return statistics.fmean(results[WINS + name] + results[DRAWS + name] / 2 for name in shared)
 
     return not shared or score(new) >= score(old)
+
+
+def win_rates(results: Figures) -> str:
+    rates = []
+    for name in _opponents(results):
+        draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
+        rates.append(f"{name} {results[WINS + name]:.0%}{draws}")
+    return ", ".join(rates)
+
+
+def report(run: Run, results: Figures) -> str:
+    return f"{run.steps:>11,} steps {run.seconds:6.0f} s  wins v {win_rates(results)}"

@@ -13,30 +13,40 @@ import filelock
 
 from omega_env.errors import InputError
 from omega_env.files import write_atomically
+from omega_env.networks.stored import BEST, LATEST
 from omega_training.config import Config, dump_config
-from omega_training.models.checkpoint import BEST, LATEST
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("omega-env", "torch", "numba", "numpy", "gymnasium", "sb3-contrib")
-_LOCK = ".lock"
+_LOCK, _PARTIAL = ".lock", ".*.partial"
 
 
 class RunFolder:
+    """The paths of a run's files."""
+
     def __init__(self, path: Path) -> None:
+        self._locate(Path(path))
+        self._alternatives: Iterator[Path] | None = None
+
+    def _locate(self, path: Path) -> None:
         self.path = path
         self.config = path / "config.yaml"
         self.summary = path / "run.json"
         self.best = path / BEST
         self.latest = path / LATEST
+        self.snapshots = path / "snapshots"
         self.table = path / "progress.csv"
         self.curve = path / "learning-curve.png"
         self.tensorboard = path / "tensorboard"
 
     @classmethod
     def unused(cls, name: str) -> "RunFolder":
-        """`runs/NAME`, or `runs/NAME-2` and so on where that is taken."""
+        """`runs/NAME`, or `runs/NAME-2` and so on where that is taken, now or by `locked`."""
         paths = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-        return cls(next(path for path in paths if not path.exists()))
+        free = (path for path in paths if not path.exists())
+        folder = cls(next(free))
+        folder._alternatives = free
+        return folder
 
     @classmethod
     def only(cls, name: str) -> "RunFolder":
@@ -45,13 +55,22 @@ class RunFolder:
             raise InputError(f"runs/ has several runs of {name}; name the folder to resume")
         return cls(Path("runs", name))
 
+    def snapshot(self, steps: int) -> Path:
+        return self.snapshots / f"{steps:012}.safetensors"
+
+    def snapshots_by_step(self) -> dict[int, Path]:
+        paths = self.snapshots.glob("*.safetensors")
+        return dict(sorted((int(path.stem), path) for path in paths if path.stem.isdecimal()))
+
     def check_is_new(self) -> None:
-        if self.config.exists() and self.summary.exists():
+        if self._alternatives is not None:
+            return
+        if self.config.exists() and (self.summary.exists() or (self.path / _LOCK).exists()):
             raise InputError(
                 f"{self.path} already holds a run; add --resume, or choose another --out"
             )
         is_file = self.path.exists() and not self.path.is_dir()
-        if is_file or any(entry.name != _LOCK for entry in self.path.glob("*")):
+        if is_file or any(not (e.name == _LOCK or e.match(_PARTIAL)) for e in self.path.glob("*")):
             raise InputError(f"{self.path} exists and is not an empty folder; choose another --out")
 
     def check_is_run(self) -> None:
@@ -68,15 +87,26 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
+        """Make the folder if need be, and keep other runs out of it."""
+        self._make()
         try:
             lock = filelock.FileLock(self.path / _LOCK).acquire(timeout=0)
         except filelock.Timeout as error:
             raise InputError(f"another process is training in {self.path}") from error
         with lock:
-            for left_by_a_kill in self.path.glob(".*.partial"):
+            for left_by_a_kill in [*self.path.glob(_PARTIAL), *self.snapshots.glob(_PARTIAL)]:
                 left_by_a_kill.unlink()
             yield
+
+    def _make(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        while self._alternatives is not None:
+            try:
+                self.path.mkdir()
+                self._alternatives = None
+            except FileExistsError:  # a run that started at the same time has taken it
+                self._locate(next(self._alternatives))
+        self.path.mkdir(exist_ok=True)
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.config, dump_config(config).encode())

@@ -1,62 +1,96 @@
-"""A run's history as a CSV table, TensorBoard events and a learning curve."""
+"""The callbacks that write a run's summary, table, TensorBoard events and learning curve.
+
+Each is made from the history in the checkpoint, so a resume repairs any that is stale.
+"""
 
 import csv
 import io
-from collections.abc import Sequence
-from pathlib import Path
+import time
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
-from torch.utils.tensorboard import SummaryWriter
+import torch
 
 from omega_env.files import write_atomically
+from omega_training.runs.callbacks import Callback, Harmless
+from omega_training.runs.curve import draw_curve
+from omega_training.runs.folder import RunFolder
+from omega_training.runs.run import Figures, Run
 
-Row = dict[str, float]
-
-WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
-
-
-def write_table(path: Path, history: Sequence[Row]) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({key: 0 for row in history for key in row}))
-    writer.writeheader()
-    writer.writerows(history)
-    write_atomically(path, text.getvalue().encode())
+_SECONDS_BETWEEN_CURVES = 60
 
 
-def draw_curve(path: Path, history: Sequence[Row], title: str) -> None:
-    figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
-    for key in {key: 0 for row in history for key in row if key.startswith(WINS)}:
-        opponent = key.removeprefix(WINS)
-        rows = [row for row in history if key in row]
-        steps = [row["steps"] for row in rows]
-        name = opponent.replace("$", r"\$")  # a pair of them would start a formula
-        [line] = axes.plot(steps, [row[key] for row in rows], ".-", label=f"wins v {name}")
-        if any(draws := [row[DRAWS + opponent] for row in rows]):
-            axes.plot(steps, draws, ":", color=line.get_color(), label=f"draws v {name}")
-    axes.set(
-        title=title, xlabel="steps", ylabel="share of games", ylim=(-0.02, 1.02), xlim=(0, None)
-    )
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(alpha=0.3)
-    if axes.lines:
-        axes.legend()
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    write_atomically(path, picture.getvalue())
+def log_callbacks(folder: RunFolder) -> list[Callback]:
+    return [
+        Harmless(str(folder.summary), Summary()),
+        Harmless(str(folder.table), Table()),
+        Harmless(str(folder.tensorboard), TensorBoard()),
+        Harmless(str(folder.curve), Curve()),
+    ]
 
 
-class Events:
-    def __init__(self, folder: Path, steps_kept: int) -> None:
+class Summary(Callback):
+    def on_start(self, run: Run) -> None:
+        self.on_save(run)
+
+    def on_save(self, run: Run) -> None:
+        run.folder.write_summary(
+            {
+                "steps": run.steps,
+                "seconds": round(run.seconds, 1),
+                "best": run.best,
+                # A change counts once the run has trained under it.
+                "changes": [change for change in run.changes if change["at_step"] < run.steps],
+                "device": str(run.model.device),
+                "precision": str(run.model.precision).removeprefix("torch."),
+                "threads": torch.get_num_threads(),
+            }
+        )
+
+
+class Table(Callback):
+    def on_start(self, run: Run) -> None:
+        if run.history:
+            self.on_save(run)
+
+    def on_save(self, run: Run) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list({key: 0 for row in run.history for key in row}))
+        writer.writeheader()
+        writer.writerows(run.history)
+        write_atomically(run.folder.table, text.getvalue().encode())
+
+
+class TensorBoard(Callback):
+    def on_start(self, run: Run) -> None:
+        from torch.utils.tensorboard import SummaryWriter  # slow, and workers never need it
+
         # A killed run may have logged past its last checkpoint.
-        self._writer = SummaryWriter(folder, purge_step=steps_kept + 1, flush_secs=10)
+        self._writer = SummaryWriter(run.folder.tensorboard, purge_step=run.steps + 1)
 
-    def add(self, row: Row) -> None:
-        for key, value in row.items():
+    def on_iteration(self, run: Run, figures: Figures) -> None:
+        for key, value in figures.items():
             if key != "steps":
-                self._writer.add_scalar(key if "/" in key else f"train/{key}", value, row["steps"])
+                self._writer.add_scalar(key if "/" in key else f"train/{key}", value, run.steps)
+        self._writer.flush()  # or a kill could lose events from before the checkpoint
 
-    def close(self) -> None:
+    def on_end(self, run: Run) -> None:
         self._writer.close()
+
+
+class Curve(Callback):
+    """Drawing is slow, so it keeps up only with a save now and then, and with the last."""
+
+    def on_start(self, run: Run) -> None:
+        self._saved, self._drawn = len(run.history), 0
+        self._drawn_at = time.monotonic()
+
+    def on_save(self, run: Run) -> None:
+        self._saved = len(run.history)
+        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+            self.on_end(run)
+
+    def on_end(self, run: Run) -> None:
+        if self._saved > self._drawn:
+            game, self._drawn_at = run.game, time.monotonic()
+            title = f"{game.title}, {game.cells} cells, {game.players} players"
+            write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
+            self._drawn = self._saved

@@ -1,41 +1,51 @@
-"""The progress bar, and a line for each evaluation."""
+"""The progress bar."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+import logging
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from omega_training.runs.logs import DRAWS, WINS, Row
+from omega_training.runs.callbacks import Callback
+from omega_training.runs.evaluation import report, win_rates
+from omega_training.runs.run import Figures, Run
 
 
-def _win_rates(row: Row) -> str:
-    rates = []
-    for opponent in (key.removeprefix(WINS) for key in row if key.startswith(WINS)):
-        draws = f" (draws {row[DRAWS + opponent]:.0%})" if row[DRAWS + opponent] else ""
-        rates.append(f"{opponent} {row[WINS + opponent]:.0%}{draws}")
-    return ", ".join(rates)
+class ProgressBar(Callback):
+    """A bar on a terminal, and a line for each evaluation unless logging already shows one."""
+
+    def on_start(self, run: Run) -> None:
+        console = Console(
+            stderr=True,
+            markup=False,
+            highlight=False,
+            emoji=False,
+            soft_wrap=True,
+            force_jupyter=False,
+        )
+        self._bar = Progress(
+            BarColumn(bar_width=24),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._task = self._bar.add_task("", total=1, completed=_share_done(run))
+        self._bar.start()
+
+    def on_iteration(self, run: Run, figures: Figures) -> None:
+        self._bar.update(self._task, completed=_share_done(run))
+
+    def on_evaluation(self, run: Run, results: Figures) -> None:
+        self._bar.update(self._task, description=win_rates(results))
+        if not logging.getLogger("omega_training").isEnabledFor(logging.INFO):
+            self._bar.console.print(report(run, results))
+
+    def on_end(self, run: Run) -> None:
+        self._bar.stop()
 
 
-@contextlib.contextmanager
-def progress_bar(steps: int, total: int) -> Iterator[Callable[[Row], None]]:
-    """Yields the function to call with each new row of the history."""
-    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    columns = (
-        BarColumn(bar_width=24),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-        TextColumn("{task.description}", markup=False),
-    )
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=total, completed=steps)
-
-        def show(row: Row) -> None:
-            bar.update(task, completed=row["steps"])
-            if rates := _win_rates(row):
-                bar.update(task, description=rates)
-                console.print(f"{row['steps']:>11,} steps {row['seconds']:6.0f} s  wins v {rates}")
-
-        yield show
+def _share_done(run: Run) -> float:
+    by_time = run.seconds / 60 / run.config.minutes if run.config.minutes else 0
+    return min(1, max(by_time, run.steps / run.config.steps))

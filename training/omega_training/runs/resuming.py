@@ -1,73 +1,121 @@
-"""What a resumed run may change, and what it did change."""
+"""Finding the run to resume, what it may change, and what it did change."""
 
 import json
-from collections.abc import Iterator
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
+from omega_env.batching.planes import FEATURES
 from omega_env.errors import InputError
+from omega_env.networks.stored import BOARD
+from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config
+from omega_training.config.loading import Source
 from omega_training.models.checkpoint import Checkpoint
+from omega_training.preset_files import presets
+from omega_training.runs.folder import RunFolder
 
-_POOL, _BOARDS = "ppo.self_play.pool", "alphazero.boards"
-_WORDING = {_POOL: f"{_POOL}, which counts as 0 without a share of self-play,"}
+_log = logging.getLogger(__name__)
+
+#: What every run had before these could be chosen.
+_FORMAT_1 = {"network.name": BOARD, "planes": FEATURES, "optimiser": "muon"}
+
+
+def run_to_resume(source: Source | None, out: Path | None) -> tuple[RunFolder, Source]:
+    """The run, and the config by which it goes on."""
+    if not isinstance(source, str | os.PathLike):
+        if out is None:
+            raise InputError("name the run to resume, with its folder as the config or as out")
+        folder = RunFolder(out)
+        folder.check_is_run()
+        return folder, folder.config if source is None else source
+    given = Path(os.path.expanduser(source))
+    holder = RunFolder(given.parent)
+    if given in (holder.config, holder.latest, holder.best) and holder.summary.is_file():
+        given = holder.path
+    is_file = given.is_file()
+    if given.is_dir() or not (is_file or source in presets()):
+        if out is not None and out.resolve() != given.resolve():
+            raise InputError(f"a run goes on in its own folder, so leave out --out or {given}")
+        folder = RunFolder(given)
+    else:
+        folder = RunFolder(out) if out else RunFolder.only(given.stem)
+    folder.check_is_run()
+    # A preset only names the run, which goes on with its own config. A file may have been edited.
+    return folder, given if is_file else folder.config
 
 
 def structure(config: Config) -> dict[str, Any]:
     """What the saved state of a run depends on, and so what a resumed run cannot change."""
     game = config.make_game()
-    fixed: dict[str, Any] = {
-        "algorithm": config.algorithm,
-        "init": config.init,
-        "network": config.network.model_dump(),
-        "game": {"name": game.name, **game.options},
-    }
-    if config.algorithm == "ppo":
-        ppo = config.ppo
-        fixed |= {"ppo.envs": ppo.envs, "ppo.reward": ppo.reward, "ppo.shaped": ppo.shaped}
-        fixed["the opponents in ppo.curriculum"] = ppo.opponent_names
-        fixed[_POOL] = ppo.self_play.pool_size
-    else:
-        boards = config.alphazero.boards
-        fixed[_BOARDS] = [config.make_game(**board.options).options for board in boards]
+    fixed: dict[str, Any] = json.loads(
+        json.dumps(
+            {
+                "algorithm": config.algorithm,
+                "init": config.init,
+                "network.name": config.network.name,
+                "network": config.in_use()["network"],
+                "planes": config.planes,
+                "optimiser": config.optimiser,
+                "game": {"name": game.name, "version": game.version, **game.options},
+                **learner_class(config).fixed(config),
+            }
+        )
+    )
     return fixed
 
 
-def _conflicts(key: str, stored: Any, current: Any) -> Iterator[str]:
+def _conflicts(key: str, stored: Any, current: Any, remarks: Mapping[str, str]) -> Iterator[str]:
     """Each difference in words. A key that one side lacks is none: a release may add options."""
     if isinstance(stored, dict) and isinstance(current, dict):
         if ("board_map" in stored) != ("board_map" in current):
             yield f"{key}.board_map"
         for name in stored:
             if name in current:
-                yield from _conflicts(f"{key}.{name}", stored[name], current[name])
-    elif key == _BOARDS:
+                yield from _conflicts(f"{key}.{name}", stored[name], current[name], remarks)
+    elif _are_boards(stored) and _are_boards(current):
         if len(stored) != len(current):
             yield f"the number of {key} from {len(stored)} to {len(current)}"
         for old, new in zip(stored, current, strict=False):
-            yield from _conflicts(f"{key}.options", old, new)
+            yield from _conflicts(f"{key}.options", old, new, remarks)
     elif stored != current:
-        yield f"{_WORDING.get(key, key)} from {json.dumps(stored)} to {json.dumps(current)}"
+        what = f"{key}, {remarks[key]}," if key in remarks else key
+        yield f"{what} from {json.dumps(stored)} to {json.dumps(current)}"
+
+
+def _are_boards(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def check_resumable(config: Config, checkpoint: Checkpoint) -> None:
     if "structure" not in checkpoint.notes:
         raise InputError("the latest checkpoint holds weights only; start from it with --init")
+    stored, remarks = _FORMAT_1 | checkpoint.notes["structure"], learner_class(config).remarks
     for key, value in structure(config).items():
-        stored = checkpoint.notes["structure"].get(key, value)
-        if conflict := next(_conflicts(key, stored, value), None):
+        if conflict := next(_conflicts(key, stored.get(key, value), value, remarks), None):
             raise InputError(
                 f"a resumed run cannot change {conflict}; start a new run from this one with --init"
             )
 
 
-def changes(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The old and the new value of each config key that differs."""
-    found: dict[str, Any] = {}
-    for key, value in new.items():
-        before = old.get(key)
-        is_section = key in ("ppo", "alphazero", "evaluation") and not prefix
-        if is_section and isinstance(before, dict):
-            found |= changes(before, value, f"{key}.")
-        elif before != value:
-            found[prefix + key] = {"from": before, "to": value}
-    return found
+def note_changes(config: Config, stored: Config, checkpoint: Checkpoint) -> None:
+    """Add to the checkpoint's notes the old and the new value of each key that differs."""
+    # The folder's own config may have been edited.
+    old, new = checkpoint.notes.get("config") or stored.in_use("json"), config.in_use("json")
+    for section in (config.algorithm, "evaluation"):
+        old, new = _spread(old, section), _spread(new, section)
+    changed = {
+        key: {"from": old[key], "to": value}
+        for key, value in new.items()
+        if key not in ("network", "planes") and old.get(key, value) != value
+    }
+    if changed:
+        checkpoint.notes.setdefault("changes", []).append({"at_step": checkpoint.steps, **changed})
+        _log.info("Resuming with a new %s.", ", ".join(changed))
+
+
+def _spread(values: dict[str, Any], section: str) -> dict[str, Any]:
+    inner = {f"{section}.{key}": value for key, value in values[section].items()}
+    return {key: value for key, value in values.items() if key != section} | inner

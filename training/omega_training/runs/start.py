@@ -1,60 +1,89 @@
 """The checkpoint that a run starts or resumes from, and the learner that trains it."""
 
-import sys
+import logging
 from pathlib import Path
 
-import torch
-
-from omega_env.agents.network import feature_observer
 from omega_env.errors import InputError
-from omega_env.workers.pool import Pool
-from omega_training.algorithms.alphazero.learner import AlphaZeroLearner
-from omega_training.algorithms.learner import Learner
-from omega_training.algorithms.ppo.learner import PpoLearner
-from omega_training.config import Config
-from omega_training.models.board import BoardNetwork, NetworkShape
-from omega_training.models.checkpoint import Checkpoint, check_fits, load_checkpoint
+from omega_env.networks.stored import Blueprint
+from omega_training.algorithms.learner import Learner, Setup, learner_class
+from omega_training.config import Config, load_config
+from omega_training.models.checkpoint import Checkpoint, Tensors, load_checkpoint
 from omega_training.models.hardware import choose_device, choose_precision
+from omega_training.models.model import Model
+from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import pretrained_file
+from omega_training.runs.folder import RunFolder
+from omega_training.runs.isolation import seeded
+from omega_training.runs.memory import check_network_fits
+from omega_training.runs.resuming import check_resumable, note_changes
+
+_log = logging.getLogger(__name__)
 
 
-def first_checkpoint(config: Config) -> Checkpoint:
+def _blueprint(config: Config) -> Blueprint:
+    return make_blueprint(config.network.name, config.network.arguments, config.planes)
+
+
+def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
+    """The config with its network and planes spelt out, and the weights to start from."""
     game, init = config.make_game(), config.init
-    if init is not None:
-        initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
-        check_fits(initial.game, game, init)
-        return Checkpoint(game, initial.network)
-    torch.manual_seed(config.seed)
-    planes = len(feature_observer(game).planes)
-    shape = NetworkShape(planes, game.players, config.network.channels, config.network.blocks)
-    return Checkpoint(game, BoardNetwork(shape))
-
-
-def with_shape_of(network: BoardNetwork, config: Config) -> Config:
-    """A run that starts from other weights has their shape, whatever `config.network` says."""
-    size = {"channels": network.shape.channels, "blocks": network.shape.blocks}
-    for key, asked in config.network.model_dump(exclude_unset=True).items():
-        if asked != size[key]:
-            print(
-                f"network.{key} is {size[key]}, not {asked}: the run keeps the shape of "
-                "the weights that it starts from.",
-                file=sys.stderr,
-            )
-    return config.model_copy(update={"network": config.network.model_copy(update=size)})
-
-
-def make_learner(config: Config, checkpoint: Checkpoint, pool: Pool) -> Learner:
-    network = checkpoint.network.to(choose_device(config.device))
-    network.precision = choose_precision(config.precision, network.device)
-    learner: Learner
-    if config.algorithm == "ppo":
-        learner = PpoLearner(config, checkpoint.game, network)
+    if init is None:
+        blueprint = _blueprint(config)
+        check_network_fits(game, blueprint)
+        with seeded(config.seed):
+            model = Model.build(game, blueprint)
     else:
-        learner = AlphaZeroLearner(config, checkpoint.game, network, pool)
-    if checkpoint.state:
-        try:
-            learner.restore(checkpoint.state)
-        except (LookupError, ValueError, RuntimeError) as error:
-            raise InputError(f"the run's saved state does not fit its config: {error}") from error
-        checkpoint.state = {}
-    return learner
+        initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
+        model = initial.model.for_game(game, init)
+        _report_overruled(config, model.blueprint)
+    checkpoint = Checkpoint(game, model.network, blueprint=model.blueprint)
+    return config.with_blueprint(model.blueprint), checkpoint
+
+
+def resumed_checkpoint(config: Config, folder: RunFolder) -> tuple[Config, Checkpoint]:
+    """The config that a run goes on with, checked, and its latest checkpoint."""
+    checkpoint, stored = load_checkpoint(folder.latest, with_state=True), load_config(folder.config)
+    blueprint = checkpoint.model.blueprint
+    if stored.init is not None:
+        _report_overruled(config, blueprint)
+        config = config.model_copy(update={"init": stored.init})
+    else:
+        check_resumable(config.with_blueprint(_blueprint(config)), checkpoint)
+    config = config.with_blueprint(blueprint)
+    check_resumable(config, checkpoint)
+    note_changes(config, stored, checkpoint)
+    return config, checkpoint
+
+
+def _report_overruled(config: Config, blueprint: Blueprint) -> None:
+    """A run that starts from other weights has their network, whatever its config says."""
+    kept = config.with_blueprint(blueprint).network
+    asked = config.network.model_dump(exclude_unset=True, exclude=kept.unused_keys)
+    pairs = {f"network.{key}": (getattr(kept, key), value) for key, value in asked.items()}
+    pairs["planes"] = blueprint.planes, config.planes or blueprint.planes
+    for key, (actual, wanted) in pairs.items():
+        if actual != (actual | wanted if isinstance(wanted, dict) else wanted):
+            reason = "the run keeps the shape of the weights that it starts from"
+            _log.warning("%s is %s, not %s: %s", key, actual, wanted, reason)
+
+
+def placed(model: Model, config: Config) -> Model:
+    """The model on the config's device, ready to train."""
+    device = choose_device(config.device)
+    is_own_choice = config.precision != "auto" or hasattr(model.network, "precision")
+    model.network.train()
+    return model.place(
+        device, choose_precision(config.precision if is_own_choice else "float32", device)
+    )
+
+
+def make_learner(setup: Setup) -> Learner:
+    with seeded(setup.config.seed, setup.model.device):
+        return learner_class(setup.config)(setup)
+
+
+def restore(learner: Learner, state: Tensors) -> None:
+    try:
+        learner.restore(state)
+    except (LookupError, ValueError, RuntimeError) as error:
+        raise InputError(f"the run's saved state does not fit its config: {error}") from error

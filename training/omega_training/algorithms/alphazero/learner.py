@@ -1,22 +1,24 @@
 """One round of self-play and learning at a time."""
 
+import logging
 import math
-import sys
 import time
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import torch
 
-from omega_env.core.game import Game
-from omega_env.workers.pool import Pool
 from omega_training.algorithms.alphazero.examples import Examples, ReplayBuffer, joined
 from omega_training.algorithms.alphazero.losses import losses
-from omega_training.algorithms.alphazero.self_play import Task, Weights, play_games
-from omega_training.config.schema import Config, value_at
-from omega_training.models.board import BoardNetwork
-from omega_training.models.checkpoint import Tensors, check_fits, prefixed, under
-from omega_training.models.optimiser import Optimiser
+from omega_training.algorithms.alphazero.self_play import Task, play_games
+from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
+from omega_training.models.checkpoint import Tensors, prefixed, under
+from omega_training.settings.schema import Config
+from omega_training.settings.values import value_at
+
+_log = logging.getLogger(__name__)
 
 _MAX_GRADIENT_NORM = 2.0
 
@@ -25,24 +27,26 @@ def _play_numbered(numbered: tuple[int, Task]) -> tuple[int, Examples]:
     return numbered[0], play_games(numbered[1])
 
 
-class AlphaZeroLearner:
-    def __init__(self, config: Config, game: Game, network: BoardNetwork, pool: Pool) -> None:
-        self._config, self._settings = config, config.alphazero
-        self._network = network
-        self._pool = pool
-        self._optimiser = Optimiser(network, config.weight_decay)
-        self._games = [config.make_game(**board.options) for board in self._settings.boards]
-        for other in self._games:
-            check_fits(game, other, "the network, and so each of alphazero.boards,")
+class AlphaZeroLearner(Learner):
+    uses_workers = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._settings: AlphaZero = setup.config.settings
+        self._optimiser = setup.optimiser()
+        self._games = [setup.config.make_game(**board.options) for board in self._settings.boards]
+        for game in self._games:
+            setup.model.for_game(game, "the network, and so each of alphazero.boards,")
         self._buffers = [ReplayBuffer(self._settings.replay_size) for _ in self._games]
         tasks = sum(
             math.ceil(b.games / self._settings.games_at_once) for b in self._settings.boards
         )
-        if tasks < pool.workers:
-            print(
-                f"Self-play has {tasks} tasks for {pool.workers} workers. To use them all, raise "
+        if tasks < setup.pool.workers:
+            _log.info(
+                "Self-play has %d tasks for %d workers. To use them all, raise "
                 "the games of alphazero.boards or lower alphazero.games_at_once.",
-                file=sys.stderr,
+                tasks,
+                setup.pool.workers,
             )
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
@@ -64,12 +68,8 @@ class AlphaZeroLearner:
 
     def _self_play(self, steps: int, rng: np.random.Generator) -> dict[int, Examples]:
         """New examples by board. Tasks are cut and seeded alike for any number of workers."""
-        settings, weights = self._settings, None
-        if steps >= settings.warm_start.steps:
-            arrays = {name: t.cpu().numpy() for name, t in self._network.state_dict().items()}
-            weights = Weights(
-                self._network.shape, arrays, self._config.device, self._config.precision
-            )
+        settings = self._settings
+        weights = self.setup.for_workers() if steps >= settings.warm_start.steps else None
         tasks = [
             (index, Task(self._games[index], games, int(rng.integers(2**62)), settings, weights))
             for index, board in enumerate(settings.boards)
@@ -78,7 +78,7 @@ class AlphaZeroLearner:
             for games in [min(settings.games_at_once, board.games - first)]
         ]
         numbered = [(number, task) for number, (_, task) in enumerate(tasks)]
-        played = dict(self._pool.map_unordered(_play_numbered, numbered))
+        played = dict(self.setup.pool.map_unordered(_play_numbered, numbered))
         by_board = defaultdict(list)
         for number, (board, _) in enumerate(tasks):
             by_board[board].append(played[number])
@@ -88,7 +88,7 @@ class AlphaZeroLearner:
         self, counts: dict[int, int], steps: int, rng: np.random.Generator
     ) -> dict[str, float]:
         """Each board is sampled `reuse` times for every position that it has just added."""
-        settings = self._settings
+        settings, model = self._settings, self.setup.model
         weights = {
             "policy_loss": 1.0,
             "value_loss": settings.value_weight,
@@ -97,15 +97,15 @@ class AlphaZeroLearner:
         }
         batches = [math.ceil(settings.reuse * n / settings.batch_size) for n in counts.values()]
         order = rng.permutation(np.repeat(list(counts), batches))
-        self._optimiser.set_learning_rate(value_at(self._config.learning_rate, steps))
-        means = dict.fromkeys(weights, 0.0)
+        self._optimiser.set_learning_rate(value_at(self.setup.config.learning_rate, steps))
+        means: dict[str, float] = defaultdict(float)
         for board in order:
             game = self._games[board]
             batch = self._buffers[board].sample(settings.batch_size, rng)
-            parts = losses(self._network, game, batch, int(rng.integers(len(game.symmetries))))
+            parts = losses(model.for_game(game), batch, int(rng.integers(len(game.symmetries))))
             self._optimiser.zero_grad()
             torch.stack([weights[name] * part for name, part in parts.items()]).sum().backward()
-            torch.nn.utils.clip_grad_norm_(self._network.parameters(), _MAX_GRADIENT_NORM)
+            torch.nn.utils.clip_grad_norm_(model.network.parameters(), _MAX_GRADIENT_NORM)
             self._optimiser.step()
             for name, part in parts.items():
                 means[name] += part.item() / len(order)
@@ -124,3 +124,28 @@ class AlphaZeroLearner:
             if stored and stored["rows"].shape[1:] != self._games[board].start().shape:
                 raise ValueError("its positions are of another board")
             buffer.restore(stored)
+
+    @classmethod
+    def fixed(cls, config: Config) -> dict[str, Any]:
+        boards = config.settings.boards
+        return {"alphazero.boards": [config.make_game(**one.options).options for one in boards]}
+
+    @classmethod
+    def memory(cls, config: Config, footprint: Footprint) -> dict[str, Need]:
+        settings: AlphaZero = config.settings
+        replay = fresh = trees = squares = 0
+        for board in settings.boards:
+            game = config.make_game(**board.options)
+            example = game.start().nbytes + 2 * game.actions + game.cells
+            replay += min(settings.replay_size, config.steps) * example
+            fresh += board.games * game.cells * example  # a game has about a step for each cell
+            nodes = min(board.games, settings.games_at_once) * settings.simulations
+            trees = max(trees, nodes * (game.start().nbytes + 8 * game.actions))
+            squares = max(squares, game.grid.squares)
+        position = footprint.activations * squares / config.make_game().grid.squares
+        return {
+            "alphazero.replay_size": Need(2 * replay),  # it is copied as it grows
+            "the games of alphazero.boards": Need(2 * fresh),
+            "alphazero.games_at_once": Need(trees),
+            "alphazero.batch_size": Need(settings.batch_size * position, on_device=True),
+        }

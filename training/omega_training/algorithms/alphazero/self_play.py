@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from omega_env.agents.network import evaluate
+from omega_env.agents.network import search
 from omega_env.agents.scripted import RandomAgent
 from omega_env.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.batching.rewards import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
@@ -17,21 +16,10 @@ from omega_env.core.rng import FOR_AGENTS, FOR_DICE, consecutive_streams
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, STATUS, TO_MOVE
 from omega_env.search import gumbel, mcts, solver
 from omega_training.algorithms.alphazero.examples import Examples, joined
-from omega_training.config.schema import AlphaZero
-from omega_training.models.board import BoardNetwork, NetworkShape
-from omega_training.models.hardware import choose_device, choose_precision
-from omega_training.models.predictor import TorchPredictor
+from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.models.model import Portable
 
 _SHARPNESS = 2.5  # logits for each standard deviation of the actions' values in `mcts`
-
-
-class Weights(NamedTuple):
-    """A network in a form that crosses to other processes and machines."""
-
-    shape: NetworkShape
-    arrays: dict[str, Array]
-    device: str
-    precision: str
 
 
 class Task(NamedTuple):
@@ -39,7 +27,7 @@ class Task(NamedTuple):
     games: int
     seed: int
     settings: AlphaZero
-    weights: Weights | None  # None during the warm start, when `mcts` plays
+    weights: Portable | None  # None during the warm start, when `mcts` plays
 
 
 class _Step(NamedTuple):
@@ -52,15 +40,11 @@ class _Step(NamedTuple):
 Searcher = Callable[[Rows, Streams], gumbel.SearchResult]
 
 
-def _network_search(task: Task, weights: Weights) -> Searcher:
-    network = BoardNetwork(weights.shape)
-    network.load_state_dict({name: torch.tensor(array) for name, array in weights.arrays.items()})
-    network.to(choose_device(weights.device))
-    network.precision = choose_precision(weights.precision, network.device)
-    leaves = functools.partial(evaluate, TorchPredictor(network, task.game), task.game)
+def _network_search(task: Task, weights: Portable) -> Searcher:
+    predictor = weights.model().predictor()
     options = task.settings
     settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
-    return functools.partial(gumbel.search, task.game, evaluate=leaves, settings=settings)
+    return functools.partial(search, predictor, task.game, settings=settings)
 
 
 def _playout_search(task: Task, rows: Rows, streams: Streams) -> gumbel.SearchResult:

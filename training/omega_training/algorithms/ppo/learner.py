@@ -1,96 +1,59 @@
 """One rollout and update of MaskablePPO at a time."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule
 
-from omega_env.core.game import Game
-from omega_training.adapters.sb3 import NativeVecEnv
-from omega_training.algorithms.learner import is_due
+from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, is_due
 from omega_training.algorithms.ppo import win_head
 from omega_training.algorithms.ppo.opponents import Opponents
-from omega_training.algorithms.ppo.policy import BoardPolicy
-from omega_training.config.schema import Config, value_at
-from omega_training.models.board import BoardNetwork, action_columns
+from omega_training.algorithms.ppo.settings import Ppo
+from omega_training.algorithms.trial import try_options
 from omega_training.models.checkpoint import Tensors, prefixed, under
-from omega_training.models.optimiser import Optimiser
+from omega_training.settings.schema import Config
+from omega_training.settings.values import value_at
 
 _STEPS_PER_WIN_HEAD_STEP = 4  # which keeps its games to a small part of the time
-_LOGGED = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "explained_variance")
+_POOL = "ppo.self_play.pool"
 
 
-class _Results(BaseCallback):
-    """Notes how each game ends."""
+class PpoLearner(Learner):
+    remarks: ClassVar[Mapping[str, str]] = {_POOL: "which counts as 0 without a share of self-play"}
 
-    def __init__(self, opponents: Opponents) -> None:
-        super().__init__()
-        self._opponents = opponents
-        self.outcomes: list[int] = []
+    def __init__(self, setup: Setup) -> None:
+        # Stable-Baselines3 takes seconds to import, which other algorithms need not spend.
+        from omega_training.algorithms.ppo.maskable import Maskable
 
-    def _on_step(self) -> bool:
-        for env in np.flatnonzero(self.locals["dones"]):
-            info = self.locals["infos"][env]
-            self.outcomes.append(info["outcome"])
-            self._opponents.record(info["opponent"], info["outcome"])
-        return True
-
-
-class PpoLearner:
-    def __init__(self, config: Config, game: Game, network: BoardNetwork) -> None:
-        self._config, settings = config, config.ppo
-        self._network = network
-        self._optimiser = Optimiser(network, config.weight_decay)
-        self.opponents = Opponents(settings, game, network)
-        self.env = NativeVecEnv(
-            game,
-            settings.envs,
-            opponent=dict(zip(self.opponents.agents, self.opponents.weights(0), strict=True)),
-            features=True,
-            reward=settings.reward,
-            shaped=settings.shaped,
-        )
-        policy: dict[str, Any] = {"columns": action_columns(game), "optimiser": self._optimiser}
-        self._model = MaskablePPO(
-            BoardPolicy,
-            self.env,
-            n_steps=settings.rollout_steps // settings.envs,
-            batch_size=settings.batch_size,
-            n_epochs=settings.epochs,
-            gamma=settings.gamma,
-            gae_lambda=settings.gae_lambda,
-            clip_range=settings.clip_range,
-            vf_coef=settings.value_weight,
-            policy_kwargs={"network": network, **policy},
-            device=network.device,
-        )
-        self._model.set_logger(Logger(None, []))
+        super().__init__(setup)
+        self._settings: Ppo = setup.config.settings
+        try_options(setup.model.game, reward=self._settings.reward, shaped=self._settings.shaped)
+        self._optimiser = setup.optimiser()
+        self.opponents = Opponents(self._settings, setup.model)
+        mix = dict(zip(self.opponents.agents, self.opponents.weights(0), strict=True))
+        self._ppo = Maskable(self._settings, setup.model, self._optimiser, mix)
+        self.env = self._ppo.env
         # Each run has its own stretch of game seeds, far from those that people evaluate on.
-        self.env.matches.seed(int(np.random.default_rng(config.seed).integers(2**62)))
+        self.env.matches.seed(int(np.random.default_rng(setup.config.seed).integers(2**62)))
         self.env.reset()
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
-        model, settings = self._model, self._config.ppo
-        torch.manual_seed(seed)
-        np.random.seed(seed)  # SB3 shuffles with NumPy's global generator
-        model.lr_schedule = ConstantSchedule(value_at(self._config.learning_rate, steps))
-        model.ent_coef = value_at(settings.entropy_weight, steps)
-        model._last_obs = self.env.matches.observe()[0]
-        model._last_episode_starts = np.zeros(settings.envs, np.bool_)  # not read for step 0
-        self.env.matches.set_weights(self.opponents.weights(steps))
+        settings, model = self._settings, self.setup.model
+        outcomes = []
 
-        results = _Results(self.opponents)
-        model.learn(settings.rollout_steps, results, log_interval=2**62, reset_num_timesteps=False)
-        figures = {name: float(model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
-        if results.outcomes:
-            figures["win_rate"] = float(np.mean(np.array(results.outcomes) == 1))
-        after, game = steps + settings.rollout_steps, self.env.game
-        if is_due(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * game.cells, steps, after):
-            figures["win_loss"] = win_head.fit_win_head(self._network, self._optimiser, game, seed)
+        def on_game_over(info: dict[str, Any]) -> None:
+            outcomes.append(info["outcome"])
+            self.opponents.record(info["opponent"], info["outcome"])
+
+        self.env.matches.set_weights(self.opponents.weights(steps))
+        rate = value_at(self.setup.config.learning_rate, steps)
+        figures = self._ppo.learn(rate, value_at(settings.entropy_weight, steps), on_game_over)
+        if outcomes:
+            figures["win_rate"] = float(np.mean(np.array(outcomes) == 1))
+        after = steps + settings.rollout_steps
+        if is_due(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * model.game.cells, steps, after):
+            figures["win_loss"] = win_head.fit_win_head(model, self._optimiser, seed)
         self.opponents.snapshot_if_due(steps, after)
         return settings.rollout_steps, figures
 
@@ -107,3 +70,26 @@ class PpoLearner:
         self.opponents.restore(under("opponents", state))
         for name, array in self.env.matches.state_dict().items():
             array[:] = state[f"games/{name}"].numpy()
+
+    @classmethod
+    def fixed(cls, config: Config) -> dict[str, Any]:
+        ppo: Ppo = config.settings
+        return {
+            "ppo.envs": ppo.envs,
+            "ppo.reward": ppo.reward,
+            "ppo.shaped": ppo.shaped,
+            "the opponents in ppo.curriculum": ppo.opponent_names,
+            _POOL: ppo.self_play.pool_size,
+        }
+
+    @classmethod
+    def memory(cls, config: Config, footprint: Footprint) -> dict[str, Need]:
+        ppo: Ppo = config.settings
+        batch = min(ppo.batch_size, ppo.rollout_steps)
+        step = footprint.observation + 3 * config.make_game().actions  # SB3's masks are floats
+        return {
+            "ppo.rollout_steps": Need(2 * ppo.rollout_steps * step),  # SB3 reorders it in a copy
+            "ppo.batch_size": Need(batch * footprint.activations, on_device=True),
+            "ppo.envs": Need(ppo.envs * 8 * footprint.observation, on_device=True),
+            _POOL: Need(ppo.self_play.pool_size * footprint.weights, on_device=True),
+        }

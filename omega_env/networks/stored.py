@@ -1,0 +1,204 @@
+"""The checkpoint container, read and written without torch.
+
+A checkpoint is one safetensors file, so it holds no pickle and can be replaced in one step.
+Its header has a JSON description, and its arrays are in three groups, each with a checksum:
+`network/` to play, and `notes/` and `state/` to resume. Format 1 had only one network, kept
+the notes in the description, and had no checksum of the description itself.
+"""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from omega_env.arrays import Array
+from omega_env.batching.planes import FEATURES
+from omega_env.core.game import Game
+from omega_env.errors import InputError, refuse_newer
+from omega_env.files import write_atomically
+from omega_env.games import make_game
+from omega_env.games.stored_options import self_contained
+
+__all__ = ["Blueprint", "Stored", "check_fits", "checkpoint_file", "read_stored", "write_stored"]
+
+FORMAT_VERSION = 2
+BEST, LATEST = "best.safetensors", "latest.safetensors"
+BOARD = "board"  # the network of every checkpoint of format 1
+
+_DESCRIPTION, _DESCRIPTION_CHECKSUM = "omega-env", "omega-env-sha256"
+
+
+class Blueprint(NamedTuple):
+    """What it takes to build a network again, in registered names and plain values."""
+
+    name: str
+    options: dict[str, Any]
+    planes: str
+
+
+@dataclasses.dataclass
+class Stored:
+    """What a checkpoint holds.
+
+    Attributes:
+        game: The game and board that the network was trained on.
+        blueprint: The network's name, its options, and the name of the planes that it sees.
+        weights: The network's arrays, by their names in its `state_dict`.
+        steps: How long it was trained.
+        notes: Plain values about the run, such as its history.
+        state: The learner's arrays.
+    """
+
+    game: Game
+    blueprint: Blueprint
+    weights: dict[str, Array]
+    steps: int = 0
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict)
+    state: dict[str, Array] = dataclasses.field(default_factory=dict)
+
+
+def write_stored(path: Path, stored: Stored) -> None:
+    """Write a checkpoint, so that a kill leaves the old file or the new one."""
+    # Notes grow with the run, and safetensors refuses a header of over 100 MB.
+    notes = {"json": np.frombuffer(json.dumps(stored.notes).encode(), np.uint8)}
+    groups = {"network": stored.weights, "notes": notes, "state": stored.state}
+    description = json.dumps(
+        {
+            "format": FORMAT_VERSION,
+            "game": stored.game.name,
+            "game_version": stored.game.version,
+            "options": stored.game.options,
+            "network": {"name": stored.blueprint.name, "options": stored.blueprint.options},
+            "planes": stored.blueprint.planes,
+            "steps": stored.steps,
+            "checksums": {name: _checksum(group, FORMAT_VERSION) for name, group in groups.items()},
+        }
+    )
+    header = {_DESCRIPTION: description, _DESCRIPTION_CHECKSUM: _text_checksum(description)}
+    arrays = {
+        f"{name}/{key}": np.asarray(array, order="C")
+        for name, group in groups.items()
+        for key, array in group.items()
+    }
+    write_atomically(path, safetensors.numpy.save(arrays, header))
+
+
+def read_stored(
+    path: str | os.PathLike[str], *, notes: bool = False, state: bool = False
+) -> Stored:
+    """Read a checkpoint, or a run folder's best one. Nothing that it names is imported.
+
+    Args:
+        path: The file or folder.
+        notes: Whether to read the run's notes too.
+        state: Whether to read the learner's state too.
+
+    Raises:
+        InputError: If the file is missing, damaged or newer than this release.
+    """
+    path = checkpoint_file(Path(os.path.expanduser(path)))
+    if not path.exists():
+        raise InputError(f"no checkpoint at {path}: there is no such file or folder")
+    with _blaming(path), safetensors.safe_open(path, "np") as file:
+        description = _description(file.metadata() or {})
+        game = make_game(
+            description["game"],
+            version=description["game_version"],
+            **self_contained(description["options"]),
+        )
+        weights = _group(file, description, "network")
+        stored = Stored(game, _blueprint(description), weights, description["steps"])
+        if notes and description["format"] == 1:
+            stored.notes = description["notes"]
+        elif notes:
+            stored.notes = json.loads(_group(file, description, "notes")["json"].tobytes())
+        if state:
+            stored.state = _group(file, description, "state")
+        return stored
+
+
+def checkpoint_file(path: Path) -> Path:
+    """A run folder stands for its best checkpoint, or for its latest before it has one."""
+    if not path.is_dir():
+        return path
+    for name in (BEST, LATEST):
+        if (path / name).exists():
+            return path / name
+    raise InputError(f"{path} is not a run folder, or its run has saved no checkpoint yet")
+
+
+def check_fits(trained_on: Game, game: Game, name: object) -> None:
+    """Raise `InputError`, about `name`, unless only the board differs between the two games."""
+    if (trained_on.name, trained_on.players) != (game.name, game.players):
+        raise InputError(
+            f"{name} is for {trained_on.title} with {trained_on.players} players, "
+            f"not {game.title} with {game.players}"
+        )
+    if trained_on.version != game.version:
+        raise InputError(f"{name} is for {trained_on.versioned_name}, not {game.versioned_name}")
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot use checkpoint {path}: {error}") from error
+    except (
+        safetensors.SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,  # for a type of array that NumPy lacks
+    ) as error:
+        raise InputError(f"{path} is damaged, or is not a checkpoint") from error
+
+
+def _description(header: Mapping[str, str]) -> dict[str, Any]:
+    if _DESCRIPTION not in header:
+        raise InputError("it was not written by omega train")
+    description: dict[str, Any] = json.loads(header[_DESCRIPTION])
+    if _DESCRIPTION_CHECKSUM not in header:
+        refuse_newer("it has format", description["format"], FORMAT_VERSION)
+        if description["format"] == 1:
+            return description
+    if header.get(_DESCRIPTION_CHECKSUM) != _text_checksum(header[_DESCRIPTION]):
+        raise InputError("it is damaged: its description does not match its checksum")
+    refuse_newer("it has format", description["format"], FORMAT_VERSION)
+    return description
+
+
+def _blueprint(description: Mapping[str, Any]) -> Blueprint:
+    network = description["network"]
+    if description["format"] == 1:
+        return Blueprint(BOARD, {key: network[key] for key in ("channels", "blocks")}, FEATURES)
+    return Blueprint(network["name"], dict(network["options"]), description["planes"])
+
+
+def _group(file: Any, description: Mapping[str, Any], name: str) -> dict[str, Array]:
+    prefix = f"{name}/"
+    keys = [key for key in file.keys() if key.startswith(prefix)]  # noqa: SIM118
+    group = {key.removeprefix(prefix): file.get_tensor(key) for key in keys}
+    if _checksum(group, description["format"]) != description["checksums"][name]:
+        raise InputError("it is damaged: its contents do not match their checksum")
+    return group
+
+
+def _checksum(group: Mapping[str, Array], version: int) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(group.items()):
+        digest.update((name if version == 1 else f"{name} {array.dtype} {array.shape}").encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _text_checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,210 @@
+"""However a run ends, a good checkpoint is left, and a resume repairs the rest."""
+
+import csv
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+import omega_training
+from omega_env import InputError
+from omega_training import open_run
+from omega_training.models import hardware
+from omega_training.models.checkpoint import load_checkpoint
+from omega_training.runs import logs, memory, saving
+from omega_training.runs.evaluation import is_no_worse
+from omega_training.runs.folder import RunFolder
+from tests.training import runs
+
+FAULT = {}  # an error for `opponent` to raise, once there is one
+
+
+def opponent(position):
+    if FAULT:
+        raise FAULT["error"]
+    return position.legal_actions()[0]
+
+
+class Killed(BaseException):
+    """Like a kill, it gives the run no chance to save."""
+
+
+@pytest.fixture(autouse=True)
+def _quick(monkeypatch):
+    monkeypatch.setattr(logs, "draw_curve", lambda history, title: b"%d" % len(history))
+    yield
+    FAULT.clear()
+
+
+def break_opponent(at_step, error):
+    class Saboteur(omega_training.Callback):
+        def on_iteration(self, run, figures):
+            if run.steps == at_step:
+                FAULT["error"] = error
+
+    return [Saboteur()]
+
+
+def visible(folder):
+    run = open_run(folder)
+    with run.folder.table.open() as file:
+        rows = [row["steps"] for row in csv.DictReader(file)]
+    summary = json.loads(run.folder.summary.read_text())
+    best = load_checkpoint(run.folder.best)
+    return (
+        runs.contents(folder),
+        rows,
+        (summary["steps"], summary["best"], best.steps, best.network.stem.bias.tolist()),
+        (run.folder.curve.read_bytes(), list(run.snapshots), run.config),
+    )
+
+
+def test_a_kill_at_any_replacement_is_repaired(tmp_path, monkeypatch):
+    options = {"steps": 128, "snapshot_every": 128, "ppo__self_play__share": 0}
+    whole, replace = visible(runs.run(tmp_path / "whole", **options).path), os.replace
+    for fatal in itertools.count(1):
+        folder, count = tmp_path / str(fatal), itertools.count(1)
+
+        def dying(source, target, fatal=fatal, count=count):
+            if next(count) >= fatal:
+                Path(source).rename(Path(source).with_name(".left.partial"))
+                raise Killed
+            replace(source, target)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "replace", dying)
+            try:
+                runs.run(folder, **options)
+                break
+            except Killed:
+                pass
+        if (folder / "config.yaml").exists():
+            omega_training.train(folder, resume=True)
+        else:
+            runs.run(folder, **options)
+        assert visible(folder) == whole
+        assert not list(folder.rglob("*.partial"))
+    assert fatal > 8
+
+
+@pytest.mark.parametrize("error", [SystemExit(0), BrokenPipeError(32, "engine closed")])
+def test_an_opponent_that_fails_leaves_a_save_that_resumes_exactly(error, tmp_path, caplog):
+    options = {"ppo__curriculum": [{"opponents": {f"python:{__name__}:opponent": 1}}], "steps": 256}
+    with pytest.raises((type(error), InputError)):
+        runs.run(tmp_path / "run", callbacks=break_opponent(128, error), **options)
+    assert "saved at step 128" in caplog.text
+    FAULT.clear()
+    omega_training.train(tmp_path / "run", resume=True)
+    assert visible(tmp_path / "run") == visible(runs.run(tmp_path / "whole", **options).path)
+
+
+def test_an_evaluation_with_a_forfeit_does_not_replace_the_best(tmp_path):
+    opponents = ["random", f"python:{__name__}:opponent"]
+    callbacks = break_opponent(256, TimeoutError())
+    run = runs.run(tmp_path / "run", callbacks=callbacks, evaluation__opponents=opponents)
+    assert run.best["steps"] == load_checkpoint(run.path).steps == 256
+    old = {"wins/a": 0.0, "draws/a": 0.0, "wins/b": 0.0, "draws/b": 0.0}
+    assert not is_no_worse({"wins/a": 1.0, "draws/a": 0.0}, old, ["a", "b"])
+    assert not is_no_worse({}, old)
+
+
+@pytest.mark.parametrize("rate", [10, 1e3])
+def test_huge_finite_weights_are_never_saved(rate, tmp_path):
+    run = runs.run(tmp_path / "run", steps=128)
+    before = visible(run.path)
+    with pytest.raises(InputError, match="diverged after step 128"):
+        omega_training.train(run, resume=True, overrides={"steps": 512, "learning_rate": rate})
+    assert visible(run.path) == before
+
+
+def test_a_locked_log_is_a_warning_and_a_locked_checkpoint_is_tried_again(
+    tmp_path, monkeypatch, caplog
+):
+    replace, refusals = os.replace, {"latest.safetensors": 2, "progress.csv": 99, "run.json": 99}
+
+    def locked(source, target):
+        name = Path(target).name
+        refusals[name] = refusals.get(name, 0) - 1
+        if refusals[name] >= 0:
+            raise PermissionError(13, "in use by another process")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", locked)
+    monkeypatch.setattr(saving, "_RETRY_SECONDS", (0, 0, 0))
+    assert runs.contents(runs.run(tmp_path / "run").path)[0] == 512
+    assert caplog.text.count("progress.csv, and training goes on") == 1
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = RunFolder.unused("mine"), RunFolder.unused("mine")
+    with first.locked(), second.locked():
+        assert [first.path.name, second.latest.parent.name] == ["mine", "mine-2"]
+
+
+@pytest.mark.slow
+def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
+    folder = tmp_path / "run"
+    arguments = runs.arguments(folder, "ppo", "steps=1e9", "evaluation.every=1e9")
+    command = [sys.executable, "-m", "omega_env", *arguments, "--set=checkpoint_every=1e9"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        try:
+            while not any(f.stat().st_size > 500 for f in folder.glob("tensorboard/*")):
+                assert process.poll() is None
+                time.sleep(0.01)
+            process.stdout.close()
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    assert open_run(folder).steps > 0
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "overrides", "message"),
+    [
+        ("ppo", {"ppo__envs": 1024, "ppo__rollout_steps": 2**20}, "lower ppo.rollout_steps"),
+        ("ppo", {"network": {"channels": 1024, "blocks": 64}}, r"least 19\.\d GB.* 4\.0 GB"),
+        (
+            "alphazero",
+            {"alphazero__batch_size": 65536, "network": {}},
+            "lower alphazero.batch_size",
+        ),
+        ("alphazero", {"alphazero__boards": [{"games": 10**6}]}, "lower the games of"),
+        ("alphazero", {"alphazero__boards": [{"games": 10**12}]}, "at most 1,000,000 "),
+        ("alphazero", {"alphazero__reuse": 1e12}, "at most 1,000 "),
+        ("alphazero", {"alphazero__random_opening": 10**30}, "at most 10,000 "),
+        ("ppo", {"ppo__epochs": 10**12}, "at most 1,000 "),
+        ("ppo", {"learning_rate": 1e39}, r"at most 1e\+30"),
+    ],
+)
+def test_a_size_beyond_the_machine_is_refused(algorithm, overrides, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(RunFolder, "locked", lambda folder: pytest.fail("the run started"))
+    with pytest.raises(InputError, match=message):
+        runs.run(tmp_path / "run", algorithm, game__size=10, **overrides)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_gpu_that_is_found_but_cannot_compute_is_passed_over(monkeypatch, caplog):
+    def too_old(*shape, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nmore")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", too_old)
+    assert hardware.choose_device("auto").type == "cpu"
+    assert "no kernel image is available)" in caplog.text
+
+
+def test_workers_get_the_learners_device_and_precision_but_no_gpu_under_ray():
+    model = runs.board_model(omega_training.Config().make_game(), channels=4)
+    model.device, model.precision = torch.device("cuda:1"), torch.bfloat16
+    local, ray = (omega_training.Setup(None, model, None, at).for_workers() for at in (None, ""))
+    assert (local.device, local.precision) == (model.device, torch.bfloat16)
+    assert (ray.device.type, ray.precision) == ("cpu", torch.float32)

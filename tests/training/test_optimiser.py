@@ -1,0 +1,67 @@
+import pytest
+import torch
+from torch import nn
+
+from omega_training.models.optimiser import Optimiser, hidden_matrices
+
+
+class Named(nn.Module):
+    def __init__(self, shapes):
+        super().__init__()
+        self.weights = nn.ParameterList(torch.randn(shape) for shape in shapes)
+
+    def muon_parameters(self):
+        return list(self.weights)
+
+
+def stepped(network, gradients, steps=3):
+    optimiser = Optimiser(network, weight_decay=0.1)
+    optimiser.set_learning_rate(0.05)
+    for step in range(steps):
+        for parameter, gradient in zip(network.parameters(), gradients, strict=True):
+            parameter.grad = None if gradient is None else gradient[step].clone()
+        optimiser.step()
+
+
+def test_muon_moves_each_matrix_of_any_stack_as_torchs_does():
+    torch.manual_seed(0)
+    shapes = [(8, 20), (30, 8), (2, 8, 12), (3, 16, 9)]
+    network, gradients = Named(shapes), [torch.randn(3, *shape) for shape in shapes]
+    first = [m.clone() for w in network.weights for m in w.detach().view(-1, *w.shape[-2:])]
+    theirs = [nn.Parameter(matrix.clone()) for matrix in first]
+    muon = torch.optim.Muon(theirs, 0.05, 0.1, adjust_lr_fn="match_rms_adamw")
+    for step in range(3):
+        each = (matrix for g in gradients for matrix in g[step].view(-1, *g.shape[-2:]))
+        for parameter, gradient in zip(theirs, each, strict=True):
+            parameter.grad = gradient.clone()
+        muon.step()
+
+    stepped(network, gradients)
+    ours = [m for w in network.weights for m in w.detach().view(-1, *w.shape[-2:])]
+    for start, mine, other in zip(first, ours, theirs, strict=True):
+        assert (mine - other).norm() < 0.05 * (other - start).norm()  # torch's is in bfloat16
+
+
+def test_a_matrix_with_no_gradient_stays_as_it_is():
+    network = Named([(8, 8), (8, 8)])
+    before = [weights.clone() for weights in network.weights]
+    stepped(network, [None, torch.ones(3, 8, 8)])
+    assert [a.equal(b) for a, b in zip(before, network.weights, strict=True)] == [True, False]
+
+
+def test_muon_leaves_embeddings_heads_and_frozen_weights_to_adamw():
+    network = nn.Sequential(
+        nn.Embedding(20, 16), nn.Conv2d(16, 8, 3), nn.Linear(8, 8), nn.Linear(8, 2)
+    )
+    network[2].requires_grad_(False)
+    assert list(hidden_matrices(network).values()) == [(1, 8, 144)]
+
+
+@pytest.mark.parametrize("kind", ["muon", "adamw"])
+@pytest.mark.parametrize("sizes", [(8, 8), (2, 2)])
+def test_a_network_needs_no_parameters_of_either_kind(kind, sizes):
+    layer = nn.Linear(*sizes, bias=False)
+    before, optimiser = layer.weight.clone(), Optimiser(layer, 0, kind)
+    layer.weight.grad = torch.ones(sizes)
+    optimiser.step()
+    assert (layer.weight < before).all()

@@ -1,0 +1,226 @@
+"""Any registered network, behind the one interface that learners, agents and files use."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from omega_env.agents.network import NetworkAgent, Predictor
+from omega_env.arrays import Array, Floats, Mask, Planes
+from omega_env.batching.planes import observer_for
+from omega_env.core.game import Game
+from omega_env.errors import InputError
+from omega_env.networks.stored import Blueprint, check_fits
+from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
+
+_SQUARES_AT_ONCE = 256 * 81  # more would not stay in the processor's cache
+_BOARDS_KEPT = 32
+
+
+class Model:
+    """A network on one board, with what it takes to build it again.
+
+    Attributes:
+        network: The `torch.nn.Module` itself.
+        game: The game and board that `network` was built for.
+        blueprint: Its registered name, its options, and the name of its planes.
+        device: Where it is.
+        precision: The `torch.dtype` that it computes in. Its weights stay as they are.
+    """
+
+    def __init__(self, network: nn.Module, game: Game, blueprint: Blueprint) -> None:
+        self.network, self.game, self.blueprint = network, game, blueprint
+        self.device = next(network.parameters(), torch.empty(0)).device
+        self.precision: torch.dtype = getattr(network, "precision", torch.float32)
+        self._autocasts = False
+        self._takes_int8 = getattr(network, "takes_int8", False)
+        self._on_other_boards: dict[Game, Model] = {}
+
+    @classmethod
+    def build(cls, game: Game, blueprint: Blueprint) -> "Model":
+        """A new network on the CPU, with weights from torch's global random state."""
+        kind, spec = NETWORKS[blueprint.name], NetworkSpec(game, blueprint.planes)
+        observer_for(game, blueprint.planes)  # so that unknown planes are not blamed on `kind`
+        try:
+            with torch.inference_mode(False):
+                return cls(kind(spec, **blueprint.options), game, blueprint)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"cannot build the network {blueprint.name!r} from (spec, **{blueprint.options}): "
+                f"{type(error).__name__}: {error}"
+            ) from error
+
+    @classmethod
+    def from_weights(cls, game: Game, blueprint: Blueprint, weights: Mapping[str, Any]) -> "Model":
+        """A network with a copy of these arrays or tensors. It draws no random numbers."""
+        with torch.random.fork_rng(devices=[]):
+            model = cls.build(game, blueprint)
+        model.network.load_state_dict({name: _tensor(part) for name, part in weights.items()})
+        return model
+
+    @property
+    def planes(self) -> str:
+        """The name of the planes that it sees."""
+        return self.blueprint.planes
+
+    def __call__(self, planes: Tensor) -> Outputs:
+        """The network's outputs for observations `(N, H, W, C)` that are on its device."""
+        if not self._takes_int8:
+            planes = planes.float()
+        if not self._autocasts:
+            return Outputs(*self.network(planes))
+        with torch.autocast(self.device.type, self.precision):
+            outputs = self.network(planes)
+        return Outputs._make(part if part is None else part.float() for part in Outputs(*outputs))
+
+    def place(self, device: torch.device, precision: torch.dtype) -> "Model":
+        """Move to a device and compute in a precision from now on. Returns this model."""
+        self.network.to(device)
+        self.device, self.precision = device, precision
+        if hasattr(self.network, "precision"):
+            self.network.precision = precision  # type: ignore[assignment]
+        else:
+            self._autocasts = precision != torch.float32
+        self._on_other_boards.clear()
+        return self
+
+    def for_game(self, game: Game, name: object = None) -> "Model":
+        """This model on another board. The two share their parameters, and so their training.
+
+        Raises:
+            InputError: About `name`, if the weights do not fit that game or board.
+        """
+        if game == self.game:
+            return self
+        if (other := self._on_other_boards.get(game)) is None:
+            if len(self._on_other_boards) == _BOARDS_KEPT:
+                self._on_other_boards.clear()
+            other = self._sharing_weights(game, name or f"the network {self.blueprint.name!r}")
+            self._on_other_boards[game] = other
+        if other.network.training != self.network.training:
+            other.network.train(self.network.training)
+        return other
+
+    def _sharing_weights(self, game: Game, name: object) -> "Model":
+        check_fits(self.game, game, name)
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            other = Model.build(game, self.blueprint).place(self.device, self.precision)
+            if shapes_of(dict(other.network.named_parameters())) != shapes_of(
+                dict(self.network.named_parameters())
+            ):
+                raise InputError(
+                    f"{name} plays {self.game!r} and not {game!r}, "
+                    "because the shapes of its weights depend on the board"
+                )
+            own = other.network.state_dict()
+            shared = {
+                key: tensor
+                for key, tensor in self.network.state_dict(keep_vars=True).items()
+                if key in own and own[key].shape == tensor.shape
+            }
+            other.network.load_state_dict(shared, strict=False, assign=True)
+        return other
+
+    def copy(self) -> "Model":
+        """A model with weights of its own, equal to these."""
+        twin = Model.from_weights(self.game, self.blueprint, self.network.state_dict())
+        return twin.place(self.device, self.precision)
+
+    def arrays(self) -> dict[str, Array]:
+        """The weights as NumPy arrays. On the CPU they are views, which training changes."""
+        return as_arrays(self.network.state_dict())
+
+    def predictor(self, name: object = "this network") -> Predictor:
+        """The network as a `Predictor`. Ask again once the weights have changed.
+
+        Args:
+            name: What error messages call it.
+        """
+        if make_predictor := getattr(self.network, "make_predictor", None):
+            own: Predictor = make_predictor(name)
+            return own
+        return ModelPredictor(self, name)
+
+    def agent(self, simulations: int = 0, seed: int | None = None, **options: Any) -> NetworkAgent:
+        """The network as an agent, with the arguments of `NetworkAgent`."""
+        return NetworkAgent(self.predictor(), simulations, seed, **options)
+
+    @contextlib.contextmanager
+    def playing(self) -> Iterator[None]:
+        """Within this, dropout is off and batch norm uses its running figures."""
+        if not self.network.training:
+            yield
+            return
+        self.network.eval()
+        try:
+            yield
+        finally:
+            self.network.train()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_on_other_boards": {}}
+
+
+class ModelPredictor:
+    """Runs a model in torch for an agent."""
+
+    def __init__(self, model: Model, name: object = "this network") -> None:
+        self.model, self.network, self.planes = model, model.network, model.planes
+        self.home_game: Game | None = model.game
+        self._name = name
+
+    def check(self, game: Game) -> None:
+        self.model.for_game(game, self._name)
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        parts = torch.from_numpy(planes).split(max(1, _SQUARES_AT_ONCE // game.grid.squares))
+        with self.model.playing(), torch.inference_mode():
+            model = self.model.for_game(game, self._name)
+            outputs = [model(part.to(model.device)) for part in parts]
+            logits = torch.cat([part.logits for part in outputs]).float()
+            wins = torch.cat([part.wins for part in outputs]).float().softmax(1)
+        return logits.cpu().numpy(), wins.cpu().numpy()
+
+
+class Portable(NamedTuple):
+    """A model in a form that crosses to workers, with the device and precision that all use."""
+
+    game: Game
+    blueprint: Blueprint
+    weights: dict[str, Array]
+    device: torch.device
+    precision: torch.dtype
+
+    def model(self) -> Model:
+        """The model again, ready to play."""
+        model = Model.from_weights(self.game, self.blueprint, self.weights)
+        model.network.eval()
+        return model.place(self.device, self.precision)
+
+
+def outline(game: Game, blueprint: Blueprint) -> nn.Module | None:
+    """The network with shapes but no memory, or None if it cannot be built that way."""
+    with contextlib.suppress(InputError), torch.random.fork_rng(devices=[]), torch.device("meta"):
+        return Model.build(game, blueprint).network
+    return None
+
+
+def shapes_of(tensors: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}
+
+
+def as_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+    """NumPy has no bfloat16, and float32 holds it exactly."""
+    return {
+        name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+        for name, tensor in tensors.items()
+    }
+
+
+def _tensor(part: Array | Tensor) -> Tensor:
+    return torch.tensor(part) if isinstance(part, np.ndarray) else part

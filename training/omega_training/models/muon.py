@@ -1,0 +1,86 @@
+"""Muon (Jordan et al., 2024), orthogonalising in float32 and in few calls.
+
+`torch.optim.Muon` always uses bfloat16, which most processors emulate slowly, and takes one
+matrix at a time. Here matrices with the same short side share one stack, padded with zeros,
+which the orthogonalisation leaves at zero.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
+_ADAMW_RMS = 0.2  # updates are scaled to this, so that AdamW's learning rate serves
+
+Matrices = tuple[int, int, int]  # how many, their rows, and their columns
+
+
+class _Stack:
+    """Room for updates of one short side, and in `slots` each parameter's view of it."""
+
+    def __init__(self, members: Mapping[Tensor, Matrices]) -> None:
+        first, (_, *sides) = next(iter(members.items()))
+        longest = [max(sides) for count, *sides in members.values() for _ in range(count)]
+        self._room = torch.zeros(len(longest), min(sides), max(longest), device=first.device)
+        self._scales = self._room.new_tensor(longest).sqrt_().mul_(_ADAMW_RMS).view(-1, 1, 1)
+        self.slots: dict[Tensor, Tensor] = {}
+        start = 0
+        for parameter, (count, rows, columns) in members.items():
+            slot = self._room[start : start + count, :, : max(rows, columns)]
+            self.slots[parameter] = (slot.mT if rows > columns else slot).view(parameter.shape)
+            start += count
+
+    def orthogonalise(self) -> None:
+        a, b, c = _NEWTON_SCHULZ
+        norms = torch.linalg.vector_norm(self._room, dim=(1, 2), keepdim=True)
+        x = self._room / norms.clamp_(min=1e-7)
+        for _ in range(_ITERATIONS):
+            gram = torch.bmm(x, x.mT)
+            x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+        torch.mul(x, self._scales, out=self._room)
+
+
+class Muon:
+    """Trains each parameter as the `Matrices` that it maps to."""
+
+    def __init__(self, matrices: Mapping[Tensor, Matrices], weight_decay: float) -> None:
+        self.param_groups: list[dict[str, Any]] = [
+            {"params": list(matrices), "lr": 1e-3, "weight_decay": weight_decay}
+        ]
+        self.state = {p: {"momentum_buffer": torch.zeros_like(p)} for p in matrices}
+        by_side: dict[int, dict[Tensor, Matrices]] = defaultdict(dict)
+        for parameter, shape in matrices.items():
+            by_side[min(shape[1:])][parameter] = shape
+        self._stacks = [_Stack(members) for members in by_side.values()]
+        self._slots = {p: slot for stack in self._stacks for p, slot in stack.slots.items()}
+
+    @torch.no_grad()
+    def step(self) -> None:
+        [group] = self.param_groups
+        if not (parameters := [p for p in group["params"] if p.grad is not None]):
+            return
+        gradients = [p.grad for p in parameters]
+        momenta = [self.state[p]["momentum_buffer"] for p in parameters]
+        slots = [self._slots[p] for p in parameters]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_copy_(slots, torch._foreach_lerp(gradients, momenta, _MOMENTUM))  # Nesterov
+        for stack in self._stacks:
+            stack.orthogonalise()
+        if group["weight_decay"]:
+            torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(parameters, slots, alpha=-group["lr"])
+
+
+def as_one_matrix(parameter: Tensor) -> Matrices:
+    """A convolution's kernel has a row for each output."""
+    return 1, len(parameter), math.prod(parameter.shape[1:])
+
+
+def as_stack(parameter: Tensor) -> Matrices:
+    return math.prod(parameter.shape[:-2]), *parameter.shape[-2:]  # type: ignore[return-value]

@@ -1,0 +1,127 @@
+"""The loop around any learner: iterating, evaluating, telling the callbacks, and saving."""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from omega_env.errors import InputError, whole_number
+from omega_training.algorithms.learner import Learner, is_due
+from omega_training.runs.callbacks import Callback
+from omega_training.runs.evaluation import evaluate, is_no_worse, report
+from omega_training.runs.health import Probe
+from omega_training.runs.isolation import seeded
+from omega_training.runs.run import Figures, Run
+from omega_training.runs.saving import Saver
+
+_log = logging.getLogger(__name__)
+
+
+class DivergedError(InputError):
+    """The weights have blown up. They were not saved."""
+
+
+class Loop:
+    def __init__(
+        self, run: Run, learner: Learner, probe: Probe, callbacks: Sequence[Callback]
+    ) -> None:
+        self._run, self._learner, self._probe, self._callbacks = run, learner, probe, callbacks
+        self._saver = Saver(run, learner)
+        self._is_told_to_stop = False
+
+    def go(self, interrupt: threading.Event) -> None:
+        """Train until the run's end, or until a callback or `interrupt` stops it."""
+        run = self._run
+        self._saver.prepare()
+        with contextlib.ExitStack() as stack:
+            for callback in self._callbacks:
+                self._heed(callback.on_start(run))
+                stack.callback(callback.on_end, run)
+            try:
+                while not (run.is_finished or self._is_told_to_stop or interrupt.is_set()):
+                    self._advance()
+            except DivergedError:
+                raise
+            except (Exception, SystemExit):
+                if self._saver.fall_back():
+                    self._tell_of_save()
+                if self._saver.saved_steps:
+                    _log.warning(
+                        "training failed; %s is saved at step %s, and can be resumed",
+                        run.path,
+                        f"{self._saver.saved_steps:,}",
+                    )
+                raise
+            self._save()
+
+    def _advance(self) -> None:
+        run, config, before = self._run, self._run.config, self._run.steps
+        # Seeding each iteration from its step leaves no generator's state to save.
+        seed = int(np.random.default_rng([config.seed, before]).integers(2**32))
+        with seeded(seed, run.model.device):
+            self._iterate(seed)
+            is_evaluated = run.is_finished or is_due(config.evaluation.every, before, run.steps)
+            results = self._evaluate() if is_evaluated else {}
+        if config.snapshot_every and is_due(config.snapshot_every, before, run.steps):
+            self._saver.save_snapshot()
+        try:
+            for callback in self._callbacks:
+                self._heed(callback.on_iteration(run, dict(run.history[-1])))
+            for callback in self._callbacks if results else ():
+                self._heed(callback.on_evaluation(run, {"steps": run.steps, **results}))
+        except (Exception, SystemExit):
+            self._save()
+            raise
+        if self._saver.is_best or is_due(config.checkpoint_every, before, run.steps):
+            self._save()
+        else:
+            self._saver.keep_spare()
+
+    def _iterate(self, seed: int) -> None:
+        run, started = self._run, time.perf_counter()
+        try:
+            taken, figures = self._learner.iterate(run.steps, seed)
+        except Exception:  # weights that have diverged may be what made the learner raise
+            self._check_weights()
+            raise
+        self._check_weights()
+        run.steps += whole_number(f"the steps that {run.config.algorithm} took", taken, 1)
+        seconds = round(run.seconds + time.perf_counter() - started, 6)
+        run.history.append({"steps": run.steps, "seconds": seconds, **_loggable(figures)})
+
+    def _check_weights(self) -> None:
+        if self._probe.has_diverged():
+            raise DivergedError(
+                f"training diverged after step {self._run.steps:,}; the saved checkpoints are "
+                "untouched, so lower learning_rate and resume"
+            )
+
+    def _evaluate(self) -> Figures:
+        run, settings = self._run, self._run.config.evaluation
+        if results := evaluate(run.model, settings):
+            run.history[-1] |= results
+            _log.info("%s", report(run, results))
+        if is_no_worse(results, run.best or {}, settings.opponents):
+            run.best = {"steps": run.steps, **results}
+        return results
+
+    def _save(self) -> None:
+        if self._run.steps > self._saver.saved_steps:
+            self._saver.save()
+            self._tell_of_save()
+
+    def _tell_of_save(self) -> None:
+        for callback in self._callbacks:
+            self._heed(callback.on_save(self._run))
+
+    def _heed(self, answer: object) -> None:
+        self._is_told_to_stop |= answer is not None and not answer
+
+
+def _loggable(figures: Mapping[str, float]) -> Figures:
+    rounded = {key: float(f"{float(figure):.7g}") for key, figure in figures.items()}
+    return {k: v for k, v in rounded.items() if math.isfinite(v) and k not in ("steps", "seconds")}

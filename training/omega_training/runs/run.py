@@ -1,0 +1,121 @@
+"""A run as its user sees it, whether it is under way or was read from its folder."""
+
+import functools
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from omega_env.agents.network import NetworkAgent
+from omega_env.core.game import Game
+from omega_env.errors import InputError
+from omega_env.networks.stored import checkpoint_file, read_stored
+from omega_training.config import Config, load_config
+from omega_training.models.checkpoint import load_checkpoint
+from omega_training.models.model import Model
+from omega_training.runs.folder import RunFolder
+
+Figures = dict[str, float]
+
+WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
+
+
+class Run:
+    """What `train` and `open_run` return, and callbacks are given.
+
+    Attributes:
+        config: Every setting.
+        game: The game and board that it trains on.
+        steps: How many it has taken.
+        history: A dict for each iteration, which `pandas.DataFrame` takes as it is: `steps`,
+            `seconds`, the learner's figures and, after an evaluation, the shares of games
+            `wins/OPPONENT` and `draws/OPPONENT`.
+        best: The `steps` and results of the best evaluation, or None before the first.
+        changes: What each resume changed in the config.
+        folder: The paths of its files, such as `folder.best` and `folder.latest`.
+    """
+
+    def __init__(
+        self, folder: RunFolder, config: Config, game: Game, steps: int, notes: Mapping[str, Any]
+    ) -> None:
+        self.folder, self.config, self.game, self.steps = folder, config, game, steps
+        self.history: list[Figures] = notes.get("history", [])
+        self.best: Figures | None = notes.get("best")
+        self.changes: list[dict[str, Any]] = notes.get("changes", [])
+
+    @property
+    def path(self) -> Path:
+        """The run's folder. A `Run` also serves as this path."""
+        return self.folder.path
+
+    @property
+    def seconds(self) -> float:
+        """The time spent training, without evaluating and saving."""
+        return self.history[-1]["seconds"] if self.history else 0.0
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has reached its config's `steps` or `minutes`."""
+        is_late = self.seconds >= 60 * (self.config.minutes or math.inf)
+        return is_late or self.steps >= self.config.steps
+
+    @property
+    def snapshots(self) -> dict[int, Path]:
+        """The checkpoints that `snapshot_every` has kept, by their steps, in order."""
+        kept = self.folder.snapshots_by_step()
+        return {steps: path for steps, path in kept.items() if steps <= self.steps}
+
+    @functools.cached_property
+    def model(self) -> Model:
+        """The latest network. In a callback it is the one in training."""
+        return load_checkpoint(self.folder.latest).model
+
+    def agent(
+        self, which: str | int = "best", simulations: int = 0, seed: int | None = None
+    ) -> NetworkAgent:
+        """An agent with saved weights, which later training does not change.
+
+        Args:
+            which: "best", "latest", or the steps of a snapshot. Before the first evaluation,
+                the best are the latest.
+            simulations: Of search for each step. With 0 it plays the likeliest action.
+            seed: For the search.
+        """
+        if which == "best":
+            path = checkpoint_file(self.path)
+        elif which == "latest":
+            path = self.folder.latest
+        elif not isinstance(which, str) and which in self.snapshots:
+            path = self.snapshots[which]
+        else:
+            choices = ", ".join(map(repr, ["best", "latest", *self.snapshots]))
+            raise InputError(f"the run has no weights {which!r}; choose from {choices}")
+        return NetworkAgent(load_checkpoint(path).model.predictor(path), simulations, seed)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __repr__(self) -> str:
+        state = "finished" if self.is_finished else "unfinished"
+        return f"<Run {self.path}: {self.config.algorithm}, {self.steps:,} steps, {state}>"
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    """The run in a folder, as of its last save. It may still be training.
+
+    Example:
+        ```python
+        run = omega_training.open_run("runs/quickstart")
+        print(run.best, run.agent("latest"))
+        ```
+    """
+    folder = RunFolder(Path(os.path.expanduser(path)))
+    if not folder.config.is_file():
+        raise InputError(f"there is no run in {folder.path}: it has no {folder.config.name}")
+    folder.check_is_run()
+    config = load_config(folder.config)
+    if not folder.latest.exists():
+        return Run(folder, config, config.make_game(), 0, {})
+    stored = read_stored(folder.latest, notes=True)
+    return Run(folder, config, stored.game, stored.steps, stored.notes)

@@ -1,0 +1,114 @@
+"""Writing a run's checkpoints, in an order that a kill at any point cannot spoil.
+
+The config comes first, then `latest`, then `best`. So the config is never older than the
+checkpoint, and a resume can write a missing `best` from `latest`. A snapshot is written before
+the checkpoint of its step, and one that is ahead of the checkpoint is made again on resuming.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from omega_env.networks.stored import Stored, write_stored
+from omega_training.algorithms.learner import Learner
+from omega_training.models.model import as_arrays
+from omega_training.runs.resuming import structure
+from omega_training.runs.run import Run
+
+#: On Windows a file cannot be replaced while a reader or a virus scanner has it open.
+_RETRY_SECONDS = (0.1, 0.3, 1, 3, 10)
+_SPARE_TIME = 0.02  # the share of the run's time that copies in memory may take
+
+
+class Saver:
+    def __init__(self, run: Run, learner: Learner) -> None:
+        self._run, self._learner = run, learner
+        self._structure = structure(run.config)
+        self.saved_steps = run.steps
+        self._spare: tuple[Stored, int] | None = None  # with the length of its history
+        self._next_spare_at = 0.0
+
+    def prepare(self) -> None:
+        """Start a new folder, or finish what a kill left undone in an old one."""
+        run = self._run
+        if not run.steps:  # a resumed run keeps its old config until the new one has worked
+            self._write_config()
+        self._save_if_best()
+        for steps, path in run.folder.snapshots_by_step().items():
+            if steps > run.steps:
+                path.unlink()
+
+    @property
+    def is_best(self) -> bool:
+        return self._run.best is not None and self._run.best["steps"] == self._run.steps
+
+    def save(self) -> None:
+        self._save_latest(self._everything())
+        self._save_if_best()
+
+    def save_snapshot(self) -> None:
+        self._run.folder.snapshots.mkdir(exist_ok=True)
+        self._save_weights(self._run.folder.snapshot(self._run.steps))
+
+    def keep_spare(self) -> None:
+        """Copy the state now and then, since an iteration that fails leaves it half changed."""
+        if (started := time.perf_counter()) >= self._next_spare_at:
+            self._spare = None
+            spare = self._everything()
+            for group in (spare.weights, spare.state):
+                group.update({name: np.copy(array) for name, array in group.items()})
+            self._spare = spare, len(self._run.history)
+            self._next_spare_at = started + (time.perf_counter() - started) / _SPARE_TIME
+
+    def fall_back(self) -> bool:
+        """Save the spare and take the run back to it, if it is newer than the last save."""
+        if self._spare is None:
+            return False
+        spare, iterations = self._spare
+        del self._run.history[iterations:]
+        self._run.steps, self._run.best = spare.steps, spare.notes["best"]
+        self._save_latest(spare)
+        return True
+
+    def _weights(self) -> Stored:
+        model = self._run.model
+        return Stored(model.game, model.blueprint, model.arrays(), self._run.steps)
+
+    def _everything(self) -> Stored:
+        run, stored = self._run, self._weights()
+        stored.state = as_arrays(self._learner.state())
+        stored.notes = {
+            "structure": self._structure,
+            "config": run.config.in_use("json"),
+            "best": run.best,
+            "changes": run.changes,
+            "history": run.history,
+        }
+        return stored
+
+    def _write_config(self) -> None:
+        _patiently(lambda: self._run.folder.write_config(self._run.config))
+
+    def _save_latest(self, stored: Stored) -> None:
+        self._spare = None
+        self._write_config()
+        _patiently(lambda: write_stored(self._run.folder.latest, stored))
+        self.saved_steps = stored.steps
+
+    def _save_if_best(self) -> None:
+        if self.is_best:
+            self._save_weights(self._run.folder.best)
+
+    def _save_weights(self, path: Path) -> None:
+        _patiently(lambda: write_stored(path, self._weights()))
+
+
+def _patiently(write: Callable[[], None]) -> None:
+    for seconds in _RETRY_SECONDS:
+        try:
+            return write()
+        except PermissionError:
+            time.sleep(seconds)
+    return write()

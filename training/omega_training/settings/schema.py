@@ -1,0 +1,184 @@
+"""The keys of any run's config. Each registered algorithm adds a section under its name."""
+
+import functools
+import json
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_validator
+
+from omega_env.batching.threads import MAX_THREADS
+from omega_env.core.game import Game
+from omega_env.games import DEFAULT_GAME, make_game
+from omega_env.networks.stored import BOARD, Blueprint
+from omega_env.registry import Registry
+from omega_training.settings.values import Count, Positive, Schedule, Section, Step, Weight, Whole
+
+FORMAT_VERSION = 1
+MAX_CHANNELS, MAX_BLOCKS = 1024, 64
+BOARD_KEYS = ("channels", "blocks")
+
+
+class Algorithm(NamedTuple):
+    learner: type[Any]  # a `Learner`
+    section: type[Section]
+
+
+ALGORITHMS = Registry[Algorithm]("algorithm", "omega_training.register_algorithm")
+
+
+def _game_section(value: Any) -> Any:
+    if isinstance(value, Game):
+        return {"name": value.name, "version": value.version, **value.options}
+    if value is None:
+        return {"name": DEFAULT_GAME}
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _as_a_file_holds_them(options: Any) -> Any:
+    try:
+        return {} if options is None else json.loads(json.dumps(options, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"a checkpoint holds only numbers, text and lists ({error})") from error
+
+
+class Network(Section):
+    """Which network is trained."""
+
+    name: str = Field(BOARD, description="A registered network.")
+    options: Annotated[dict[str, Any], BeforeValidator(_as_a_file_holds_them)] = Field(
+        {}, description="Arguments for a network other than `board`."
+    )
+    channels: Count = Field(32, le=MAX_CHANNELS, description="The width of `board`.")
+    blocks: Step = Field(
+        2, le=MAX_BLOCKS, description="The residual blocks of `board`, each of two convolutions."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.name == BOARD and self.options:
+            raise ValueError(
+                f"the network {BOARD!r} takes network.channels and network.blocks, and no "
+                "options; for another network, set network.name"
+            )
+        return self
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What the network is built with."""
+        return self.model_dump(include={*BOARD_KEYS}) if self.name == BOARD else self.options
+
+    @property
+    def unused_keys(self) -> set[str]:
+        return {"options"} if self.name == BOARD else {*BOARD_KEYS}
+
+
+class Evaluation(Section):
+    """The matches that measure a run, and pick its best weights."""
+
+    every: Count = Field(100_000, description="Steps between evaluations.")
+    games: Count = Field(200, le=100_000, description="Games against each opponent.")
+    opponents: list[str] = Field(
+        ["random", "greedy", "heuristic"], min_length=1, description="Agent names."
+    )
+
+
+class Config(Section):
+    """Every setting of a run. Each algorithm's section is an attribute, such as `config.ppo`.
+
+    Example:
+        ```python
+        Config(game={"size": 4}, steps=50_000, ppo={"envs": 64})
+        ```
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    format: Literal[1] = Field(1, description="The version of this format.")
+    algorithm: str = Field("ppo", description="A registered algorithm. Only its section is used.")
+    game: Annotated[dict[str, Any], BeforeValidator(_game_section)] = Field(
+        {"name": DEFAULT_GAME}, description="The game's `name`, and its options."
+    )
+    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides all that is random in the run.")
+    steps: Count = Field(1_000_000, description="The run ends with the iteration that gets here.")
+    minutes: Positive | None = Field(
+        None, description="Or it ends after this much training, not counting evaluation."
+    )
+    init: str | None = Field(
+        None, description="Weights to start from. Their network and planes replace the config's."
+    )
+    learning_rate: Schedule = Field({0: 2e-3}, description="A schedule.")
+    optimiser: Literal["muon", "adamw"] = Field(
+        "muon", description="What trains the network's hidden matrices. AdamW trains the rest."
+    )
+    weight_decay: Weight = Field(0.01, description="Of the hidden matrices.")
+    checkpoint_every: Count = Field(100_000, description="Steps between saves.")
+    snapshot_every: Count | None = Field(
+        None, description="Steps between the weights that are kept in `snapshots/`."
+    )
+    device: str = Field("auto", description="A torch device. `auto` is CUDA if it works.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="`auto` is bfloat16 where both the processor and the network have it."
+    )
+    threads: Annotated[Count, Field(le=MAX_THREADS)] | None = Field(
+        None, description="Torch's threads. By default it chooses."
+    )
+    planes: str | None = Field(
+        None, description="The registered planes that the network sees. By default it chooses."
+    )
+    network: Network = Field(Network(), description="Which network is trained.")
+    evaluation: Evaluation = Field(Evaluation(), description="The matches that measure the run.")
+
+    @model_validator(mode="after")
+    def _read_sections(self) -> Self:
+        given = self.model_extra
+        assert given is not None
+        ALGORITHMS[self.algorithm]
+        # A section that has no defaults is asked for only by its own algorithm.
+        wanted = tuple(
+            (name, section)
+            for name, section in sections().items()
+            if name in (self.algorithm, *given) or not _has_required_keys(section)
+        )
+        given.update(_holder_of(wanted).model_validate(given))
+        return self
+
+    @property
+    def settings(self) -> Any:
+        """The section of the chosen algorithm."""
+        return getattr(self, self.algorithm)
+
+    @property
+    def unused_section(self) -> str:
+        """Whichever of `ppo` and `alphazero` is not chosen."""
+        return "ppo" if self.algorithm == "alphazero" else "alphazero"
+
+    def in_use(self, mode: str = "python") -> dict[str, Any]:
+        """Every value but those of other algorithms and networks."""
+        unused: dict[str, Any] = {name: True for name in ALGORITHMS if name != self.algorithm}
+        return self.model_dump(mode=mode, exclude=unused | {"network": self.network.unused_keys})
+
+    def make_game(self, **changes: Any) -> Game:
+        """The run's game, with these options changed."""
+        options = {**self.game, **changes}
+        return make_game(options.pop("name", DEFAULT_GAME), **options)
+
+    def with_blueprint(self, blueprint: Blueprint) -> Self:
+        """This config with another network and planes."""
+        options = blueprint.options if blueprint.name == BOARD else {"options": blueprint.options}
+        network = Network(name=blueprint.name, **options)
+        return self.model_copy(update={"network": network, "planes": blueprint.planes})
+
+
+def sections() -> dict[str, type[Section]]:
+    """Each registered algorithm's section, by its key."""
+    return {name: ALGORITHMS[name].section for name in ALGORITHMS}
+
+
+def _has_required_keys(section: type[Section]) -> bool:
+    return any(field.is_required() for field in section.model_fields.values())
+
+
+@functools.cache
+def _holder_of(named: tuple[tuple[str, type[Section]], ...]) -> type[Section]:
+    fields: dict[str, Any] = {name: (section, None) for name, section in named}
+    return create_model("Config", __base__=Section, **fields)
