@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Row, Rows, Stream, Streams
+from omega_env.arrays import Array, Flags, Floats, Ints, Row, Rows, Stream, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel, scratch
 from omega_env.core import interface
@@ -38,6 +38,10 @@ _VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _VERDICT = range(6)
 # Values of _VERDICT. They are added to scores, which they outweigh.
 _WON, _OPEN, _LOST, _ILLEGAL = 8.0, 0.0, -8.0, -16.0
 
+# The slots of `_Tree.counters`, by which a search goes on where it paused.
+_GAME, _SIMULATIONS, _NODES, _BUDGET = range(4)
+_SIMULATIONS_PER_CALL = 5000  # Python sees Ctrl-C only between calls
+
 _MAX_TREE_BYTES = 512 * 2**20
 _UCB1 = math.sqrt(2)
 _UNTRIED = np.float32(4)  # above the UCB1 score of any action that was tried
@@ -59,6 +63,7 @@ class _Tree(NamedTuple):
     totals: Array  # (nodes,): visits
     row: Row  # the position that a simulation has reached
     spare: Row
+    counters: Ints
 
 
 class SearchResult(NamedTuple):
@@ -66,6 +71,7 @@ class SearchResult(NamedTuple):
     visits: Floats  # (games, actions)
     action_values: Floats  # (games, actions): the mover's share after each, RAVE included
     win_probabilities: Floats  # (games, players)
+    is_won: Flags  # (games, actions): proved to win
 
 
 @helper
@@ -148,14 +154,19 @@ def _credit_cells(
 @helper
 def _grow_tree(
     rules: Rules, root: Row, settings: Settings, tree: _Tree, stream: Stream, root_values: Floats
-) -> None:
-    children, edges, totals, row, spare = tree
+) -> bool:
+    """Go on with the search of `root`, and say whether it ended within the budget."""
+    children, edges, totals, row, spare, counters = tree
     nodes, choices = scratch(np.int32, MAX_DEPTH), scratch(np.int32, MAX_DEPTH)
     movers, colours = scratch(np.int16, MAX_DEPTH), scratch(np.int16, MAX_DEPTH)
     win_probabilities = scratch(np.float32, MAX_PLAYERS)
-    used = 0
+    used = counters[_NODES]
 
-    for simulation in range(settings.simulations):
+    for simulation in range(counters[_SIMULATIONS], settings.simulations):
+        if not counters[_BUDGET]:
+            counters[_SIMULATIONS], counters[_NODES] = simulation, used
+            return False
+        counters[_BUDGET] -= 1
         copy_row(root, row)
         node = depth = 0
         is_expected = False  # whether the walk ends by opening a chance node
@@ -220,7 +231,9 @@ def _grow_tree(
         if certain != NOBODY:
             for player in range(rules.players):
                 root_values[player] = player == certain
-            return
+            break
+    counters[_SIMULATIONS] = counters[_NODES] = 0
+    return True
 
 
 @kernel
@@ -233,14 +246,18 @@ def _search(
     result: SearchResult,
 ) -> None:
     root = tree.edges[0]
-    for game in range(len(rows)):
-        _grow_tree(rules, rows[game], settings, tree, streams[game], result.win_probabilities[game])
+    for game in range(tree.counters[_GAME], len(rows)):
+        values = result.win_probabilities[game]
+        if not _grow_tree(rules, rows[game], settings, tree, streams[game], values):
+            return
+        tree.counters[_GAME] += 1
         best = -np.inf
         for action in range(rules.actions):
             verdict = root[_VERDICT, action]
             value = _blended_value(root, action, np.float32(settings.rave_bias))
             result.visits[game, action] = root[_VISITS, action]
             result.action_values[game, action] = value if verdict == _OPEN else verdict == _WON
+            result.is_won[game, action] = verdict == _WON
             merit = verdict * settings.simulations + root[_VISITS, action] + value
             if merit > best:
                 best = merit
@@ -266,12 +283,16 @@ def search(
         np.empty(nodes, np.int32),
         game.start(),
         game.start(),
+        np.zeros(4, np.int64),
     )
     result = SearchResult(
         np.empty(len(rows), np.int64),
         np.empty((len(rows), game.actions), np.float32),
         np.empty((len(rows), game.actions), np.float32),
         np.zeros((len(rows), game.players), np.float32),
+        np.empty((len(rows), game.actions), np.bool_),
     )
-    _search(game.rules, rows, streams, settings, tree, result)
+    while tree.counters[_GAME] < len(rows):
+        tree.counters[_BUDGET] = _SIMULATIONS_PER_CALL
+        _search(game.rules, rows, streams, settings, tree, result)
     return result

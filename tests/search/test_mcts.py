@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from omega_env import Position, make_agent, make_game, oomw_v0
+from omega_env import InputError, Position, make_agent, make_game, oomw_v0
 from omega_env.arena import play_match
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
 from omega_env.search import mcts
@@ -80,3 +80,42 @@ def test_heuristic_is_strong_in_both_games():
     assert play_match("omega", "heuristic", "greedy", games=100, seed=1).wins >= 90
     assert play_match(make_game("omega", size=8), "heuristic", "greedy", 20, seed=1).wins >= 18
     assert play_match("oomw", "heuristic", "random", games=300, seed=1).wins >= 291
+
+
+@pytest.mark.parametrize(
+    "position",
+    [
+        Position(make_game("omega", size=2)),
+        Position.from_diagram(make_game("oomw", size=3), "B B\n.\n. .", player=0, roll=2),
+    ],
+)
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_search_that_pauses_often_gives_the_same_results(position, plain, monkeypatch):
+    game, rows = position.game, np.tile(position.row, (3, 1))
+
+    def search():
+        streams = consecutive_streams(0, 3, FOR_AGENTS)
+        return (*mcts.search(game, rows, streams, 200, plain), streams)
+
+    in_one_go = search()
+    calls, kernel = [], mcts._search
+    monkeypatch.setattr(mcts, "_SIMULATIONS_PER_CALL", 7)
+    monkeypatch.setattr(mcts, "_search", lambda *arguments: calls.append(kernel(*arguments)))
+    for paused, whole in zip(search(), in_one_go, strict=True):
+        np.testing.assert_array_equal(paused, whole)
+    assert len(calls) >= in_one_go[1].sum() / 7
+
+
+@pytest.mark.parametrize("name", ["uct", "mcts", "solver"])
+@pytest.mark.parametrize("simulations", [0, -1, 2.5, "9", None, True, 10**7])
+def test_a_bad_number_of_simulations_is_refused_on_assignment(name, simulations):
+    agent = make_agent(name, 0)
+    with pytest.raises(InputError, match="simulations must be a whole number"):
+        agent.simulations = simulations
+    assert agent.simulations == 1000
+
+
+def test_after_a_proof_the_policy_holds_only_the_proved_action():
+    for position, wins in brute_force.puzzles(4, 6, size=3):
+        [action] = np.flatnonzero(make_agent("mcts:5000", 0).analyse(position).policy)
+        assert action in wins
