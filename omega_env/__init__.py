@@ -1,9 +1,11 @@
 """Fast, exact reinforcement-learning environments for the board games Omega and Oomw."""
 
+import importlib
+from types import ModuleType
 from typing import Any
 
 from omega_env import omega_v0, oomw_v0
-from omega_env.agents import Agent, Analysis, make_agent
+from omega_env.agents import Agent, Analysis, make_agent, policy_agent
 from omega_env.batching.batch import Batch, BatchStep
 from omega_env.batching.paying import register_reward
 from omega_env.batching.planes import register_planes
@@ -14,7 +16,7 @@ from omega_env.core.position import Position
 from omega_env.envs.options import game_for
 from omega_env.envs.registration import register_environments
 from omega_env.errors import IllegalActionError, InputError, MissingExtraError
-from omega_env.games import make_game
+from omega_env.games import make_game, register_game
 from omega_env.old_paths import MOVED, keep_old_paths
 
 __all__ = [
@@ -35,6 +37,8 @@ __all__ = [
     "make_game",
     "omega_v0",
     "oomw_v0",
+    "policy_agent",
+    "register_game",
     "register_planes",
     "register_reward",
 ]
@@ -50,10 +54,35 @@ def make_batch(
     flat: bool = False,
     reward: str = "win",
     shaped: bool = False,
+    opening: int = 0,
+    autoreset: bool = True,
+    chance_nodes: bool = False,
     threads: int | None = None,
     **game_options: Any,
 ) -> Batch:
-    """Many games stepped at once. Every seat is the caller's, and games restart by themselves."""
+    """Many games stepped at once. Every seat is the caller's.
+
+    Args:
+        game: A game's name, or a `Game`.
+        games: How many are played at once.
+        features: Whether to add the game's feature planes; short for `planes="features"`.
+        planes: The name of a set of planes; see `register_planes`.
+        flat: Whether an observation is one float32 vector, with each plane scaled to at most 1.
+        reward: `"win"`, `"margin"`, or a name from `register_reward`.
+        shaped: Whether to pay during a game too.
+        opening: How many random steps each game begins with.
+        autoreset: Whether a game restarts as it ends. If not, it waits for `Batch.restart`.
+        chance_nodes: Whether each roll is a step of its own, whose outcome the caller chooses.
+        threads: The most threads to use; by default one for each usable core.
+        **game_options: The game's own, such as `size`.
+
+    Example:
+        ```python
+        batch, agent = omega_env.make_batch("omega", 256, size=4), omega_env.make_agent("greedy")
+        batch.reset(seed=0)
+        step = batch.step(agent.act_batch(batch))
+        ```
+    """
     return Batch(
         game_for(game, game_options),
         games,
@@ -62,8 +91,18 @@ def make_batch(
         flat=flat,
         reward=reward,
         shaped=shaped,
+        opening=opening,
+        autoreset=autoreset,
+        chance_nodes=chance_nodes,
         threads=threads,
     )
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`omega_env.testing` needs no import of its own, and costs nothing until it is used."""
+    if name != "testing":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.testing")
 
 
 keep_old_paths("omega_env", MOVED)

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from omega_env.core.game import Game
 from omega_env.envs.aec import BoardGameEnv
+from omega_env.envs.options import named_game
 
 __all__ = ["env", "raw_env"]
 
 
-def env(**options: Any) -> BoardGameEnv:
-    """An illegal action forfeits the game."""
-    return BoardGameEnv("oomw", **options)
+def env(*, game: Game | None = None, **options: Any) -> BoardGameEnv:
+    """The environment, with the options of `BoardGameEnv`. An illegal action forfeits."""
+    return BoardGameEnv(named_game("oomw_v0", game), **options)
 
 
 def raw_env(*, illegal: str = "raise", **options: Any) -> BoardGameEnv:

@@ -1,112 +1,67 @@
 """Many games stepped at once, with every seat the caller's."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Planes, Row, Rows, Streams
+from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env.batching import states as packing
+from omega_env.batching import stepping
+from omega_env.batching.checks import (
+    OwnsArrays,
+    checked_actions,
+    checked_batch_size,
+    chosen_games,
+    refusal_in,
+)
 from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
+from omega_env.batching.positions import Positions, checked_players, positions_of, rows_of
+from omega_env.batching.random_steps import begin_games, checked_opening
 from omega_env.batching.recycler import Recycler
-from omega_env.batching.rewards import SHAPED, pay
 from omega_env.batching.threads import checked_threads, map_slices
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
-from omega_env.core import flow, interface
 from omega_env.core.game import Game
-from omega_env.core.painting import paint
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
-from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TRUNCATED, copy_row
-from omega_env.errors import IllegalActionError, InputError, whole_number
+from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_ROLL, TRUNCATED
+from omega_env.errors import IllegalActionError, InputError, true_or_false, whole_number
 
-MAX_BATCH_BYTES = 4 * 2**30
+__all__ = ["Batch", "BatchStep"]
+
 # A thread's least share of each kind of work. Less takes no longer than waking the thread.
 _LEAST_CHECKS = 16_384
 _LEAST_STEPS = 4096
 _LEAST_STEPS_WITH_FEATURES = 256
 
-_Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
-
 
 class BatchStep(NamedTuple):
-    """Where a game has just ended, the first three fields already show the next one."""
+    """What a batch shows. Where a game has restarted, the first three fields show the new one.
 
-    observation: Array  # for the player to move
+    Attributes:
+        observation: (games, height, width, planes), as `player` sees it.
+        action_mask: (games, actions), with 1 for each legal action.
+        player: (games,), who moves or rolls next.
+        rewards: (games, players), by player number.
+        terminated: (games,), whether the game was played to its end.
+        truncated: (games,), whether it was stopped at the turn limit.
+    """
+
+    observation: Array
     action_mask: Mask
     player: Ints
-    rewards: Floats  # (games, players)
+    rewards: Floats
     terminated: Flags
     truncated: Flags
 
 
-def checked_batch_size(name: str, games: int, observer: Observer) -> int:
-    """Refuse a batch whose positions and one step's observations would pass the limit."""
-    observation = observer.size * (5 if observer.flat else 1)
-    most = MAX_BATCH_BYTES // (observer.game.start().nbytes + observation + observer.game.actions)
-    if whole_number(name, games, 1) > most:
-        raise InputError(
-            f"{games:,} games would pass the limit of {MAX_BATCH_BYTES // 2**30} GiB "
-            f"for one batch; with these options the most is {most:,}"
-        )
-    return int(games)
+class Batch(OwnsArrays):
+    """Many games that step at once. `make_batch` makes one, and describes the options.
 
-
-def checked_actions(actions: ArrayLike, games: int) -> Ints:
-    try:
-        array = np.asarray(actions)
-    except ValueError as error:
-        raise IllegalActionError(f"expected one action for each of {games} games") from error
-    if array.shape != (games,):
-        raise IllegalActionError(f"expected actions of shape ({games},), not {array.shape}")
-    if array.dtype.kind not in "iu":
-        raise IllegalActionError(f"actions must be whole numbers, not of type {array.dtype}")
-    if array.dtype == np.int64 and array.flags.carray:
-        return array
-    return np.array(array, np.int64)
-
-
-def refusal_in(game: Game, row: Row, action: int, where: str) -> IllegalActionError:
-    return IllegalActionError(f"{where}: {Position(game, row).refusal(int(action))}")
-
-
-@kernel
-def _step(
-    rules: Rules,
-    start: Row,
-    scheme: int,
-    paints: bool,
-    state: tuple[Rows, Streams, Array, Rows],
-    actions: Ints,
-    out: _Outputs,
-    first: int,
-    last: int,
-) -> None:
-    rows, dice, paid, finals = state
-    painted, masks, players, rewards, terminated, truncated = out
-    for game in range(np.uint64(first), np.uint64(last)):  # unsigned indices need no wrapping
-        row = rows[game]
-        interface.play(rules, row, actions[game])
-        flow.roll_while_due(rules, row, dice[game])
-        status = row[STATUS]
-        if status >= FINISHED or scheme & SHAPED:
-            pay(rules, row, scheme, paid[game], rewards[game])
-        if status >= FINISHED:
-            terminated[game] = status == FINISHED
-            truncated[game] = status == TRUNCATED
-            copy_row(row, finals[game])
-            flow.begin(rules, start, row, dice[game])
-            for player in range(rules.players):
-                paid[game, player] = 0.0
-        players[game] = row[PLAYER]
-        if paints:
-            paint(rules, row, players[game], painted[game])
-        interface.mark_legal(rules, row, masks[game])
-
-
-class Batch:
-    """Games restart by themselves. One seed gives the same games on any number of threads."""
+    One seed gives the same games on any number of threads. Methods that take `games` choose
+    them by a list of numbers or by a boolean for each game.
+    """
 
     def __init__(
         self,
@@ -118,95 +73,309 @@ class Batch:
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
+        opening: int = 0,
+        autoreset: bool = True,
+        chance_nodes: bool = False,
         threads: int | None = None,
     ) -> None:
-        self.game = game
-        self._observer = Observer(game, features, flat, planes)
-        self.games = checked_batch_size("the number of games", games, self._observer)
+        if not isinstance(game, Game):
+            raise InputError(f"Batch takes a Game, not {game!r}; make_batch takes a game's name")
+        self._game = game
+        self._observer = observer = Observer(game, features, flat, planes)
+        self._count = checked_batch_size("the number of games", games, game, observer.bytes)
         self._payer = Payer(game, reward, shaped)
+        self._opening = checked_opening(game, opening)
+        self._autoreset = true_or_false("autoreset", autoreset)
+        self._chance_nodes = true_or_false("chance_nodes", chance_nodes)
         self._threads = checked_threads(threads)
-        if not self._observer.suits_threads:
+        if not observer.suits_threads:
             self._threads = 1
-        self._least_steps = _LEAST_STEPS if self._observer.is_plain else _LEAST_STEPS_WITH_FEATURES
+        self._least_steps = _LEAST_STEPS if observer.is_plain else _LEAST_STEPS_WITH_FEATURES
+
+        restarts_simply = self._payer.is_compiled and not (self._opening or self._chance_nodes)
+        self._duties = (
+            stepping.ROLLS * (not self._chance_nodes)
+            + stepping.RESTARTS * (self._autoreset and restarts_simply)
+            + stepping.PAYS * self._payer.is_compiled
+            + stepping.PAINTS * observer.is_plain
+        )
         self._start = game.start()
-        self._rows = np.empty((self.games, len(self._start)), np.int16)
+        self._rows = np.tile(self._start, (self._count, 1))
+        self._spare_rows: Rows | None = None
         self._finals = np.empty_like(self._rows)
-        self._paid = np.zeros((self.games, game.players))
+        self._restarted = np.zeros(self._count, np.bool_)  # by the last step, from `_finals`
+        self._paid = np.zeros((self._count, game.players))
         self._dice: Streams | None = None
-        self._planes = Recycler(self.games, self._observer.size)
-        self._masks = Recycler(self.games, game.actions)
+        self._is_started = False
+        self._planes = Recycler(self._count, observer.size)
+        self._masks = Recycler(self._count, max(game.actions, game.faces * self._chance_nodes))
+
+    @property
+    def game(self) -> Game:
+        """The game that is played."""
+        return self._game
+
+    @property
+    def games(self) -> int:
+        """How many are played at once."""
+        return self._count
 
     def reset(self, seed: int | None = None) -> BatchStep:
-        """Start every game anew. Game `i` rolls the dice of seed `seed + i`."""
-        if seed is not None or self._dice is None:
-            self._dice = consecutive_streams(seed, self.games, FOR_DICE)
-        rows, dice, everyone = self._rows, self._dice, np.arange(self.games)
-        out = self._outputs()
-        painted, masks, players = out[:3]
+        """Start every game anew.
 
-        def restart(part: slice) -> None:
-            flow.begin_games(self.game.rules, self._start, rows, dice, everyone[part])
-            players[part] = rows[part, PLAYER]
-            self._observer.fill(rows[part], players[part], painted[part])
-            masks[part] = flow.masks_of(self.game.rules, rows[part], self.game.actions)
-
-        map_slices(restart, self.games, self._threads, self._least_steps)
-        self._paid[:] = 0
-        return BatchStep(self._observer.present(painted), *out[1:])
+        Args:
+            seed: Game `i` gets the dice of `seed + i`. Without one, the dice carry on.
+        """
+        if seed is not None:
+            self.reseed(seed)
+        self._begin(np.arange(self._count))
+        self._is_started = True
+        return self._shown()
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        """Take one action in each game. If any is illegal, raise and change nothing."""
-        rules, rows, dice = self.game.rules, self._rows, self._started()
-        chosen = checked_actions(actions, self.games)
+        """Take one action in each game.
 
-        def find_illegal(part: slice) -> int:
-            index = flow.first_illegal(rules, rows[part], chosen[part])
-            return NOBODY if index == NOBODY else part.start + index
+        Args:
+            actions: (games,) whole numbers. A game that has ended ignores its own, and at a
+                chance node action `n` is a roll of `n + 1`.
 
-        for index in map_slices(find_illegal, self.games, self._threads, _LEAST_CHECKS):
-            if index != NOBODY:
-                raise refusal_in(self.game, rows[index], chosen[index], f"game {index}")
+        Raises:
+            IllegalActionError: If any action is illegal. Nothing has changed.
+        """
+        rules, rows = self._game.rules, live_rows(self)
+        chosen = checked_actions(actions, self._count)
+        self._refuse_illegal(chosen)
         out = self._outputs()
-        painted, _, players, rewards, terminated, truncated = out
-        scheme, paints = self._payer.scheme, self._observer.is_plain
-        paid = self._paid if self._payer.is_compiled else self._paid.copy()
+        painted, _, players, rewards, _, _ = out
+        games = rows, self._seeded_dice(), self._paid, self._restarted, self._finals
+        scheme, duties = self._payer.scheme, self._duties
+        was_live = None if duties & stepping.PAYS else rows[:, STATUS] < FINISHED
 
         def advance(part: slice) -> None:
-            state = rows, dice, paid, self._finals
-            _step(rules, self._start, scheme, paints, state, chosen, out, part.start, part.stop)
-            if not paints:
+            first, last = part.start, part.stop
+            stepping.step_games(rules, self._start, scheme, duties, games, chosen, out, first, last)
+            if not duties & stepping.PAINTS:
                 self._observer.fill(rows[part], players[part], painted[part])
 
-        map_slices(advance, self.games, self._threads, self._least_steps)
-        if not self._payer.is_compiled:
-            ended = terminated | truncated
-            rewards[:] = self._payer.pay(np.where(ended[:, None], self._finals, rows), self._paid)
-            self._paid[ended] = 0
+        map_slices(advance, self._count, self._threads, self._least_steps)
+        if was_live is not None:
+            paid = self._paid[was_live]
+            rewards[was_live] = self._payer.pay(rows[was_live], paid)
+            self._paid[was_live] = paid
+        if self._autoreset and not duties & stepping.RESTARTS:
+            self._restart_after_step(out)
         return BatchStep(self._observer.present(painted), *out[1:])
+
+    def restart(self, games: ArrayLike | None = None) -> BatchStep:
+        """Start some games anew, by default those that have ended, and show the whole batch."""
+        ended = live_rows(self)[:, STATUS] >= FINISHED
+        self._begin(np.unique(chosen_games(ended if games is None else games, self._count)))
+        return self._shown()
+
+    def reseed(self, seed: int | None = None) -> None:
+        """Give game `i` the dice of `seed + i`, or fresh ones, and leave its position as it is.
+
+        Copies of one state roll alike, and as the original will. Reseed them to search fairly.
+        """
+        self._dice = consecutive_streams(seed, self._count, FOR_DICE)
+
+    def get_state(self, games: ArrayLike | None = None) -> Rows:
+        """A new int16 array with one row for each game, or each of `games`, dice included.
+
+        Any batch of the same game and game options takes these rows, in this release.
+        """
+        rows, dice = live_rows(self), self._seeded_dice()
+        chosen = slice(None) if games is None else chosen_games(games, self._count)
+        return packing.packed(self._game, rows[chosen], dice[chosen], self._paid[chosen])
+
+    def set_state(self, states: ArrayLike, games: ArrayLike | None = None) -> BatchStep:
+        """Restore every game, or each of `games`, from a row of `get_state`.
+
+        Returns:
+            The whole batch, with rewards of 0.
+
+        Raises:
+            InputError: If a row is no legal position of this game. Nothing has changed.
+
+        Example:
+            ```python
+            states = batch.get_state()
+            batch.set_state(states[parents])
+            step = batch.step(actions)  # a child of each parent
+            ```
+        """
+        chosen = self._chosen_to_set(games)
+        given = packing.checked_states(
+            self._game, states, self._count if chosen is None else len(chosen)
+        )
+        if self._spare_rows is None or len(self._spare_rows) != len(given):
+            self._spare_rows = np.tile(self._start, (len(given), 1))
+        rows, dice = self._spare_rows, np.empty((len(given), 1), np.uint64)
+        index = packing.unpack(self._game.rules, given, rows, dice.view(np.int16))
+        if index != NOBODY:
+            raise InputError(f"state {index} is no legal position of {self._game!r}")
+        self._refuse_unplayable(rows)
+        paid = np.zeros((len(rows), self._game.players))
+        if self._payer.shaped:
+            paid = self._payer.worth(rows) * packing.were_paid(given)[:, None]
+
+        if chosen is None:
+            self._spare_rows, self._rows, self._dice, self._paid = self._rows, rows, dice, paid
+        else:
+            self._rows[chosen], self._seeded_dice()[chosen], self._paid[chosen] = rows, dice, paid
+        self._is_started = True
+        return self._shown()
+
+    def set_positions(
+        self, positions: Iterable[Position], games: ArrayLike | None = None
+    ) -> BatchStep:
+        """Like `set_state`, from a `Position` for each game. The batch keeps its own dice."""
+        chosen = self._chosen_to_set(games)
+        dice = self._seeded_dice()[slice(None) if chosen is None else chosen]
+        given = positions if isinstance(positions, Positions) else Positions(positions)
+        if given.game != self._game or len(given) != len(dice):
+            raise InputError(f"expected {len(dice)} positions of {self._game!r}, not {given!r}")
+        unpaid = np.zeros((len(given), 1))
+        return self.set_state(packing.packed(self._game, rows_of(given), dice, unpaid), games)
 
     def position(self, index: int) -> Position:
         """A copy of one game's position."""
-        self._started()
-        return Position(self.game, self._rows[index].copy())
+        index = whole_number("a game's number", index, -self._count, self._count - 1)
+        return positions_of(self._game, live_rows(self))[index]
 
-    def _outputs(self) -> _Outputs:
+    def positions(self) -> Positions:
+        """A copy of every game's position."""
+        return positions_of(self._game, live_rows(self).copy())
+
+    def scores(self) -> Array:
+        """(games, players): the exact scores of `positions()`; see `Positions.scores`."""
+        return positions_of(self._game, live_rows(self)).scores()
+
+    def needs_roll(self) -> Flags:
+        """(games,): which games stand at a chance node."""
+        return positions_of(self._game, live_rows(self)).needs_roll
+
+    def final_positions(self) -> Positions:
+        """Like `positions`, but a game that the last step restarted shows how it ended."""
+        return positions_of(self._game, self._final_rows())
+
+    def final_observation(self, players: ArrayLike | None = None) -> Array:
+        """The observations of `final_positions()`, from which to bootstrap a truncated game.
+
+        Args:
+            players: Who observes: one player for all games, or one for each. By default it is
+                `final_positions().players`.
+        """
+        final = self.final_positions()
+        observers = final.players if players is None else checked_players(final, players)
+        return self._observer.observations(rows_of(final), observers)
+
+    def _final_rows(self) -> Rows:
+        rows = live_rows(self).copy()
+        if self._autoreset:
+            rows[self._restarted] = self._finals[self._restarted]
+        return rows
+
+    def _seeded_dice(self) -> Streams:
+        """Entropy is drawn on first use, so that copies of a new batch play different games."""
+        if self._dice is None:
+            self._dice = consecutive_streams(None, self._count, FOR_DICE)
+        return self._dice
+
+    def _begin(self, games: Ints) -> None:
+        self._paid[games] = 0
+        if self._chance_nodes and not self._opening:
+            self._rows[games] = self._start
+            return
+        dice = self._seeded_dice()
+
+        def deal(part: slice) -> None:
+            begin_games(self._game, self._start, self._rows, dice, games[part], self._opening)
+
+        map_slices(deal, len(games), self._threads, self._least_steps)
+
+    def _restart_after_step(self, out: stepping.Outputs) -> None:
+        games = np.flatnonzero(self._restarted)
+        if len(games):
+            self._finals[games] = self._rows[games]
+            self._begin(games)
+            shown = [array[games] for array in out[:3]]
+            self._show(self._rows[games], *shown)
+            for array, part in zip(out, shown, strict=False):
+                array[games] = part
+
+    def _refuse_illegal(self, actions: Ints) -> None:
+        def find(part: slice) -> int:
+            index = stepping.first_refused(self._game.rules, self._rows[part], actions[part])
+            return NOBODY if index == NOBODY else part.start + index
+
+        for index in map_slices(find, self._count, self._threads, _LEAST_CHECKS):
+            if index == NOBODY:
+                continue
+            if self._rows[index, STATUS] == TO_ROLL:
+                raise IllegalActionError(
+                    f"game {index}: a roll is due, so actions run from 0 to "
+                    f"{self._game.faces - 1}, not to {actions[index]}"
+                )
+            raise refusal_in(self._game, self._rows[index], actions[index], f"game {index}")
+
+    def _chosen_to_set(self, games: ArrayLike | None) -> Ints | None:
+        if games is None:
+            return None
+        live_rows(self)
+        return chosen_games(games, self._count)
+
+    def _refuse_unplayable(self, rows: Rows) -> None:
+        if self._autoreset and (over := rows[:, STATUS] >= FINISHED).any():
+            raise InputError(
+                f"state {over.argmax()} is a game that has ended; "
+                "only a batch with autoreset=False can hold one"
+            )
+        if (
+            self._game.faces
+            and not self._chance_nodes
+            and (due := rows[:, STATUS] == TO_ROLL).any()
+        ):
+            raise InputError(
+                f"state {due.argmax()} waits for a roll; "
+                "only a batch with chance_nodes=True can hold one"
+            )
+
+    def _show(self, rows: Rows, painted: Array, masks: Mask, players: Ints) -> None:
+        def show(part: slice) -> None:
+            views = painted[part], masks[part], players[part]
+            stepping.show_games(self._game.rules, rows[part], self._duties, *views)
+            if not self._duties & stepping.PAINTS:
+                self._observer.fill(rows[part], players[part], painted[part])
+
+        map_slices(show, len(rows), self._threads, self._least_steps)
+
+    def _shown(self) -> BatchStep:
+        """The batch as it stands, after anything but a step."""
+        self._restarted[:] = False
+        painted, masks, players, rewards, terminated, truncated = self._outputs()
+        self._show(self._rows, painted, masks, players)
+        if not self._autoreset:
+            status = self._rows[:, STATUS].copy()
+            truncated = status == TRUNCATED
+            terminated = (status >= FINISHED) ^ truncated
+        observation = self._observer.present(painted)
+        return BatchStep(observation, masks, players, rewards, terminated, truncated)
+
+    def _outputs(self) -> stepping.Outputs:
         """The last three start at zero, since most steps end no game and pay nothing."""
         return (
             self._planes.take(),
             self._masks.take(),
-            np.empty(self.games, np.int64),
+            np.empty(self._count, np.int64),
             np.zeros(self._paid.shape, np.float32),
-            np.zeros(self.games, np.bool_),
-            np.zeros(self.games, np.bool_),
+            np.zeros(self._count, np.bool_),
+            np.zeros(self._count, np.bool_),
         )
-
-    def _started(self) -> Streams:
-        if self._dice is None:
-            raise InputError("call reset() first")
-        return self._dice
 
 
 def live_rows(batch: Batch) -> Rows:
     """The batch's own rows, for this package's kernels to read."""
-    batch._started()
+    if not batch._is_started:
+        raise InputError("call reset() first")
     return batch._rows

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from omega_env.arrays import Array, Floats, Rows
-from omega_env.batching.checks import returned_array
+from omega_env.batching.checks import LARGEST_REWARD, returned_array
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.batching.rewards import (
     FORFEIT_MARGIN,
@@ -21,14 +20,12 @@ from omega_env.batching.rewards import (
 )
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, FORFEITED, STATUS
-from omega_env.errors import InputError, true_or_false
+from omega_env.errors import InputError, real_number, true_or_false
 from omega_env.registry import Registry
 
 __all__ = ["register_reward"]
 
 RewardFunction = Callable[[Positions], ArrayLike]
-
-_LARGEST = float(np.finfo(np.float32).max) / 2  # so that a difference of two is finite
 
 
 class _Reward(NamedTuple):
@@ -70,13 +67,8 @@ def register_reward(name: str, function: RewardFunction, *, forfeit: float = 1.0
     """
     if not callable(function):
         raise InputError(f"the reward {name!r} must be a function of positions, not {function!r}")
-    REWARDS.add(name, _Reward(function, checked_cost("forfeit", forfeit)), function)
-
-
-def checked_cost(name: str, cost: object) -> float:
-    if not isinstance(cost, Real) or isinstance(cost, bool) or not 0 <= float(cost) < _LARGEST:
-        raise InputError(f"{name} must be a finite number of 0 or more, not {cost!r}")
-    return float(cost)
+    cost = real_number("forfeit", forfeit, 0, LARGEST_REWARD)
+    REWARDS.add(name, _Reward(function, cost), function)
 
 
 class Payer:
@@ -127,10 +119,10 @@ class Payer:
                 f"return one number for each position and player, here {shape}"
             )
         largest = float(np.abs(worth.astype(np.float64)).max())
-        if not largest < _LARGEST:
+        if not largest < LARGEST_REWARD:
             raise InputError(
                 f"the reward {self.name!r} returned {'NaN' if math.isnan(largest) else largest}; "
-                "make it give every position a number that is finite as a float32"
+                f"make it give every position a number within ±{LARGEST_REWARD:g}"
             )
         return worth
 

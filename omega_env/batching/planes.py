@@ -110,6 +110,7 @@ class Observer:
         self.planes: tuple[Plane, ...] = (*(self._base.planes if self._base else ()), *self._own)
         self.shape = (*game.grid.shape, len(self.planes))
         self.size = math.prod(self.shape)
+        self.bytes = self.size * (5 if self.flat else 1)  # needed to make one observation
         self.is_plain = self.name == PLAIN
         #: A user's ordinary function is called from the caller's thread alone.
         self.suits_threads: bool = self._set.in_place and (

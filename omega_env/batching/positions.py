@@ -11,7 +11,7 @@ from omega_env.batching.rewards import MARGIN, SHAPED, appraise_games
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.painting import painted
-from omega_env.core.position import Position
+from omega_env.core.position import Position, trusted_position
 from omega_env.core.row import (
     BOARD,
     FINISHED,
@@ -22,7 +22,7 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.errors import InputError, true_or_false
+from omega_env.errors import InputError, as_array, true_or_false
 
 __all__ = ["Positions"]
 
@@ -46,7 +46,7 @@ class Positions(Sequence[Position]):
         if any(one.game != given[0].game for one in given):
             raise InputError("positions in one batch must share a game and its options")
         self._game = given[0].game
-        self._rows: Rows = np.stack([one.row for one in given])
+        self._rows: Rows = self._game.checked_rows([one.row for one in given])
 
     @property
     def game(self) -> Game:
@@ -136,12 +136,12 @@ class Positions(Sequence[Position]):
 
     def __getitem__(self, index: Any) -> "Position | Positions":
         if isinstance(index, SupportsIndex) and not np.ndim(index):  # type: ignore[arg-type]
-            return Position(self._game, self._rows[int(index)].copy())
+            return trusted_position(self._game, self._rows[int(index)].copy())
         games = np.arange(len(self))[index].reshape(-1)
         return positions_of(self._game, self._rows[games])
 
     def __iter__(self) -> Iterator[Position]:
-        return (Position(self._game, row.copy()) for row in self._rows)
+        return (trusted_position(self._game, row.copy()) for row in self._rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self._game, self._rows)
@@ -163,7 +163,7 @@ def rows_of(positions: Positions) -> Rows:
 
 
 def checked_players(positions: Positions, players: ArrayLike) -> Ints:
-    given, count = np.asarray(players), positions.game.players
+    given, count = as_array("players", players), positions.game.players
     fits = given.shape in ((), (len(positions),)) and given.dtype.kind in "iu"
     if not fits or np.any((given < 0) | (given >= count)):
         raise InputError(

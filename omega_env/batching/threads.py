@@ -18,13 +18,21 @@ MAX_THREADS = 256
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Within the process's affinity, a container's CPU quota, and Windows' limit on handles."""
+    import joblib  # slow to import, and most batches are too small for threads
+
+    return int(joblib.cpu_count())
 
 
-def checked_threads(threads: int | None) -> int:
-    return usable_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+@functools.cache
+def _default_threads(process: int) -> int:
+    """Counted once in each process, since that reads files."""
+    return min(usable_cores(), MAX_THREADS)
+
+
+def checked_threads(threads: int | None) -> int | None:
+    """None stands for the usable cores of whichever process does the work."""
+    return None if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
 @functools.cache
@@ -33,13 +41,14 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="omega-env")
 
 
-def map_slices(work: Callable[[slice], T], count: int, threads: int, least: int) -> list[T]:
+def map_slices(work: Callable[[slice], T], count: int, threads: int | None, least: int) -> list[T]:
     """Run `work` on slices of `range(count)`, of at least `least` items, and list the results.
 
     Threads take the slices as they come free, so a busy core holds up no other.
     """
     parts = count // least
-    if threads == 1 or parts < 2:
+    threads = 1 if parts < 2 else threads or _default_threads(os.getpid())
+    if threads == 1:
         return [work(slice(0, count))]
     pending = iter(range(parts))
     results: dict[int, T] = {}

@@ -8,30 +8,51 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from omega_env.arrays import Array, Mask, Stream
+from omega_env.batching.checks import OwnsArrays
 from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
+from omega_env.batching.random_steps import begin_games, checked_opening, replace_illegal
 from omega_env.core import flow
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position, action_number
+from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_DICE, make_streams
-from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TRUNCATED
-from omega_env.envs.options import game_for, raises_on_illegal, read_start
+from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TO_MOVE, TRUNCATED
+from omega_env.envs.options import checked_illegal, game_for, read_start
+from omega_env.envs.rendering import render_metadata, rendered
 from omega_env.errors import InputError, unknown
-from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
+from omega_env.render import checked_mode
+
+__all__ = ["BoardGameEnv"]
 
 _ONLY_GAME = np.zeros(1, np.int64)
+_NOT_RUNNING = "no game is running; call reset() first"
 
 
-class BoardGameEnv(AECEnv):
+class BoardGameEnv(OwnsArrays, AECEnv):
     """Agents `player_0`, `player_1`, ... take one step for each stone or bead.
 
-    Action: a cell's number, or one more for the swap under the pie rule.
-    Observation: `{"observation": planes, "action_mask": mask}`; the mask is 0 out of turn.
-    Reward: 0 until the end. Then the winner gets 1 and the others share -1; a draw pays 0.
+    An action is a cell's number or name, or one more number for the swap under the pie rule. An
+    observation is `{"observation": planes, "action_mask": mask}`, and the mask is 0 out of turn.
+    By default the winner gets 1 at the end and the others share -1.
 
-    It makes its own checks of order and legality, since a chain of wrappers would cost
-    several times what a step does.
+    It makes its own checks of order and legality, since a chain of wrappers would cost several
+    times what a step does.
+
+    Args:
+        game: A game's name, or a `Game`.
+        features: Whether to add the game's feature planes; short for `planes="features"`.
+        planes: The name of a set of planes; see `register_planes`.
+        flat: Whether the planes are one float32 vector, each scaled to at most 1.
+        reward: `"win"`, `"margin"`, or a name from `register_reward`.
+        shaped: Whether to pay during a game too.
+        opening: How many random steps each game begins with.
+        illegal: Whether an illegal action is a `"forfeit"`, an error to `"raise"`, or replaced
+            by a `"random"` legal one. With the last, each agent's info holds `illegal` and
+            `played` for its latest step.
+        illegal_penalty: What a replaced action costs the agent.
+        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
+        **game_options: The game's own, such as `size`.
     """
 
     def __init__(
@@ -43,143 +64,200 @@ class BoardGameEnv(AECEnv):
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
+        opening: int = 0,
         illegal: str = "forfeit",
+        illegal_penalty: float = 0.0,
         render_mode: str | None = None,
         **game_options: Any,
     ) -> None:
         super().__init__()
-        self.game = game_for(game, game_options)
+        self._game = game = game_for(game, game_options)
         self.render_mode = checked_mode(render_mode)
         self.metadata = {
-            "name": f"{self.game.name}_v{self.game.version}",
-            "render_modes": list(RENDER_MODES),
-            "render_fps": FRAMES_PER_SECOND,
+            "name": game.versioned_name,
+            **render_metadata(),
             "is_parallelizable": False,
         }
-        self._observer = Observer(self.game, features, flat, planes)
-        self._payer = Payer(self.game, reward, shaped)
-        self._raises = raises_on_illegal(illegal)
+        self._observer = Observer(game, features, flat, planes)
+        self._payer = Payer(game, reward, shaped)
+        self._opening = checked_opening(game, opening)
+        self._illegal, self._penalty = checked_illegal(illegal, illegal_penalty)
 
-        self.possible_agents = [f"player_{player}" for player in range(self.game.players)]
+        self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(self.game.actions) for agent in self._players}
+        self.action_spaces = {agent: spaces.Discrete(game.actions) for agent in self._players}
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=self._observer.make_space(),
-                action_mask=spaces.Box(0, 1, (self.game.actions,), np.int8),
+                action_mask=spaces.Box(0, 1, (game.actions,), np.int8),
             )
             for agent in self._players
         }
         self.state_space = self._observer.make_space()
 
         self.agents: list[str] = []
-        self.position = Position(self.game)
         self.infos: dict[str, dict[str, Any]] = {}
+        self._position = Position(game)
         self._dice: Stream = np.zeros(1, np.uint64)  # seeded by the first reset
-        self._is_started = False
+        self._is_started = self._awaits_step = False
+
+    @property
+    def game(self) -> Game:
+        """The game that is played."""
+        return self._game
+
+    @property
+    def position(self) -> Position:
+        """The live position, which follows each step until the next `reset`.
+
+        Assigning one starts a game from it, with the dice as they are.
+        """
+        return self._position
+
+    @position.setter
+    def position(self, position: Position) -> None:
+        if not self._is_started:
+            raise InputError(_NOT_RUNNING)
+        if read_start(self._game, {"position": position}, 0).row[STATUS] != TO_MOVE:
+            raise InputError("this position waits for a roll; roll it, or pass it to reset()")
+        self._start_from(position)
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The planes under `observation`, and the mask under `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        """All the game's actions, legal or not."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """`options` may hold a start, as `position`, `moves` or `diagram`, and scripted `rolls`."""
-        start, rolls = read_start(self.game, options)
+        """Start a game.
+
+        Args:
+            seed: Decides the rolls and all other random steps. Without one, they carry on.
+            options: A start, as `position`, `moves` or `diagram`, and scripted `rolls`.
+        """
+        start = read_start(self._game, options, self._opening)
         carries_on = seed is None and self._is_started
         stream = self._dice[None, :1] if carries_on else make_streams([seed], FOR_DICE)
-        dice = with_script(stream, rolls, slice(None))
-        row = np.empty_like(start)
-        flow.begin_games(self.game.rules, start, row[None], dice, _ONLY_GAME)
-        position = Position(self.game, row)
-        if position.is_over:
+        dice, row = with_script(stream, start.rolls, slice(None)), np.empty_like(start.row)
+        begin_games(self._game, start.row, row[None], dice, _ONLY_GAME, start.opening)
+        if row[STATUS] >= FINISHED:
             raise InputError("from this start, the game ends before anyone can move")
-        self.position, self._dice = position, dice[0]
-        self._paid = np.zeros((1, self.game.players))
+        self._dice = dice[0]
+        self._start_from(trusted_position(self._game, row))
 
+    def _start_from(self, position: Position) -> None:
+        self._position = position
+        self._paid = np.zeros((1, self._game.players))
         self.agents = self.possible_agents[:]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {"action_mask": self._empty_mask()} for agent in self.agents}
-        self._is_started = self._is_live = True
+        self._is_started, self._awaits_step = True, False
         self._skip_agent_selection = None
-        self.agent_selection = self.agents[self.position.player]
+        self.agent_selection = self.agents[position.player]
         self._pass_to_mover()
+        if self._illegal == "random":
+            self._latest_steps = {agent: {"illegal": False, "played": -1} for agent in self.agents}
+            self._report_latest_steps()
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Action | None) -> None:
+        """Take the selected agent's action, which is None once its game has ended."""
+        self._awaits_step = False
         if not self.agents:
-            raise InputError("no game is running; call reset() first")
-        if not self._is_live:
+            raise InputError(_NOT_RUNNING)
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
-        rules, row = self.game.rules, self.position.row
-        number = action_number(self.game, action)
-        status = flow.try_step(rules, row, number, self._dice, True)
+        if agent != self._mover:
+            raise InputError(f"{self._mover} is to move, so agent_selection cannot be {agent!r}")
+        game, row = self._game, self._position.row
+        played = number = action_number(game, action)
+        status = flow.try_step(game.rules, row, number, self._dice, True)
         if status == flow.ILLEGAL:
-            if self._raises:
-                raise self.position.refusal(number)
-            flow.forfeit(self.game, row)
-            status = FORFEITED
+            played, status = self._answer_illegal(number)
 
-        if status >= FINISHED or self._payer.shaped:
-            self._pay()
+        if status >= FINISHED or self._payer.shaped or self._penalty:
+            self._pay(self._penalty * (played != number))
         if status >= FINISHED:
             self._end()
         else:
             self._pass_to_mover()
+        if self._illegal == "random":
+            self._latest_steps[agent] = {"illegal": played != number, "played": played}
+            self._report_latest_steps()
         if self.render_mode == "human":
             self.render()
 
+    def _answer_illegal(self, action: int) -> tuple[int, int]:
+        """The action that counts, and the status after it."""
+        rules, row = self._game.rules, self._position.row
+        if self._illegal == "raise" or row[STATUS] != TO_MOVE:
+            raise self._position.refusal(action)
+        if self._illegal == "forfeit":
+            flow.forfeit(self._game, row)
+            return action, FORFEITED
+        actions, replaced = np.array([action], np.int64), np.empty(1, np.bool_)
+        replace_illegal(rules, row[None], self._dice[None], _ONLY_GAME, actions, replaced)
+        return actions.item(), flow.try_step(rules, row, actions.item(), self._dice, True)
+
+    def _report_latest_steps(self) -> None:
+        for agent, info in self.infos.items():
+            self.infos[agent] = info | self._latest_steps[agent]
+
     def _pass_to_mover(self) -> None:
-        row = self.position.row
-        mover = self.possible_agents[row.item(PLAYER)]
+        row = self._position.row
+        self._mover = mover = self.possible_agents[row.item(PLAYER)]
         if mover != self.agent_selection:
             self.infos[self.agent_selection] = {"action_mask": self._empty_mask()}
             self.agent_selection = mover
-        mask = np.empty(self.game.actions, np.int8)
-        flow.mask_of(self.game.rules, row, mask)
+        mask = np.empty(self._game.actions, np.int8)
+        flow.mask_of(self._game.rules, row, mask)
         self.infos[mover] = {"action_mask": mask}
 
-    def _pay(self) -> None:
-        rewards = self._payer.pay(self.position.row[None], self._paid)
+    def _pay(self, penalty: float) -> None:
+        rewards = self._payer.pay(self._position.row[None], self._paid)
         self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
+        self.rewards[self.agent_selection] -= penalty
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._accumulate_rewards()
 
     def _end(self) -> None:
-        self._is_live = False
-        is_truncated = bool(self.position.row[STATUS] == TRUNCATED)
+        is_truncated = bool(self._position.row[STATUS] == TRUNCATED)
         self.terminations = dict.fromkeys(self.agents, not is_truncated)
         self.truncations = dict.fromkeys(self.agents, is_truncated)
         # A float, because a score can pass what the tensors of other libraries hold.
         self.infos = {
             agent: {"action_mask": self._empty_mask(), "score": float(score)}
-            for agent, score in zip(self.agents, self.position.scores(), strict=True)
+            for agent, score in zip(self.agents, self._position.scores(), strict=True)
         }
-        following = (self._players[self.agent_selection] + 1) % self.game.players
+        following = (self._players[self.agent_selection] + 1) % self._game.players
         self.agent_selection = self.possible_agents[following]
 
     def _empty_mask(self) -> Mask:
-        return np.zeros(self.game.actions, np.int8)
+        return np.zeros(self._game.actions, np.int8)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        row = self.position.row
+        """What any agent sees, in or out of turn."""
+        row = self._position.row
         mask = self._empty_mask()
         player = self._players.get(agent)
         if player is None:
             raise unknown("agent", agent, self.possible_agents)
         if player == row.item(PLAYER):
-            flow.mask_of(self.game.rules, row, mask)
+            flow.mask_of(self._game.rules, row, mask)
         return {"observation": self._observer.observe_one(row, player), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last step, two flags and info."""
         if not self.agents:
-            raise InputError("no game is running; call reset() first")
+            raise InputError(_NOT_RUNNING)
         agent = self.agent_selection
         return (
             self.observe(agent) if observe else None,
@@ -190,18 +268,40 @@ class BoardGameEnv(AECEnv):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to act, again after each `step`, until all have left or `max_iter` is met."""
         if not self._is_started:
-            raise InputError("no game is running; call reset() first")
-        while self.agents and max_iter > 0:
-            max_iter -= 1
+            raise InputError(_NOT_RUNNING)
+        return _Turns(self, max_iter)
+
+    def _turns(self, most: int) -> Iterator[str]:
+        while self.agents and most > 0:
+            most -= 1
+            self._awaits_step = True
             yield self.agent_selection
+            if self._awaits_step and most > 0:
+                raise InputError("a loop over agent_iter() must call step() or reset() each time")
 
     def state(self) -> Array:
         """The whole position, as `player_0` observes it: nothing is hidden in these games."""
-        return self._observer.observe_one(self.position.row, 0)
+        return self._observer.observe_one(self._position.row, 0)
 
     def render(self) -> str | Array | None:
-        return render(self.position, self.render_mode)
+        """The board as text or pixels, by `render_mode`. The human mode prints the text."""
+        return rendered(self._position, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+class _Turns(Iterator[str]):
+    """Each loop over it starts anew, as over PettingZoo's own, and runs in a quick generator."""
+
+    def __init__(self, env: BoardGameEnv, most: int) -> None:
+        self._env, self._most = env, most
+        self._running = iter(self)
+
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+        return self._env._turns(self._most)
+
+    def __next__(self) -> str:
+        return next(self._running)

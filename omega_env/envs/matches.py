@@ -1,6 +1,6 @@
 """Games between a learner and opponents who move inside the learner's step.
 
-The Gymnasium env, the vector env and the SB3 env are thin covers over this.
+The Gymnasium env, the vector env and the SB3 env are thin wrappers over this.
 """
 
 import os
@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from omega_env.agents import Agent, make_agent
-from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.agents.protocol import BatchAgent, as_batch_agent, unchecked_choose
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
-from omega_env.batching.batch import checked_actions, checked_batch_size, refusal_in
+from omega_env.batching.checks import OwnsArrays, checked_actions, checked_batch_size, refusal_in
 from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
+from omega_env.batching.positions import positions_of
+from omega_env.batching.random_steps import begin_games, checked_opening, replace_illegal
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow
@@ -41,14 +43,15 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.envs.options import game_for, raises_on_illegal, read_start
-from omega_env.errors import InputError, whole_number
+from omega_env.envs.options import checked_illegal, game_for, read_start
+from omega_env.errors import InputError, true_or_false, whole_number
 
 OneOpponent = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 #: One opponent, or several with weights. Each game draws one, who takes all the other seats.
 Opponent = OneOpponent | Mapping[Any, float]
 
 _MOST_DEALS = 1000
+_MOST_WEIGHT = 1e300  # so that their sum is finite
 
 
 class Outcome(NamedTuple):
@@ -90,7 +93,22 @@ def _await_learner(rows: Rows, seats: Ints, games: Ints) -> bool:
     return waiting == len(games)
 
 
-class Matches:
+def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
+    """The running totals of the opponents' weights."""
+    listed = weights.tolist() if isinstance(weights, np.ndarray) else weights
+    if not isinstance(listed, Sequence) or len(listed) != opponents:
+        raise InputError(f"expected a list of {opponents} weights, not {weights!r}")
+    usable = all(isinstance(weight, Real) and 0 <= weight < _MOST_WEIGHT for weight in listed)
+    if not usable or not sum(listed):
+        raise InputError(
+            f"each opponent needs a finite weight of 0 or more, and one above 0, not {list(listed)}"
+        )
+    return np.cumsum(listed, dtype=np.float64)
+
+
+class Matches(OwnsArrays):
+    """`SingleAgentEnv` describes the options."""
+
     def __init__(
         self,
         game: str | Game,
@@ -103,21 +121,24 @@ class Matches:
         flat: bool = False,
         reward: str = "win",
         shaped: bool = False,
+        opening: int = 0,
         illegal: str = "forfeit",
+        illegal_penalty: float = 0.0,
+        full_infos: bool = False,
+        allow_pickle: bool = False,
         **game_options: Any,
     ) -> None:
         self.game = game_for(game, game_options)
         self.observer = Observer(self.game, features, flat, planes)
-        self.count = checked_batch_size("num_envs", games, self.observer)
+        self.count = checked_batch_size("num_envs", games, self.game, self.observer.bytes)
         self._payer = Payer(self.game, reward, shaped)
-        self._raises = raises_on_illegal(illegal)
-        any_seat = seat in (None, "random")
+        self._opening = checked_opening(self.game, opening)
+        self._illegal, self._penalty = checked_illegal(illegal, illegal_penalty)
+        self.full_infos = true_or_false("full_infos", full_infos)
+        self._allow_pickle = true_or_false("allow_pickle", allow_pickle)
+        any_seat = seat is None or (isinstance(seat, str) and seat == "random")
         last_seat = self.game.players - 1
         self._seat = NOBODY if any_seat else whole_number("seat", seat, 0, last_seat)
-
-        mix = opponent if isinstance(opponent, Mapping) else None
-        self.opponents = [self._opponent(one) for one in (mix if mix is not None else [opponent])]
-        self.set_weights(list(mix.values()) if mix is not None else [1.0])
 
         self.everyone = np.arange(self.count)
         self.rows = np.tile(self.game.start(), (self.count, 1))
@@ -125,37 +146,45 @@ class Matches:
         self.rivals = np.zeros(self.count, np.int64)  # each game's index into `opponents`
         self._paid = np.zeros((self.count, self.game.players))
         self._waiting = np.empty(self.count, np.int64)
+        self._played = np.full(self.count, NOBODY, np.int64)
+        self._replaced = np.zeros(self.count, np.bool_)
         self._is_started = False
+        self.set_opponent(opponent)
         self.seed(0)
         # Entropy is drawn at the first reset, so that copies of a new env play different games.
-        self._is_seeded = False
+        self.is_seeded = False
+
+    def set_opponent(self, opponent: Opponent) -> None:
+        """The games under way go on against the newcomer, or each against a draw from a mix."""
+        mix = opponent if isinstance(opponent, Mapping) else None
+        agents = [self._opponent(one) for one in (mix if mix is not None else [opponent])]
+        self._bounds = _bounds_of(list(mix.values()) if mix is not None else [1.0], len(agents))
+        self.opponent, self.opponents = opponent, agents
+        if self._is_started:
+            self._draw_sides(self.everyone, 0, np.empty_like(self.seats))
+
+    def _draw_sides(self, games: Ints, seat: int, seats: Ints) -> None:
+        _draw_sides(self.game.rules, games, seat, self._bounds, self._streams, seats, self.rivals)
 
     def _opponent(self, opponent: object) -> BatchAgent:
         if isinstance(opponent, str | os.PathLike):
-            opponent = make_agent(opponent)
+            opponent = make_agent(opponent, allow_pickle=self._allow_pickle)
         agent = as_batch_agent(opponent)
         agent.check(self.game)
         return agent
 
     def set_weights(self, weights: Sequence[float]) -> None:
         """How often each of the opponents is drawn, from the next game on."""
-        if not isinstance(weights, Sequence | np.ndarray) or len(weights) != len(self.opponents):
-            raise InputError(f"expected a list of {len(self.opponents)} weights, not {weights!r}")
-        usable = all(isinstance(weight, Real) and 0 <= weight < np.inf for weight in weights)
-        if not usable or not sum(weights):
-            raise InputError(
-                f"each opponent needs a weight of 0 or more, and one above 0, not {list(weights)}"
-            )
-        self._bounds = np.cumsum(weights, dtype=np.float64)
+        self._bounds = _bounds_of(weights, len(self.opponents))
 
     def seed(self, seed: int | None) -> None:
         """Give game `i` the seed `seed + i`."""
         self._dice = consecutive_streams(seed, self.count, FOR_DICE)
         self._streams = consecutive_streams(seed, self.count, FOR_AGENTS)
-        self._is_seeded = True
+        self.is_seeded = True
 
     def seed_each(self, seeds: Mapping[int, int]) -> None:
-        if not self._is_seeded:
+        if not self.is_seeded:
             self.seed(None)
         games, values = list(seeds), list(seeds.values())
         self._dice[games, :1] = make_streams(values, FOR_DICE)
@@ -168,19 +197,17 @@ class Matches:
         seeds: Mapping[int, int] | None = None,
     ) -> None:
         """Start these games, and play each up to the learner's first step. `seeds` are by game."""
-        rules = self.game.rules
-        start, rolls = read_start(self.game, options)
-        if seeds or not self._is_seeded:
+        start = read_start(self.game, options, self._opening)
+        if seeds or not self.is_seeded:
             self.seed_each(seeds or {})
-        if rolls or self._dice.shape[1] > 1:
-            self._dice = with_script(self._dice, rolls, games)
+        if start.rolls or self._dice.shape[1] > 1:
+            self._dice = with_script(self._dice, start.rolls, games)
         self._paid[games] = 0
+        self._played[games], self._replaced[games] = NOBODY, False
         self._is_started = True
         for _ in range(_MOST_DEALS):
-            _draw_sides(
-                rules, games, self._seat, self._bounds, self._streams, self.seats, self.rivals
-            )
-            flow.begin_games(rules, start, self.rows, self._dice, games)
+            self._draw_sides(games, self._seat, self.seats)
+            begin_games(self.game, start.row, self.rows, self._dice, games, start.opening)
             self._let_opponents_move()
             # From a late start, a game can end before the learner's turn comes.
             games = games[self.rows[games, STATUS] >= FINISHED]
@@ -191,23 +218,25 @@ class Matches:
     def step(self, actions: ArrayLike, games: Ints | None = None) -> Outcome:
         """Play the learner's actions, in all games or only in `games`, and the replies."""
         chosen = checked_actions(actions, self.count)
-        if games is None:
-            games = self.everyone
-        else:
-            chosen = chosen[games]
+        games = self.everyone if games is None else games
         if not self._is_started or not _await_learner(self.rows, self.seats, games):
             raise InputError("no game is running; call reset() first")
-        if self._raises:
-            self._refuse_illegal(self.rows[games], chosen, games)
-        flow.step_games(self.game.rules, self.rows, self._dice, games, chosen)
+        rules = self.game.rules
+        if self._illegal == "raise":
+            self._refuse_illegal(self.rows[games], chosen[games], games)
+        elif self._illegal == "random":
+            self._played = chosen = chosen.copy()
+            self._replaced[:] = False
+            replace_illegal(rules, self.rows, self._dice, games, chosen, self._replaced)
+        flow.step_games(rules, self.rows, self._dice, games, chosen[games])
         self._let_opponents_move()
 
-        rewards = self._payer.pay(self.rows, self._paid)
+        rewards = self._payer.pay(self.rows, self._paid)[self.everyone, self.seats]
+        if self._penalty:
+            rewards[self._replaced] -= self._penalty
         status = self.rows[:, STATUS]
         truncated = status == TRUNCATED
-        return Outcome(
-            rewards[self.everyone, self.seats], (status >= FINISHED) ^ truncated, truncated
-        )
+        return Outcome(rewards, (status >= FINISHED) ^ truncated, truncated)
 
     def _refuse_illegal(self, rows: Rows, actions: Ints, games: Ints, who: str = "") -> None:
         index = flow.first_illegal(self.game.rules, rows, actions)
@@ -219,7 +248,7 @@ class Matches:
             while count := _find_waiting(self.rows, self.seats, self.rivals, rival, self._waiting):
                 games = self._waiting[:count]
                 rows, streams = self.rows.take(games, axis=0), self._streams.take(games, axis=0)
-                actions = checked_actions(agent.choose(self.game, rows, streams), count)
+                actions = checked_actions(unchecked_choose(agent)(self.game, rows, streams), count)
                 self._refuse_illegal(rows, actions, games, "the opponent in ")
                 self._streams[games] = streams
                 flow.step_games(self.game.rules, self.rows, self._dice, games, actions)
@@ -238,8 +267,16 @@ class Matches:
         lost = forfeits | (winners != NOBODY)
         return {"outcome": np.where(winners == self.seats, 1, -1 * lost), "forfeit": forfeits}
 
+    def constant_infos(self) -> dict[str, Array]:
+        """What the options put in every info, besides the mask."""
+        infos = self.results() if self.full_infos else {}
+        if self._illegal == "random":
+            infos.update(illegal=self._replaced.copy(), played=self._played.copy())
+        return infos
+
     def position(self, game: int) -> Position:
-        return Position(self.game, self.rows[game].copy())
+        index = whole_number("a game's number", game, -self.count, self.count - 1)
+        return positions_of(self.game, self.rows)[index]
 
     def state_dict(self) -> dict[str, Array]:
         """The live arrays that the games' future depends on, for a checkpoint to save or fill."""

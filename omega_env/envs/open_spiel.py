@@ -1,8 +1,9 @@
-"""The games in OpenSpiel. Importing this registers `python_omega` and `python_oomw`."""
+"""The games in OpenSpiel. Importing this registers each as `python_NAME`."""
 
 import inspect
 from collections.abc import Mapping
 from typing import Any, ClassVar
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pyspiel
@@ -13,8 +14,9 @@ from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
 from omega_env.core.row import PLAYER, RECENT
-from omega_env.errors import InputError
-from omega_env.games import game_class, game_names, game_options, make_game
+from omega_env.errors import IllegalActionError, InputError, whole_number
+from omega_env.games import game_class, game_options, make_game
+from omega_env.games.catalogue import GAMES
 
 __all__ = ["AgentBot", "BotAgent", "load_game"]
 
@@ -22,22 +24,28 @@ _MOST_STEPS_IN_A_TURN = PLAYER - RECENT
 # OpenSpiel wants a bound on rolls too, and tied opening rolls have none. 16 ties in a row
 # come once in 10^12 games.
 _OPENING_ROLLS = 32
+_STEPS_WITHOUT_A_TURN_LIMIT = 100_000
 
 
 def load_game(game: str | Game, **options: Any) -> pyspiel.Game:
     """`pyspiel.load_game`, with the arguments and the checks of `make_game`."""
     made = make_game(game, **options)
-    return pyspiel.load_game(f"python_{made.name}", made.options)
+    return pyspiel.load_game(_short_name(type(made)), _as_parameters(made))
 
 
 class AgentBot(pyspiel.Bot):
-    """One of our agents as an OpenSpiel bot."""
+    """One of our agents as an OpenSpiel bot.
+
+    Args:
+        agent: Anything with `act(position)`.
+    """
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self._agent = agent
 
     def step(self, state: "_State") -> int:
+        """The agent's action in a state of one of our games."""
         return action_number(state.position.game, self._agent.act(state.position.copy()))
 
     def restart_at(self, state: "_State") -> None:
@@ -45,25 +53,34 @@ class AgentBot(pyspiel.Bot):
 
 
 class BotAgent:
-    """An OpenSpiel bot as one of our agents. Its states have a position, but no history."""
+    """An OpenSpiel bot as one of our agents. Its states have a position, but no history.
+
+    Args:
+        bot: The bot.
+        game: The OpenSpiel game that it plays, as from `load_game`.
+    """
 
     def __init__(self, bot: pyspiel.Bot, game: pyspiel.Game) -> None:
         self._bot = bot
         self._game = game
 
     def act(self, position: Position) -> int:
+        """The bot's action."""
         if position.game != self._game.game:
             raise InputError(f"this bot plays {self._game.game!r}, not {position.game!r}")
         return int(self._bot.step(_State(self._game, position.copy())))
 
 
 class _Game(pyspiel.Game):
-    name: ClassVar[str]
+    name: ClassVar[str]  # with its version
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        params = dict(params or {})
         defaults = _parameters(self.name)
-        changed = {key: value for key, value in params.items() if value != defaults[key]}
+        changed = {
+            key: unquote(value) if isinstance(value, str) else value
+            for key, value in (params or {}).items()
+            if value != defaults[key]
+        }
         self.game = make_game(self.name, **changed)
         info = pyspiel.GameInfo(
             num_distinct_actions=self.game.actions,
@@ -74,7 +91,7 @@ class _Game(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=_most_steps(self.game),
         )
-        super().__init__(_game_type(self.name), info, params)
+        super().__init__(_game_type(self.name), info, defaults | _as_parameters(self.game))
 
     def new_initial_state(self) -> "_State":
         return _State(self, Position(self.game))
@@ -110,6 +127,8 @@ class _State(pyspiel.State):
         return [1.0 if player == winner else -1 / (players - 1) for player in range(players)]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        if not self.position.needs_roll:
+            raise IllegalActionError("no roll is due, so this state has no chance outcomes")
         faces = self.position.game.faces
         return [(outcome, 1 / faces) for outcome in range(faces)]
 
@@ -125,7 +144,8 @@ class _State(pyspiel.State):
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
             return f"roll {action + 1}"
-        return self.position.game.action_names[action]
+        names = self.position.game.action_names
+        return names[whole_number("an action", action, 0, len(names) - 1)]
 
     def __str__(self) -> str:
         return str(self.position)
@@ -143,7 +163,9 @@ class _Observer:
         self.dict = {"observation": self.tensor.reshape(planes, rows, columns)}
 
     def set_from(self, state: _State, player: int) -> None:
-        planes = self._observer.observe_one(state.position.row, player)
+        if state.position.game != self._observer.game:
+            raise InputError(f"this observes {self._observer.game!r}, not {state.position.game!r}")
+        planes = state.position.observation(player=player)
         self.dict["observation"][:] = planes.transpose(2, 0, 1)
 
     def string_from(self, state: _State, player: int) -> str:
@@ -153,7 +175,24 @@ class _Observer:
 def _most_steps(game: Game) -> int:
     if game.fills_up:
         return game.actions
+    if "max_turns" not in game.options:
+        return _STEPS_WITHOUT_A_TURN_LIMIT
     return _MOST_STEPS_IN_A_TURN * int(game.options["max_turns"]) + _OPENING_ROLLS
+
+
+def _short_name(kind: type[Game]) -> str:
+    return f"python_{kind.name}_v{kind.version}" if kind.version else f"python_{kind.name}"
+
+
+def _as_parameters(game: Game) -> dict[str, Any]:
+    """Text is percent-encoded, because OpenSpiel copies a game by way of a line that it parses."""
+    options = {key: value for key, value in game.options.items() if value is not None}
+    for key, value in options.items():
+        if isinstance(value, str):
+            options[key] = quote(value, safe="#")
+            if not value.strip("+-.0123456789"):  # a board of one row would read as a number
+                options[key] = "".join(f"%{ord(mark):02X}" for mark in value)
+    return options
 
 
 def _parameters(name: str) -> dict[str, Any]:
@@ -169,10 +208,10 @@ def _parameters(name: str) -> dict[str, Any]:
 
 def _game_type(name: str) -> pyspiel.GameType:
     kind, spiel = game_class(name), pyspiel.GameType
-    players = kind.menu.get("players", [game_options(name)["players"]])
+    players = kind.menu.get("players", [game_options(name).get("players", 2)])
     chance = spiel.ChanceMode
     return spiel(
-        short_name=f"python_{name}",
+        short_name=_short_name(kind),
         long_name=kind.title,
         dynamics=spiel.Dynamics.SEQUENTIAL,
         chance_mode=chance.EXPLICIT_STOCHASTIC if kind.faces else chance.DETERMINISTIC,
@@ -189,6 +228,10 @@ def _game_type(name: str) -> pyspiel.GameType:
     )
 
 
-for _name in game_names():
+def _register(kind: type[Game]) -> None:
+    name = f"{kind.name}_v{kind.version}"
     # A class, since OpenSpiel would free a plain function only after Python has shut down.
-    pyspiel.register_game(_game_type(_name), type(f"_{_name}", (_Game,), {"name": _name}))
+    pyspiel.register_game(_game_type(name), type(f"_{name}", (_Game,), {"name": name}))
+
+
+GAMES.watch(_register)

@@ -3,45 +3,71 @@
 import difflib
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from omega_env.arrays import Row
+from omega_env.batching.checks import LARGEST_REWARD
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.errors import InputError, one_of, unknown
+from omega_env.errors import InputError, one_of, real_number, unknown
 from omega_env.games import game_options, make_game
 
 _STARTS = ("position", "moves", "diagram")
 _RESET_KEYS = (*_STARTS, "rolls", "reset_mask")
-_SHARED = (
+ENVIRONMENT_OPTIONS = (
     "features",
     "planes",
     "flat",
     "reward",
     "shaped",
+    "opening",
     "illegal",
+    "illegal_penalty",
+    "full_infos",
     "render_mode",
     "opponent",
     "seat",
+    "allow_pickle",
+    "autoreset",
+    "autoreset_mode",
+    "chance_nodes",
     "threads",
 )
+
+
+class Start(NamedTuple):
+    row: Row
+    rolls: list[int]  # scripted, to come before the seeded ones
+    opening: int
 
 
 def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
     """`make_game`, except that a misspelt option may be an environment's own."""
     if isinstance(game, str):
-        known = game_options(game)
+        known = [*game_options(game, options.get("version")), "version"]
         for option in options:
-            if option in _SHARED and option not in known:
+            if option in ENVIRONMENT_OPTIONS and option not in known:
                 raise InputError(f"this kind of environment has no option {option!r}")
             if option not in known:
-                raise unknown("option", option, [*known, *_SHARED])
+                raise unknown("option", option, [*known, *ENVIRONMENT_OPTIONS])
     return make_game(game, **options)
 
 
-def raises_on_illegal(illegal: str) -> bool:
-    return one_of("value of illegal", illegal, ("forfeit", "raise")) == "raise"
+def checked_illegal(illegal: str, penalty: float) -> tuple[str, float]:
+    """What becomes of an illegal action, and what a replaced one costs."""
+    response = one_of("value of illegal", illegal, ("forfeit", "raise", "random"))
+    cost = real_number("illegal_penalty", penalty, 0, LARGEST_REWARD)
+    if cost and response != "random":
+        raise InputError('illegal_penalty goes only with illegal="random"')
+    return response, cost
+
+
+def named_game(name: str, game: Game | None) -> str | Game:
+    """For the module of one game's environment, whose `game` option may hold that game."""
+    if game is not None and getattr(game, "versioned_name", None) != name:
+        raise InputError(f"this environment plays {name}, so it cannot take game={game!r}")
+    return game or name
 
 
 def _diagram_keys(game: Game) -> list[str]:
@@ -50,13 +76,13 @@ def _diagram_keys(game: Game) -> list[str]:
     return [one.name for one in parameters if one.default is not one.empty]
 
 
-def read_start(game: Game, options: Mapping[str, Any] | None) -> tuple[Row, list[int]]:
-    """The position and the scripted rolls that `reset(options=...)` asks for.
+def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> Start:
+    """The start that `reset(options=...)` asks for. A position given there has no `opening`.
 
     Keys unlike ours are ignored, because wrappers and the standard checkers pass their own.
     """
     if options is None:
-        return game.start(), []
+        return Start(game.start(), [], opening)
     if not isinstance(options, Mapping):
         raise InputError(f"reset options must be a dict, not {options!r}")
     diagram_keys = _diagram_keys(game)
@@ -70,7 +96,7 @@ def read_start(game: Game, options: Mapping[str, Any] | None) -> tuple[Row, list
     given = [key for key in _STARTS if key in options]
     rolls = checked_rolls(options.get("rolls", ()), game.faces)
     if not given:
-        return game.start(), rolls
+        return Start(game.start(), rolls, opening)
     if len(given) > 1:
         raise InputError(f"give one start, not {' and '.join(given)}")
 
@@ -84,4 +110,4 @@ def read_start(game: Game, options: Mapping[str, Any] | None) -> tuple[Row, list
             raise InputError(f"the start must be a position of {game!r}, not {position!r}")
     if position.is_over:
         raise InputError("the start position is a game that is already over")
-    return position.row.copy(), rolls
+    return Start(game.checked_row(position.row).copy(), rolls, 0)

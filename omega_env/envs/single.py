@@ -8,25 +8,39 @@ import numpy as np
 from omega_env.arrays import Array, Flags
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
+from omega_env.envs.against_opponents import SeededByGenerator
 from omega_env.envs.matches import Matches
-from omega_env.errors import whole_number
-from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
+from omega_env.envs.rendering import render_metadata, rendered
+from omega_env.errors import InputError
+from omega_env.render import checked_mode
+
+__all__ = ["SingleAgentEnv"]
 
 
-class SingleAgentEnv(gymnasium.Env[Array, Action]):
-    """The learner has one seat, and its opponents move inside `step`.
+class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
+    """The learner has one seat, and its opponents move inside `reset` and `step`.
 
-    Action: a cell's number, or one more for the swap under the pie rule.
-    Observation: the planes. The mask is `info["action_mask"]` and `action_masks()`.
-    Reward: 0 until the end; then 1 for a win, a share of -1 for a loss, and 0 for a draw.
+    An action is a cell's number or name, or one more number for the swap under the pie rule. An
+    observation is the planes, and the mask is both `info["action_mask"]` and `action_masks()`.
     The last `info` also holds `outcome` (1, 0 or -1) and `forfeit`.
+
+    Args:
+        game: A game's name, or a `Game`.
+        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
+        **options: Those of `BoardGameEnv`, and the following.
+
+    Other Parameters:
+        opponent: An agent's name or path, an agent, a function of a position, or a dict from
+            these to weights. By default it is `"random"`.
+        seat: The learner's player, or `"random"` for a new draw each game.
+        full_infos: Whether every info has every key, as recorders such as Minari's need.
+        allow_pickle: Whether an opponent may be a `.zip`, which can run any code as it loads.
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
+    metadata = render_metadata()
 
     def __init__(self, game: str | Game, *, render_mode: str | None = None, **options: Any) -> None:
         self._matches = Matches(game, 1, **options)
-        self.game = self._matches.game
         self.render_mode = checked_mode(render_mode)
         self.observation_space = self._matches.observer.make_space()
         self.action_space = gymnasium.spaces.Discrete(self.game.actions)
@@ -36,6 +50,10 @@ class SingleAgentEnv(gymnasium.Env[Array, Action]):
         """A copy of the current position."""
         return self._matches.position(0)
 
+    @position.setter
+    def position(self, position: Position) -> None:
+        raise InputError('to start from a position, call reset(options={"position": position})')
+
     @property
     def seat(self) -> int:
         """The player whom the learner plays in this game."""
@@ -44,25 +62,31 @@ class SingleAgentEnv(gymnasium.Env[Array, Action]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`options` may hold a start, as `position`, `moves` or `diagram`, and scripted `rolls`."""
-        seeds = {} if seed is None else {0: whole_number("seed", seed, 0)}
-        self._matches.reset(self._matches.everyone, options, seeds)
-        super().reset(seed=seeds.get(0))
-        return self._observe()
+        """Start a game, and play it up to the learner's first step.
+
+        Args:
+            seed: Decides the seat, the rolls and the built-in opponents' choices.
+            options: A start, as `position`, `moves` or `diagram`, and scripted `rolls`.
+        """
+        first = self._first_seed(seed)
+        self._matches.reset(self._matches.everyone, options, {} if first is None else {0: first})
+        super().reset(seed=first)
+        return self._observe(False)
 
     def step(self, action: Action) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take the learner's action, and the opponents' up to its next one."""
         outcome = self._matches.step(np.array([action_number(self.game, action)]))
         terminated, truncated = outcome.terminated.item(), outcome.truncated.item()
-        observation, info = self._observe()
-        if terminated or truncated:
-            info.update({key: values.item() for key, values in self._matches.results().items()})
+        observation, info = self._observe(terminated or truncated)
         return observation, outcome.rewards.item(), terminated, truncated, info
 
-    def _observe(self) -> tuple[Array, dict[str, Any]]:
+    def _observe(self, is_over: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         observations, masks = self._matches.observe()
-        return observations[0], {"action_mask": masks[0]}
+        infos = self._matches.constant_infos() | (self._matches.results() if is_over else {})
+        plain = {key: values.item() for key, values in infos.items()}
+        return observations[0], {"action_mask": masks[0], **plain}
 
     def action_masks(self) -> Flags:
         """The legal actions, under the name that sb3-contrib looks for."""
@@ -70,4 +94,5 @@ class SingleAgentEnv(gymnasium.Env[Array, Action]):
         return mask
 
     def render(self) -> Any:
-        return render(self.position, self.render_mode)
+        """The board as text or pixels, by `render_mode`. The human mode prints the text."""
+        return rendered(self.position, self.render_mode)

@@ -8,18 +8,33 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from omega_env.arrays import Array, Flags, Mask
+from omega_env.arrays import Array, Flags, Ints, Mask
+from omega_env.batching.checks import OwnsArrays
 from omega_env.core.game import Game
 from omega_env.core.position import Position
+from omega_env.envs.against_opponents import SeededByGenerator, SubEnvs
 from omega_env.envs.matches import Matches
+from omega_env.envs.rendering import render_metadata
 from omega_env.errors import InputError, one_of, whole_number
-from omega_env.render import FRAMES_PER_SECOND, RENDER_MODES, checked_mode, render
+from omega_env.render import checked_mode
+
+__all__ = ["NativeVectorEnv"]
 
 Infos = dict[str, Any]
 
 
-class NativeVectorEnv(VectorEnv[Array, Array, Array]):
-    """Step for step what `SyncVectorEnv` over `SingleAgentEnv` gives, with no loop over games."""
+class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Array]):
+    """Step for step what `SyncVectorEnv` over `SingleAgentEnv` gives, with no loop over games.
+
+    Args:
+        game: A game's name, or a `Game`.
+        num_envs: How many games are played at once.
+        autoreset_mode: Gymnasium's `"NextStep"`, `"SameStep"` or `"Disabled"`.
+        max_episode_steps: Truncate a game after so many of the learner's steps, as Gymnasium's
+            `TimeLimit` does. None and -1 set no limit.
+        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
+        **options: Those of `SingleAgentEnv`.
+    """
 
     def __init__(
         self,
@@ -27,27 +42,38 @@ class NativeVectorEnv(VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         self._matches = Matches(game, num_envs, **options)
-        self.game = self._matches.game
-        self.num_envs = self._matches.count
+        self._sub_envs = SubEnvs(self)
+        self.num_envs = self._count = self._matches.count
         self.render_mode = checked_mode(render_mode)
-        mode = getattr(autoreset_mode, "value", autoreset_mode)
-        modes = [known.value for known in AutoresetMode]
-        self.autoreset_mode = AutoresetMode(one_of("autoreset_mode", mode, modes))
-        self.metadata = {
-            "autoreset_mode": self.autoreset_mode,
-            "render_modes": list(RENDER_MODES),
-            "render_fps": FRAMES_PER_SECOND,
-        }
+        self.metadata = render_metadata()
+        self.autoreset_mode = autoreset_mode
+        self._most_steps = None
+        if max_episode_steps not in (None, -1):
+            self._most_steps = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         self.single_observation_space = self._matches.observer.make_space()
         self.single_action_space = spaces.Discrete(self.game.actions)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self._count)
+        self.action_space = batch_space(self.single_action_space, self._count)
         self._is_started = False
-        self._ended = np.zeros(self.num_envs, np.bool_)
+        self._ended = np.zeros(self._count, np.bool_)
+        self._steps = np.zeros(self._count, np.int64)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """What becomes of a game that has ended. It is also in `metadata`."""
+        mode: AutoresetMode = self.metadata["autoreset_mode"]
+        return mode
+
+    @autoreset_mode.setter
+    def autoreset_mode(self, mode: AutoresetMode | str) -> None:
+        modes = [known.value for known in AutoresetMode]
+        name = one_of("autoreset_mode", getattr(mode, "value", mode), modes)
+        self.metadata["autoreset_mode"] = AutoresetMode(name)
 
     def reset(
         self,
@@ -55,46 +81,60 @@ class NativeVectorEnv(VectorEnv[Array, Array, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, Infos]:
-        """`options` are the single env's, and `reset_mask` to choose the games."""
+        """Start the games, and play each up to the learner's first step.
+
+        Args:
+            seed: Game `i` gets `seed + i`, or its own from a list.
+            options: The single environment's, and `reset_mask` to start only some games.
+        """
         mask = options.get("reset_mask") if isinstance(options, Mapping) else None
-        chosen = np.ones(self.num_envs, np.bool_) if mask is None else np.asarray(mask)
-        if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
-            raise InputError(f"reset_mask must hold {self.num_envs} booleans")
+        chosen = np.ones(self._count, np.bool_) if mask is None else np.asarray(mask)
+        if chosen.shape != (self._count,) or chosen.dtype != np.bool_:
+            raise InputError(f"reset_mask must hold {self._count} booleans")
         if not self._is_started and not chosen.all():
             raise InputError("the first reset must start every game, so it takes no reset_mask")
         games = np.flatnonzero(chosen)
         seeds: dict[int, int] = {}
+        first = None
         if isinstance(seed, Sequence | np.ndarray):
-            if len(seed) != self.num_envs:
-                raise InputError(f"expected {self.num_envs} seeds, not {len(seed)}")
+            if len(seed) != self._count:
+                raise InputError(f"expected {self._count} seeds, not {len(seed)}")
             seeds = {game: one for game in games.tolist() if (one := seed[game]) is not None}
-        elif seed is not None:
-            first = whole_number("seed", seed, 0)
-            super().reset(seed=first)
+        elif (first := self._first_seed(seed)) is not None:
             seeds = {game: first + game for game in games.tolist()}
         self._matches.reset(games, options, seeds)
+        super().reset(seed=first)
         self._is_started = True
-        self._ended &= ~chosen
+        self._ended[games], self._steps[games] = False, 0
         observations, masks = self._observe()
-        return observations, _infos(chosen, action_mask=masks)
+        return observations, self._infos(chosen, masks)
 
     def step(self, actions: Array) -> tuple[Array, Array, Flags, Flags, Infos]:
-        matches, everyone = self._matches, np.ones(self.num_envs, np.bool_)
-        if self.autoreset_mode == AutoresetMode.NEXT_STEP and self._ended.any():
-            rewards, terminated, truncated = matches.step(actions, np.flatnonzero(~self._ended))
-            matches.reset(np.flatnonzero(self._ended))
-            rewards[self._ended] = terminated[self._ended] = truncated[self._ended] = 0
-        else:
+        """Take the learner's action in each game, and the opponents' up to its next one."""
+        matches, waiting = self._matches, self._ended
+        if not waiting.any():
             rewards, terminated, truncated = matches.step(actions)
+            self._steps += 1
+        elif self.autoreset_mode == AutoresetMode.NEXT_STEP:
+            rewards, terminated, truncated = matches.step(actions, np.flatnonzero(~waiting))
+            self._steps += 1
+            self._restart(np.flatnonzero(waiting))
+            rewards[waiting] = terminated[waiting] = truncated[waiting] = 0
+        else:
+            raise InputError(f"game {waiting.argmax()} has ended; call reset() first")
 
+        over = terminated | truncated
+        if self._most_steps:
+            truncated |= self._steps >= self._most_steps
         ended = terminated | truncated
-        infos = _infos(ended, **matches.results()) if ended.any() else {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and infos:
-            infos = self._restart(ended, infos)
+        infos = _in_vector_form(over, **matches.results()) if over.any() else {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
+            infos = self._finals(ended, infos)
+            self._restart(np.flatnonzero(ended))
         else:
             self._ended = ended
         observations, masks = self._observe()
-        infos.update(action_mask=masks, _action_mask=everyone)
+        infos.update(self._infos(np.ones(self._count, np.bool_), masks))
         return observations, rewards.astype(np.float64), terminated, truncated, infos
 
     def _observe(self) -> tuple[Array, Mask]:
@@ -102,40 +142,67 @@ class NativeVectorEnv(VectorEnv[Array, Array, Array]):
             self.render()
         return self._matches.observe()
 
-    def _restart(self, ended: Flags, results: Infos) -> Infos:
-        games = np.flatnonzero(ended)
-        last_seen = np.full(self.num_envs, None, object)
-        for game, observation in zip(games, self._matches.observe(games)[0], strict=True):
-            last_seen[game] = observation
-        no_actions = np.zeros((self.num_envs, self.game.actions), np.int8)
+    def _infos(self, present: Flags, masks: Mask) -> Infos:
+        return _in_vector_form(present, action_mask=masks, **self._matches.constant_infos())
+
+    def _restart(self, games: Ints) -> None:
         self._matches.reset(games)
+        self._steps[games] = 0
+
+    def _finals(self, ended: Flags, results: Infos) -> Infos:
+        games = np.flatnonzero(ended)
+        observations, last_masks = self._matches.observe(games)
+        last_seen = np.full(self._count, None, object)
+        for game, observation in zip(games, observations, strict=True):
+            last_seen[game] = observation
+        masks = np.zeros((self._count, self.game.actions), np.int8)
+        masks[games] = last_masks
         return {
             "final_obs": last_seen,
             "_final_obs": ended.copy(),
-            "final_info": results | _infos(ended, action_mask=no_actions),
+            "final_info": results | self._infos(ended, masks),
             "_final_info": ended.copy(),
         }
 
     def action_masks(self) -> Flags:
-        """The legal actions of every game. One that has ended and not yet restarted has none."""
+        """(num_envs, actions): the legal actions. A game that is over has none."""
         return self._matches.masks().view(np.bool_)
 
     def position(self, index: int) -> Position:
         """A copy of one game's position."""
         return self._matches.position(index)
 
-    def set_opponent_weights(self, weights: Sequence[float]) -> None:
-        """Reweigh the opponents, in the order in which they were given, from the next game on."""
-        self._matches.set_weights(weights)
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute, for each game as if it were a `SingleAgentEnv`.
+
+        Games step and reset only together, so those two methods are missing.
+        """
+        return tuple(self._sub_envs.call(name, range(self._count), *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each game, such as `position` or `seat`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute to one value, or from a list with one for each game.
+
+        The games share `opponent` and `render_mode`. Their other options are fixed.
+        """
+        each = values if isinstance(values, list | tuple) else [values] * self._count
+        if len(each) != self._count:
+            raise InputError(f"expected one value or a list of {self._count}, not of {len(each)}")
+        self._sub_envs.set(name, each, range(self._count))
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(render(self.position(game), self.render_mode) for game in range(self.num_envs))
+        """What each game renders."""
+        return self.call("render")
 
 
-def _infos(present: Flags, **values: Array | Mask) -> Infos:
-    """Values in Gymnasium's vector form: 0 where absent, and `_key` to say where they are."""
+def _in_vector_form(present: Flags, **values: Array | Mask) -> Infos:
+    """Values as Gymnasium batches them: 0 where absent, and `_key` to say where they are."""
     infos: Infos = {}
+    absent = np.flatnonzero(~present)
     for key, array in values.items():
-        array[~present] = 0
+        array[absent] = 0
         infos.update({key: array, f"_{key}": present.copy()})
     return infos

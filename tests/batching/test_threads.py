@@ -1,8 +1,11 @@
+import os
 import threading
+from unittest import mock
 
 import pytest
+from joblib.externals.loky.backend import context
 
-from omega_env.batching.threads import map_slices
+from omega_env.batching.threads import map_slices, usable_cores
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -36,3 +39,12 @@ def test_an_error_in_another_thread_reaches_the_caller():
 
     with pytest.raises(KeyError, match="elsewhere"):
         map_slices(work, 2, threads=2, least=1)
+
+
+def test_the_usable_cores_keep_within_a_containers_quota(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
+    monkeypatch.setattr(os.path, "exists", lambda path: path == "/sys/fs/cgroup/cpu.max")
+    quota = mock.mock_open(read_data="300000 100000")
+    monkeypatch.setattr(context, "open", quota, raising=False)
+    assert usable_cores() == 3

@@ -93,7 +93,7 @@ def test_env_forfeits_where_raw_env_raises(module):
 
 def test_misuse_is_named():
     env = omega_v0.env()
-    for misuse in (env.last, lambda: next(env.agent_iter())):
+    for misuse in (env.last, env.agent_iter):
         with pytest.raises(InputError, match=r"call reset\(\) first"):
             misuse()
     with pytest.raises(InputError, match="unknown agent 'player_2'"):

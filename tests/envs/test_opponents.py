@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
-from omega_env import IllegalActionError, InputError, make_agent
+from omega_env import IllegalActionError, InputError, make_agent, policy_agent
 from tests.envs.tables import Aec, Batch, Single, Vector
 from tests.models.chance import assert_uniform
 
@@ -153,3 +153,37 @@ def test_a_start_after_the_learners_last_turn_is_refused():
 def test_bad_seats_and_opponents_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         gymnasium.make(OMEGA, **options)
+
+
+def test_a_frozen_policy_moves_in_all_games_at_once_and_can_be_replaced():
+    def preferring(sign):
+        def policy(planes, masks):
+            sizes.append(len(planes))
+            return np.tile(sign * np.arange(masks.shape[1], dtype=np.float32), (len(planes), 1))
+
+        return policy_agent(policy)
+
+    envs, sizes = gymnasium.make_vec(OMEGA, 8, seat=1, opponent=preferring(-1)), []
+    envs.reset()
+    assert sizes[-2:] == [8, 8]
+    envs.opponent = preferring(1)
+    envs.step([10] * 8)
+    envs.step([11] * 8)
+    assert np.flatnonzero(envs.position(7).board).tolist() == [0, 1, 10, 11, 59, 60]
+
+
+def test_a_refused_opponent_leaves_the_old_one_playing():
+    env = gymnasium.make(OMEGA, opponent=first_legal, seat=1)
+    with pytest.raises(InputError, match="one above 0"):
+        env.unwrapped.set_opponent({"random": 0, "greedy": 0})
+    env.reset()
+    assert np.flatnonzero(env.unwrapped.position.board).tolist() == [0, 1]
+
+
+def test_a_zip_is_opened_only_with_the_option_that_its_error_names(tmp_path):
+    path = tmp_path / "model.zip"
+    path.touch()
+    with pytest.raises(InputError, match="allow_pickle=True"):
+        gymnasium.make(OMEGA, opponent=path)
+    with pytest.raises(InputError, match="damaged"):
+        gymnasium.make(OMEGA, opponent=path, allow_pickle=True)

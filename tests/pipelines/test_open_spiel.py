@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -5,6 +6,7 @@ import pyspiel
 import pytest
 from open_spiel.python.algorithms.evaluate_bots import evaluate_bots
 from open_spiel.python.algorithms.mcts import MCTSBot, RandomRolloutEvaluator
+from open_spiel.python.games import tic_tac_toe
 
 import omega_env
 from omega_env.envs.aec import BoardGameEnv
@@ -109,3 +111,53 @@ def test_the_example_beats_random(run_example):
 def test_the_example_plays_every_game(run_example, game):
     results = run_example("open_spiel_mcts.py", f"{flags_for(game)} --games 3 --simulations 2")
     assert [sum(result) for result in results] == [3, 3]
+
+
+@pytest.mark.parametrize("board_map", ["....\n....\n#...", "....\n#...\n....", "....", "..#..."])
+def test_every_copy_of_a_state_on_a_drawn_board_belongs_to_its_game(board_map):
+    game = load_game("omega", board_map=board_map)
+    state = game.new_initial_state()
+    state.apply_action(3)
+    text = pyspiel.serialize_game_and_state(game, state)
+    for twin in (
+        copy.deepcopy(state),
+        pickle.loads(pickle.dumps(state)),
+        pyspiel.deserialize_game_and_state(text)[1],
+    ):
+        assert (twin.position, twin.history()) == (state.position, [3])
+        assert twin.get_game().num_distinct_actions() == board_map.count(".")
+    assert pyspiel.load_game(str(game)).game == game.game
+
+
+def answer(state, member):
+    """The type that a member gives on the first arguments that fit, or None for an error."""
+    for arguments in [(), (0,), (0, 2), ("",), ([0],)]:
+        try:
+            result = getattr(state, member)(*arguments)
+        except TypeError:
+            continue
+        except (RuntimeError, ValueError):
+            return None
+        return pyspiel.State if isinstance(result, pyspiel.State) else type(result)
+    return None
+
+
+def test_every_member_of_a_state_answers_as_in_open_spiels_own_python_game_or_raises():
+    games = load_game("omega", size=2), tic_tac_toe.TicTacToeGame()
+    missing = set()
+    for member in (name for name in dir(pyspiel.State) if not name.startswith("_")):
+        ours, theirs = (answer(g.new_initial_state().child(1).child(2), member) for g in games)
+        if ours != theirs:
+            assert ours is None, member
+            missing.add(member)
+    # OpenSpiel's optional views as JSON, for which it says itself that they are not implemented.
+    assert all(member.endswith(("_struct", "to_json", "to_dict")) for member in missing), missing
+
+
+def test_an_observer_refuses_another_game_or_player():
+    game = load_game("omega", size=2)
+    observer = game.make_py_observer()
+    with pytest.raises(omega_env.InputError, match="this observes"):
+        observer.set_from(load_game("omega").new_initial_state(), 0)
+    with pytest.raises(omega_env.InputError, match="from 0 to 1"):
+        observer.set_from(game.new_initial_state(), 7)

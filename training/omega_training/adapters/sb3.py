@@ -1,100 +1,193 @@
-"""A native vector env for Stable-Baselines3 and sb3-contrib, which reject Gymnasium's."""
+"""For Stable-Baselines3 and sb3-contrib: a native vector env, and features from the planes."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+import torch
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+from torch import Tensor, nn
 
-from omega_env.arrays import Array, Flags
+from omega_env.arrays import Array, Flags, Ints, Mask
 from omega_env.core.game import Game
+from omega_env.envs.against_opponents import AgainstOpponents, SubEnvs
 from omega_env.envs.matches import Matches
-from omega_env.render import RENDER_MODES, checked_mode, render
+from omega_env.envs.rendering import render_metadata
+from omega_env.errors import InputError, whole_number
+from omega_env.render import checked_mode
 
-__all__ = ["NativeVecEnv"]
+__all__ = ["NativeVecEnv", "PlanesExtractor"]
 
 
-class NativeVecEnv(VecEnv):
+class NativeVecEnv(AgainstOpponents, VecEnv):
     """What `DummyVecEnv` over the Gymnasium env gives, with the games in compiled code.
 
-    It takes the Gymnasium env's options. An info is empty until its game ends.
+    A step's info leaves out the mask and `TimeLimit.truncated` while a game goes on, unless
+    `full_infos` is set. The last one adds `opponent`, the index into a mix of them.
+
+    Args:
+        game: A game's name, or a `Game`.
+        num_envs: How many games are played at once.
+        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
+        **options: Those of `omega_env.envs.single.SingleAgentEnv`.
     """
 
     def __init__(
         self, game: str | Game, num_envs: int, *, render_mode: str | None = None, **options: Any
     ) -> None:
-        self.matches = Matches(game, num_envs, **options)
-        self.game = self.matches.game
+        self._matches = matches = Matches(game, num_envs, **options)
+        self._sub_envs = SubEnvs(self)
         self.render_mode = checked_mode(render_mode)
-        self.metadata = {"render_modes": list(RENDER_MODES)}
         actions = gymnasium.spaces.Discrete(self.game.actions)
-        super().__init__(self.matches.count, self.matches.observer.make_space(), actions)
+        super().__init__(matches.count, matches.observer.make_space(), actions)
+        self.metadata = render_metadata()
+
+    @property
+    def matches(self) -> Matches:
+        """The games themselves, for this package's own learner."""
+        return self._matches
 
     def reset(self) -> Array:
-        seeds = {game: seed for game, seed in enumerate(self._seeds) if seed is not None}
-        self.matches.seed_each(seeds)
+        """Start every game, with any seeds and options given by `seed` and `set_options`."""
+        matches = self._matches
+        if len(self._options) != matches.count:
+            raise InputError(f"set_options takes one dict, or a list of {matches.count}")
+        matches.seed_each({game: seed for game, seed in enumerate(self._seeds) if seed is not None})
         if any(self._options):
             for game, options in enumerate(self._options):
-                self.matches.reset(np.array([game]), options)
+                matches.reset(np.array([game]), options)
         else:
-            self.matches.reset(self.matches.everyone)
+            matches.reset(matches.everyone)
         self._reset_seeds()
         self._reset_options()
-        return self.matches.observe()[0]
+        return self._observe(matches.everyone)
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        matches = self.matches
+        """Take the learner's actions and the replies, and restart the games that end."""
+        matches = self._matches
         rewards, terminated, truncated = matches.step(self._actions)
         ended = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        columns = matches.constant_infos()
+        if matches.full_infos:
+            columns |= {"action_mask": matches.masks(), "TimeLimit.truncated": truncated}
+        infos = _by_game(columns, matches.everyone)
         games = np.flatnonzero(ended)
         if len(games):
-            results = matches.results()
-            for game, last_seen in zip(games, matches.observe(games)[0], strict=True):
-                infos[game] = {
-                    **{key: values[game].item() for key, values in results.items()},
-                    "opponent": int(matches.rivals[game]),
-                    "terminal_observation": last_seen,
-                    # SB3 bootstraps the value of the last observation where this is true.
-                    "TimeLimit.truncated": bool(truncated[game]),
-                }
+            # SB3 bootstraps the value of the last observation where a game is truncated.
+            columns = {"opponent": matches.rivals, "TimeLimit.truncated": truncated}
+            ends = _by_game(matches.results() | columns, games)
+            for game, end, last_seen in zip(games, ends, matches.observe(games)[0], strict=True):
+                infos[game].update(end, terminal_observation=last_seen)
             matches.reset(games)
-        return matches.observe()[0], rewards, ended, infos
+        return self._observe(games), rewards, ended, infos
+
+    def _observe(self, restarted: Ints) -> Array:
+        observations, masks = self._matches.observe()
+        if len(restarted):
+            self._note_resets(restarted, masks)
+        if self.render_mode == "human":
+            self.render()
+        return observations
+
+    def _note_resets(self, games: Ints, masks: Mask) -> None:
+        infos = _by_game({"action_mask": masks, **self._matches.constant_infos()}, games)
+        for game, info in zip(games, infos, strict=True):
+            self.reset_infos[game] = info
 
     def action_masks(self) -> Flags:
-        return self.matches.masks().view(np.bool_)
+        """(num_envs, actions): the legal actions."""
+        return self._matches.masks().view(np.bool_)
 
     def get_images(self) -> Sequence[Any]:
-        positions = map(self.matches.position, range(self.num_envs))
-        return [render(position, self.render_mode) for position in positions]
+        """Each game's pixels, where `render_mode` is `"rgb_array"`."""
+        if self.render_mode != "rgb_array":
+            warnings.warn('images need render_mode="rgb_array"', stacklevel=2)
+            return [None] * self.num_envs
+        return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """An attribute of each game as a single env would have it, such as `position`."""
+        games = self._get_indices(indices)
+        if attr_name in ("num_envs", "matches"):
+            return [getattr(self, attr_name) for _ in games]
+        return self._sub_envs.get(attr_name, games)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if len(set(self._get_indices(indices))) != self.num_envs:
-            raise ValueError("the games share their attributes, so set one for all of them")
-        setattr(self, attr_name, value)
+        """The games share `opponent` and `render_mode`. Their other options are fixed."""
+        games = list(self._get_indices(indices))
+        self._sub_envs.set(attr_name, [value] * len(games), games)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"action_masks is the games' only method, not {method_name}")
-        masks = self.action_masks()
-        return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        """Call a method of the single env, other than `step` and `reset`, for each game."""
+        if method_name == "action_masks" and indices is None:
+            return list(self.action_masks())
+        return self._sub_envs.call(method_name, list(self._get_indices(indices)), *args, **kwargs)
 
     def env_is_wrapped(
         self,
         wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
         indices: VecEnvIndices = None,
     ) -> list[bool]:
+        """No game is: wrap the whole env, in `VecMonitor` for example."""
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+def _by_game(columns: dict[str, Array], games: Ints) -> list[dict[str, Any]]:
+    infos: list[dict[str, Any]] = [{} for _ in range(len(games))]
+    for key, column in columns.items():
+        values = column[games]
+        for info, value in zip(infos, values.tolist() if values.ndim == 1 else values, strict=True):
+            info[key] = value
+    return infos
+
+
+class PlanesExtractor(BaseFeaturesExtractor):
+    """Convolutions over the planes of any board, where SB3's own need images of 36 by 36.
+
+    It keeps the grid's size throughout, so its features are `channels` numbers for each square.
+
+    Args:
+        observation_space: That of an env made without `flat`.
+        channels: The width of each layer.
+        layers: How many 3 by 3 convolutions follow a first one that mixes each square's planes.
+
+    Example:
+        ```python
+        PPO("CnnPolicy", envs, policy_kwargs={"features_extractor_class": PlanesExtractor})
+        ```
+    """
+
+    def __init__(
+        self, observation_space: gymnasium.spaces.Box, channels: int = 16, layers: int = 1
+    ) -> None:
+        if len(observation_space.shape or ()) != 3:
+            raise InputError("PlanesExtractor needs planes; make the env without flat=True")
+        height, width, planes = observation_space.shape
+        channels = whole_number("channels", channels, 1, 1024)
+        super().__init__(observation_space, height * width * channels)
+        self.mix = nn.Linear(planes, channels)
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(channels, channels, kernel_size=3, padding=1)
+            for _ in range(whole_number("layers", layers, 0, 64))
+        )
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """From (N, height, width, planes) to (N, features_dim)."""
+        # Counts run to 127 and flags only to 1. This leaves small values almost as they are.
+        hidden: Tensor = self.mix(torch.asinh(observations)).relu().permute(0, 3, 1, 2)
+        for convolution in self.convolutions:
+            hidden = hidden + convolution(hidden).relu()
+        return hidden.flatten(1)

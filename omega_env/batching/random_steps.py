@@ -1,0 +1,75 @@
+"""Steps that nobody chose: random openings, and random actions in place of illegal ones.
+
+Both draw on a game's dice, so a seed gives the same ones in every kind of environment.
+"""
+
+import numpy as np
+
+from omega_env.arrays import Flags, Ints, Row, Rows, Stream, Streams
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, kernel
+from omega_env.core import flow, interface
+from omega_env.core.game import Game
+from omega_env.core.rng import FOR_DICE, make_streams
+from omega_env.core.row import STATUS, TO_MOVE
+from omega_env.errors import InputError, whole_number
+
+MAX_OPENING = 10_000
+_MOST_TRIES = 1000
+
+
+@helper
+def _open(rules: Rules, row: Row, dice: Stream, steps: int) -> None:
+    for _ in range(steps):
+        if row[STATUS] != TO_MOVE:
+            return
+        for extra in range(rules.cells, rules.actions):
+            if interface.is_legal(rules, row, extra):
+                return  # a choice such as the pie rule's swap is left to the player
+        interface.play(rules, row, flow.random_action(rules, row, dice))
+        flow.roll_while_due(rules, row, dice)
+
+
+@kernel
+def _open_games(
+    rules: Rules, start: Row, rows: Rows, dice: Streams, games: Ints, steps: int
+) -> bool:
+    for game in games:
+        for _ in range(_MOST_TRIES):
+            flow.begin(rules, start, rows[game], dice[game])
+            _open(rules, rows[game], dice[game], steps)
+            if rows[game, STATUS] == TO_MOVE:
+                break
+        else:
+            return False
+    return True
+
+
+def begin_games(
+    game: Game, start: Row, rows: Rows, dice: Streams, games: Ints, opening: int
+) -> None:
+    """Set these games to `start`, and take `opening` random steps that do not end them."""
+    if not opening:
+        flow.begin_games(game.rules, start, rows, dice, games)
+    elif not _open_games(game.rules, start, rows, dice, games, opening):
+        raise InputError(f"an opening of {opening} steps ends the game; choose a shorter one")
+
+
+def checked_opening(game: Game, opening: int) -> int:
+    """One opening is tried, so that a length that no game survives is refused at once."""
+    steps = whole_number("opening", opening, 0, MAX_OPENING)
+    if steps:
+        dice, only_game = make_streams([0], FOR_DICE), np.zeros(1, np.int64)
+        begin_games(game, game.start(), game.start()[None], dice, only_game, steps)
+    return steps
+
+
+@kernel
+def replace_illegal(
+    rules: Rules, rows: Rows, dice: Streams, games: Ints, actions: Ints, replaced: Flags
+) -> None:
+    """Make each of these games' actions legal. Someone is to move in all of them."""
+    for game in games:
+        replaced[game] = not flow.allows(rules, rows[game], actions[game])
+        if replaced[game]:
+            actions[game] = flow.random_action(rules, rows[game], dice[game])

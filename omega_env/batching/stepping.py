@@ -1,0 +1,104 @@
+"""The compiled loops of a `Batch`."""
+
+import numpy as np
+
+from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Planes, Row, Rows, Streams
+from omega_env.batching.rewards import SHAPED, pay
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import inlined, kernel
+from omega_env.core import flow, interface
+from omega_env.core.painting import paint
+from omega_env.core.row import (
+    FINISHED,
+    NOBODY,
+    PLAYER,
+    STATUS,
+    TO_MOVE,
+    TO_ROLL,
+    TRUNCATED,
+    copy_row,
+)
+
+# What a step does besides playing is the sum of these flags.
+ROLLS = 1
+RESTARTS = 2
+PAYS = 4
+PAINTS = 8
+
+#: The rows, the dice, what was paid so far, which games the last step ended, and their last rows.
+Games = tuple[Rows, Streams, Array, Flags, Rows]
+Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
+
+
+@kernel
+def first_refused(rules: Rules, rows: Rows, actions: Ints) -> int:
+    """The first game that cannot take its action, or NOBODY. An ended game takes any."""
+    for game in range(len(rows)):
+        row, action = rows[game], actions[game]
+        if row[STATUS] == TO_MOVE:
+            if not flow.allows(rules, row, action):
+                return game
+        elif row[STATUS] == TO_ROLL and not 0 <= action < rules.faces:
+            return game
+    return NOBODY
+
+
+@inlined
+def _show(rules: Rules, row: Row, duties: int, painted: Planes, mask: Mask) -> None:
+    if duties & PAINTS:
+        paint(rules, row, row[PLAYER], painted)
+    first_unmarked = 0
+    if row[STATUS] == TO_MOVE:
+        interface.mark_legal(rules, row, mask[: rules.actions])
+        first_unmarked = rules.actions
+    faces = rules.faces if row[STATUS] == TO_ROLL else 0
+    for action in range(first_unmarked, len(mask)):
+        mask[action] = action < faces
+
+
+@kernel
+def show_games(
+    rules: Rules, rows: Rows, duties: int, painted: Planes, masks: Mask, players: Ints
+) -> None:
+    for game in range(np.uint64(len(rows))):  # unsigned indices need no wrapping
+        players[game] = rows[game, PLAYER]
+        _show(rules, rows[game], duties, painted[game], masks[game])
+
+
+@kernel
+def step_games(
+    rules: Rules,
+    start: Row,
+    scheme: int,
+    duties: int,
+    games: Games,
+    actions: Ints,
+    out: Outputs,
+    first: int,
+    last: int,
+) -> None:
+    rows, dice, paid, ended, finals = games
+    painted, masks, players, rewards, terminated, truncated = out
+    for game in range(np.uint64(first), np.uint64(last)):
+        row = rows[game]
+        is_live = row[STATUS] < FINISHED
+        if row[STATUS] == TO_MOVE:
+            interface.play(rules, row, actions[game])
+        elif is_live:
+            interface.apply_roll(rules, row, actions[game] + 1)
+        if duties & ROLLS:
+            flow.roll_while_due(rules, row, dice[game])
+        status = row[STATUS]
+        ended[game] = status >= FINISHED
+        if (status >= FINISHED or scheme & SHAPED) and is_live and duties & PAYS:
+            pay(rules, row, scheme, paid[game], rewards[game])
+        if status >= FINISHED:
+            terminated[game] = status != TRUNCATED
+            truncated[game] = status == TRUNCATED
+            if duties & RESTARTS:
+                copy_row(row, finals[game])
+                flow.begin(rules, start, row, dice[game])
+                for player in range(rules.players):
+                    paid[game, player] = 0.0
+        players[game] = row[PLAYER]
+        _show(rules, row, duties, painted[game], masks[game])
