@@ -1,0 +1,195 @@
+"""What a game provides in order to run under JAX. Nothing imports this but JAX's side."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from omega_env.arrays import Row
+from omega_env.core.game import Game
+from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, RECENT, STATUS, WINNER
+from omega_env.errors import InputError
+from omega_env.registry import Registry
+
+__all__ = ["JaxRules", "Table", "register_rules"]
+
+V = TypeVar("V")
+
+
+def sharded_like(model: Array, constants: V) -> V:
+    """The same arrays, made to depend on the model, which costs nothing once compiled.
+
+    Under `shard_map` or explicit sharding, a constant's type differs from that of data which is
+    spread over devices, and loops and indexing refuse to mix the two.
+    """
+    either = model.ravel()[0] == 0
+    sharded: V = jax.tree.map(lambda array: jnp.where(either, array, array), constants)
+    return sharded
+
+
+def look_up(constants: ArrayLike, index: Array) -> Array:
+    """`constants[index]`, however the games are sharded."""
+    return sharded_like(index, np.asarray(constants))[index]
+
+
+@dataclass_transform(frozen_default=True)
+class Pytree:
+    """Each subclass is a frozen dataclass that JAX's transformations can see into."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        return dataclasses.replace(self, **changes)
+
+
+class Table(Pytree):
+    """A position as arrays: the parts of its row, by name. A game's subclass adds its own.
+
+    Attributes:
+        board: int8 (cells,), each cell's colour, or 0.
+        squares: int8 (H * W,), the same by square of the grid, with -1 off the board.
+        recent: int32 (4,), the cells that the latest turn changed, then -1.
+        player: int32, who moves or rolls.
+        status: int32, one of the values in `omega_env.core.row`.
+        winner: int32, a player or -1.
+        first_owner: int32, the player who owns colour 1.
+    """
+
+    board: Array
+    squares: Array
+    recent: Array
+    player: Array
+    status: Array
+    winner: Array
+    first_owner: Array
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed. Each keeps its dtype, as loops and `jit` need."""
+        return super().replace(
+            **{name: jnp.asarray(new, getattr(self, name).dtype) for name, new in changes.items()}
+        )
+
+    def where(self, condition: Array, other: Self) -> Self:
+        """This table if the condition holds, and else the other."""
+        chosen: Self = jax.tree.map(
+            lambda ours, theirs: ours if ours is theirs else jnp.where(condition, ours, theirs),
+            self,
+            other,
+        )
+        return chosen
+
+
+G = TypeVar("G", bound=Game)
+T = TypeVar("T", bound=Table)
+
+_COMMON_SLOTS: Mapping[str, int | slice] = {
+    "recent": slice(RECENT, PLAYER),
+    "player": PLAYER,
+    "status": STATUS,
+    "winner": WINNER,
+    "first_owner": FIRST_OWNER,
+}
+
+
+class JaxRules(ABC, Generic[G, T]):
+    """One game's rules as pure functions of one `Table`, named as in `core.interface`.
+
+    Attributes:
+        table_class: The game's kind of `Table`.
+        slots: For each of that table's own fields that a row holds, its place in the row.
+        game: The game, with its options.
+        cells: The cells' numbers, in the smallest dtype that holds them.
+    """
+
+    table_class: type[T]
+    slots: ClassVar[Mapping[str, int | slice]] = {}
+
+    def __init__(self, game: G) -> None:
+        self.game = game
+        self.cells = np.arange(game.cells, dtype=np.min_scalar_type(game.cells))
+        self._cell_on = np.full(game.grid.squares, game.cells, self.cells.dtype)
+        self._cell_on[game.grid.square_of] = self.cells
+
+    @abstractmethod
+    def legal(self, table: T) -> Array:
+        """bool (actions,): what the mover may do."""
+
+    @abstractmethod
+    def play(self, table: T, action: Array) -> T:
+        """Take an action, which is within range. What an illegal one gives is thrown away."""
+
+    def apply_roll(self, table: T, face: Array) -> T:
+        """Resolve TO_ROLL with a face from 1 to `game.faces`."""
+        raise NotImplementedError(f"{type(self).__name__} needs apply_roll, as its game has dice")
+
+    @abstractmethod
+    def standings(self, table: T) -> Array:
+        """(players,): each colour's score, on a scale where differences are margins."""
+
+    @abstractmethod
+    def describe(self, table: T, observer: Array) -> Array:
+        """(facts,): the value of each of `game.fact_planes`."""
+
+    def derive(self, row: Row) -> dict[str, Any]:
+        """NumPy arrays for the fields that no row holds, such as what `play` keeps up to date."""
+        return {}
+
+    def set_cell(self, table: T, cell: Array, colour: Array) -> T:
+        """The table with this colour on a cell."""
+        # A comparison with every place is vectorised and fused, where a scatter is neither.
+        cell, colour = jnp.asarray(cell, self.cells.dtype), jnp.asarray(colour, jnp.int8)
+        return table.replace(
+            board=jnp.where(self.cells == cell, colour, table.board),
+            squares=jnp.where(self._cell_on == cell, colour, table.squares),
+        )
+
+    def table_of(self, row: Row) -> T:
+        """A position's row as a table."""
+        slots, end = {**_COMMON_SLOTS, **self.slots}, BOARD + self.game.cells
+        fields = {
+            "board": row[BOARD:end].astype(np.int8),
+            "squares": row[end + 1 :].astype(np.int8),
+            **{name: row[slot].astype(np.int32) for name, slot in slots.items()},
+            **self.derive(row),
+        }
+        return self.table_class(**jax.tree.map(jnp.asarray, fields))
+
+    def row_of(self, table: T) -> Row:
+        """The inverse of `table_of`."""
+        row = self.game.row_with(np.asarray(table.board))
+        for name, slot in {**_COMMON_SLOTS, **self.slots}.items():
+            row[slot] = np.asarray(getattr(table, name))
+        return row
+
+
+RULES = Registry[type[JaxRules[Any, Any]]]("JAX game", "omega_env.jax.register_rules")
+
+
+def rules_name(game: type[Game]) -> str:
+    return f"{game.name}_v{game.version}"
+
+
+def register_rules(game: type[Game], rules: type[JaxRules[Any, Any]]) -> None:
+    """Let `omega_env.jax.make` run a game.
+
+    A module named `jax_rules` in the game's own package is imported when it is first needed,
+    so a call made there costs nothing to those who do without JAX.
+
+    Args:
+        game: The game's class.
+        rules: Its subclass of `JaxRules`.
+    """
+    for given, base in ((game, Game), (rules, JaxRules)):
+        if not (isinstance(given, type) and issubclass(given, base)):
+            raise InputError(f"register_rules needs a subclass of {base.__name__}, not {given!r}")
+    RULES.add(rules_name(game), rules)

@@ -1,0 +1,11 @@
+"""The games as pure JAX functions, with the interface of Pgx. This needs the `jax` extra."""
+
+from omega_env.errors import import_extra
+
+import_extra("jax", "jax")
+
+from omega_env.core.jax_rules import JaxRules, Table, register_rules  # noqa: E402
+from omega_env.jax.env import Env, make  # noqa: E402
+from omega_env.jax.state import State  # noqa: E402
+
+__all__ = ["Env", "JaxRules", "State", "Table", "make", "register_rules"]

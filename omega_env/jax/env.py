@@ -1,0 +1,190 @@
+"""An environment made of pure functions, with the conventions of Pgx."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from omega_env.batching.planes import PLAIN, Observer
+from omega_env.core.game import Game
+from omega_env.core.jax_rules import Table, sharded_like
+from omega_env.core.position import Action, Position, action_number
+from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
+from omega_env.envs.options import game_for
+from omega_env.errors import InputError, one_of, true_or_false, whole_number
+from omega_env.games import DEFAULT_GAME
+from omega_env.jax.dice import Rolls, roll_while_due
+from omega_env.jax.lookup import rules_of
+from omega_env.jax.planes import paint
+from omega_env.jax.rewards import appraise
+from omega_env.jax.state import State
+
+
+def make(
+    game: str | Game = DEFAULT_GAME,
+    /,
+    *,
+    reward: str = "win",
+    shaped: bool = False,
+    flat: bool = False,
+    features: bool = False,
+    planes: str | None = None,
+    **game_options: Any,
+) -> "Env":
+    """Make an environment whose `init`, `step` and `observe` are pure JAX functions.
+
+    Args:
+        game: A game's name, or a `Game`.
+        reward: "win" or "margin".
+        shaped: Whether each step pays its change in the margin, with the rest at the end.
+        flat: Whether an observation is one float32 vector, scaled to lie within -1 and 1.
+        features: Must be false: only the compiled environments have feature planes.
+        planes: Must be None or "plain", likewise.
+        **game_options: The game's own, such as `size`, `players` and `pie_rule`.
+
+    Returns:
+        The environment. It plays one game; `jax.vmap` makes it play many.
+
+    Example:
+        >>> env = make("omega", size=5)
+        >>> state = env.init(jax.random.key(0))
+        >>> state = jax.jit(env.step)(state, 30)
+    """
+    if true_or_false("features", features) or planes not in (None, PLAIN):
+        raise InputError("JAX environments have only the plain planes; for others, use make_batch")
+    return Env(game_for(game, game_options), reward=reward, shaped=shaped, flat=flat)
+
+
+class Env:
+    """A game with the methods and attributes of `pgx.Env`. See `make` for the arguments.
+
+    Attributes:
+        game: The `Game`, which has the grid, the actions' names and the symmetries.
+        id: The game's name.
+        version: The version of its observations and rewards, as "v0".
+        num_players: How many play.
+        num_actions: The length of the mask.
+        observation_shape: (H, W, C), or with `flat` their product alone.
+    """
+
+    def __init__(
+        self, game: Game, *, reward: str = "win", shaped: bool = False, flat: bool = False
+    ) -> None:
+        self.game, self.id, self.version = game, game.name, f"v{game.version}"
+        self.num_players, self.num_actions = game.players, game.actions
+        self._rules = rules_of(game)
+        self._pays_margin = one_of("reward for JAX", reward, ("win", "margin")) == "margin"
+        self._shaped, self._flat = true_or_false("shaped", shaped), true_or_false("flat", flat)
+        plain = Observer(game)
+        self._scale = np.array([max(p.high, -p.low, 1) for p in plain.planes], np.float32)
+        self.observation_shape = (plain.size,) if flat else plain.shape
+
+    def init(self, key: Array, *, rolls: Rolls = ()) -> State:
+        """A new game, rolled up to its first move.
+
+        Args:
+            key: A random key. It makes a difference only in a game with dice.
+            rolls: Faces for the first rolls that fall due, as in `step`.
+        """
+        bits = jax.random.key_data(key)
+        start = sharded_like(bits, self._rules.table_of(self.game.start()))
+        table = roll_while_due(self._rules, start, key, rolls, begins=True)
+        return sharded_like(bits, self._state(table))
+
+    def step(
+        self, state: State, action: Array | Action, key: Array | None = None, *, rolls: Rolls = ()
+    ) -> State:
+        """Take one action, and make the rolls that fall due after it.
+
+        An action that is illegal or out of range forfeits the game. A game that has ended
+        stays as it is, whatever the action, and pays nothing more.
+
+        Args:
+            state: One game's state.
+            action: One integer. Outside `jit` it may also be a name, as "e5".
+            key: A fresh random key. A game without dice needs none.
+            rolls: Faces to use, in order, before any is drawn from the key. The rest are dropped.
+
+        Returns:
+            The next state.
+        """
+        action, before = self._checked_action(state, action), state._table
+        goes_on = ~(state.terminated | state.truncated)
+        within = action.clip(0, self.num_actions - 1)
+        is_legal = (action == within) & state.legal_action_mask[within]
+        winner = 1 - before.player if self.num_players == 2 else NOBODY
+        stopped = before.replace(status=FORFEITED, winner=winner).where(goes_on, before)
+        table = self._rules.play(before, within).where(goes_on & is_legal, stopped)
+        table = roll_while_due(self._rules, table, key, rolls)
+
+        after = self._state(table)
+        paid = jnp.where(state._step_count > 0, self._worth(before), 0) if self._shaped else 0
+        return after.replace(
+            rewards=jnp.where(goes_on, self._worth(table) - paid, 0),
+            # A wrapper, such as a time limit, may have ended the game through these alone.
+            terminated=after.terminated | state.terminated,
+            truncated=after.truncated | state.truncated,
+            legal_action_mask=after.legal_action_mask | ~goes_on,
+            _step_count=state._step_count + goes_on,
+        )
+
+    def observe(self, state: State, player_id: Array | int | None = None) -> Array:
+        """The planes as a player sees them; by default, the player who is to move."""
+        if isinstance(player_id, int | np.integer):
+            whole_number("player_id", player_id, 0, self.num_players - 1)
+        self._check_state(state)
+        return self._observation(
+            state._table, state.current_player if player_id is None else player_id
+        )
+
+    def from_position(self, position: Position, key: Array | None = None) -> State:
+        """The state of a `Position`, with no rewards and no steps counted.
+
+        Args:
+            position: A position of this environment's game.
+            key: A random key, needed only if a roll is due.
+        """
+        if not isinstance(position, Position) or position.game != self.game:
+            raise InputError(f"this needs a position of {self.game!r}, not {position!r}")
+        table = self._rules.table_of(position.row)
+        if position.needs_roll:
+            table = roll_while_due(self._rules, table, key, ())
+        return self._state(table)
+
+    def _check_state(self, state: State) -> None:
+        if state._game != self.game:
+            raise InputError(f"the state is of {state._game!r}, and this env plays {self.game!r}")
+        if jnp.ndim(state.current_player):
+            raise InputError("the state is a batch of games; use jax.vmap, as jax.vmap(env.step)")
+
+    def _checked_action(self, state: State, action: Array | Action) -> Array:
+        self._check_state(state)
+        if not isinstance(action, Array):
+            # JAX would cut a number from the host down to 32 bits, which might make it legal.
+            return jnp.int32(max(-1, min(action_number(self.game, action), self.num_actions)))
+        if not action.ndim and jnp.isdtype(action.dtype, "integral"):
+            return jnp.where(action.astype(jnp.int32) == action, action.astype(jnp.int32), -1)
+        raise InputError(f"an action must be one whole number, not {action!r}")
+
+    def _state(self, table: Table) -> State:
+        is_over = table.status >= FINISHED
+        return State(
+            current_player=table.player,
+            observation=self._observation(table, table.player),
+            rewards=jnp.zeros(self.num_players, jnp.float32),
+            terminated=is_over & (table.status != TRUNCATED),
+            truncated=table.status == TRUNCATED,
+            legal_action_mask=self._rules.legal(table) | is_over,
+            _step_count=jnp.zeros((), jnp.int32),
+            _table=table,
+            _game=self.game,
+        )
+
+    def _worth(self, table: Table) -> Array:
+        return appraise(self._rules, table, self._pays_margin, self._shaped)
+
+    def _observation(self, table: Table, observer: Array | int) -> Array:
+        planes = paint(self._rules, table, observer)
+        return (planes / self._scale).ravel() if self._flat else planes

@@ -1,0 +1,73 @@
+"""Games spread over the four simulated devices that conftest.py asks for."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+import omega_env.jax
+
+BY_GAME = PartitionSpec("games")
+ENVS = {
+    "omega": omega_env.jax.make("omega", size=3, pie_rule=True, shaped=True),
+    "oomw": omega_env.jax.make("oomw", size=3),
+}
+
+
+def play(env, key):
+    def step(state, key):
+        choosing, rolling = jax.random.split(key)
+        action = jax.random.categorical(choosing, jnp.log(state.legal_action_mask))
+        return env.step(state, action, rolling), None
+
+    return jax.lax.scan(step, env.init(key), jax.random.split(key, 20))[0]
+
+
+def keys():
+    return jax.device_put(jax.random.split(jax.random.key(0), 8), jax.devices("cpu")[0])
+
+
+@functools.cache
+def on_one_device(name):
+    return jax.device_get(jax.jit(jax.vmap(functools.partial(play, ENVS[name])))(keys()))
+
+
+def spread(run, axis_type, manually=False):
+    mesh = jax.make_mesh((4,), ("games",), (axis_type,), devices=jax.devices("cpu"))
+    if manually:
+        run = jax.shard_map(run, mesh=mesh, in_specs=BY_GAME, out_specs=BY_GAME)
+    sharded = jax.device_put(keys(), NamedSharding(mesh, BY_GAME))
+    with jax.set_mesh(mesh):
+        return jax.jit(run)(sharded)
+
+
+WAYS = {
+    "automatic": lambda run: spread(run, AxisType.Auto),
+    "explicit": lambda run: spread(run, AxisType.Explicit),
+    "shard_map": lambda run: spread(run, AxisType.Explicit, manually=True),
+    "pmap": lambda run: jax.pmap(run, devices=jax.devices("cpu"))(keys().reshape(4, 2)),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "way"),
+    [
+        pytest.param(*case, marks=() if case == ("omega", "explicit") else pytest.mark.slow)
+        for case in ((name, way) for name in ENVS for way in WAYS)
+    ],
+)
+def test_sharded_games_are_the_same_as_on_one_device(name, way):
+    states, expected = WAYS[way](jax.vmap(functools.partial(play, ENVS[name]))), on_one_device(name)
+    assert expected.terminated.any()
+    assert [shard.data.size for shard in states.terminated.addressable_shards] == [2] * 4
+    for got, wanted in zip(jax.tree.leaves(states), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_allclose(np.reshape(np.asarray(got), wanted.shape), wanted, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ENVS)
+def test_nothing_calls_back_to_the_host(name):
+    traced = jax.make_jaxpr(functools.partial(play, ENVS[name]))(jax.random.key(0))
+    assert "callback" not in str(traced)
