@@ -120,6 +120,10 @@ class NetworkAgent(BatchAgent):
         self.simulations = 0 if simulations is None else simulations
         self.home_game = predictor.home_game
 
+    @property
+    def keeps_wins(self) -> bool:
+        return bool(self.simulations) and self._solves
+
     def check(self, game: Game) -> None:
         self.predictor.check(game)
 
@@ -152,9 +156,9 @@ class NetworkAgent(BatchAgent):
         found = self._search(game, rows, streams)
         allowed = masks_of(game.rules, rows, game.actions)
         near = np.flatnonzero(solver.within_reach(game, allowed) & self._solves)
-        if len(near):  # a temperature never throws a solved win away
-            wins = solver.winning_actions(game, rows[near], allowed[near])
-            allowed[near] = np.where(wins.any(axis=1, keepdims=True), wins, allowed[near])
+        if len(near):  # a temperature never throws a solved win or draw away
+            values = solver.action_values(game, rows[near])
+            allowed[near] = values == np.nanmax(values, axis=1, keepdims=True)
         logits = np.log(found.policy.clip(np.finfo(np.float32).tiny))
         return np.where(allowed, logits, -np.inf), found.win_probabilities
 

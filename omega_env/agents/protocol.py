@@ -89,6 +89,11 @@ class BatchAgent(ABC):
         for name in vars(cls).keys() & {"choose", "decide"}:
             setattr(cls, name, _checking(vars(cls)[name]))
 
+    @property
+    def keeps_wins(self) -> bool:
+        """Whether it is sure to play perfectly wherever the solver reaches."""
+        return False
+
     def check(self, game: Game) -> None:  # noqa: B027 - most agents play anything
         """Raise InputError if this agent cannot play `game`."""
 
