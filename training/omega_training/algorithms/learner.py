@@ -24,12 +24,14 @@ class Setup(NamedTuple):
         model: The network to train in place, on its device. `model.game` is the game.
         pool: The workers. A single worker is this process.
         ray: The address of the Ray cluster that `pool` uses, "" for a local one, or None.
+        workers: `--workers` as it was given, or None.
     """
 
     config: Config
     model: Model
     pool: Pool
     ray: str | None = None
+    workers: int | None = None
 
     def optimiser(self) -> Optimiser:
         """A new optimiser of the network, as the config asks."""

@@ -37,7 +37,8 @@ def train(
         overrides: Values by dotted key, as in `{"game.size": 6, "init": "pretrained"}`.
         callbacks: They see each iteration, evaluation and save, and may stop the run.
         resume: Whether to go on with a run that exists.
-        workers: Processes for an algorithm that uses them; by default, one for each core.
+        workers: Processes for an algorithm that uses them. By default `alphazero` has one for
+            each core, and `selfplay` is one process with threads.
         ray: The address of a Ray cluster for those workers, or "" to start one here.
         progress: Whether to show a progress bar and each evaluation on stderr.
 

@@ -55,8 +55,8 @@ class Saver:
     def keep_spare(self) -> None:
         """Copy the state now and then, since an iteration that fails leaves it half changed."""
         if (started := time.perf_counter()) >= self._next_spare_at:
-            self._spare = None
             spare = self._everything()
+            self._spare = None  # freed before the copy is made
             for group in (spare.weights, spare.state):
                 group.update({name: np.copy(array) for name, array in group.items()})
             self._spare = spare, len(self._run.history)

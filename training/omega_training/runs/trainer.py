@@ -83,7 +83,7 @@ def train_in(
         run.model = placed(checkpoint.model, config)
         probe = _checked(run)
         pool = stack.enter_context(open_pool(workers, ray))
-        learner = make_learner(Setup(config, run.model, pool, ray))
+        learner = make_learner(Setup(config, run.model, pool, ray, workers))
         stack.callback(learner.close)
         if checkpoint.state:
             restore(learner, checkpoint.state)
