@@ -11,6 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 
+import omega_training
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.networks.stored import read_stored, write_stored
 from omega_env.render import to_text
@@ -151,3 +152,14 @@ def test_a_description_allocates_nothing_and_imports_nothing(tmp_path):
         with pytest.raises(InputError, match=message):
             load_checkpoint(path)
     assert "this" not in sys.modules
+
+
+def test_files_of_format_2_play_as_they_did_and_resume(tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-2-ppo", tmp_path / "run")
+    position = Position.from_moves(make_game("omega", size=3), "a1 c3 e5")
+    expected = json.loads((SAMPLES / "run-2-policy.json").read_text())
+    for path in (folder, SAMPLES / "format-2.onnx"):
+        assert make_agent(path).analyse(position).policy == pytest.approx(expected, abs=1e-5)
+    run = omega_training.train(folder, resume=True, overrides={"steps": 640})
+    assert [row["steps"] for row in run.history] == [128, 256, 384, 512, 640]
+    assert (run.config.planes, list(run.snapshots)) == ("plain", [512])

@@ -1,6 +1,7 @@
 """A user's own network, planes, reward and algorithm, through every use of a run."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -170,3 +171,13 @@ def test_workers_and_new_processes_know_a_network_only_by_its_import(tmp_path):
     assert refused.returncode == 2
     assert "unknown network 'by-cell'" in refused.stderr
     subprocess.run([*command, "--import", own.__name__], check=True, cwd=ROOT)
+
+
+@pytest.mark.slow
+def test_the_example_beats_random_with_both_algorithms(tmp_path):
+    example = ROOT / "examples" / "own_network.py"
+    assert len(example.read_text().splitlines()) < 60
+    done = subprocess.run([sys.executable, example], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    wins = [int(count) for count in re.findall(r"^all +(\d+)", done.stdout, re.MULTILINE)]
+    assert len(wins) == 2 and min(wins) >= 360, done.stdout
