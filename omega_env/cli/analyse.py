@@ -1,0 +1,44 @@
+"""Find where a recorded game was won and lost.
+
+Each step gets a win estimate, the best move and its line. They are exact once the solver reaches.
+"""
+
+import argparse
+
+from omega_env.cli import match_arguments as shared
+from omega_env.cli.arena import record_file
+from omega_env.cli.pool_arguments import add_pool_arguments
+from omega_env.cli.report_arguments import add_report_arguments, check_report_files, deliver
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("record", type=shared.user_path, help="a record file, or an arena's folder")
+    parser.add_argument("--game", type=int, metavar="N", help="which game (default: the first)")
+    parser.add_argument(
+        "--agent", help="who judges: an agent that estimates who wins (default: mcts:2000)"
+    )
+    parser.add_argument(
+        "--line", type=int, default=4, metavar="STEPS", help="of each best line (default: 4)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="fixes the searches (default: 0)")
+    add_report_arguments(parser)
+    add_pool_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from omega_env.analysis import analyse_game, game_report
+    from omega_env.records import read_game
+
+    check_report_files(args)
+    number, record = read_game(record_file(args.record), args.game)
+    with shared.stdout_kept_clean(), shared.progress_bar("steps") as progress:
+        analysis = analyse_game(
+            record,
+            args.agent,
+            args.seed,
+            line=args.line,
+            workers=args.workers,
+            ray=args.ray,
+            progress=progress,
+        )
+    deliver(args, {**analysis.to_dict(), "number": number}, game_report(analysis))
