@@ -7,6 +7,7 @@ from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.running import play_arena, play_match
 from omega_env.arena.sequential import SprtResult, play_sprt
 from omega_env.arena.sprt import Sprt
+from omega_env.arena.whole_game import WholeGameResult, score_whole_game
 from omega_env.records.game_record import GameRecord, read_records
 from omega_env.workers.pool import Pool, WorkerLostError, open_pool
 
@@ -22,6 +23,7 @@ __all__ = [
     "SprtResult",
     "Standing",
     "Tally",
+    "WholeGameResult",
     "WorkerLostError",
     "open_pool",
     "play_arena",
@@ -29,4 +31,5 @@ __all__ = [
     "play_sprt",
     "read_records",
     "score_endgames",
+    "score_whole_game",
 ]

@@ -21,7 +21,7 @@ from omega_env.search import solver
 
 MAX_POSITIONS = 10_000
 
-_FREE_CELLS = np.array([7, 8, 9, 10])  # four in a row, so every step of a round occurs
+_FREE_CELLS = (7, 8, 9, 10)  # four in a row, so every step of a round occurs
 _GAMES_AT_ONCE = 256
 _MOST_GAMES_PER_POSITION = 100
 _FOR_ENDGAMES = 103
@@ -29,20 +29,31 @@ _FOR_ENDGAMES = 103
 
 @dataclass(frozen=True)
 class EndgameResult:
+    """How many of a set of won positions an agent kept won.
+
+    Attributes:
+        positions: How many it was given.
+        kept: How many it kept.
+        chance: The share that random moves keep, on average.
+    """
+
     positions: int
     kept: int
-    chance: float  # the share that random moves keep, on average
+    chance: float
 
     @property
     def rate(self) -> float:
+        """The share that it kept."""
         return proportion(self.kept, self.positions).value
 
     @property
     def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval of `rate`."""
         _, low, high = proportion(self.kept, self.positions)
         return low, high
 
     def to_dict(self) -> dict[str, Any]:
+        """What `omega eval --json` prints under `endgames`."""
         rate, *interval = proportion(self.kept, self.positions).to_dict().values()
         counts = {"positions": self.positions, "kept": self.kept}
         return {**counts, "rate": rate, "interval": interval, "chance": round(self.chance, 4)}
@@ -58,7 +69,12 @@ def score_endgames(
 ) -> EndgameResult:
     """Ask `agent` for one step in each of a fixed set of positions that its side has won.
 
-    `seed` is for the agent alone. A tiny board may have fewer positions than asked for.
+    Args:
+        game: One whose endgames can be solved, such as two-player Omega.
+        agent: As for `play_arena`.
+        positions: How many to try, up to 10,000. A tiny board may have fewer.
+        seed: For the agent alone.
+        allow_pickle: Load a `.zip` agent, which can run any code.
     """
     game, player = make_game(game), enter(agent, allow_pickle).agent
     if not solver.can_solve(game):
@@ -73,18 +89,27 @@ def score_endgames(
     return EndgameResult(len(rows), kept, float(np.mean(wins.sum(axis=1) / legal.sum(axis=1))))
 
 
-@functools.lru_cache(maxsize=8)
 def won_endgames(game: Game, count: int) -> tuple[Rows, Mask]:
-    """Positions that the mover wins by force, but with at most half of the moves; and those moves.
+    shortfall = max(0, max(_FREE_CELLS) - game.cells)
+    return won_positions(game, count, tuple(free - shortfall for free in _FREE_CELLS), True)
 
-    They come from random games, so that no agent's style and no agent's tuning shapes them.
+
+@functools.lru_cache(maxsize=8)
+def won_positions(
+    game: Game, count: int, free_cells: tuple[int, ...], is_sharp: bool
+) -> tuple[Rows, Mask]:
+    """Positions that the mover wins by force, but not with every move; and the winning moves.
+
+    If `is_sharp`, at most half of the moves win. The positions come from random games, so that
+    no agent's style and no agent's tuning shapes them.
     """
     found: dict[bytes, tuple[Rows, Mask]] = {}
     for first in range(0, count * _MOST_GAMES_PER_POSITION, _GAMES_AT_ONCE):
-        rows = _random_endgames(game, first)
+        rows = _random_positions(game, first, free_cells)
         legal = flow.masks_of(game.rules, rows, game.actions)
         wins = solver.winning_actions(game, rows, legal)
-        testing = wins.any(axis=1) & (2 * wins.sum(axis=1) <= legal.sum(axis=1))
+        most = legal.sum(axis=1) // 2 if is_sharp else legal.sum(axis=1) - 1
+        testing = wins.any(axis=1) & (wins.sum(axis=1) <= most)
         for row, winning in zip(rows[testing], wins[testing], strict=True):
             found.setdefault(row[PLAYER:].tobytes(), (row, winning))
         if len(found) >= count:
@@ -93,19 +118,17 @@ def won_endgames(game: Game, count: int) -> tuple[Rows, Mask]:
     return np.array([row for row, _ in chosen]), np.array([winning for _, winning in chosen])
 
 
-def _random_endgames(game: Game, first_seed: int) -> Rows:
+def _random_positions(game: Game, first_seed: int, free_cells: tuple[int, ...]) -> Rows:
     rows = np.tile(game.start(), (_GAMES_AT_ONCE, 1))
     streams = consecutive_streams(first_seed, len(rows), _FOR_ENDGAMES)
-    wanted = np.resize(_FREE_CELLS, len(rows))
-    if game.cells < _FREE_CELLS.max():
-        wanted -= _FREE_CELLS.max() - game.cells
+    wanted = np.resize(free_cells, len(rows))
     lot = RandomAgent(0)
     while True:
         free = flow.masks_of(game.rules, rows, game.actions)[:, : game.cells].sum(axis=1)
         games = np.flatnonzero(free > wanted)
         if not len(games):
-            endgames: Rows = rows[free > 0]
-            return endgames
+            unfinished: Rows = rows[free > 0]
+            return unfinished
         drawn = streams[games]
         flow.step_games(game.rules, rows, streams, games, lot.choose(game, rows[games], drawn))
         streams[games] = drawn

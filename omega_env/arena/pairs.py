@@ -37,13 +37,15 @@ def log_likelihood(counts: Array, score: float) -> Array:
     `counts / (1 + slope * (outcome - score))`, for the slope that makes this the smallest.
     """
     gaps = _SCORES - score
-    low = np.full((*counts.shape[:-1], 1), -1 / (1 - score))
-    high = np.full_like(low, 1 / score)
+    weights = counts * gaps
+    # Every probability stays positive for slopes within `reach` of the first one.
+    reach = (1 / score + 1 / (1 - score)) / 2
+    slope = np.full(counts.shape[:-1], 1 / score - reach)
     for _ in range(_BISECTIONS):
-        slope = (low + high) / 2
-        is_rising = (counts * gaps / (1 + slope * gaps)).sum(axis=-1, keepdims=True) > 0
-        low, high = np.where(is_rising, slope, low), np.where(is_rising, high, slope)
-    fall: Array = -(counts * np.log1p(slope * gaps)).sum(axis=-1)
+        reach /= 2
+        gradient = (weights / (1 + np.multiply.outer(slope, gaps))) @ np.ones(5)
+        slope += np.copysign(reach, gradient)
+    fall: Array = -(counts * np.log1p(np.multiply.outer(slope, gaps))).sum(axis=-1)
     return fall
 
 

@@ -11,7 +11,7 @@ from omega_env.agents.network import NetworkAgent
 from omega_env.agents.protocol import BatchAgent, UserAgent
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.games import Assignment
-from omega_env.arena.schedule import Schedule
+from omega_env.arena.schedule import MAX_GAMES, Schedule
 from omega_env.core.game import Game
 from omega_env.workers.pool import map_tasks
 
@@ -22,9 +22,12 @@ _SEARCH_PER_BATCH = 10**8  # simulations × cells²: a second or two of work
 
 
 def assign(
-    schedule: Schedule, entrants: Sequence[Entrant], done: Container[int] = ()
+    schedule: Schedule,
+    entrants: Sequence[Entrant],
+    done: Container[int] = (),
+    most: int = MAX_GAMES,
 ) -> Iterator[Assignment]:
-    """Batches of the games still to play, taking the tables in turn."""
+    """Batches of at `most` so many of the games still to play, taking the tables in turn."""
 
     def at_table(table: int) -> Iterator[Assignment]:
         seated = {agent: entrants[agent] for agent in schedule.tables[table]}
@@ -35,7 +38,7 @@ def assign(
         ]
         size = min(_batch_size(agent, schedule.game) for agent in guided or agents)
         missing = (index for index in schedule.indices_at(table) if index not in done)
-        while indices := list(itertools.islice(missing, size)):
+        while indices := list(itertools.islice(missing, min(size, most))):
             yield Assignment(schedule, indices, seated)
 
     turns: Iterable[Iterable[Assignment | None]] = itertools.zip_longest(

@@ -80,6 +80,8 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         writers = (reports.to_json, reports.to_csv, reports.to_html)
         for name, writer in zip(_REPORT_NAMES, writers, strict=True):
+            for left_by_a_kill in args.out.glob(f".{name}.*.partial"):
+                left_by_a_kill.unlink(missing_ok=True)
             write_atomically(args.out / name, writer(result).encode())
     if args.json:
         print(reports.to_json(result), end="")

@@ -51,21 +51,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rich.console import Console
 
-    from omega_env.arena import play_arena, play_sprt, score_endgames
+    from omega_env.arena import play_arena, play_sprt, score_endgames, score_whole_game
     from omega_env.arena.endgames import MAX_POSITIONS
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.reports.terminal import print_match, print_sprt
     from omega_env.arena.results import RESULTS_VERSION
     from omega_env.arena.sequential import DEFAULT_MOST_GAMES
     from omega_env.records.game_record import stored_game
-    from omega_env.search.solver import can_solve
+    from omega_env.search.solver import can_solve, solves_outright
 
     positions = whole_number("endgames", args.endgames, 0, MAX_POSITIONS)
     test = _test_from(args)
     options = shared.match_options(args) | {"record": args.record and args.record.absolute()}
     if args.games is None:
         options["games"] = DEFAULT_MOST_GAMES if test else _DEFAULT_GAMES
-    tested = endgames = None
+    tested = endgames = whole_game = None
     with shared.stdout_kept_clean():
         entrants = enter_all([args.agent, args.opponent], args.allow_pickle)
         agent, opponent = entrants.values()
@@ -78,10 +78,12 @@ def run(args: argparse.Namespace) -> None:
                 result = play_arena(game, entrants, gauntlet=True, progress=progress, **options)
         if positions and can_solve(game):
             endgames = score_endgames(game, agent.agent, positions, args.seed)
+        if positions and solves_outright(game):
+            whole_game = score_whole_game(game, agent.agent, positions, args.seed)
 
     if not args.json:
         console = Console()
-        print_match(console, result, endgames)
+        print_match(console, result, endgames, whole_game)
         if tested:
             print_sprt(console, tested)
         return
@@ -95,6 +97,7 @@ def run(args: argparse.Namespace) -> None:
         "pairs": result.pairs and result.pairs.to_dict(),
         "sprt": tested and tested.to_dict(),
         "endgames": endgames and endgames.to_dict(),
+        "whole_game": whole_game and whole_game.to_dict(),
         "forfeits": [asdict(forfeit) for forfeit in result.forfeits],
     }
     print(json.dumps(report))

@@ -31,14 +31,20 @@ def add_pickle_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_match_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="fixes every game (default: 0)")
+def add_variety_arguments(parser: argparse.ArgumentParser, default_seed: int | None = 0) -> None:
+    parser.add_argument(
+        "--seed", type=int, default=default_seed, help="fixes every game (default: 0)"
+    )
     parser.add_argument(
         "--opening",
         type=int,
         metavar="MOVES",
         help="random moves that start each game (default: up to 4, and none with dice)",
     )
+
+
+def add_match_arguments(parser: argparse.ArgumentParser) -> None:
+    add_variety_arguments(parser)
     parser.add_argument("--resume", action="store_true", help="continue or extend the record")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not tables")
     add_pickle_argument(parser)

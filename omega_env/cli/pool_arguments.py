@@ -3,11 +3,11 @@
 import argparse
 
 
-def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
+def add_pool_arguments(parser: argparse.ArgumentParser, default: str = "one for each core") -> None:
     """Add `--workers` and `--ray`, whose values are the arguments of `open_pool`."""
     group = parser.add_argument_group("workers")
     group.add_argument(
-        "--workers", type=int, metavar="N", help="processes that play (default: one for each core)"
+        "--workers", type=int, metavar="N", help=f"processes that play (default: {default})"
     )
     group.add_argument(
         "--ray",

@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from omega_env.arrays import Ints
+from omega_env.core.game import Game
 from omega_env.errors import InputError, whole_number
 from omega_env.records.game_record import MAX_INDEX, GameRecord, RecordParser
 from omega_env.records.lines import Line, holds_settings, lines_of_file
@@ -91,9 +92,14 @@ class NumberedGames:
 
     def __init__(self, path: str | os.PathLike[str], spool: BinaryIO) -> None:
         self._spool, self._parser = spool, RecordParser()
+        #: The line on which each kind of game first occurs.
+        self.first_lines: dict[Game, int] = {}
+        self.agents: set[str] = set()
         self._offsets, numbering = array.array("q"), _Numbering()
         for line, record in self._parser.games_in(lines_of_file(path)):
             numbering.note(line, record.index)
+            self.first_lines.setdefault(record.game, line.number)
+            self.agents.update(record.agents)
             self._offsets.append(spool.tell())
             spool.write(line.text.encode() + b"\n")
         if not numbering:

@@ -5,6 +5,7 @@ import itertools
 import logging
 import os
 import socket
+import threading
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
@@ -15,7 +16,9 @@ from omega_env.batching.threads import usable_cores
 from omega_env.errors import InputError, import_extra
 from omega_env.workers.tasks import (
     ATTEMPTS,
+    STOP_SECONDS,
     WorkerLostError,
+    is_set,
     pack_task,
     run_task,
     unpack_result,
@@ -48,16 +51,22 @@ class RayPool:
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=ATTEMPTS - 1, max_calls=0)
         self._run = remote(run_task if gpus else _run_without_gpus)
 
-    def map_unordered(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    def map_unordered(
+        self,
+        function: Callable[[Any], Any],
+        tasks: Iterable[Any],
+        stop: threading.Event | None = None,
+    ) -> Iterator[Any]:
         ray = self._ray
         started = (self._run.remote(pack_task(function, task)) for task in tasks)
         running = list(itertools.islice(started, self.workers))
         try:
-            while running:
-                [finished], running = ray.wait(running)
-                result = unpack_result(self._reply_of(finished))
-                running += itertools.islice(started, 1)
-                yield result
+            while running and not is_set(stop):
+                finished, running = ray.wait(running, timeout=STOP_SECONDS)
+                if finished:
+                    result = unpack_result(self._reply_of(finished[0]))
+                    running += itertools.islice(started, 1)
+                    yield result
         finally:
             for abandoned in running if ray.is_initialized() else ():
                 ray.cancel(abandoned, force=True)

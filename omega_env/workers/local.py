@@ -24,7 +24,9 @@ from unittest import mock
 from omega_env.workers.tasks import (
     ATTEMPTS,
     ONE_MATH_THREAD,
+    STOP_SECONDS,
     WorkerLostError,
+    is_set,
     pack_task,
     run_task,
     unpack_result,
@@ -77,13 +79,19 @@ class ProcessPool:
         self._started: list[_Worker] = []
         self._idle: list[_Worker] = []
 
-    def map_unordered(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    def map_unordered(
+        self,
+        function: Callable[[Any], Any],
+        tasks: Iterable[Any],
+        stop: threading.Event | None = None,
+    ) -> Iterator[Any]:
         jobs = (_Job(pack_task(function, task)) for task in tasks)
         busy: dict[_Worker, _Job] = {}
         try:
             self._assign(list(itertools.islice(jobs, self.workers)), busy)
-            while busy:
-                ready = wait([worker.pipe for worker in busy])
+            while busy and not is_set(stop):
+                if not (ready := wait([worker.pipe for worker in busy], STOP_SECONDS)):
+                    continue
                 worker = next(worker for worker in busy if worker.pipe in ready)
                 reply, job = worker.receive(), busy.pop(worker)
                 if reply is None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Protocol, TypeVar
@@ -10,7 +11,7 @@ from omega_env.batching.threads import usable_cores
 from omega_env.errors import InputError, real_number, whole_number
 from omega_env.workers.cluster import open_ray_pool
 from omega_env.workers.local import ProcessPool
-from omega_env.workers.tasks import WorkerLostError
+from omega_env.workers.tasks import WorkerLostError, is_set
 
 __all__ = ["Pool", "WorkerLostError", "map_tasks", "open_pool"]
 
@@ -28,12 +29,16 @@ class Pool(Protocol):
     workers: int
 
     def map_unordered(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        stop: threading.Event | None = None,
     ) -> Iterator[Result]:
         """Each task's result, exactly once, as it finishes.
 
         A task is drawn from `tasks` only when a worker is free for it. One whose worker dies is
         run again, so it must be safe to repeat. What `function` raises is raised here.
+        Once another thread sets `stop`, the workers' tasks are abandoned and the results end.
         """
 
 
@@ -41,9 +46,12 @@ class _ThisProcess:
     workers = 1
 
     def map_unordered(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        stop: threading.Event | None = None,
     ) -> Iterator[Result]:
-        return (function(task) for task in tasks)
+        return (function(task) for task in itertools.takewhile(lambda _: not is_set(stop), tasks))
 
 
 def checked_workers(workers: int | None) -> int | None:

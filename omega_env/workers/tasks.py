@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,9 @@ from omega_env.registry import Registrations
 #: How often a task is started before its workers' deaths are blamed on it.
 ATTEMPTS = 3
 
+#: How long a pool waits for a result before it looks whether it has been told to stop.
+STOP_SECONDS = 0.1
+
 #: Workers already fill the cores, so their libraries must not start threads as well.
 ONE_MATH_THREAD = {
     "OMP_NUM_THREADS": "1",
@@ -25,6 +29,10 @@ ONE_MATH_THREAD = {
 
 class WorkerLostError(ChildProcessError):
     """A task could not be finished, because its workers kept dying."""
+
+
+def is_set(stop: threading.Event | None) -> bool:
+    return stop is not None and stop.is_set()
 
 
 def pickled(value: object) -> bytes:

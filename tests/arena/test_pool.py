@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import types
 
 import pytest
@@ -69,6 +70,14 @@ def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):
 def test_an_abandoned_call_leaks_nothing_into_the_next(pool):
     assert next(pool.map_unordered(str, itertools.repeat("old"))) == "old"
     assert list(pool.map_unordered(str, ["new"])) == ["new"]
+
+
+def test_another_thread_can_stop_the_tasks_in_hand(pool):
+    stop = threading.Event()
+    threading.Timer(0.2, stop.set).start()
+    assert list(pool.map_unordered(time.sleep, [1000], stop)) == []
+    with open_pool(1) as alone:
+        assert list(alone.map_unordered(abs, itertools.count(), stop)) == []
 
 
 def test_a_task_that_kills_every_worker_is_given_up(pool, tmp_path, monkeypatch):

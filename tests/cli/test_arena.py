@@ -108,3 +108,9 @@ def test_a_tilde_is_the_home_folder(capsys, tmp_path, monkeypatch):
     output(capsys, "eval", "random", "random", "--games=2", "--endgames=0", "--record=~/games")
     assert os.listdir(tmp_path) == ["home"]
     assert sorted(os.listdir(tmp_path / "home")) == ["arena", "game.svg", "games"]
+
+
+def test_a_report_that_a_kill_left_half_written_is_cleared_away(capsys, tmp_path):
+    (tmp_path / ".results.csv.0a1b.partial").touch()
+    output(capsys, *ARENA, "--out", tmp_path)
+    assert not list(tmp_path.glob(".*"))

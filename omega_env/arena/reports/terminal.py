@@ -12,6 +12,7 @@ from omega_env.arena.reports import wording
 from omega_env.arena.reports.wording import Sheet, printable
 from omega_env.arena.results import ArenaResult
 from omega_env.arena.sequential import SprtResult
+from omega_env.arena.whole_game import WholeGameResult
 from omega_env.plurals import counted
 
 _UNBOUNDED = 10_000  # columns
@@ -37,7 +38,12 @@ def print_arena(console: Console, result: ArenaResult) -> None:
     _show_cautions(console, result)
 
 
-def print_match(console: Console, result: ArenaResult, endgames: EndgameResult | None) -> None:
+def print_match(
+    console: Console,
+    result: ArenaResult,
+    endgames: EndgameResult | None,
+    whole_game: WholeGameResult | None = None,
+) -> None:
     """The first agent's side of an arena of two."""
     standing = result.standings[result.agents[0]]
     say(console, " against ".join(map(printable, result.agents)), "bold")
@@ -49,13 +55,20 @@ def print_match(console: Console, result: ArenaResult, endgames: EndgameResult |
         say(console, wording.pairs_line(result.pairs))
     if standing.margin:
         say(console, f"Mean score margin: {wording.margin_text(standing.margin)}")
-    if endgames and endgames.positions:
+    _show_kept(console, "Won endgames kept", endgames)
+    if whole_game:
+        _show_kept(console, "Won positions of any stage, kept for a step", whole_game.one_step)
+        _show_kept(console, "The same, kept to the end of the game", whole_game.to_the_end)
+    _show_cautions(console, result)
+
+
+def _show_kept(console: Console, label: str, found: EndgameResult | None) -> None:
+    if found and found.positions:
         say(
             console,
-            f"Won endgames kept: {endgames.kept:,} of {endgames.positions:,}, {endgames.rate:.1%} "
-            f"({wording.percent_span(*endgames.interval)}); by chance {endgames.chance:.1%}",
+            f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
+            f"({wording.percent_span(*found.interval)}); by chance {found.chance:.1%}",
         )
-    _show_cautions(console, result)
 
 
 def _show_cautions(console: Console, result: ArenaResult) -> None:

@@ -1,0 +1,70 @@
+"""Make a Minari dataset from fresh games or from a record.
+
+Each seat of each game is an episode. Minari keeps datasets in ~/.minari/datasets, or in the
+folder that the variable MINARI_DATASETS_PATH names.
+"""
+
+import argparse
+import json
+from typing import Any
+
+from omega_env.cli import match_arguments as shared
+from omega_env.cli.arena import record_file
+from omega_env.cli.game_arguments import add_game_arguments, given_options
+from omega_env.cli.pool_arguments import add_pool_arguments
+from omega_env.plurals import counted
+
+_AS_THEY_ARE = "games seed opening only features planes flat overwrite workers ray"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", help="the dataset's name and version, as in omega/expert-v0")
+    parser.add_argument(
+        "agents", nargs="*", metavar="AGENT", help=f"one plays itself; {shared.AGENT_HELP}"
+    )
+    parser.add_argument(
+        "--record",
+        type=shared.user_path,
+        metavar="FILE",
+        help="take the games from this record or arena's folder, in place of agents",
+    )
+    parser.add_argument(
+        "--games", type=int, metavar="N", help="for each pair or table (default: 1,000)"
+    )
+    shared.add_variety_arguments(parser, default_seed=None)
+    parser.add_argument("--only", metavar="AGENT", help="keep only this agent's episodes")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing dataset")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    shared.add_pickle_argument(parser)
+    group = parser.add_argument_group("observations")
+    group.add_argument("--features", action="store_true", help="add the feature planes")
+    group.add_argument("--planes", metavar="NAME", help="observe these registered planes")
+    group.add_argument("--flat", action="store_true", help="store flat float vectors")
+    add_game_arguments(parser)
+    add_pool_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from omega_env.arena.entrants import enter_all
+    from omega_env.datasets import make_dataset
+
+    options: dict[str, Any] = {name: getattr(args, name) for name in _AS_THEY_ARE.split()}
+    with shared.stdout_kept_clean():
+        entrants = enter_all(args.agents, args.allow_pickle)
+        if entrants or args.game or given_options(args):
+            options["game"] = shared.game_for_agents(args, (one.agent for one in entrants.values()))
+        record = args.record and record_file(args.record)
+        with shared.progress_bar() as progress:
+            dataset = make_dataset(
+                args.id, entrants or None, record=record, progress=progress, **options
+            )
+
+    folder = dataset.storage.data_path.parent
+    episodes, steps = dataset.total_episodes, int(dataset.total_steps)
+    if args.json:
+        print(
+            json.dumps({"id": args.id, "path": str(folder), "episodes": episodes, "steps": steps})
+        )
+    else:
+        print(f"Saved {counted(episodes, 'episode')} of {counted(steps, 'step')} in {folder}")
+        print(f"Load them with: minari.load_dataset({args.id!r})")

@@ -1,0 +1,62 @@
+"""A game as episodes: one for each seat, as the Gymnasium environment would have shown it."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+import numpy as np
+
+from omega_env.arena.reports.wording import printable
+from omega_env.arrays import Array, Floats
+from omega_env.batching.planes import Observer
+from omega_env.batching.rewards import WIN, appraise_games
+from omega_env.core.row import FINISHED, PLAYER, STATUS
+from omega_env.datasets.notes import Note, Notes
+from omega_env.records import GameRecord
+
+#: The fields of Minari's `EpisodeBuffer`.
+Episode = dict[str, Any]
+
+
+def episodes_of(
+    number: int, record: GameRecord, notes: Notes, observer: Observer, agents: Container[str]
+) -> Iterator[Episode]:
+    """Those of `agents`. Random opening moves are nobody's choice, and so are left out."""
+    game, moves = record.game, np.array(record.moves, np.int64)
+    rows = np.stack([position.row for position in record.positions()])
+    # A forfeit tells nothing of who stood better, so it is a truncation like any other.
+    is_finished = bool(rows[-1, STATUS] == FINISHED)
+    outcomes = np.zeros((1, game.players))
+    if is_finished:
+        appraise_games(game.rules, rows[-1:], WIN, outcomes)
+
+    for seat, agent in enumerate(record.agents):
+        steps = record.opening + np.flatnonzero(rows[record.opening : -1, PLAYER] == seat)
+        if agent not in agents or not len(steps):
+            continue
+        seats = np.full(len(steps) + 1, seat, np.int64)
+        observations, masks = observer.observe(rows[[*steps, -1]], seats)
+        masks[-1] = 0
+        is_last = steps == steps[-1]
+        noted = [notes.take(agent, rows[step], record.moves[step]) for step in steps]
+        yield {
+            "observations": observations,
+            "actions": moves[steps],
+            "rewards": np.where(is_last, outcomes[0, seat], 0).astype(np.float32),
+            "terminations": is_last & is_finished,
+            "truncations": is_last & (not is_finished),
+            "infos": {"action_mask": masks, "seat": seats, **_reasons(noted, seat, outcomes[0])},
+            "options": {"agent": printable(agent), "game": number},
+        }
+
+
+def _reasons(noted: list[Note], seat: int, outcomes: Array) -> dict[str, Floats]:
+    """Like every info, these have an entry for the last observation too."""
+    infos = {}
+    policies = [note.policy for note in noted if note.policy is not None]
+    if len(policies) == len(noted):
+        infos["policy"] = np.array([*policies, np.zeros_like(policies[0])], np.float32)
+    chances = [note.win_probabilities[seat] for note in noted if note.win_probabilities is not None]
+    if len(chances) == len(noted):
+        values = (np.array(chances) * len(outcomes) - 1) / (len(outcomes) - 1)
+        infos["value"] = np.array([*values, outcomes[seat]], np.float32)
+    return infos
