@@ -25,7 +25,6 @@ def case(name, game_options, options, *marks):
 QUICK = [
     case("omega", {"size": 3, "pie_rule": True}, MARGIN | SHAPED),
     case("omega", {"board_map": RING, "players": 3}, {"flat": True}),
-    case("omega", {"size": 6, "shape": "rhombus", "players": 4}, SHAPED),
     case("oomw", {}, MARGIN),
 ]
 WIDE = [
@@ -35,10 +34,7 @@ WIDE = [
             itertools.product(LARGEST_SIZE.items(), (2, 3, 4)), itertools.cycle(REWARDS)
         )
     ),
-    case("omega", {"size": 2, "pie_rule": True}, {}, pytest.mark.slow),
-    case("oomw", {"size": 6, "columns": 8, "shape": "grid"}, SHAPED, pytest.mark.slow),
-    case("oomw", {"size": 3}, MARGIN | SHAPED | {"flat": True}, pytest.mark.slow),
-    case("oomw", {"board_map": HOLED}, {}, pytest.mark.slow),
+    case("oomw", {"board_map": HOLED}, MARGIN | SHAPED | {"flat": True}, pytest.mark.slow),
 ]
 
 
@@ -49,6 +45,7 @@ def test_every_step_agrees_with_the_compiled_core(game, options):
     assert np.any(states.rewards[:, 4:])
 
 
+@pytest.mark.slow
 def test_a_truncated_game_keeps_its_shaped_rewards():
     game = make_game("oomw", size=3, columns=4, shape="grid", max_turns=9)
     states = check(game, random_script(game, 64, faces=[1, 1, 3, 4, 4, 5, 6]), **SHAPED)

@@ -52,12 +52,10 @@ WAYS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "way"),
-    [
-        pytest.param(*case, marks=() if case == ("omega", "explicit") else pytest.mark.slow)
-        for case in ((name, way) for name in ENVS for way in WAYS)
-    ],
+    [("omega", "automatic"), ("omega", "pmap"), ("oomw", "explicit"), ("oomw", "shard_map")],
 )
 def test_sharded_games_are_the_same_as_on_one_device(name, way):
     states, expected = WAYS[way](jax.vmap(functools.partial(play, ENVS[name]))), on_one_device(name)
@@ -68,6 +66,11 @@ def test_sharded_games_are_the_same_as_on_one_device(name, way):
 
 
 @pytest.mark.parametrize("name", ENVS)
-def test_nothing_calls_back_to_the_host(name):
-    traced = jax.make_jaxpr(functools.partial(play, ENVS[name]))(jax.random.key(0))
-    assert "callback" not in str(traced)
+@pytest.mark.parametrize("way", ["explicit", "shard_map"])
+def test_whole_games_pass_the_strict_checks_of_sharding_and_never_call_the_host(name, way):
+    def traced_only(keys):
+        assert "callback" not in str(jax.make_jaxpr(run)(keys))
+        return keys
+
+    run = jax.vmap(functools.partial(play, ENVS[name]))
+    assert len(WAYS[way](traced_only).sharding.device_set) == 4

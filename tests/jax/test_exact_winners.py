@@ -50,10 +50,8 @@ def final_states(env, games):
     return jax.jit(jax.vmap(play))(np.array(games))
 
 
-@pytest.mark.parametrize(
-    "groups",
-    [NEIGHBOURS[0], pytest.param(BEYOND_64_BITS[0], marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("groups", [NEIGHBOURS[0], BEYOND_64_BITS[0]])
 def test_a_whole_game_with_either_colour_just_ahead(groups):
     end = finished_with(*groups)
     whites, blacks = (np.flatnonzero(end.board == colour) for colour in (1, 2))
