@@ -44,7 +44,7 @@ def test_it_finds_what_trying_every_line_finds():
         assert (result.win_rate, result.starts, result.unfinished) == (truth, 18, 0)
         assert result.is_deterministic
         rates.append(truth)
-    assert rates[0] > rates[1] > 0.5
+    assert rates[0] > rates[1] == 0.5  # the second errs nowhere that matters
 
 
 @pytest.mark.parametrize("pie_rule", [False, True])

@@ -1,0 +1,141 @@
+import csv
+import dataclasses
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from omega_env import InputError
+from omega_env.analysis import compare_scores
+from omega_env.arena import play_match
+from omega_training import open_run, train
+from omega_training.experiments import compare, comparison_csv, comparison_report
+from tests.cli.commands import output, refusal
+from tests.experiments.tiny import TINY
+
+
+@pytest.fixture(scope="module")
+def compared(trained):
+    return compare({"a": trained / "a", "b": trained / "b"}, games=20)
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained / "a", tmp_path / "a")
+
+
+def edit_config(run, old, new):
+    text = (run / "config.yaml").read_text()
+    assert old in text
+    (run / "config.yaml").write_text(text.replace(old, new))
+
+
+@pytest.mark.parametrize(("weights", "donor"), [("last", "latest"), ("best", "best")])
+def test_a_score_is_what_the_chosen_weights_win_in_fresh_games(trained, copy, weights, donor):
+    shutil.copy(trained / "b" / "seed-0" / "best.safetensors", copy / "seed-1")
+    run = open_run(copy / "seed-1")
+    found = compare([run], "greedy", games=60, seed=1000, weights=weights)
+    expected = play_match(run.game, run.agent(donor), "greedy", 60, seed=1001)
+    assert found.settings[str(run.path)].scores == (expected.win_rate,)
+    assert f"{weights} weights" in comparison_report(found).method
+    assert found.curve_opponent == "random"
+
+
+def test_curves_follow_the_seeds_evaluations(compared):
+    setting = compared.settings["a"]
+    rates = [[row["wins/random"] for row in run.history] for run in setting.runs]
+    assert [x for x, _ in setting.curves["steps"]] == [64, 128, 192]
+    assert [y.value for _, y in setting.curves["steps"]] == np.mean(rates, axis=0).tolist()
+    assert setting.curves["seconds"][-1][0] == min(run.seconds for run in setting.runs)
+
+
+def test_the_report_shows_what_differs(compared):
+    [section] = (part for part in comparison_report(compared).sections if "differs" in part.title)
+    assert [row[0] for row in section.sheet.rows] == ["learning_rate", ""]
+
+
+HIGH, ALSO_HIGH, LOW = (0.8, 0.82, 0.84), (0.78, 0.8, 0.85), (0.2, 0.22, 0.24)
+
+
+@pytest.mark.parametrize(
+    ("scores", "sentence"),
+    [
+        ([HIGH, LOW], "Against random, a is better than b."),
+        ([HIGH, ALSO_HIGH], "The data cannot tell whether a is better than b."),
+        ([HIGH, LOW, LOW], "Against random, a is better than b and c."),
+        ([HIGH, ALSO_HIGH, LOW], "a is better than c, but the data cannot tell it from b."),
+        ([HIGH[:1], LOW], "is better than b, since one seed shows no spread."),
+    ],
+)
+def test_it_ends_with_one_plain_sentence(compared, scores, sentence):
+    named, like = dict(zip("abc", scores, strict=False)), compared.settings["a"]
+    settings = {name: dataclasses.replace(like, runs=own) for name, own in named.items()}
+    changed = dataclasses.replace(compared, settings=settings, differences=compare_scores(named))
+    assert changed.conclusion.endswith(sentence)
+
+
+def test_names_stay_text(trained):
+    found = compare({"=1+1": trained / "a", "<b>\x1b</b>": trained / "b"}, games=2)
+    page = comparison_report(found).to_html()
+    assert "&lt;b&gt;" in page and "<b>" not in page and "\x1b" not in page
+    names = {row["setting"] for row in csv.DictReader(io.StringIO(comparison_csv(found)))}
+    assert names == {"'=1+1", "<b>\\x1b</b>"}
+
+
+def test_a_missing_seed_is_refused_or_named(copy):
+    shutil.rmtree(copy / "seed-1")
+    with pytest.raises(InputError, match="seed-1 is missing"):
+        compare([copy])
+    found = compare([copy], games=2, partial=True)
+    assert found.warnings == [f"{copy / 'seed-1'} is missing, and is left out."]
+    assert len(found.settings[str(copy)].runs) == 1
+
+
+def test_an_unfinished_run_is_refused_or_named(copy):
+    edit_config(copy / "seed-0", "\nsteps: 192", "\nsteps: 999")
+    with pytest.raises(InputError, match="seed-0 is unfinished at step 192"):
+        compare([copy])
+    assert "unfinished" in compare([copy / "seed-0"], games=2, partial=True).warnings[0]
+
+
+def test_different_opponents_need_one_to_be_chosen(trained, copy):
+    edit_config(copy / "seed-0", "- random", "- greedy")
+    with pytest.raises(InputError, match="choose one agent for all with --opponent"):
+        compare([copy, trained / "b"])
+    assert compare([copy, trained / "b"], "heuristic", games=2).opponent == "heuristic"
+
+
+def test_different_games_are_refused(trained, tmp_path):
+    other = train(TINY, tmp_path / "small", overrides={"game.size": 2, "steps": 64})
+    with pytest.raises(InputError, match="cannot be compared: one plays Omega"):
+        compare([trained / "a", other])
+
+
+@pytest.mark.parametrize(
+    ("runs", "message"),
+    [
+        (["a/seed-0", "b/seed-1"], "not of one setting: learning_rate"),
+        (["a/seed-0", "a"], "several runs of seed 0"),
+        (["nowhere"], "neither a run nor a folder of seeds"),
+        ([], "has no run"),
+    ],
+)
+def test_what_is_not_one_setting_is_not_averaged(trained, runs, message):
+    with pytest.raises(InputError, match=message):
+        compare({"mine": [trained / run for run in runs]})
+
+
+def test_the_command_prints_and_saves_what_python_gives(
+    trained, compared, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(trained)
+    command = ("compare", "a", "b", "--games", 20, "--workers", 1)
+    printed = json.loads(output(capsys, *command, "--json"))
+    assert printed["differences"] == compared.to_dict()["differences"]
+    text = output(capsys, *command, "--html", tmp_path / "c.html", "--csv", tmp_path / "c.csv")
+    assert text.splitlines()[-1] == compared.conclusion
+    assert (tmp_path / "c.html").read_text("utf-8").count("<polygon") == 4
+    assert (tmp_path / "c.csv").read_bytes().decode() == comparison_csv(compared)
+    assert "named twice" in refusal(capsys, "compare", "a", "./a")

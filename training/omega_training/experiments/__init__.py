@@ -1,0 +1,23 @@
+"""From runs to a result: several seeds, their comparison, progress, and exploitability."""
+
+from omega_training.experiments.comparison import Comparison, Setting, compare
+from omega_training.experiments.comparison_report import comparison_csv, comparison_report
+from omega_training.experiments.exploit_report import exploit_report
+from omega_training.experiments.exploiting import Exploitation, exploit
+from omega_training.experiments.seeds import train_seeds
+from omega_training.experiments.snapshots import SnapshotRatings, rate_snapshots, snapshots_report
+
+__all__ = [
+    "Comparison",
+    "Exploitation",
+    "Setting",
+    "SnapshotRatings",
+    "compare",
+    "comparison_csv",
+    "comparison_report",
+    "exploit",
+    "exploit_report",
+    "rate_snapshots",
+    "snapshots_report",
+    "train_seeds",
+]

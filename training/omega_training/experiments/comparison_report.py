@@ -1,0 +1,129 @@
+"""A comparison as a report, and its runs as CSV."""
+
+import csv
+import io
+import json
+import statistics
+
+from omega_env.analysis.curves import Axis, curve_chart, short_number
+from omega_env.analysis.report import Report, Section
+from omega_env.arena import Estimate
+from omega_env.arena.reports.chart import interval_chart
+from omega_env.arena.reports.data import as_text
+from omega_env.arena.reports.wording import Sheet, describe_game, percent_span, printable
+from omega_env.plurals import counted
+from omega_training.experiments.comparison import AXES, Comparison, Setting
+from omega_training.experiments.gathering import differences
+
+_PERCENT = "{:.0%}".format
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    """What `omega compare` prints, and its page."""
+    picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
+    method = (
+        f"{describe_game(comparison.game)}. Each run's {comparison.weights} weights{picked} played "
+        f"{counted(comparison.games, 'fresh game')} against {comparison.opponent}. "
+        "Intervals are over seeds."
+    )
+    sections = [_scores(comparison)]
+    if comparison.differences:
+        sections.append(_leads(comparison))
+    if comparison.curve_opponent:
+        sections.append(_curves(comparison))
+    if changed := _changed_keys(comparison):
+        sections.append(changed)
+    sections.append(_runs(comparison))
+    title = " v ".join(comparison.settings)
+    return Report(title, method, comparison.conclusion, sections, comparison.warnings)
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    """A row for each run, with its setting, seed, steps, seconds and score."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(("setting", "seed", "steps", "seconds", "finished", "weights", "score"))
+    for name, setting in comparison.settings.items():
+        for run, score in zip(setting.runs, setting.scores, strict=True):
+            budget = (run.steps, round(run.seconds, 1), int(run.is_finished))
+            writer.writerow((as_text(name), run.config.seed, *budget, comparison.weights, score))
+    return text.getvalue()
+
+
+def _scores(comparison: Comparison) -> Section:
+    def row(name: str, setting: Setting) -> list[str]:
+        value, low, high = setting.score
+        span = percent_span(low, high) if len(setting.runs) > 1 else "-"
+        steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
+        seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
+        return [printable(name), str(len(setting.runs)), steps, seconds, f"{value:.1%}", span]
+
+    header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
+    scores = {name: setting.score for name, setting in comparison.settings.items()}
+    return Section(
+        "Scores (interquartile means)",
+        "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
+        "are the mean for one run.",
+        Sheet("", header, [row(*named) for named in comparison.settings.items()]),
+        [interval_chart(scores, "Scores with 95% intervals", _PERCENT)],
+        "named",
+    )
+
+
+def _leads(comparison: Comparison) -> Section:
+    def points(lead: Estimate) -> list[str]:
+        value, low, high = (f"{100 * share:+z.1f}" for share in lead)
+        return [value, f"{low} to {high}"]
+
+    rows = [
+        [
+            printable(f"{pair.ahead} over {pair.behind}"),
+            *points(pair.lead),
+            _PERCENT(pair.improvement.value),
+            " to ".join(map(_PERCENT, pair.improvement[1:])),
+        ]
+        for pair in comparison.differences
+    ]
+    return Section(
+        "Differences",
+        "The lead is in percentage points, and the intervals of all leads hold together. "
+        "P(improvement) is the chance that one run of the first beats one run of the second.",
+        Sheet("", ("pair", "lead", "95% interval", "P(improvement)", "95% interval"), rows),
+        table_kind="named",
+    )
+
+
+def _curves(comparison: Comparison) -> Section:
+    up = Axis(f"Score against {printable(str(comparison.curve_opponent))}", _PERCENT, (0, 1))
+    charts = [
+        curve_chart(
+            {name: setting.curves[axis] for name, setting in comparison.settings.items()},
+            Axis(f"{axis} of training", short_number, (0,)),
+            up,
+        )
+        for axis in AXES
+    ]
+    note = "The interquartile mean of the evaluations made in training, with its 95% interval."
+    return Section("Learning curves", note, pictures=charts)
+
+
+def _changed_keys(comparison: Comparison) -> Section | None:
+    changed = differences([setting.runs[0] for setting in comparison.settings.values()])
+    rows = [
+        [printable(text) for text in ("" if at else key, name, json.dumps(value))]
+        for key, values in changed.items()
+        for at, (name, value) in enumerate(zip(comparison.settings, values, strict=True))
+    ]
+    sheet = Sheet("", ("key", "setting", "value"), rows, text_columns=3)
+    note = "The config keys that bear on learning and are not alike."
+    return Section("What differs", note, sheet, table_kind="named") if rows else None
+
+
+def _runs(comparison: Comparison) -> Section:
+    rows = [
+        ["" if at else printable(name), str(run.config.seed), f"{run.steps:,}", f"{score:.1%}"]
+        for name, setting in comparison.settings.items()
+        for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
+    ]
+    sheet = Sheet("", ("setting", "seed", "steps", "score"), rows)
+    return Section("Every run", "The scores behind the figures above.", sheet, table_kind="named")

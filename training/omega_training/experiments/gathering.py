@@ -1,0 +1,119 @@
+"""Finding the runs of each setting, and refusing those that must not be averaged."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from omega_env.errors import InputError
+from omega_training.runs.folder import RunFolder
+from omega_training.runs.run import Run, open_run
+from omega_training.seed_folder import SeedFolder
+
+Folder: TypeAlias = str | os.PathLike[str]
+#: Folders, each of which is one setting; or by name, a folder or a list of them.
+Settings: TypeAlias = Sequence[Folder] | Mapping[str, Folder | Iterable[Folder]]
+
+MAX_SETTINGS = 20
+
+#: Config keys that do not make another setting.
+_INCIDENTAL = ("seed", "checkpoint_every", "snapshot_every", "threads", "device", "evaluation")
+
+
+def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, list[Run]]:
+    """Each setting's runs, all of one game. What `partial` lets pass is added to `warnings`."""
+    if isinstance(settings, str) or not isinstance(settings, Sequence | Mapping):
+        raise InputError(f"settings must be a list of folders, or a dict by name, not {settings!r}")
+    if not 0 < len(settings) <= MAX_SETTINGS:
+        raise InputError(f"compare takes from 1 to {MAX_SETTINGS} settings, not {len(settings):,}")
+    if not isinstance(settings, Mapping):
+        names = [str(_path_of(folder)) for folder in settings]
+        if twice := _repeated(names):
+            raise InputError(f"{twice[0]} is named twice")
+        settings = dict(zip(names, settings, strict=True))
+
+    gathered = {}
+    for name, given in settings.items():
+        folders = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        runs = [run for one in folders for run in _runs_in(_path_of(one), partial, warnings)]
+        _check_is_one_setting(str(name), runs)
+        gathered[str(name)] = runs
+
+    first, *others = (run for runs in gathered.values() for run in runs)
+    for other in others:
+        if other.game != first.game:
+            raise InputError(
+                f"{first.path} and {other.path} cannot be compared: one plays {first.game!r}, "
+                f"and the other {other.game!r}"
+            )
+    return gathered
+
+
+def differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
+    """For each dotted config key that bears on learning and is not alike, each run's value."""
+    configs = [
+        dict(
+            _flattened({k: v for k, v in run.config.in_use("json").items() if k not in _INCIDENTAL})
+        )
+        for run in runs
+    ]
+    keys = dict.fromkeys(key for config in configs for key in config)
+    values = {key: [config.get(key) for config in configs] for key in keys}
+    return {key: each for key, each in values.items() if each.count(each[0]) < len(each)}
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        is_section = isinstance(value, dict) and all(inner.isidentifier() for inner in value)
+        if is_section:  # as against a schedule, whose keys are steps
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _path_of(folder: object) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(f"a setting is a run or a folder of seeds, not {folder!r}")
+    return Path(os.path.expanduser(folder))
+
+
+def _runs_in(path: Path, partial: bool, warnings: list[str]) -> Iterator[Run]:
+    seeds = SeedFolder(path)
+    places = [path] if RunFolder(path).config.is_file() else list(map(seeds.run, seeds.seeds()))
+    if not places:
+        raise InputError(f"{path} is neither a run nor a folder of seeds")
+    for place in places:
+        run = open_run(place) if RunFolder(place).config.is_file() else None
+        if run is None or not run.steps:
+            run, problem, effect = None, f"{place} is missing", "is left out"
+        elif not run.is_finished:
+            problem, effect = f"{place} is unfinished at step {run.steps:,}", "counts as it stands"
+        else:
+            yield run
+            continue
+        if not partial:
+            raise InputError(
+                f"{problem}; finish {path} with omega train --resume, "
+                "or pass --partial to compare what there is"
+            )
+        warnings.append(f"{problem}, and {effect}.")
+        if run is not None:
+            yield run
+
+
+def _check_is_one_setting(name: str, runs: list[Run]) -> None:
+    if not runs:
+        raise InputError(f"{name} has no run that has taken a step")
+    if twice := _repeated(run.config.seed for run in runs):
+        raise InputError(f"{name} has several runs of seed {twice[0]}, which are not independent")
+    for key, values in differences(runs).items():
+        other = next(at for at, value in enumerate(values) if value != values[0])
+        raise InputError(
+            f"the runs of {name} are not of one setting: {key} is {values[0]} in {runs[0].path}, "
+            f"and {values[other]} in {runs[other].path}"
+        )
+
+
+def _repeated(items: Iterable[Any]) -> list[Any]:
+    return [item for item, count in Counter(items).items() if count > 1]

@@ -1,0 +1,241 @@
+"""One config trained with several seeds, side by side."""
+
+import contextlib
+import itertools
+import json
+import logging
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from omega_env.arena.running import Progress
+from omega_env.errors import InputError
+from omega_env.workers import open_pool
+from omega_training.config import Config, make_config
+from omega_training.config.loading import Overrides, Source
+from omega_training.preset_files import presets
+from omega_training.runs.api import train
+from omega_training.runs.callbacks import Callback
+from omega_training.runs.folder import RunFolder
+from omega_training.runs.isolation import stop_requests
+from omega_training.runs.resuming import run_to_resume
+from omega_training.runs.run import Figures, Run, open_run
+from omega_training.runs.start import resumed_checkpoint
+from omega_training.runs.trainer import Interrupted
+from omega_training.seed_folder import SeedFolder, checked_seeds
+
+_log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+_PERCENT = 100
+
+
+class SeedsInterrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the seeds, which are saved in the folder `path`."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.path = path
+
+
+class _Task(NamedTuple):
+    folder: SeedFolder
+    config: Config
+
+
+class _Ending(NamedTuple):
+    seed: int
+    is_finished: bool
+    error: str | None = None
+
+
+def train_seeds(
+    config: Source | None = None,
+    seeds: Iterable[int] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Overrides | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: Progress | None = None,
+) -> list[Run]:
+    """Train a run for each seed, in `seed-0/`, `seed-1/` and so on under one folder.
+
+    Each has one thread unless the config sets `threads`, so that its result does not depend on
+    how many train at once.
+
+    Args:
+        config: As for `train`. With `resume` it may also be the folder, or be left out.
+        seeds: The seeds. With `resume`, they are added to those that the folder has.
+        out: The folder. By default it is a new one under `runs/`.
+        overrides: As for `train`. They apply to every seed.
+        resume: Whether to go on with a folder that exists, starting any seed that is missing.
+        workers: How many seeds train at once; by default, one for each core.
+        ray: The address of a Ray cluster whose nodes share the folder, or "" to start one here.
+        progress: Called from a thread with the percentage that has been saved, and 100.
+
+    Returns:
+        The finished runs, in the order of their seeds.
+
+    Raises:
+        InputError: For bad input, or if a seed fails. The other seeds are finished first.
+        KeyboardInterrupt: After Ctrl-C or SIGTERM, once every seed under way has been saved.
+    """
+    added = checked_seeds(seeds) if seeds is not None or not resume else []
+    folder = find_folder(config, out, resume)
+    plan = _resumed if resume else _new
+    configs = plan(folder, config, added, overrides or ())
+    configs = {
+        seed: one.model_copy(update={"seed": seed, "threads": one.threads or 1})
+        for seed, one in configs.items()
+    }
+    first, existed = next(iter(configs.values())), folder.path.exists()
+    with open_pool(workers, ray, gpus=int(first.device.startswith("cuda"))) as pool:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.write_plan(sorted(configs), first.in_use("json"))
+        shared = SeedFolder(folder.path.absolute())  # a cluster's workers start elsewhere
+        endings = []
+        with stop_requests() as stop, _watching(folder, configs, stop, progress):
+            wanted = itertools.takewhile(lambda _: not stop.is_set(), configs.values())
+            for ending in pool.map_unordered(_train_seed, (_Task(shared, one) for one in wanted)):
+                endings.append(ending)
+                if ending.is_finished:
+                    _log.info("Seed %s has finished.", ending.seed)
+                elif ending.error is None:  # a seed in this process gets the signal itself
+                    stop.set()
+
+    if failed := next((ending for ending in endings if ending.error), None):
+        if not resume and not any(folder.run(seed).exists() for seed in configs):
+            folder.plan.unlink()  # so that the mended command can use the same folder
+            if not existed:
+                folder.path.rmdir()
+            raise InputError(failed.error)
+        raise InputError(f"seed {failed.seed}: {failed.error}")
+    if sum(ending.is_finished for ending in endings) < len(configs):
+        raise SeedsInterrupted(folder.path)
+    return [open_run(folder.run(seed)) for seed in sorted(configs)]
+
+
+def find_folder(
+    config: Source | None, out: str | os.PathLike[str] | None, resume: bool
+) -> SeedFolder:
+    """Where the seeds go, or are."""
+    named = Path(os.path.expanduser(config)) if isinstance(config, str | os.PathLike) else None
+    path = None if out is None else Path(os.path.expanduser(out))
+    if resume and named and not (named.is_file() or config in presets()):
+        if path and path.resolve() != named.resolve():
+            raise InputError(f"seeds go on in their own folder, so leave out --out or {named}")
+        return SeedFolder(named)
+    name = named.stem if named else "seeds"
+    return SeedFolder(path or (RunFolder.only if resume else RunFolder.unused)(name).path)
+
+
+def _new(
+    folder: SeedFolder, source: Source | None, seeds: list[int], overrides: Overrides
+) -> dict[int, Config]:
+    if source is None:
+        raise InputError("name a preset or a config file, or pass a dict or a Config")
+    if folder.plan.exists():
+        raise InputError(
+            f"{folder.path} already holds seeds; add --resume, or choose another --out"
+        )
+    RunFolder(folder.path).check_is_new()
+    return dict.fromkeys(seeds, _configured(source, overrides))
+
+
+def _resumed(
+    folder: SeedFolder, source: Source | None, added: list[int], overrides: Overrides
+) -> dict[int, Config]:
+    """Each seed's config. One that has yet to start takes that of one that has."""
+    if not folder.plan.exists():
+        raise InputError(f"there are no seeds to resume in {folder.path}: it has no seeds.json")
+    if isinstance(source, str | os.PathLike) and not os.path.isfile(os.path.expanduser(source)):
+        source = None  # it only named the folder
+    seeds = checked_seeds(sorted({*folder.seeds(), *added}))
+    started = {
+        seed: _configured(run_to_resume(source, folder.run(seed))[1], overrides)
+        for seed in seeds
+        if RunFolder(folder.run(seed)).config.exists()
+    }
+    for seed, config in started.items():
+        if (saved := RunFolder(folder.run(seed))).latest.exists():
+            resumed_checkpoint(config, saved)  # a change that it refuses must start no new seed
+            break
+    usual = next(iter(started.values()), None)
+    usual = usual or _configured(source or folder.read_plan().config, overrides)
+    return started | {seed: usual for seed in seeds if seed not in started}
+
+
+def _configured(source: Source, overrides: Overrides) -> Config:
+    config = make_config(source, overrides)
+    keys = [overrides] if isinstance(overrides, str) else overrides
+    if any(str(key).partition("=")[0].strip() == "seed" for key in keys):
+        raise InputError("each run gets its seed from --seeds, so leave out --set seed")
+    return config
+
+
+class _HeedStop(Callback):
+    def __init__(self, folder: SeedFolder) -> None:
+        self._folder = folder
+
+    def on_iteration(self, run: Run, figures: Figures) -> bool:
+        return not self._folder.stop.exists()
+
+
+def _train_seed(task: _Task) -> _Ending:
+    """Safe to repeat: a seed whose worker has died goes on from its last save."""
+    seed, path = task.config.seed, task.folder.run(task.config.seed)
+    if not task.folder.plan.exists():
+        return _Ending(seed, False, f"a worker cannot see {task.folder.path}; use a shared folder")
+    try:
+        run = train(
+            task.config,
+            path,
+            callbacks=[_HeedStop(task.folder)],
+            resume=RunFolder(path).config.exists(),
+            workers=1,
+            progress=False,
+        )
+    except Interrupted:
+        return _Ending(seed, False)
+    except InputError as error:  # raising it would stop the other seeds unsaved
+        return _Ending(seed, False, str(error))
+    return _Ending(seed, run.is_finished)
+
+
+@contextlib.contextmanager
+def _watching(
+    folder: SeedFolder, configs: dict[int, Config], stop: threading.Event, progress: Progress | None
+) -> Iterator[None]:
+    """Pass `stop` on to the workers and read their progress, through the folder that they share."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_SECONDS_BETWEEN_LOOKS):
+            if stop.is_set():
+                folder.stop.touch()
+            if progress:
+                shares = [_share_saved(folder.run(seed), one) for seed, one in configs.items()]
+                progress(int(_PERCENT * sum(shares) / len(shares)), _PERCENT)
+
+    folder.stop.unlink(missing_ok=True)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+        folder.stop.unlink(missing_ok=True)
+
+
+def _share_saved(path: Path, config: Config) -> float:
+    try:
+        saved = json.loads(RunFolder(path).summary.read_bytes())
+        by_time = saved["seconds"] / 60 / config.minutes if config.minutes else 0
+        return float(min(1, max(by_time, saved["steps"] / config.steps)))
+    except (OSError, ValueError, LookupError):  # it has yet to start, or to be repaired
+        return 0.0
