@@ -1,30 +1,59 @@
 """The neutral description of a position, from which text, SVG and pixels are all drawn.
 
 Coordinates grow rightwards and downwards, in units of the distance between touching cells.
+Colours are numbered from 1, in the order of `Scene.colours`.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
+__all__ = ["Cell", "Colour", "Label", "Mark", "Scene", "Score"]
+
 
 @dataclass(frozen=True)
 class Colour:
+    """One colour of stone.
+
+    Attributes:
+        name: In lower case, as "white".
+        symbol: One capital letter, for text.
+        fill: As "#rrggbb".
+    """
+
     name: str
-    symbol: str  # one capital letter, for text
-    fill: str  # "#rrggbb"
+    symbol: str
+    fill: str
 
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell and what is on it. `Game.scene_cells` makes these from a row.
+
+    Attributes:
+        x: Of its centre.
+        y: Of its centre.
+        name: As "c4".
+        colour: That of its stone, or 0 if it is empty.
+        recent: Whether it changed in the latest turn.
+    """
+
     x: float
     y: float
     name: str
-    colour: int  # 0 if empty, else 1 + an index into `Scene.colours`
-    recent: bool  # changed in the latest turn
+    colour: int
+    recent: bool
 
 
 @dataclass(frozen=True)
 class Label:
+    """A coordinate beside the board.
+
+    Attributes:
+        x: Of its centre.
+        y: Of its centre.
+        text: A row's letter or a column's number.
+    """
+
     x: float
     y: float
     text: str
@@ -32,7 +61,12 @@ class Label:
 
 @dataclass(frozen=True)
 class Mark:
-    """Cells that score together. The first is joined to each of the others."""
+    """Cells that score together.
+
+    Attributes:
+        colour: The colour that they score for.
+        cells: Their numbers. A line joins the first to each of the others.
+    """
 
     colour: int
     cells: tuple[int, ...]
@@ -40,21 +74,45 @@ class Mark:
 
 @dataclass(frozen=True)
 class Score:
+    """One player's score.
+
+    Attributes:
+        colour: The colour that is scored.
+        player: Who owns that colour, from 0.
+        text: As "3 × 3 × 2 = 18". What follows the last "= " or ", " is the total.
+    """
+
     colour: int
     player: int
-    text: str  # as "3 × 3 × 2 = 18"; its last words are the total
+    text: str
 
 
 @dataclass(frozen=True)
 class Scene:
-    tile: Literal["hexagon", "circle"]  # hexagons have a point at the top
-    text_step: tuple[float, float]  # the x and y that two characters and one line stand for
+    """All that a picture of a position shows, as `Position.scene()` returns it.
+
+    Attributes:
+        tile: The shape of a cell. Hexagons have a point at the top.
+        text_step: The x that two characters of text stand for, and the y that one line does.
+        colours: Those in play.
+        cells: By cell number.
+        labels: The coordinates.
+        scores: One for each player.
+        status: Who moves and what is due, or the result.
+        due: The colour of the stone to be placed, or 0.
+        die: The roll being played, or 0.
+        marks: The patterns that score.
+        remark: What the last step calls for saying aloud.
+    """
+
+    tile: Literal["hexagon", "circle"]
+    text_step: tuple[float, float]
     colours: tuple[Colour, ...]
-    cells: tuple[Cell, ...]  # by cell number
+    cells: tuple[Cell, ...]
     labels: tuple[Label, ...]
     scores: tuple[Score, ...]
-    status: str  # who moves and what is due, or the result
-    due: int = 0  # the colour of the stone to be placed, if one is
-    die: int = 0  # the roll being played, if one is
+    status: str
+    due: int = 0
+    die: int = 0
     marks: tuple[Mark, ...] = ()
-    remark: str = ""  # what the last step calls for saying aloud
+    remark: str = ""

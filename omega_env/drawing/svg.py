@@ -8,7 +8,18 @@ from omega_env.drawing.shapes import Box, Disc, Line, Polygon, Shape, Text
 
 
 def to_svg(scene: Scene) -> str:
-    """A whole document with no ids or style sheet, so that many can share one notebook."""
+    """A position as a vector drawing.
+
+    Args:
+        scene: From `Position.scene()`.
+
+    Returns:
+        A whole SVG document. It has no ids or style sheet, so many can share one page or notebook.
+
+    Example:
+        >>> to_svg(Position(make_game("omega")).scene())[:4]
+        '<svg'
+    """
     width, height, background, shapes = lay_out(scene)
     return "\n".join(
         [

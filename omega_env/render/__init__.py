@@ -1,4 +1,7 @@
-"""Text, SVG and pixels, all drawn from a game's neutral scene."""
+"""Text, SVG and pixels, all drawn from a game's neutral scene.
+
+Each function takes the `Scene` that `Position.scene()` returns, so each draws any game.
+"""
 
 from omega_env.arrays import Array
 from omega_env.core.position import Position

@@ -18,7 +18,20 @@ Kind = Literal["gif", "svg", "png"]
 
 
 def export_game(scenes: Sequence[Scene], path: str | os.PathLike[str], kind: Kind) -> None:
-    """Write a GIF of every scene, or an SVG or PNG of the last. The file is whole or untouched."""
+    """Write a game as an animation, or its last position as a picture.
+
+    Args:
+        scenes: The positions in order, each from `Position.scene()`.
+        path: The file to write. One that exists is replaced whole, or else left untouched.
+        kind: `"gif"` animates every scene; `"svg"` and `"png"` draw the last.
+
+    Raises:
+        InputError: If there is no scene, the kind is unknown, or the file cannot be written.
+
+    Example:
+        >>> record = read_records("games.jsonl")[0]
+        >>> export_game([position.scene() for position in record.positions()], "game.gif", "gif")
+    """
     encode = _ENCODERS[one_of("kind of picture", kind, _ENCODERS)]
     if not scenes:
         raise InputError("there is no position to draw")
