@@ -3,9 +3,9 @@
 from xml.etree.ElementTree import Element
 
 from omega_env.arena.figures import Tally
-from omega_env.arena.reports import wording
+from omega_env.arena.reports import findings, wording
 from omega_env.arena.reports.chart import interval_chart
-from omega_env.arena.reports.markup import document, note, table, tag, warning
+from omega_env.arena.reports.markup import document, finding, note, table, tag, warning
 from omega_env.arena.reports.wording import printable
 from omega_env.arena.results import ArenaResult
 
@@ -27,14 +27,20 @@ def to_html(result: ArenaResult) -> str:
         f"Arena: {title}",
         tag("h1", title),
         note(wording.describe_arena(result)),
-        *map(warning, wording.forfeit_lines(result.forfeits)),
+        finding(findings.best_agent(result)),
+        *map(warning, wording.caution_lines(result)),
         tag("h2", "Ratings"),
         note(
             f"On Elo's scale with {printable(result.anchor)} at 0: 400 points are odds of ten to "
             "one. Bars are 95% intervals of the distance from that agent."
         ),
         interval_chart(result.ratings, "Ratings with 95% intervals", "{:+z.0f}".format),
+        *map(warning, findings.lower_bounds(result)),
         table(wording.ratings_sheet(result), "named"),
+        note(
+            f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "
+            "that were played out, with a 95% interval. It does not count towards the ratings."
+        ),
         tag("h2", "Cross table"),
         note("The row's wins, draws and losses in its games with the column, and its win rate."),
         _shaded(table(wording.cross_sheet(result), "cross"), result),
