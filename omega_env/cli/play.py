@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "seats",
         nargs="*",
         metavar="PLAYER",
-        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} {DEFAULT_AGENT})",
+        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} expert, or for a game "
+        f"with no expert, {HUMAN} {DEFAULT_AGENT})",
     )
     parser.add_argument("--seed", type=int, help="fix the dice and the agents' random choices")
     add_pickle_argument(parser)
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
 
     roster = Roster([*args.seats, *args.offer], seed, args.allow_pickle)
     game = game_from(args, roster.home_game())
-    seats = fill_seats(args.seats, game.players)
+    seats = fill_seats(args.seats, game.players, roster.default_for(game))
     for name in seats:
         if name != HUMAN:
             roster.check(name, game)
@@ -64,9 +65,9 @@ def run(args: argparse.Namespace) -> None:
         server.serve(game, seats, roster, seed, args.port, not args.no_browser)
 
 
-def fill_seats(names: Sequence[str], players: int) -> list[str]:
+def fill_seats(names: Sequence[str], players: int, default: str = DEFAULT_AGENT) -> list[str]:
     if len(names) > players:
         raise InputError(f"{len(names)} players are named, but this game has {players} seats")
     seats = list(names) if HUMAN in names or len(names) == players else [HUMAN, *names]
-    filler = next((name for name in reversed(names) if name != HUMAN), DEFAULT_AGENT)
+    filler = next((name for name in reversed(names) if name != HUMAN), default)
     return seats + [filler] * (players - len(seats))

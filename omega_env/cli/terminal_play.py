@@ -2,6 +2,7 @@
 
 import io
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from omega_env.files import clean_text
 from omega_env.records.appending import append_game, check_appendable
 from omega_env.render import to_text
 from omega_env.web.playthrough import Playthrough
-from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
+from omega_env.web.roster import HUMAN, Roster
 
 
 def play_in_terminal(
@@ -43,10 +44,13 @@ class _Table:
         if HUMAN in self._seats:
             print(self._help())
         while True:
-            if self.play.idle_rolls:
-                print(f"Rolls with no move: {', '.join(self.play.idle_rolls)}")
+            for step, sentence in self.play.events:
+                if step == len(self.play.moves):
+                    print(sentence)
             position = self.play.position
             if position.is_over:
+                if reason := position.game.commentary.result(position):
+                    print(reason)
                 self._show()
                 return
             if self._seats[position.player] != HUMAN:
@@ -60,8 +64,19 @@ class _Table:
 
     def _help(self) -> str:
         example = self._names[self.play.game.cells // 2]
-        words = [*self._names[self.play.game.cells :], "hint", "undo", "help", "quit"]
+        words = [*self._names[self.play.game.cells :], "hint", "undo", "rules", "help", "quit"]
         return f"Type a cell, such as {example}, or one of: {', '.join(words)}"
+
+    def _rules(self) -> str:
+        game = self.play.game
+        card = (f"{topic}: {text}" for topic, text in game.commentary.rules(game))
+        lines = (textwrap.fill(rule, 80, subsequent_indent="  ") for rule in card)
+        return "\n".join(lines) or f"{game.title} has no rules card"
+
+    def _hint(self) -> str:
+        name = self._roster.default_for(self.play.game)
+        action = self._roster.act(name, self.play.position, len(self.play.moves))
+        return f"{name} would play {self._names[action]}"
 
     def _let_agent_move(self) -> None:
         position = self.play.position
@@ -90,8 +105,9 @@ class _Table:
                 case "help" | "?" | "":
                     print(self._help())
                 case "hint":
-                    hint = self._roster.act(DEFAULT_AGENT, self.play.position, len(self.play.moves))
-                    print(f"{DEFAULT_AGENT} would play {self._names[hint]}")
+                    print(self._hint())
+                case "rules":
+                    print(self._rules())
                 case "undo":
                     if self._undo():
                         return True

@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import functools
 import json
 import mimetypes
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from omega_env.core.game import Game
 from omega_env.errors import InputError
-from omega_env.web import answers
+from omega_env.web import answers, opinions
 from omega_env.web.answers import Answer
 from omega_env.web.guards import LocalOnly, read_body
 from omega_env.web.menu import describe_menu
@@ -38,6 +39,7 @@ def make_app(
     # Some Windows registries call scripts plain text, which browsers then refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     menu = {**describe_menu(first, seats, roster), "max_upload_bytes": MAX_UPLOAD_BYTES}
+    view = functools.partial(answers.view, roster=roster)
     thinkers = asyncio.Semaphore(_MOST_THINKERS)
 
     async def send_menu(request: Request) -> Response:
@@ -45,7 +47,8 @@ def make_app(
 
     async def open_records(request: Request) -> Response:
         data = await read_body(request, MAX_UPLOAD_BYTES)
-        return _json(await run_in_threadpool(answers.opened_records, data))
+        name = request.query_params.get("name", "the file")
+        return _json(await run_in_threadpool(answers.opened_records, data, name))
 
     def quick(answer: Callable[[Question], Answer]) -> Endpoint:
         async def endpoint(request: Request) -> Response:
@@ -67,9 +70,10 @@ def make_app(
     return Starlette(
         routes=[
             Route("/api/menu", send_menu),
-            Route("/api/view", quick(answers.view), methods=["POST"]),
+            Route("/api/view", quick(view), methods=["POST"]),
             Route("/api/move", slow(answers.agent_move), methods=["POST"]),
-            Route("/api/analysis", slow(answers.analysis), methods=["POST"]),
+            Route("/api/analysis", slow(opinions.analysis), methods=["POST"]),
+            Route("/api/before-roll", slow(opinions.before_roll), methods=["POST"]),
             Route("/api/save", quick(answers.saved_record), methods=["POST"]),
             Route("/api/open", open_records, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

@@ -1,29 +1,43 @@
 """What the page offers to choose from, and what it starts with."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from omega_env.core.game import Game
-from omega_env.errors import InputError
-from omega_env.games import game_class, game_names, game_options, make_game
-from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
+from omega_env.games import game_class, game_options, game_versions, make_game
+from omega_env.web.roster import HUMAN, Roster
 
 
 def describe_menu(first: Game, seats: Sequence[str], roster: Roster) -> dict[str, Any]:
-    asked = _unusual_options(first)
+    start, asked = exact_name(first), _unusual_options(first)
+    names = [exact_name(game_class(name)) for name in game_versions()]
     return {
-        "games": [
-            {
-                "name": name,
-                "title": game_class(name).title,
-                "options": _choices(name, asked if name == first.name else {}),
-            }
-            for name in game_names()
-        ],
+        "games": [_entry(name, asked if name == start else {}) for name in names],
         "human": HUMAN,
         "agents": roster.names,
-        "default_agent": DEFAULT_AGENT,
-        "start": {"game": first.name, "options": first.options, "seats": seats},
+        "default_agent": roster.default_for(first),
+        "start": {"game": start, "options": first.options, "seats": seats},
+    }
+
+
+def exact_name(game: Game | type[Game]) -> str:
+    """The name by which a tab asks for this version of a game."""
+    return f"{game.name}_v{game.version}" if game.version else game.name
+
+
+def _entry(game: str, asked: dict[str, Any]) -> dict[str, Any]:
+    """`combinations` lists the values that go together, which the game's constructor decides."""
+    kind, choices = game_class(game), _choices(game, asked)
+    names = [choice["name"] for choice in choices]
+    every = itertools.product(*(choice["values"] for choice in choices))
+    return {
+        "name": game,
+        "title": f"{kind.title} v{kind.version}" if kind.version else kind.title,
+        "options": choices,
+        "combinations": [
+            values for values in every if _made(game, dict(zip(names, values, strict=True)))
+        ],
     }
 
 
@@ -43,9 +57,13 @@ def _unusual_options(game: Game) -> dict[str, Any]:
     options = game.options
     for option in game.options:
         fewer = {key: value for key, value in options.items() if key != option}
-        try:
-            if make_game(game.name, **fewer) == game:
-                options = fewer
-        except InputError:
-            continue
+        if _made(game.versioned_name, fewer) == game:
+            options = fewer
     return options
+
+
+def _made(game: str, options: dict[str, Any]) -> Game | None:
+    try:
+        return make_game(game, **options)
+    except ValueError:  # an outside game need not raise our own kind
+        return None

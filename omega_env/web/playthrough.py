@@ -1,11 +1,19 @@
 """A game that people are playing, in which taking moves back does not roll the dice anew."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
 from omega_env.records.game_record import GameRecord
+
+
+class Event(NamedTuple):
+    """Something that the board does not show, such as a skipped turn."""
+
+    step: int  # how many moves had been made by then
+    sentence: str
 
 
 class Playthrough:
@@ -26,6 +34,9 @@ class Playthrough:
         self.rolls = checked_rolls(rolls, game.faces)
         #: The rolls since the last move that gave nobody a move, in words.
         self.idle_rolls: list[str] = []
+        self.events: list[Event] = []
+        #: The position straight after the last move, if a roll followed it.
+        self.before_roll: Position | None = None
         self._used = 0
         self._seed = seed
         self._dice = Dice(seed)
@@ -34,10 +45,12 @@ class Playthrough:
             self.play(move)
 
     def play(self, action: Action) -> None:
-        mover, number = self.position.player, action_number(self.game, action)
+        before, number = self.position.copy(), action_number(self.game, action)
         self.position.play(number, roll=False)
         self.moves.append(number)
-        self.movers.append(mover)
+        self.movers.append(before.player)
+        self._tell(self.game.commentary.move(before, number))
+        self.before_roll = self.position.copy() if self.position.needs_roll else None
         self._roll_while_due()
 
     def rewound(self, moves: int) -> "Playthrough":
@@ -55,8 +68,14 @@ class Playthrough:
             fresh = self.position.copy().roll(dice=self._dice)
             if self._used == len(self.rolls):
                 self.rolls.append(fresh)
-            roller = self.game.title_of(self.position.row, self.position.player)
+            before = self.position.copy()
             face = self.position.roll(self.rolls[self._used])
             self._used += 1
             if self.position.needs_roll or self.position.is_over:
+                roller = self.game.title_of(before.row, before.player)
                 self.idle_rolls.append(f"{roller} rolled {face}")
+                self._tell(self.game.commentary.roll(before, face, self.position))
+
+    def _tell(self, sentence: str) -> None:
+        if sentence:
+            self.events.append(Event(len(self.moves), sentence))

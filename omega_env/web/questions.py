@@ -5,7 +5,7 @@ import json
 from typing import TypeVar
 
 from omega_env.core.game import Game
-from omega_env.errors import InputError
+from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
 from omega_env.games.stored_options import self_contained
 from omega_env.web.playthrough import Playthrough
@@ -38,6 +38,11 @@ class Question:
         if not isinstance(value, kind):
             raise InputError(f"the request's {key!r} must be {_KINDS[kind]}")
         return value
+
+    @property
+    def opening(self) -> int:
+        """How many of the first moves an arena drew by lot."""
+        return whole_number("opening", self._fields.get("opening", 0), 0, len(self.play.moves))
 
 
 @functools.lru_cache(maxsize=32)

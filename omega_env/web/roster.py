@@ -4,14 +4,16 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 
-from omega_env.agents import Analysis, make_agent
+from omega_env.agents import BUILT_IN, Analysis, make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.errors import IllegalActionError, InputError, one_of
 
 HUMAN = "human"
+#: Plays any game, so it is the default wherever there is no expert.
 DEFAULT_AGENT = "mcts:1000"
+_EXPERT = "expert"
 
 #: These cost nothing to make, so each request gets its own and waits for no other.
 _THROWAWAY = (
@@ -24,7 +26,10 @@ _THROWAWAY = (
     "mcts:10000",
     "solver:10000",
 )
-_TRAINED = ("pretrained", "pretrained:32", "pretrained:256")
+_TRAINED = (
+    *((_EXPERT, f"{_EXPERT}:200", f"{_EXPERT}:2000") if _EXPERT in BUILT_IN else ()),
+    *("pretrained", "pretrained:32", "pretrained:256"),
+)
 
 
 class AgentError(InputError):
@@ -45,10 +50,21 @@ class Roster:
         }
         self.names = tuple(dict.fromkeys([*_THROWAWAY, *_TRAINED, *self._kept]))
         self._locks = {name: threading.Lock() for name in self.names}
+        self._defaults: dict[Game, str] = {}
 
     def home_game(self) -> Game | None:
         """The game that the first trained agent among the named ones was trained on."""
         return next((agent.home_game for agent in self._kept.values() if agent.home_game), None)
+
+    def default_for(self, game: Game) -> str:
+        """The opponent and analyst of someone who has chosen none."""
+        if game not in self._defaults:  # remembered, so that no view waits for a thinking expert
+            try:
+                self.check(_EXPERT, game)
+                self._defaults[game] = _EXPERT
+            except InputError:
+                self._defaults[game] = DEFAULT_AGENT
+        return self._defaults[game]
 
     def check(self, name: str, game: Game) -> None:
         with self._agent(name, 0) as agent:

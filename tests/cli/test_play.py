@@ -46,6 +46,13 @@ def test_swap_hint_and_undo(play):
     assert re.search(r"would play ([a-e]\d|swap)", out)
 
 
+def test_the_rules_a_swap_and_a_tie_are_explained(play):
+    out, _ = play("human human --size 2 --pie-rule", "rules", "a1", "c3", "swap", "a2", "c2")
+    assert "Pie rule: In place of their first turn" in out
+    assert out.count("The second player swapped") == 1
+    assert "White and Black tie at 2" in out
+
+
 def test_undo_goes_back_past_the_agents_turn(play):
     out, [record] = play("greedy --size 3", "a1", "a2", "undo")
     assert out.count("greedy plays") == 2
@@ -74,8 +81,8 @@ def test_stray_bytes_in_a_typed_line_are_dropped(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [
-        (b"steps: 1000\n", "line 1: this is not one whole JSON object"),
-        (b"\x08\0\0\0weights", "is not text"),
+        (b"steps: 1000\n", "is not a game record"),
+        (b"\x08\0\0\0weights", "is not a game record"),
         (b'{"version":1,"game":"om', "cut short"),
         (b'{"version":1,"arena":{}}\n', "an arena's record"),
         ('{"version":1}\n'.encode("utf-16"), "save it as UTF-8"),

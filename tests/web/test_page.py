@@ -1,121 +1,18 @@
 """The page, in a real headless Chromium."""
 
-import os
-import shutil
+import json
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from omega_env import Position, make_game
-from omega_env.records.game_record import GameRecord, read_records
+from omega_env import InputError, Position, make_agent, make_game
+from omega_env.records.game_record import GameRecord
+from omega_env.render import export_game
+from omega_env.web import roster
+from omega_env.web.app import make_app
 from tests.web import agents
-
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-PATIENCE = 120_000  # milliseconds; an agent's first move may have to be compiled
-
-expect.set_options(timeout=PATIENCE)
-
-
-class Tab:
-    def __init__(self, page):
-        self.page = page
-        self.settle()
-        page.select_option("#pace", label="Full speed")
-
-    def __getitem__(self, selector):
-        return self.page.locator(selector)
-
-    def settle(self):
-        self.page.wait_for_selector("main[aria-busy=false]")
-
-    def click(self, selector):
-        self.page.click(selector)
-        self.settle()
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-        self.settle()
-
-    def play(self, *cells):
-        for cell in cells:
-            self.click(f"[data-name={cell}]")
-
-    def seat(self, number, name):
-        self.page.get_by_label(f"Seat {number}").select_option(name)
-        self.settle()
-
-    def start(self, **choices):
-        for option, value in choices.items():
-            field = self["#setup"].get_by_label(option.replace("_", " "))
-            field.select_option(label=value)
-        self.click("#setup button")
-
-    def play_first_legal_cell(self):
-        """False once the game is over."""
-        self.page.wait_for_selector(".legal, #note:has-text('Game over')")
-        if not self[".legal"].count():
-            return False
-        self.click(".legal >> nth=0")
-        return True
-
-    def stones(self):
-        return self[".filled"].evaluate_all("cells => cells.map(cell => cell.ariaLabel)")
-
-    def save(self, path):
-        with self.page.expect_download() as download:
-            self.page.click("#save")
-        download.value.save_as(path)
-        [record] = read_records(path)
-        return record
-
-    def open(self, path):
-        with self.page.expect_file_chooser() as chooser:
-            self.page.click("#open")
-        chooser.value.set_files(path)
-
-
-def stones_of(position):
-    scene = position.scene()
-    return [f"{c.name}, {scene.colours[c.colour - 1].name}" for c in scene.cells if c.colour]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
-
-
-@pytest.fixture
-def new_tab(browser, address):
-    errors = []
-    with browser.new_context(reduced_motion="reduce") as context:
-        context.set_default_timeout(PATIENCE)
-        context.on("weberror", lambda event: errors.append(event.error))
-
-        def new_tab():
-            page = context.new_page()
-            page.goto(address)
-            return Tab(page)
-
-        yield new_tab
-    assert not errors
-
-
-@pytest.fixture
-def tab(new_tab):
-    return new_tab()
+from tests.web.servers import omega_play, serving
+from tests.web.tab import stones_of, write_record
 
 
 @pytest.mark.parametrize(
@@ -164,13 +61,8 @@ def test_undo_takes_back_the_agents_answer_too(tab):
 
 
 def test_a_removal_is_announced_and_undo_keeps_the_roll(tab, tmp_path):
-    game = make_game("oomw")
-    moves = tuple(map(game.action_number, ["a1", "a3"]))
-    (tmp_path / "game.jsonl").write_text(
-        GameRecord(game, ("a", "b"), moves, (6, 1, 2, 5)).to_line()
-    )
-    tab.open(tmp_path / "game.jsonl")
-    expect(tab["#note"]).to_contain_text("Black rolled 6, Gold rolled 1")
+    tab.open(write_record(tmp_path / "game", make_game("oomw"), "ab", "a1 a3", (6, 1, 2, 5)))
+    expect(tab["#step-count"]).to_have_text("0 / 2")
     tab.press("End")
     tab.click("#branch")
     for cell in ("a1", "a3"):
@@ -182,14 +74,51 @@ def test_a_removal_is_announced_and_undo_keeps_the_roll(tab, tmp_path):
         tab.click("#undo")
 
 
-def test_an_illegal_click_or_option_changes_nothing(tab):
+def test_an_illegal_click_changes_nothing(tab):
     tab.play("c3", "c3")
     expect(tab["#problem"]).to_contain_text("it holds a white stone")
-    tab.start(players="3", pie_rule="on")
-    expect(tab["#problem"]).to_contain_text("the pie rule is for two players")
     tab.play("a1")
     assert tab.stones() == ["a1, black", "c3, white"]
     expect(tab["#problem"]).to_be_hidden()
+
+
+def test_options_that_do_not_go_together_are_not_offered(tab):
+    tab.start(pie_rule="on", players="3")
+    assert tab.offered("Pie rule") == ["off"]
+    expect(tab["#players li"]).to_have_count(3)
+    tab.start(size="2")
+    assert (tab.offered("Players"), tab.offered("Pie rule")) == (["2"], ["off", "on"])
+    tab.start(game="Oomw", size="7", shape="grid")
+    assert tab.offered("Size") == ["default", "3", "4", "5", "6"]
+    expect(tab[".cell"]).to_have_count(36)
+    expect(tab["#problem"]).to_be_hidden()
+
+
+def test_a_double_click_or_a_held_key_is_one_step(tab, tmp_path):
+    # Black's last bead could be removed at once with Gold's 5.
+    tab.open(write_record(tmp_path / "game", make_game("oomw"), "ab", "a1 a3", (6, 1, 2, 5)))
+    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.click("#forward")
+    tab.click("#branch")
+    tab.page.dblclick("[data-name=c3]", delay=60)
+    tab.settle()
+    assert tab.stones() == ["a1, black", "c3, black"]
+    tab.click("#undo")
+    tab["[data-name=c5]"].focus()
+    for _ in range(2):
+        tab.page.keyboard.down("Enter")
+        tab.settle()
+    assert tab.stones() == ["a1, black", "c5, black"]
+    expect(tab["#status"]).to_contain_text("Gold rolled 5")
+
+
+def test_no_shortcut_changes_a_player(tab):
+    tab.play("c3", "a1")
+    for key in ["p", "s", "Home", "End", "ArrowDown", "ArrowRight", "u"]:
+        tab.page.get_by_label("Seat 1").focus()
+        tab.press(key)
+        assert tab.seats() == ["human", "human"]
+    assert tab.stones() == ["c3, white"]
 
 
 def test_four_agents_can_be_watched_and_analysed(tab):
@@ -243,8 +172,7 @@ def test_tabs_keep_their_own_games_through_a_reload(new_tab):
     one, other = new_tab(), new_tab()
     one.play("a1")
     other.play("e5", "e4")
-    one.page.reload()
-    one.settle()
+    one.reload()
     one.play("c3")
     assert one.stones() == ["a1, white", "c3, black"]
     assert other.stones() == ["e4, black", "e5, white"]
@@ -255,10 +183,10 @@ def test_a_records_words_stay_text(tab, tmp_path):
     records = [GameRecord(game, ("a", "b"), ()), GameRecord(game, (markup, "b"), (3,), (), markup)]
     (tmp_path / "games.jsonl").write_text("".join(record.to_line() for record in records))
     tab.open(tmp_path / "games.jsonl")
-    tab["#record-games"].select_option(label=f"2. {markup} vs b: White forfeits")
+    tab["#record-games"].select_option(label=f"2. {markup} vs b: {markup} forfeits as White")
     expect(tab[".recorded-name"]).to_have_text([markup, "b"])
     tab.click("#forward")
-    expect(tab["#note"]).to_have_text(markup)
+    expect(tab["#story"]).to_have_text(markup)
     assert tab.stones() == stones_of(Position.from_moves(game, [3]))
     expect(tab["main img"]).to_have_count(0)
 
@@ -276,11 +204,14 @@ def test_an_arenas_games_have_the_numbers_of_its_schedule(tab, tmp_path):
     expect(chosen).to_have_text("Choose a game")
 
 
-def test_a_bad_file_leaves_the_game_alone(tab, tmp_path):
-    (tmp_path / "notes.txt").write_text("no record")
+def test_a_file_that_is_no_record_says_which_is_and_leaves_the_game_alone(tab, tmp_path):
+    (tmp_path / "results.json").write_text(json.dumps({"version": 1, "games": 4}, indent=2))
+    export_game([Position(make_game("omega", size=2)).scene()], tmp_path / "board.png", "png")
     tab.play("c3")
-    tab.open(tmp_path / "notes.txt")
-    expect(tab["#problem"]).to_contain_text("line 1")
+    for name in ("results.json", "board.png"):
+        tab.open(tmp_path / name)
+        expect(tab["#problem"]).to_contain_text(f"{name} is not a game record")
+        expect(tab["#problem"]).to_contain_text("games.jsonl in an arena's folder")
     assert tab.stones() == ["c3, white"]
 
 
@@ -299,3 +230,37 @@ def test_a_long_status_stays_in_its_place_on_a_phone(tab):
     tab.click("#analyse")
     expect(tab["[data-name=swap]"]).to_contain_text("%")
     assert tab["#turn > div"].bounding_box()["height"] <= tab["#turn"].bounding_box()["height"]
+
+
+def test_the_default_agent_is_the_expert_where_the_game_has_one(new_tab, monkeypatch):
+    def only_omega(game):
+        if game.name != "omega":
+            raise InputError("there is no expert for this game")
+
+    expert = make_agent("random")
+    monkeypatch.setattr(expert, "check", only_omega)
+    monkeypatch.setattr(roster, "make_agent", lambda *_, **__: expert)
+    app = make_app(make_game("omega"), ["human", "expert"], roster.Roster(["expert"]))
+    with serving(app) as address:
+        tab = new_tab(address)
+        for game, default in [("Omega", "expert"), ("Oomw", "mcts:1000"), ("Omega", "expert")]:
+            tab.start(game=game)
+            assert tab.seats() == ["human", default]
+            expect(tab["#analyst"]).to_have_value(default)
+
+
+@pytest.mark.slow
+def test_an_imported_game_with_no_words_of_its_own_plays(new_tab, tmp_path):
+    with omega_play("--import", "outside", "--game", "corner_v1") as address:
+        tab = new_tab(address)
+        assert tab.seats() == ["human", "mcts:1000"]
+        expect(tab["#rules"]).to_be_hidden()
+        tab.play("c3")
+        expect(tab["#note"]).to_have_text("Game over: mcts:1000 won.")
+        with tab.page.expect_download() as download:
+            tab.click("#save")
+        download.value.save_as(tmp_path / "game.jsonl")
+        tab.start(game="Corner")
+        expect(tab[".cell"]).to_have_count(4)
+        tab.open(tmp_path / "game.jsonl")
+        expect(tab[".cell"]).to_have_count(9)

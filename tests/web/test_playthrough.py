@@ -1,5 +1,7 @@
-from omega_env import make_game
-from omega_env.web.playthrough import Playthrough
+import pytest
+
+from omega_env import Position, make_game
+from omega_env.web.playthrough import Event, Playthrough
 
 OOMW = make_game("oomw")
 
@@ -40,3 +42,60 @@ def test_opening_rolls_and_skipped_turns_are_told():
     assert play.idle_rolls == ["Black rolled 2", "Gold rolled 6", "Gold rolled 5"]
     play.play("a1")
     assert play.idle_rolls == []
+
+
+@pytest.mark.parametrize(
+    ("rolls", "sentence"),
+    [
+        ([3, 3, 1, 2, 2], "Both rolled 3 for the start, and rolled again."),
+        ([4, 2, 2], "For the start, Black rolled 4 and Gold rolled 2, so Black goes first."),
+        ([1, 2, 5, 2], "Gold rolled 5 but Black has no bead to remove, so the turn was skipped."),
+    ],
+)
+def test_each_roll_without_a_move_is_explained(rolls, sentence):
+    assert Event(0, sentence) in Playthrough(OOMW, rolls=rolls).events
+
+
+@pytest.mark.parametrize("face", [1, 2, 3, 4])
+def test_a_turn_skipped_for_want_of_beads_says_so(face):
+    game = make_game("oomw", shape="grid")
+    before = Position.from_diagram(game, "BBBBBB\n" * 4 + "G.....\n......")
+    after = before.copy()
+    after.roll(face)
+    assert after.needs_roll
+    assert game.commentary.roll(before, face, after) == (
+        f"Black rolled {face} but has no bead in hand, so the turn was skipped."
+    )
+
+
+@pytest.mark.parametrize(
+    ("game", "diagram", "reason"),
+    [
+        (make_game("omega", size=2), "WW\nB..\n.B", "White scores 2 to Black's 1."),
+        (
+            make_game("omega", shape="rhombus", size=3, players=3),
+            "WBR\nRWB\nBRW",
+            "White scores 3 to Black's 2.",
+        ),
+        (
+            make_game("oomw", size=3),
+            "GG\nG\nGG",
+            "The board is full, and Gold has 1 five to Black's 0.",
+        ),
+        (make_game("oomw", size=3), "GG\nB\nGG", "The board is full, and each player has 0 fives."),
+    ],
+)
+def test_a_result_has_its_reason(game, diagram, reason):
+    assert game.commentary.result(Position.from_diagram(game, diagram)) == reason
+
+
+def test_the_turn_limit_is_given_as_the_reason():
+    play = Playthrough(make_game("oomw", max_turns=2), rolls=[2, 1, 5, 5])
+    assert "not full after 2 turns" in play.game.commentary.result(play.position)
+
+
+@pytest.mark.parametrize(("players", "size"), [(2, 5), (3, 5), (4, 5), (2, 2)])
+def test_the_rules_card_counts_the_cells_that_stay_empty(players, size):
+    game = make_game("omega", players=players, size=size)
+    end = advance(Playthrough(game), game.stones, 0).position
+    assert f"leaves {(end.board == 0).sum()} cell" in dict(game.commentary.rules(game))["The end"]

@@ -119,7 +119,8 @@ def test_a_bad_question_is_explained(client, fields, cause):
         ("view", b"[]", "one JSON object"),
         ("view", b"\xff", "one JSON object"),
         ("open", b"", "no games"),
-        ("open", b"\n{cut", "line 2"),
+        ("open", b'\n{"version":1,"moves":[cut}\n', "the file, line 2"),
+        ("before-roll", json.dumps(GAME), "no roll followed"),
     ],
 )
 def test_a_bad_body_is_explained(client, route, body, cause):
@@ -160,10 +161,13 @@ def test_analysis_covers_legal_moves_and_ends_at_the_result(client):
 
 
 def test_an_arenas_record_opens_with_its_forfeits(client):
-    lost = GameRecord(make_game("omega", size=3), ("a\ud800", "b"), (0, 1), forfeit="too slow")
+    lost = GameRecord(
+        make_game("omega", size=3), ("a\ud800", "b"), (0, 1), (), "too slow", opening=1
+    )
     text = json.dumps({"version": 1, "arena": {}}) + "\n" + lost.to_line()
     [game] = client.post("/api/open", content=text.encode("utf-16")).json()["games"]
     assert game["result"] == "Black forfeits"
+    assert game["outcome"] == "b forfeits as Black"
     assert client.post("/api/save", content=json.dumps(game)).json()["text"] == lost.to_line()
 
 
@@ -178,7 +182,9 @@ def test_an_arenas_record_opens_with_its_forfeits(client):
 )
 def test_the_menu_opens_on_the_game_that_was_asked_for(game):
     menu = describe_menu(game, [], roster.Roster())
-    [options] = [entry["options"] for entry in menu["games"] if entry["name"] == game.name]
+    [entry] = [entry for entry in menu["games"] if entry["name"] == game.name]
+    options = entry["options"]
+    assert tuple(option["chosen"] for option in options) in entry["combinations"]
     assert all(option["chosen"] in option["values"] for option in options)
     chosen = {option["name"]: option["chosen"] for option in options}
     assert Position(make_game(game.name, **chosen)) == Position(game)

@@ -2,10 +2,13 @@
 
 import { ask } from "./api.js";
 
+const MISTAKE = 0.15; // the least fall in the mover's chance of winning that counts as one
+
 export class Analyst extends EventTarget {
   agent = null; // null while analysis is off
   failure = "";
-  /** By step: {move} that led to it, and once they are known its {policy, shares}. */
+  /** By step: {move} that led to it, and once they are known its {policy, shares, player}.
+      Where the die was {rolled} after that move, {before_roll} has the shares without its luck. */
   steps = [];
 
   #match;
@@ -20,6 +23,25 @@ export class Analyst extends EventTarget {
 
   get current() {
     return this.steps[this.#match.step] ?? {};
+  }
+
+  /** Each as {step, player, before, after}, where `step` shows the position before it. */
+  get mistakes() {
+    return this.steps.flatMap(({ shares, player }, step) => {
+      const next = this.steps[step + 1];
+      const left = next?.rolled ? next.before_roll : next?.shares;
+      if (!shares || !left || !this.#isDoubtful(step)) return [];
+      const [before, after] = [shares[player], left[player]];
+      return before - after >= MISTAKE ? [{ step, player, before, after }] : [];
+    });
+  }
+
+  /** Those that the agent likes most; none if it likes several and cannot tell any apart. */
+  bestMoves(step) {
+    const policy = this.steps[step]?.policy ?? {};
+    const [moves, most] = [Object.keys(policy), Math.max(...Object.values(policy))];
+    const best = moves.filter((move) => policy[move] === most);
+    return best.length > 1 && best.length === moves.length ? [] : best;
   }
 
   consult(agent) {
@@ -43,19 +65,31 @@ export class Analyst extends EventTarget {
     this.#askAll();
   }
 
-  #nextStep() {
-    if (!this.agent || this.failure) return -1;
-    return this.current.policy ? this.steps.findIndex((known) => !known.policy) : this.#match.step;
+  /** Whether the agent prefers another move at `step`, and no forfeit hides that move's worth. */
+  #isDoubtful(step) {
+    const { moves, forfeit } = this.#match.line;
+    const best = this.bestMoves(step);
+    return best.length > 0 && !best.includes(moves[step]) && !(forfeit && step + 1 === moves.length);
+  }
+
+  /** As {route, step}. The step is -1 when nothing is left to ask. */
+  #nextQuestion() {
+    if (!this.agent || this.failure) return { step: -1 };
+    const unseen = this.current.policy ? this.steps.findIndex((known) => !known.policy) : this.#match.step;
+    if (unseen >= 0) return { route: "analysis", step: unseen };
+    const hasLuck = (known, step) =>
+      known.rolled && known.shares && !("before_roll" in known) && this.#isDoubtful(step - 1);
+    return { route: "before-roll", step: this.steps.findIndex(hasLuck) };
   }
 
   async #askAll() {
     if (this.#isAsking) return;
     this.#isAsking = true;
-    for (let step = this.#nextStep(); step >= 0 && this.steps[step]; step = this.#nextStep()) {
+    for (let next = this.#nextQuestion(); this.steps[next.step]; next = this.#nextQuestion()) {
       // If the game moves elsewhere meanwhile, this entry is dropped and the answer with it.
-      const entry = this.steps[step];
+      const entry = this.steps[next.step];
       try {
-        Object.assign(entry, await ask("analysis", this.#match.line, step, { agent: this.agent }));
+        Object.assign(entry, await ask(next.route, this.#match.line, next.step, { agent: this.agent }));
       } catch (error) {
         if (this.steps.includes(entry)) this.failure = error.message;
       }

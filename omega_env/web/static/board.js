@@ -1,10 +1,11 @@
 // Draws a scene's board, and turns clicks and keys on it into moves.
 
-import { byId, percent, svg } from "./dom.js";
+import { byId, svg } from "./dom.js";
+import { chanceBadges, moveMarks } from "./overlay.js";
 
 const UNIT = 100;
 const LEAST_SPAN = 6.5 * UNIT; // keeps the stones of a tiny board to a sensible size
-const LEAST_CHANCE = 0.005;
+const CRAMPED = 36; // pixels between cells, below which a figure has no room for its "%"
 const HEXAGON = [0, 1, 2, 3, 4, 5]
   .map((turn) => [Math.sin, Math.cos].map((part) => 54.5 * part((turn * Math.PI) / 3)))
   .join(" ");
@@ -23,12 +24,13 @@ export class Board {
 
   constructor(play) {
     this.#play = play;
+    new ResizeObserver(() => this.#measure()).observe(this.#root);
   }
 
   show(view, isPersonsTurn) {
     const { scene, inks, legal } = view;
     const geometry = JSON.stringify([scene.tile, scene.cells.map(({ x, y, name }) => [x, y, name])]);
-    this.#cells = scene.cells;
+    this.#cells = scene.cells.map((cell) => ({ ...cell, place: placed(cell) }));
     if (geometry !== this.#geometry) this.#build(view);
     this.#geometry = geometry;
 
@@ -47,23 +49,8 @@ export class Board {
     this.#showMarks(scene, inks);
   }
 
-  /** `policy` maps the names of actions to their probabilities. */
-  showChances(policy) {
-    const most = Math.max(...Object.values(policy));
-    const likely = this.#cells.filter(({ name }) => policy[name] >= LEAST_CHANCE);
-    this.#chances.replaceChildren(...likely.map((cell) => {
-      const weight = policy[cell.name] / most;
-      const isStrong = weight > 0.5;
-      const badge = svg(
-        "g",
-        { transform: placed(cell), class: isStrong ? "strong" : "" },
-        svg("circle", { r: cell.colour ? 29 : 29 + 8 * weight }),
-        svg("text", {}, percent(policy[cell.name])),
-      );
-      // The middle tones are skipped, since neither dark nor light text can be read on them.
-      badge.style.setProperty("--weight", percent(isStrong ? 0.5 + weight / 2 : 0.8 * weight));
-      return badge;
-    }));
+  showAnalysis(policy, best, played) {
+    this.#chances.replaceChildren(...chanceBadges(this.#cells, policy), ...moveMarks(this.#cells, best, played));
   }
 
   /** Enters the board, or goes to the nearest cell in a direction. */
@@ -98,12 +85,20 @@ export class Board {
     this.#elements = scene.cells.map((cell, number) => this.#makeCell(scene.tile, cell, number));
     const coordinates = svg(
       "g",
-      { class: "coordinates", "font-size": 22 + Math.max(width, height), "aria-hidden": true },
+      { class: "coordinates", "aria-hidden": true },
       ...scene.labels.map((label) => svg("text", { transform: placed(label) }, label.text)),
       svg("path", { d: pointers.map((ends) => `M${ends.flat().map((n) => n * UNIT)}`).join("") }),
     );
     this.#root.replaceChildren(coordinates, ...this.#elements, this.#marks, this.#chances);
     this.#setCursor(Math.floor(scene.cells.length / 2));
+    this.#measure();
+  }
+
+  /** Tells the style sheet the board's scale, so that text stays large enough to read. */
+  #measure() {
+    const scale = this.#root.getScreenCTM().a;
+    this.#root.style.setProperty("--pixel", `${1 / scale}px`);
+    this.#root.classList.toggle("cramped", scale * UNIT < CRAMPED);
   }
 
   #makeCell(tile, cell, number) {
@@ -120,14 +115,15 @@ export class Board {
       svg("circle", { class: "hint", r: 7 }),
       svg("circle", { class: "target", r: 25 }),
     );
-    element.addEventListener("click", () => {
+    // A double click or a held key is one step. A second might be the next person's.
+    element.addEventListener("click", (event) => {
       this.#setCursor(number);
-      this.#play(cell.name);
+      if (event.detail <= 1) this.#play(cell.name);
     });
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
-      this.#play(cell.name);
+      if (!event.repeat) this.#play(cell.name);
     });
     return element;
   }

@@ -4,11 +4,17 @@ import { byId, setText, setVisible } from "./dom.js";
 
 const slider = byId("step");
 
-export function connectControls(match) {
-  const onClick = (id, action) => byId(id).addEventListener("click", action);
+export function connectControls(match, memory) {
+  // These buttons take each other's places, so the second of two quick clicks may be a stray.
+  let pressed = null;
+  const onClick = (id, action) => byId(id).addEventListener("click", ({ detail }) => {
+    if (detail <= 1) pressed = id;
+    if (pressed === id) action();
+  });
   onClick("back", () => match.goTo((step) => step - 1));
   onClick("forward", () => match.goTo((step) => step + 1));
   onClick("branch", () => match.playFromHere());
+  onClick("origin", () => match.backToOrigin());
   onClick("undo", () => match.undo());
   onClick("pause", () => match.togglePause());
 
@@ -20,6 +26,7 @@ export function connectControls(match) {
   });
 
   const setPace = () => { match.pace = Number(byId("pace").value); };
+  memory.follow(byId("pace"), "value", "change");
   byId("pace").addEventListener("change", setPace);
   setPace();
 }
@@ -36,6 +43,7 @@ export function showControls(match) {
   byId("branch").disabled = match.isOver;
   setText(byId("pause"), match.paused ? "Resume" : "Pause");
   setVisible(byId("branch"), !match.isLive);
+  setVisible(byId("origin"), match.line.origin);
   setVisible(byId("undo"), match.isLive);
   setVisible(byId("pause"), match.isLive);
 }

@@ -21,8 +21,10 @@ export function connectKeys(match, board) {
   };
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const isForControl =
-      event.target.matches("select") || (event.target === byId("step") && key.startsWith("arrow"));
+    // A seat's menu gets no shortcut, since it would take U for "uct" and an arrow for the next name.
+    const isForControl = event.target.matches(
+      key.startsWith("arrow") ? "#step, select:not(#players *)" : "#setup select",
+    );
     if (isForControl || event.ctrlKey || event.metaKey || event.altKey || !actions[key]) return;
     event.preventDefault();
     actions[key]();

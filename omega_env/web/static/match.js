@@ -1,12 +1,15 @@
 // The state of this tab's game, and everything that changes it. It fires "change" after each.
 //
-// A line is {game, options, moves, rolls}, and from a record also {agents, forfeit}. Its rolls
-// outlive the moves that are undone, so undoing never rolls the die anew.
+// A line is {game, options, moves, rolls}, and one of:
+// - {authors}, who made each move, and after "Play from here" also {origin}, what it left;
+// - from a record, {number, agents, forfeit, opening}.
+// Its rolls outlive the moves that are undone, so undoing never rolls the die anew.
 
-import { ask } from "./api.js";
+import { ask, insist, sleep } from "./api.js";
+import { joined, latestOf } from "./credits.js";
 import { dismiss, report } from "./problem.js";
 
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const newLine = (game, options) => ({ game, options, moves: [], rolls: [], authors: [] });
 
 export class Match extends EventTarget {
   line = null;
@@ -34,7 +37,10 @@ export class Match extends EventTarget {
   get isPersonsTurn() { return this.isLive && !this.isOver && this.#isPerson(this.view.player); }
   get isAgentsTurn() { return this.isLive && !this.isOver && !this.#isPerson(this.view.player); }
   get hasAgents() { return this.names.some((name) => name !== this.#menu.human); }
-  get canUndo() { return this.isLive && this.#undoTarget() >= 0; }
+  get hasPeople() { return this.names.includes(this.#menu.human); }
+  get canUndo() { return this.isLive && (this.#undoTarget() >= 0 || Boolean(this.line.origin)); }
+  get nextMove() { return this.line.moves[this.step]; }
+  get lastStepByPerson() { return this.view.movers.findLastIndex((player) => this.#isPerson(player)); }
 
   /** Who plays, by player. */
   get names() {
@@ -42,12 +48,43 @@ export class Match extends EventTarget {
     return this.line.agents ?? this.view.scene.scores.map((_, seat) => this.seats[seat] ?? spare);
   }
 
-  /** Resolves to whether the line could be shown. */
-  load(line, step = line.moves.length, paused = false) {
+  /** Who has played, by player. A seat that has not moved goes by who sits there. */
+  get credits() {
+    return this.line.agents ?? this.names.map((name, seat) => {
+      const authors = this.line.authors.filter(({ player }) => player === seat);
+      return joined(authors.map((author) => author.name)) || name;
+    });
+  }
+
+  /** The agents of a record just left whom the server does not offer, until a person moves. */
+  get absentees() {
+    const { origin } = this.line;
+    if (!origin?.line.agents || this.lastStepByPerson >= origin.step) return [];
+    return [...new Set(origin.line.agents)].filter((name) => !this.#offered(name));
+  }
+
+  /** All that `resume` needs. */
+  get state() {
+    const { line, step, seats, paused } = this;
+    return { line, step, seats, paused };
+  }
+
+  /** Waits for as long as the server does not answer. Resolves to whether it took the line. */
+  resume({ line, step = 0, seats = this.#menu.start.seats, paused = false }) {
+    return this.#enqueue(async () => {
+      await insist(() => this.#show(line, step));
+      Object.assign(this, { seats: [...seats], paused });
+    });
+  }
+
+  /** Shows the start of another game. Resolves to whether it could be shown. */
+  load(line) {
     return this.#command(async () => {
-      await this.#show(line, step);
+      const oldDefault = this.view?.default_agent;
+      await this.#show(line, 0);
+      this.seats = this.seats.map((name) => (name === oldDefault ? this.view.default_agent : name));
       this.serial += 1;
-      this.paused = paused;
+      this.paused = false;
     });
   }
 
@@ -68,18 +105,31 @@ export class Match extends EventTarget {
   undo() {
     this.#command(async () => {
       if (!this.canUndo) return;
-      await this.#cutAt(this.#undoTarget());
+      const target = this.#undoTarget();
+      if (target < (this.line.origin?.step ?? 0)) return this.#showOrigin();
+      await this.#cutAt(target, this.line);
       this.paused ||= this.isAgentsTurn;
     });
   }
 
   playFromHere() {
     this.#command(async () => {
-      const wasRecord = this.isRecord;
-      await this.#cutAt(this.step);
-      if (wasRecord) this.serial += 1;
+      if (this.isLive) return;
+      const origin = { ...this.state, seats: [...this.seats] };
+      const { agents, authors } = this.line;
+      const recorded = agents && this.view.movers.map((player) => ({ player, name: agents[player] }));
+      await this.#cutAt(this.step, { ...this.line, authors: authors ?? recorded, origin });
       this.paused = false;
+      if (!agents) return;
+      this.seats = agents.map((name) => this.#offered(name) ?? this.#menu.human);
+      this.serial += 1;
+      this.paused = !this.hasPeople; // gives time to take a seat
     });
+  }
+
+  /** Takes back the latest "Play from here", and all the steps since. */
+  backToOrigin() {
+    this.#command(() => this.line.origin && this.#showOrigin());
   }
 
   togglePause() {
@@ -97,19 +147,32 @@ export class Match extends EventTarget {
     return this.names[player] === this.#menu.human;
   }
 
+  /** The choice in the seats' menus that a record's name stands for, if there is one. */
+  #offered(name) {
+    return [this.#menu.human, ...this.#menu.agents].find((choice) => [name, latestOf(name)].includes(choice));
+  }
+
   /** Before a person's last step; or, with only agents playing, before the last of all. */
   #undoTarget() {
-    if (!this.names.includes(this.#menu.human)) return this.step - 1;
-    return this.view.movers.findLastIndex((player) => this.#isPerson(player));
+    return this.hasPeople ? this.lastStepByPerson : this.step - 1;
   }
 
   #extend(move) {
-    return this.#show({ ...this.line, moves: [...this.line.moves, move] }, this.step + 1);
+    const { line, view: { player } } = this;
+    const authors = [...line.authors, { player, name: this.names[player] }];
+    return this.#show({ ...line, moves: [...line.moves, move], authors }, this.step + 1);
   }
 
-  #cutAt(step) {
-    const { game, options, moves, rolls } = this.line;
-    return this.#show({ game, options, moves: moves.slice(0, step), rolls }, step);
+  #cutAt(step, { game, options, moves, rolls, authors, origin }) {
+    const kept = { moves: moves.slice(0, step), authors: authors.slice(0, step) };
+    return this.#show({ game, options, rolls, origin, ...kept }, step);
+  }
+
+  async #showOrigin() {
+    const { line, step, seats, paused } = this.line.origin;
+    await this.#show({ ...line, rolls: this.line.rolls }, step);
+    Object.assign(this, { seats, paused });
+    if (this.isRecord) this.serial += 1;
   }
 
   /** Changes nothing unless the server accepts the line. */

@@ -1,21 +1,38 @@
-// Keeps this tab's game through a reload. Other tabs have their own storage.
+// Keeps what this tab shows through a reload. Other tabs have their own storage.
 
-const KEY = "omega-play";
+export class Memory {
+  #launch;
 
-/** Shows the remembered game, unless the server has since been started on another. */
-export async function resume(match, menu) {
-  const launch = JSON.stringify([menu.start, menu.agents]);
-  const kept = quietly(() => JSON.parse(sessionStorage.getItem(KEY)));
-  match.addEventListener("change", () => {
-    const { line, step, seats, paused } = match;
-    quietly(() => sessionStorage.setItem(KEY, JSON.stringify({ launch, line, step, seats, paused })));
-  });
-
-  if (kept?.launch === launch) {
-    match.seats = kept.seats;
-    if (await match.load(kept.line, kept.step, kept.paused)) return;
+  /** What was kept is forgotten if the server has since been started with other arguments. */
+  constructor(menu) {
+    this.#launch = JSON.stringify([menu.start, menu.agents]);
+    if (this.recall("launch") !== this.#launch) quietly(() => sessionStorage.clear());
+    this.keep("launch", this.#launch);
   }
-  await match.load({ game: menu.start.game, options: menu.start.options, moves: [], rolls: [] });
+
+  recall(key) {
+    return quietly(() => JSON.parse(sessionStorage.getItem(key)));
+  }
+
+  keep(key, value) {
+    quietly(() => sessionStorage.setItem(key, JSON.stringify(value)));
+  }
+
+  /** Restores one property of an element, and keeps it after each such event. */
+  follow(element, property, event) {
+    element[property] = this.recall(element.id) ?? element[property];
+    element.addEventListener(event, () => this.keep(element.id, element[property]));
+  }
+
+  // A record's games can be too large for sessionStorage. The tab's history holds far more.
+
+  recallRecord() {
+    return history.state?.launch === this.#launch ? JSON.parse(history.state.record) : null;
+  }
+
+  keepRecord(record) {
+    quietly(() => history.replaceState({ launch: this.#launch, record: JSON.stringify(record) }, ""));
+  }
 }
 
 /** Storage may be full or forbidden, which should cost only the memory. */

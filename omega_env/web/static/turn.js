@@ -2,12 +2,13 @@
 
 import { byId, capitalised, html, percent, setText, setVisible, svg } from "./dom.js";
 
+const MOST_PIPS = 7;
 const PIP_PAIRS = [[2, 7, -7], [4, 7, 7], [6, 7, 0]]; // the lowest face with each opposite pair
 
 export function showTurn(match) {
   const { scene, legal, extra_actions: extraActions } = match.view;
   setText(byId("status"), scene.status);
-  setText(byId("note"), note(match));
+  setText(byId("note"), activity(match));
   setText(byId("remark"), scene.remark);
   setVisible(byId("due"), scene.due);
   byId("due").style.background = scene.colours[scene.due - 1]?.fill ?? "";
@@ -29,18 +30,18 @@ export function showExtraChances(policy) {
   }
 }
 
-function note(match) {
-  const idle = match.view.idle_rolls;
-  return [activity(match), idle.length ? `Before this, ${idle.join(", ")}.` : ""].join(" ").trim();
-}
-
 function activity(match) {
-  const { line, step, view } = match;
-  if (match.isOver) return line.forfeit ?? "Game over.";
-  if (step < line.moves.length) return `Next: ${line.moves[step]}.`;
+  if (match.isOver) return gameOver(match);
+  if (match.nextMove) return `Next: ${match.nextMove}.`;
   if (match.isRecord) return "The record ends here.";
   if (match.isPersonsTurn) return "Your move.";
-  return match.paused ? "Paused." : `${match.names[view.player]} is thinking…`;
+  return match.paused ? "Paused." : `${match.names[match.view.player]} is thinking…`;
+}
+
+/** The status gives the winner's colour, and this the name, if it tells the players apart. */
+function gameOver({ credits, view: { winner } }) {
+  const isTelling = winner !== null && new Set(credits).size > 1;
+  return isTelling ? `Game over: ${credits[winner]} won.` : "Game over.";
 }
 
 function showDie(face) {
@@ -51,6 +52,6 @@ function showDie(face) {
   die.setAttribute("aria-label", `Die showing ${face}`);
   die.replaceChildren(
     svg("rect", { x: -14, y: -14, width: 28, height: 28, rx: 6 }),
-    ...pips.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.6 })),
+    ...(face > MOST_PIPS ? [svg("text", {}, face)] : pips.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.6 }))),
   );
 }

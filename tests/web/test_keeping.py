@@ -1,0 +1,100 @@
+"""The page loses no game, seat or setting, in a real headless Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from omega_env import make_game
+from omega_env.records.game_record import GameRecord
+from omega_env.web.app import MAX_UPLOAD_BYTES
+from tests.web.tab import write_record
+
+TINY = make_game("omega", size=2)
+
+
+def test_a_records_players_keep_their_seats(tab, tmp_path):
+    tab.seat(1, "greedy")
+    expect(tab[".filled"]).to_have_count(2)
+    tab.play_first_legal_cell()
+    tab.save(tmp_path / "game.jsonl")
+    tab.start()
+    tab.seat(1, "human")
+    tab.seat(2, "random")
+    tab.open(tmp_path / "game.jsonl")
+    expect(tab["#step-count"]).to_have_text("0 / 3")
+    tab.press("End")
+    tab.click("#branch")
+    assert tab.seats() == ["greedy", "human"]
+    expect(tab["#note"]).to_have_text("Your move.")
+
+
+def test_a_person_stands_in_for_an_agent_that_is_not_on_offer(tab, tmp_path):
+    tab.open(write_record(tmp_path / "game", TINY, ("human + greedy", "runs/mine"), "a1 a2"))
+    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.press("End")
+    tab.click("#branch")
+    assert tab.seats() == ["greedy", "human"]
+    expect(tab["#story"]).to_contain_text("You take the seat of runs/mine")
+    tab.play("c3")
+    assert tab.save(tmp_path / "saved").agents == ("human + greedy", "human")
+
+
+def test_play_from_here_can_be_undone(tab):
+    tab.start(size="2")
+    tab.play("a1", "c3", "a2", "c2")
+    finished = tab.stones()
+    for way_back in (["#undo", "#undo"], ["#origin"]):
+        tab.press("End", ",", ",")
+        tab.page.dblclick("#branch", delay=60)
+        tab.play("b2")
+        tab.reload()
+        expect(tab["#step-count"]).to_have_text("3 / 3")
+        for button in way_back:
+            tab.click(button)
+        expect(tab["#step-count"]).to_have_text("2 / 4")
+        tab.press("End")
+        assert tab.stones() == finished
+
+
+def test_a_record_credits_those_who_played(tab, tmp_path):
+    tab.start(size="2")
+    tab.play("a1", "c3", "a2")
+    tab.seat(2, "greedy")
+    expect(tab[".winner"]).to_have_count(1)
+    tab.seat(1, "random")
+    tab.seat(2, "heuristic")
+    assert tab.save(tmp_path / "game.jsonl").agents == ("human", "human + greedy")
+
+
+def test_a_reload_keeps_the_largest_record_and_every_setting(tab, tmp_path):
+    names = ("a" * (MAX_UPLOAD_BYTES // 4), "b")
+    games = [GameRecord(TINY, names if i else ("a", "b"), (i, 6), index=i) for i in range(4)]
+    (tmp_path / "games.jsonl").write_text("".join(game.to_line() for game in games))
+    tab.start(game="Oomw", size="5")
+    tab.open(tmp_path / "games.jsonl")
+    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.click("#forward")
+    tab["#analyst"].select_option("random")
+    tab.click("#rules summary")
+    tab.reload()
+    expect(tab["#record-name"]).to_have_text("games.jsonl")
+    expect(tab["#record-games :enabled"]).to_have_count(4)
+    expect(tab["#record-games :checked"]).to_have_text("1. a vs b: Unfinished")
+    expect(tab["#step-count"]).to_have_text("1 / 2")
+    expect(tab["#setup :checked"]).to_have_text(["Oomw", "staggered", "5"])
+    expect(tab["#pace :checked"]).to_have_text("Full speed")
+    expect(tab["#analysis-note"]).to_contain_text("random has no win estimate")
+    expect(tab["#rules-list"]).to_be_visible()
+
+
+@pytest.mark.parametrize("route", ["menu", "view"])
+def test_a_request_that_fails_during_a_reload_loses_nothing(tab, route):
+    tab.seat(2, "greedy")
+    tab.play("c3")
+    tab.page.route(f"**/api/{route}", lambda request: request.abort())
+    for _ in range(2):
+        tab.page.reload()
+        expect(tab["#problem"]).to_contain_text("does not answer")
+    tab.page.unroute_all()
+    tab.settle()
+    assert (tab.stones(), tab.seats()) == (["c3, white"], ["human", "greedy"])
+    expect(tab["#problem"]).to_be_hidden()
