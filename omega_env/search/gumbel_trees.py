@@ -1,0 +1,220 @@
+"""The trees of the Gumbel search, and one simulation's way down a tree and back up it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from omega_env.arrays import Array, Floats, Ints, Row, Stream
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, inlined, kernel, scratch
+from omega_env.core import interface
+from omega_env.core.rng import below, mix
+from omega_env.core.row import FINISHED, MAX_ACTIONS, PLAYER, STATUS, TO_ROLL
+from omega_env.search.trees import NO_CHILD, final_probabilities
+
+_LOGIT, _VISITS, _WINS = range(3)
+_VISIT_OFFSET = 50.0  # the paper's c_visit
+
+# The two ends of a schedule: the root is still to be valued, and no simulation is left.
+AT_ROOT, GROWN = -1.0, -2.0
+
+
+class Forest(NamedTuple):
+    """A tree for each game."""
+
+    children: Array  # (games, nodes, width): the node after each action, or each face less 1
+    edges: Floats  # (games, nodes, 3, width): logit, visits, and the mover's wins
+    values: Floats  # (games, nodes): the network's win probability for the mover
+    used: Ints  # (games,) nodes
+    noise: Floats  # (games, actions)
+    summed: Floats  # (games, players): the win probabilities of every position valued so far
+    done: Ints  # (games,) simulations, the root's own valuing being the first
+    candidates: Ints  # (games,) actions that the root tries
+    schedule: Floats  # by candidates and `done`: how often the action to try has been tried
+    scale: float  # of the values against the logits
+
+
+class Walk(NamedTuple):
+    """Where a simulation ended."""
+
+    node: int  # or NO_CHILD for the root, and for a position that gets no node
+    depth: int
+
+
+@inlined
+def visits_due(forest: Forest, game: int) -> float:
+    """Simulations with one figure go down different branches, so none waits for another."""
+    return float(forest.schedule[forest.candidates[game], forest.done[game]])
+
+
+@helper
+def _improve(rules: Rules, edges: Floats, value: float, scale: float, logits: Array) -> float:
+    """Write the logits plus their scaled values, and return the node's visits."""
+    total = most = weight = weighted = 0.0
+    for action in range(rules.actions):
+        visits = edges[_VISITS, action]
+        if visits:
+            prior = math.exp(edges[_LOGIT, action]) + 1e-30
+            total += visits
+            most = max(most, visits)
+            weight += prior
+            weighted += prior * edges[_WINS, action] / visits
+    untried = (value + total * weighted / weight) / (1 + total) if total else value
+    for action in range(rules.actions):
+        visits = edges[_VISITS, action]
+        probability = edges[_WINS, action] / visits if visits else untried
+        logits[action] = edges[_LOGIT, action] + (_VISIT_OFFSET + most) * scale * probability
+    return total
+
+
+@inlined
+def _softmax(rules: Rules, logits: Array) -> None:
+    top, total = -np.inf, 0.0
+    for action in range(rules.actions):
+        top = max(top, logits[action])
+    for action in range(rules.actions):
+        logits[action] = math.exp(logits[action] - top) if logits[action] > -np.inf else 0
+        total += logits[action]
+    for action in range(rules.actions):
+        logits[action] /= total
+
+
+@inlined
+def _best_at_root(rules: Rules, edges: Floats, logits: Array, noise: Floats, visits: float) -> int:
+    best, choice = -np.inf, 0
+    for action in range(rules.actions):
+        if edges[_VISITS, action] == visits and logits[action] + noise[action] > best:
+            best, choice = logits[action] + noise[action], action
+    return choice
+
+
+@inlined
+def _extra_or(rules: Rules, edges: Floats, choice: int) -> int:
+    """An untried action that is no cell, such as a swap, if one is legal.
+
+    It is legal so seldom that a policy which had not learnt its worth would never try it.
+    """
+    for action in range(rules.cells, rules.actions):
+        if edges[_LOGIT, action] > -np.inf and edges[_VISITS, action] == 0:
+            return action
+    return choice
+
+
+@inlined
+def _best_within(rules: Rules, edges: Floats, logits: Array, total: float) -> int:
+    """The action whose visits fall furthest short of the improved policy."""
+    _softmax(rules, logits)
+    best, choice = -np.inf, 0
+    for action in range(rules.actions):
+        shortfall = logits[action] - edges[_VISITS, action] / (1 + total)
+        if shortfall > best and edges[_LOGIT, action] > -np.inf:
+            best, choice = shortfall, action
+    return choice
+
+
+@inlined
+def _child(forest: Forest, game: int, node: int, choice: int) -> int:
+    """The node after a choice, made if need be; NO_CHILD when the tree is full."""
+    if (
+        forest.children[game, node, choice] == NO_CHILD
+        and forest.used[game] < forest.values.shape[1]
+    ):
+        forest.children[game, node, choice] = forest.used[game]
+        forest.used[game] += 1
+    return int(forest.children[game, node, choice])
+
+
+@inlined
+def _next_face(rules: Rules, edges: Floats, stream: Stream, earlier_rolls: int) -> int:
+    """A chance node takes its faces in turn, from a random start that its siblings share.
+
+    So the actions that the root compares have met the same luck.
+    """
+    start = np.int64(mix(stream[0] + np.uint64(earlier_rolls + 1)) >> np.uint64(32))
+    edges[_VISITS, 0] += 1
+    return int((start + np.int64(edges[_VISITS, 0])) % rules.faces)
+
+
+@helper
+def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path: Array) -> Walk:
+    """Play `row` down a tree to a position that it has not valued, and count the visits.
+
+    `path` gets the node, action and mover of each step.
+    """
+    logits = scratch(np.float64, MAX_ACTIONS)
+    known, visits = forest.used[game], visits_due(forest, game)
+    forest.done[game] += 1
+    if visits == AT_ROOT:
+        return Walk(NO_CHILD, 0)
+    node = depth = rolls = 0
+    while True:
+        edges = forest.edges[game, node]
+        if row[STATUS] == TO_ROLL:
+            choice = _next_face(rules, edges, stream, rolls)
+            rolls += 1
+            interface.apply_roll(rules, row, choice + 1)
+        else:
+            total = _improve(rules, edges, forest.values[game, node], forest.scale, logits)
+            if depth == 0:
+                choice = _best_at_root(rules, edges, logits, forest.noise[game], visits)
+                if visits == 0 and total > 0:  # the policy's own choice has had its turn
+                    choice = _extra_or(rules, edges, choice)
+            else:
+                choice = _best_within(rules, edges, logits, total)
+            edges[_VISITS, choice] += 1
+            path[depth, 0], path[depth, 1], path[depth, 2] = node, choice, row[PLAYER]
+            depth += 1
+            interface.play(rules, row, choice)
+        if row[STATUS] >= FINISHED:
+            return Walk(NO_CHILD, depth)
+        node = _child(forest, game, node, choice)
+        if node == NO_CHILD:
+            while row[STATUS] == TO_ROLL:
+                interface.apply_roll(rules, row, 1 + below(stream, rules.faces))
+            return Walk(NO_CHILD, depth)
+        if row[STATUS] != TO_ROLL and (node >= known or depth == len(path)):
+            return Walk(node if node >= known else NO_CHILD, depth)
+
+
+@helper
+def back_up(
+    rules: Rules,
+    forest: Forest,
+    game: int,
+    leaf: Row,
+    end: Walk,
+    path: Array,
+    logits: Floats,
+    win_probabilities: Floats,
+) -> None:
+    """Take in what the network said of a walk's `leaf`, which is not read if the game is over."""
+    if leaf[STATUS] >= FINISHED:
+        final_probabilities(rules, leaf, win_probabilities)
+    elif end.node != NO_CHILD or end.depth == 0:
+        forest.values[game, end.node] = win_probabilities[leaf[PLAYER]]
+        top, legal = -np.inf, 0
+        for action in range(rules.actions):
+            top = max(top, logits[action])
+            legal += logits[action] > -np.inf
+        for action in range(rules.actions):
+            forest.edges[game, end.node, _LOGIT, action] = logits[action] - top
+        if end.depth == 0:
+            forest.candidates[game] = min(legal, len(forest.schedule) - 1)
+    for step in range(end.depth):
+        forest.edges[game, path[step, 0], _WINS, path[step, 1]] += win_probabilities[path[step, 2]]
+    for player in range(rules.players):
+        forest.summed[game, player] += win_probabilities[player]
+
+
+@kernel
+def conclude(rules: Rules, forest: Forest, actions: Ints, policy: Floats, values: Floats) -> None:
+    for game in range(len(actions)):
+        edges, logits = forest.edges[game, 0], policy[game]
+        _improve(rules, edges, forest.values[game, 0], forest.scale, logits)
+        most = 0.0
+        for action in range(rules.actions):
+            most = max(most, edges[_VISITS, action])
+            values[game, action] = edges[_WINS, action] / edges[_VISITS, action]
+        actions[game] = _best_at_root(rules, edges, logits, forest.noise[game], most)
+        _softmax(rules, logits)
