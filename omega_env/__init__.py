@@ -17,6 +17,7 @@ from omega_env.envs.options import game_for
 from omega_env.envs.registration import register_environments
 from omega_env.errors import IllegalActionError, InputError, MissingExtraError
 from omega_env.games import make_game, register_game
+from omega_env.networks import planes as _graph_planes  # noqa: F401 - it registers them
 from omega_env.old_paths import MOVED, keep_old_paths
 
 __all__ = [

@@ -22,6 +22,10 @@ from omega_env.errors import (
     unknown,
     whole_number,
 )
+from omega_env.networks.experts import EXPERTS, ExpertPredictor
+from omega_env.networks.planes import GRAPH
+from omega_env.networks.predictor import GraphPredictor
+from omega_env.networks.stored import read_stored
 from omega_env.search.trees import MAX_SIMULATIONS
 
 _SCRIPTED: dict[str, Callable[[int | None], BatchAgent]] = {
@@ -35,7 +39,7 @@ _OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
 _SWITCH = {"on": True, "off": False, "true": True, "false": False}
 
 #: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
-BUILT_IN = (*_SCRIPTED, *_SEARCHING, "pretrained")
+BUILT_IN = (*_SCRIPTED, *_SEARCHING, "pretrained", *EXPERTS)
 
 
 def make_agent(
@@ -83,6 +87,8 @@ def _agent(
     if is_name and base in BUILT_IN:
         if base in _SEARCHING:
             return _SEARCHING[base](simulations or _DEFAULT_SIMULATIONS, seed)
+        if base in EXPERTS:
+            return NetworkAgent(ExpertPredictor(base), simulations, seed, solver=solves)
         if base not in _SCRIPTED:
             return NetworkAgent(_loader("pretrained")(), simulations, seed, solver=solves)
         if simulations:
@@ -104,8 +110,16 @@ def _agent(
             raise InputError(f"{base} has no estimate of who wins, so it cannot search")
         agent: BatchAgent = _loader("zip")(path)
         return agent
-    kind = "onnx" if path.suffix.lower() == ".onnx" else "checkpoint"
-    return NetworkAgent(_loader(kind)(path), simulations, seed, solver=solves)
+    return NetworkAgent(_predictor(path), simulations, seed, solver=solves)
+
+
+def _predictor(path: Path) -> Any:
+    if path.suffix.lower() == ".onnx":
+        return _loader("onnx")(path)
+    stored = read_stored(path)
+    if stored.blueprint.name == GRAPH:  # which needs no torch
+        return GraphPredictor.from_stored(stored, path)
+    return _loader("checkpoint")(path)
 
 
 def split_options(name: str) -> tuple[str, dict[str, Any]]:

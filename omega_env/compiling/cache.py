@@ -34,7 +34,8 @@ def cache_folder() -> Path:
         or os.environ.get("LOCALAPPDATA")
         or os.path.expanduser("~/.cache")
     )
-    return Path(root, "omega-env", digest(sys.version, numba.__version__))
+    checks_bounds = os.environ.get("NUMBA_BOUNDSCHECK")
+    return Path(root, "omega-env", digest(sys.version, numba.__version__, checks_bounds))
 
 
 class KernelCache(NullCache):

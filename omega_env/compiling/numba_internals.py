@@ -21,6 +21,7 @@ __all__ = [
     "cgutils",
     "compile_with_cache",
     "freeze",
+    "processor_features",
     "stack_array",
     "thaw",
     "types",
@@ -43,6 +44,12 @@ def freeze(compiled: CompileResult) -> bytes:
 def thaw(target_context: Any, payload: tuple[Any, ...]) -> CompileResult:
     """The compiled function, from what `freeze` gave once that is unpickled."""
     return CompileResult._rebuild(target_context, *payload)
+
+
+def processor_features(context: Any) -> str:
+    """Those that code is being compiled for, as in "+avx2,-avx512f"."""
+    features: str = context.codegen().magic_tuple()[2]
+    return features
 
 
 def stack_array(context: Any, builder: Any, array_type: Any, length: int) -> Any:

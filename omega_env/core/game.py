@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from omega_env.arrays import Array, Ints, Row, Rows
 from omega_env.core import flow, validity
 from omega_env.core.commentary import Commentary
+from omega_env.core.graph import Graph
 from omega_env.core.grid import ROW_LETTERS, Grid, Matrix
 from omega_env.core.layout import Layout
 from omega_env.core.row import (
@@ -114,6 +115,8 @@ class Game(Sealed):
     fact_planes: tuple[Plane, ...] = ()
     #: The planes that `interface.add_features` fills.
     feature_planes: tuple[Plane, ...] = ()
+    #: What the `graph` network sees, where the game implements `graph.describe_graph`.
+    graph: Graph | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

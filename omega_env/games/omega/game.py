@@ -14,6 +14,7 @@ from omega_env.drawing.scene import Scene, Score
 from omega_env.errors import InputError, true_or_false, unknown, whole_number
 from omega_env.games.omega import board, heuristics, observations, picture, rules
 from omega_env.games.omega.commentary import OmegaCommentary
+from omega_env.games.omega.graph import omega_graph
 from omega_env.games.omega.groups import group_sizes
 from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
 
@@ -65,6 +66,7 @@ class Omega(Game):
             )
         self.fact_planes = observations.fact_planes(players)
         self.feature_planes = observations.feature_planes(players)
+        self.graph = omega_graph(players)
         drawn = board_map is not None
         shaped = {"board_map": grid.to_map()} if drawn else {"size": int(size), "shape": shape}
         super().__init__(

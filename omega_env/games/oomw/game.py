@@ -15,6 +15,7 @@ from omega_env.errors import InputError, unknown, whole_number
 from omega_env.games.oomw import board, heuristics, observations, picture, rules
 from omega_env.games.oomw.board import BEADS
 from omega_env.games.oomw.commentary import OomwCommentary
+from omega_env.games.oomw.graph import GRAPH
 from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, SUPPLY, TO_PLACE, TO_TAKE, TURNS
 from omega_env.plurals import counted
 
@@ -46,6 +47,7 @@ class Oomw(Game):
     }
     fact_planes = observations.FACT_PLANES
     feature_planes = observations.FEATURE_PLANES
+    graph = GRAPH
 
     def __init__(
         self,

@@ -1,3 +1,3 @@
 """Networks, and what trains, stores, plays and exports them."""
 
-from omega_training.models import board  # noqa: F401 - each network registers as it is imported
+from omega_training.models import board, graph  # noqa: F401 - each network registers as it is imported

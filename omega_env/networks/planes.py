@@ -1,0 +1,74 @@
+"""The planes called `graph`: what a game's `describe_graph` says, laid over its grid.
+
+First come the cells' features, which are 0 except at nodes. The rest are called facts, and are
+constant over the board: the observer's colour, the step's features, and the position's.
+"""
+
+import functools
+
+import numpy as np
+
+from omega_env.arrays import Ints, Planes, Row, Rows
+from omega_env.batching.planes import register_planes
+from omega_env.batching.positions import Positions, rows_of
+from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.jit import helper, kernel
+from omega_env.compiling.simd import BLOCK, copy_block
+from omega_env.core.game import Game, Plane
+from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
+from omega_env.core.row import colour_of
+from omega_env.errors import InputError
+from omega_env.networks.trunk import Board
+
+GRAPH = "graph"  # the name of these planes, and of the network that sees them
+
+
+def graph_of(game: Game) -> Graph:
+    if game.graph is None:
+        raise InputError(f"{game.title} has no graph planes, so choose another network or planes")
+    return game.graph
+
+
+@functools.lru_cache(maxsize=64)
+def board_of(game: Game) -> Board:
+    links = game.grid.neighbours(graph_of(game).offsets)
+    return Board(game.grid.square_of.astype(np.uint16), links.astype(np.uint16))
+
+
+def _planes_of(game: Game) -> tuple[Plane, ...]:
+    graph = graph_of(game)
+    observers = (f"observer has colour {colour}" for colour in range(1, game.players + 1))
+    names = *graph.cell_features, *observers, *graph.step_features, *graph.position_features
+    return tuple(Plane(name, -LIMIT, LIMIT) for name in names)
+
+
+@helper
+def describe(rules: Rules, row: Row, observer: int, planes: Planes, first_fact: int) -> None:
+    """Fill `planes[square]`, with the facts on the first cell only."""
+    flat = planes.flat
+    for index in range(planes.size):
+        flat[index] = 0
+    facts = planes[rules.square_of[0], first_fact:]
+    facts[colour_of(rules, row, observer) - 1] = ONE
+    describe_graph(rules, row, planes, facts[rules.players :])
+
+
+@kernel
+def _paint(rules: Rules, rows: Rows, observers: Ints, planes: Planes, first_fact: int) -> None:
+    for game in range(len(rows)):
+        describe(rules, rows[game], observers[game], planes[game], first_fact)
+        facts = planes[game, rules.square_of[0], first_fact:]
+        for cell in range(1, rules.cells):
+            copy = planes[game, rules.square_of[cell], first_fact:]
+            for first in range(0, len(facts), BLOCK):
+                start = min(first, len(facts) - BLOCK)
+                copy_block(facts, start, copy, start)
+
+
+def _paint_graphs(positions: Positions, observers: Ints, out: Planes) -> None:
+    game = positions.game
+    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
+    _paint(game.rules, rows_of(positions), observers, by_square, len(graph_of(game).cell_features))
+
+
+register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)

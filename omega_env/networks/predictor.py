@@ -1,0 +1,108 @@
+"""A trained `graph` network behind an agent, with no torch."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from omega_env.arrays import Array, Floats, Rows, Streams
+from omega_env.batching.threads import map_slices, usable_cores
+from omega_env.core.game import Game
+from omega_env.errors import InputError
+from omega_env.networks import evaluator
+from omega_env.networks.planes import GRAPH
+from omega_env.networks.spares import Spares
+from omega_env.networks.stored import Stored, check_fits
+from omega_env.search import gumbel
+from omega_env.search.gumbel_trees import Forest
+
+_LEAST_CELLS = 2048  # for a thread: valuing fewer takes no longer than waking it
+_CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
+
+
+def _threads() -> int:
+    """Pools of workers set this variable, since their processes already fill the cores."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked)) if asked.isdecimal() else usable_cores()
+
+
+class GraphPredictor:
+    """Plays every board of the game that `arrays`, a network's weights, were trained on."""
+
+    planes = GRAPH
+
+    def __init__(self, arrays: Mapping[str, Array], game: Game, name: object) -> None:
+        self._arrays = {key: np.array(array) for key, array in arrays.items()}
+        self._weights = evaluator.make_weights(arrays)
+        self._trained_on, self._name = game, name
+        self.home_game: Game | None = game
+        self._desks: Callable[[Game], Spares[evaluator.Desk]]
+        self._desks = functools.lru_cache(maxsize=16)(lambda game: Spares())
+
+    @classmethod
+    def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
+        shapes = {key: array.shape for key, array in stored.weights.items()}
+        try:
+            fits = shapes == evaluator.weight_shapes(stored.game, **stored.blueprint.options)
+        except (TypeError, InputError):
+            fits = False
+        if not fits or stored.blueprint.planes != GRAPH:
+            raise InputError(f"{name} is damaged: its description does not match its weights")
+        return cls(stored.weights, stored.game, name)
+
+    def check(self, game: Game) -> None:
+        check_fits(self._trained_on, game, self._name)
+
+    def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
+        logits = np.empty((len(rows), game.actions), np.float32)
+        by_player = np.empty((len(rows), game.players), np.float32)
+
+        def evaluate_part(desk: evaluator.Desk, part: slice) -> None:
+            outputs = logits[part], by_player[part]
+            evaluator.evaluate_games(game.rules, self._weights, desk, rows[part], *outputs)
+
+        self._spread(game, evaluate_part, len(rows), 1)
+        return logits, by_player
+
+    def search(
+        self, game: Game, rows: Rows, streams: Streams, settings: gumbel.Settings
+    ) -> gumbel.SearchResult:
+        grow = functools.partial(self._grow, game, settings.simulations)
+        return gumbel.search_by(game, rows, streams, grow, settings)
+
+    def _grow(
+        self, game: Game, simulations: int, forest: Forest, roots: Rows, streams: Streams
+    ) -> None:
+        most = _CELLS_AT_ONCE // game.cells
+
+        def grow_part(desk: evaluator.Desk, part: slice) -> None:
+            leaf = evaluator.Leaf(
+                roots[0].copy(),
+                gumbel.make_paths(forest, 1)[0],
+                np.empty(game.actions, np.float32),
+                np.empty(game.players, np.float32),
+            )
+            given = game.rules, self._weights, desk, forest, roots, streams, leaf
+            evaluator.simulate(*given, part.start, part.stop, most)
+
+        for _ in range(0, 1 + simulations, most):
+            self._spread(game, grow_part, len(roots), simulations)
+
+    def _spread(
+        self, game: Game, job: Callable[[evaluator.Desk, slice], None], count: int, cost: int
+    ) -> None:
+        """Share `count` games between threads. Each takes `cost` runs of the network."""
+        self.check(game)
+        desks = self._desks(game)
+
+        def run(part: slice) -> None:
+            with desks.borrow(lambda: evaluator.make_desk(game, self._weights)) as desk:
+                job(desk, part)
+
+        least = max(1, _LEAST_CELLS // (game.cells * cost))
+        map_slices(run, count, _threads() if count >= 2 * least else 1, least)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphPredictor, (self._arrays, self._trained_on, self._name)

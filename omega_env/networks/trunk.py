@@ -1,0 +1,153 @@
+"""The part of the `graph` network that works node by node, for one position at a time.
+
+Each node has a row of `width` numbers:
+
+    row = relu(features @ stem + bias)
+    row += relu(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
+    logit = row . query
+
+The middle line is one hop, and `top` is the greatest of all rows, number by number. `query` comes
+from the step's features. A whole position fits in the processor's cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from omega_env.arrays import Array, Floats, Planes
+from omega_env.compiling.jit import helper, inlined
+from omega_env.compiling.vectors import (
+    LANES,
+    Vector,
+    aligned_zeros,
+    if_greater,
+    load,
+    multiply,
+    splat,
+    store,
+    sum_lanes,
+)
+from omega_env.core.graph import ONE
+
+
+class Trunk(NamedTuple):
+    stem: Floats  # (cell features, width)
+    hops: Floats  # (hops, width, 2 * width): `own`, and `sent` beside it
+    pools: Floats  # (hops, width, width)
+    biases: Floats  # (1 + hops, width)
+
+
+class Board(NamedTuple):
+    square_of: Array  # (cells,)
+    links: Array  # (cells, offsets): a cell, or the number of cells where there is none
+
+
+class Work(NamedTuple):
+    """One thread's memory. Nodes are numbered in the order of their cells."""
+
+    cell_of: Array  # by node
+    node_of: Array  # by cell; the number of cells where there is no node
+    links: Array  # by node
+    inputs: Floats  # (nodes, cell features)
+    rows: Floats  # (hops + 1, nodes, width): before each hop, and after the last
+    tops: Floats  # (hops + 1, width)
+    messages: Floats  # (nodes + 1, 2 * width); the last row stays 0, for missing links
+    shift: Floats  # (1, width)
+    d_shift: Floats  # (1, width), for training
+    d_rows: Floats  # (nodes, width), for training
+
+
+def make_work(trunk: Trunk, board: Board) -> Work:
+    cells, (features, width), layers = len(board.square_of), trunk.stem.shape, len(trunk.hops) + 1
+    return Work(
+        np.zeros(cells + 1, np.uint16),
+        np.full(cells + 1, cells, np.uint16),
+        np.zeros_like(board.links),
+        aligned_zeros(cells, features),
+        aligned_zeros(layers, cells, width),
+        aligned_zeros(layers, width),
+        aligned_zeros(cells + 1, 2 * width),
+        aligned_zeros(1, width),
+        aligned_zeros(1, width),
+        aligned_zeros(cells, width),
+    )
+
+
+@inlined
+def _larger(one: Vector, other: Vector) -> Vector:
+    return if_greater(one, other, one, other)
+
+
+@inlined
+def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Vector:
+    total = load(matrix, links[node, 0], column)
+    for link in range(1, links.shape[1]):
+        total += load(matrix, links[node, link], column)
+    return total
+
+
+@inlined
+def _read_nodes(board: Board, planes: Planes, work: Work) -> int:
+    cells, features, nodes = len(board.square_of), work.inputs.shape[1], 0
+    for cell in range(cells):
+        is_node = planes[board.square_of[cell], 0] != 0
+        work.cell_of[np.uint64(nodes)] = cell
+        work.node_of[cell] = cells + (nodes - cells) * is_node
+        nodes += is_node
+    for node in range(nodes):
+        cell = work.cell_of[node]
+        for link in range(board.links.shape[1]):
+            work.links[node, link] = work.node_of[board.links[cell, link]]
+        for first in range(0, features, LANES):
+            column = min(first, features - LANES)
+            found = load(planes, board.square_of[cell], column)
+            store(work.inputs, node, column, found * splat(1 / ONE))
+    return nodes
+
+
+@helper
+def run_trunk(trunk: Trunk, board: Board, planes: Planes, work: Work) -> int:
+    """Fill `work` from one position's `planes[square]`, and return its number of nodes."""
+    nodes, width, zero = _read_nodes(board, planes, work), trunk.stem.shape[1], splat(0.0)
+    rows = work.rows[0]
+    multiply(work.inputs[:nodes], trunk.stem, rows)
+    for column in range(0, width, LANES):
+        shift, top = load(trunk.biases, 0, column), zero
+        for node in range(nodes):
+            row = _larger(load(rows, node, column) + shift, zero)
+            store(rows, node, column, row)
+            top = _larger(row, top)
+        store(work.tops, 0, column, top)
+
+    for hop in range(len(trunk.hops)):
+        before, rows = work.rows[hop], work.rows[hop + 1]
+        multiply(before[:nodes], trunk.hops[hop], work.messages)
+        multiply(work.tops[hop : hop + 1], trunk.pools[hop], work.shift)
+        for column in range(0, width, LANES):
+            shift, top = load(work.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
+            for node in range(nodes):
+                own = load(work.messages, node, column) + shift
+                sent = sum_linked(work.links, node, work.messages, width + column)
+                row = load(before, node, column) + _larger(own + sent, zero)
+                store(rows, node, column, row)
+                top = _larger(row, top)
+            store(work.tops, hop + 1, column, top)
+    return nodes
+
+
+@helper
+def read_out(query: Floats, work: Work, nodes: int, logits: Floats, pooled: Floats) -> None:
+    """Write each node's logit at its cell, and the rows' sum and top in `pooled`."""
+    last, width = len(work.rows) - 1, work.shift.shape[1]
+    rows = work.rows[last]
+    for node in range(nodes):
+        product = splat(0.0)
+        for column in range(0, width, LANES):
+            product += load(rows, node, column) * load(query, 0, column)
+        logits[work.cell_of[node]] = sum_lanes(product)
+    for column in range(0, width, LANES):
+        total = splat(0.0)
+        for node in range(nodes):
+            total += load(rows, node, column)
+        store(pooled, 0, column, total)
+        store(pooled, 1, column, load(work.tops, last, column))
