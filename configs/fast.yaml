@@ -1,0 +1,10 @@
+# Two-player Omega by self-play with the graph network: the quickest way to a strong agent.
+algorithm: selfplay
+game: {name: omega, size: 5}
+steps: 1_600_000
+learning_rate: {0: 1.5e-3, 30_000: 5e-3, 640_000: 5e-3, 1_600_000: 1.5e-4}
+checkpoint_every: 400_000
+network: {name: graph, options: {width: 32, hops: 2}}
+evaluation: {every: 400_000, games: 100, opponents: [random, heuristic]}
+selfplay:
+  entropy_weight: {0: 0.45, 1_600_000: 0.13}

@@ -1,0 +1,168 @@
+"""The learner that plays every seat, and the graph network under each algorithm."""
+
+import numpy as np
+import pytest
+import torch
+
+import omega_training
+from omega_env import InputError, Position, make_agent, make_game
+from omega_env.arena import play_match
+from omega_env.batching.paying import Payer
+from omega_env.cli import main
+from omega_env.core.row import PLAYER
+from omega_training.algorithms.selfplay.table import Table
+from omega_training.algorithms.selfplay.targets import advantages, by_player, by_seat
+from tests.training import runs
+
+GRAPH = {"name": "graph", "options": {"width": 16, "hops": 1}}
+SMALL = {
+    "algorithm": "selfplay",
+    "game": {"size": 3},
+    "steps": 768,
+    "network": GRAPH,
+    "evaluation": {"every": 384, "games": 4, "opponents": ["random"]},
+    "selfplay": {
+        "boards": [{"games": 16}, {"games": 8, "options": {"size": 4, "pie_rule": True}}],
+        "batch_size": 48,
+        "win_share": 0.3,
+        "curriculum": [
+            {"opponents": {"random": 1, "greedy": 1}},
+            {"from_step": 192, "opponents": {"self": 2, "heuristic": 1}},
+        ],
+    },
+}
+ONE_BOARD = {"selfplay.boards": [{"games": 16}]}
+
+
+def train(folder, **overrides):
+    overrides = {key.replace("__", "."): value for key, value in overrides.items()}
+    return omega_training.train(SMALL, folder, overrides=overrides)
+
+
+@pytest.mark.parametrize("blend", [0, 0.6, 1])
+def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
+    rng, steps = np.random.default_rng(0), 7
+    estimates, rewards = rng.normal(size=(steps + 1, 5, 3)), rng.normal(size=(steps, 5, 3))
+    ended = rng.random((steps, 5)) < 0.25
+    found = advantages(estimates, rewards, ended, blend)
+    for step, game in np.ndindex(steps, 5):
+        last = next((t for t in range(step, steps) if ended[t, game]), steps - 1)
+        returns = [
+            rewards[step : end + 1, game].sum(0) + estimates[end + 1, game] * (not ended[end, game])
+            for end in range(step, last + 1)
+        ]
+        weights = [(1 - blend) * blend**n for n in range(last - step)] + [blend ** (last - step)]
+        assert found[step, game] == pytest.approx(np.dot(weights, returns) - estimates[step, game])
+
+
+def test_seats_count_from_the_mover():
+    seats, movers = np.array([[10, 11, 12]]), np.array([2])
+    assert by_player(seats, movers).tolist() == [[11, 12, 10]]
+    assert by_seat(by_player(seats, movers), movers).tolist() == seats.tolist()
+
+
+@pytest.mark.parametrize("players", [2, 3, 4])
+def test_a_table_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(players):
+    game, rng = make_game("omega", size=3, players=players), np.random.default_rng(0)
+    table = Table(game, 12, Payer(game, "margin", True), [None, make_agent("greedy")])
+    table.prepare(rng, np.array([1, 1]))
+    agent, finished = make_agent("random", 0), 0
+    for _ in range(40):
+        against = table.rivals == 1
+        assert (table.rows[against, PLAYER] == table.seats[against]).all()
+        before = [Position(game, row.copy()) for row in table.rows]
+        actions = np.array(agent.act_batch(before))
+        outcome = table.step(actions)
+        for index in np.flatnonzero(~against):
+            after = before[index].copy().play(actions[index])
+            leads = [
+                [game.margin(s[p], max(s[:p] + s[p + 1 :])) for p in range(players)]
+                for s in (before[index].scores(), after.scores())
+            ]
+            assert outcome.rewards[index] == pytest.approx(np.diff(leads, axis=0)[0], abs=1e-5)
+            assert outcome.ended[index] == after.is_over
+            assert outcome.winners[index] == (after.winner if after.is_over else -1)
+            finished += after.is_over
+    assert finished > 5
+    assert len(table.wins) > 5
+
+
+def test_a_resumed_run_equals_an_unbroken_one_on_other_threads(tmp_path):
+    train(tmp_path / "whole", threads=1)
+    train(tmp_path / "halves", steps=384, threads=2)
+    assert runs.resume(tmp_path / "halves", "steps=768") == 0
+    assert runs.contents(tmp_path / "halves") == runs.contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("game", [{"name": "oomw"}, {"size": 3, "players": 4}])
+def test_it_trains_on_other_games_and_logs_its_figures(game, tmp_path):
+    run = train(tmp_path / "run", game=game, **ONE_BOARD)
+    assert {"entropy", "value_loss", "win_loss", "win_rate", "wins/random"} <= {
+        key for row in run.history for key in row
+    }
+
+
+def test_it_learns_to_beat_greedy_from_self_play_alone(tmp_path):
+    settings = {"boards": [{"games": 128}], "batch_size": 128, "entropy_weight": 0.2}
+    run = train(
+        tmp_path / "run",
+        game={"size": 4},
+        steps=40_000,
+        learning_rate=1e-2,
+        evaluation__every=40_000,
+        selfplay=settings,
+    )
+    assert play_match(make_game("omega", size=4), run.agent(), "greedy", 100, seed=1000).wins >= 85
+
+
+def test_it_trains_the_convolutional_network_too(tmp_path):
+    run = train(tmp_path / "run", network={"channels": 4, "blocks": 1}, steps=192)
+    assert run.history[-1]["win_loss"] > 0
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+def test_the_graph_network_trains_under_the_other_algorithms(algorithm, tmp_path):
+    run = runs.run(tmp_path / "run", algorithm, network=GRAPH, steps=256)
+    start = runs.run(tmp_path / "start", algorithm, network=GRAPH, steps=1, learning_rate=0)
+    position = Position(make_game("omega", size=5)).play(3)
+    trained, untrained = (one.agent("latest").analyse(position).policy for one in (run, start))
+    assert np.abs(trained - untrained).max() > 1e-5
+
+
+@pytest.mark.slow
+def test_an_exported_graph_network_plays_as_its_checkpoint_does(tmp_path):
+    train(tmp_path / "run")
+    out = tmp_path / "run.onnx"
+    assert main(["export", str(tmp_path / "run"), "--out", str(out), "--size=4", "--pie-rule"]) == 0
+    position = Position.from_moves(make_game("omega", size=4, pie_rule=True), [3, 9])
+    for found, expected in zip(
+        *(make_agent(p).analyse(position) for p in (out, tmp_path / "run")), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"planes": "plain"}, "sees the planes 'graph'"),
+        ({"selfplay.win_share": 2}, "fraction from 0 to 1"),
+        ({"selfplay.curriculum": [{"opponents": {"slef": 1}}]}, "unknown agent 'slef'"),
+        ({"selfplay.boards": [{"options": {"players": 3}}]}, "with 2 players, not Omega with 3"),
+        ({"selfplay.boards": [{"games": 10**6}], "selfplay.rollout": 4096}, "selfplay.boards"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(overrides, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        train(tmp_path / "run", **overrides)
+    assert not (tmp_path / "run").exists()
+
+
+def test_it_leaves_torchs_threads_alone(tmp_path):
+    seen = []
+
+    class Watch(omega_training.Callback):
+        def on_iteration(self, run, figures):
+            seen.append(torch.get_num_threads())
+
+    omega_training.train(SMALL, tmp_path / "run", overrides={"threads": 2}, callbacks=[Watch()])
+    assert set(seen) == {2}
