@@ -18,17 +18,15 @@ def main() -> None:
 
     if args.only != "scaling":
         print(
-            "| work, per second | omega-env | peer | peer's rate | ratio | aim |\n"
-            + "| --- " * 6
-            + "|"
+            "| work, per second | omega-env | peer | peer's rate | ratio |\n" + "| --- " * 5 + "|"
         )
         results = []
         for comparison in comparisons():
             results.append(result := measure(comparison, args.rounds))
             rates = f"{short(result.ours)} | {result.peer} | {short(result.theirs)}"
-            print(
-                f"| {result.work} | {rates} | {result.ratio:.2f}× | {result.target}× |", flush=True
-            )
+            print(f"| {result.work} | {rates} | {result.ratio:.2f}× |", flush=True)
+        for missed in (result for result in results if result.ratio < result.target):
+            print(f"\n{missed.work} v {missed.peer} is below its aim of {missed.target:.2g}×.")
         args.chart.parent.mkdir(parents=True, exist_ok=True)
         chart.draw(results, args.chart)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks import ours, peers, union_find
+from benchmarks import jax_step, ours, peers, states, union_find
 from benchmarks.timing import Comparison
 from omega_env import omega_v0
 
@@ -21,6 +21,9 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison(work, "Pgx Hex 11×11", batch, peers.pgx_loop("hex", _GAMES, 100), 5)
     fill = ours.fill_outputs("omega", _GAMES, _WHOLE_GAME, size=7)
     yield Comparison(work, "only filling the outputs", batch, fill, 0.4)
+    rounds = states.search_rounds("omega", _GAMES, _WHOLE_GAME, size=7)
+    yield Comparison("Gather, `set_state` and step, side 7", "a plain step", rounds, batch, 1 / 3)
+    yield jax_step.comparison()
 
     batch, peer = ours.batch_loop("oomw", _GAMES, 200), peers.pgx_loop("connect_four", _GAMES, 20)
     yield Comparison("Batch steps, Oomw", "Pgx connect four", batch, peer, 2)

@@ -1,96 +1,147 @@
-"""Seconds of training until 95% against `greedy`: the quickstart preset, and stock MaskablePPO.
+"""The `fast` preset beside `quickstart`, and `expert` beside `pretrained`, in one run.
 
-Evaluation is off the clock for both, on the same 400 games.
+Evaluation is off the clock, and the first use of each compiles before anything is timed.
 """
 
 import argparse
-import functools
+import contextlib
+import subprocess
+import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv
+import numpy as np
 
-from omega_env.agents.network import NetworkAgent
-from omega_env.arena import play_match
-from omega_training.adapters.sb3_zip import load_zip_agent
-from omega_training.algorithms.ppo.learner import PpoLearner
+import omega_env
+import omega_training
+from benchmarks import chart
+from benchmarks.ours import vector_loop
+from benchmarks.timing import Work, median_rates, short
+from omega_env.agents.network import evaluate
+from omega_env.arrays import Floats, Rows
+from omega_env.core.rng import FOR_AGENTS, make_streams
+from omega_env.search import gumbel
 from omega_training.config import load_config
-from omega_training.models.hardware import choose_precision
-from omega_training.models.predictor import TorchPredictor
 from omega_training.preset_files import presets
-from omega_training.runs.start import first_checkpoint
+from omega_training.pretrained import PretrainedPredictor
 
-_TARGET = 0.95
+_OPPONENTS = ["heuristic", "pretrained"]
+_POINTS = 8  # on each curve
+_SHORT_RUN = 1 / 16  # of a preset, for the runs beside a busy process
+_UNMEASURED = {"every": 10**9, "games": 2, "opponents": ["random"]}
 
-
-def _race(name: str, train: Callable[[], int], agent: Callable[[], Any], limit: float) -> float:
-    seconds = steps = best = 0.0
-    while seconds < limit and best < _TARGET:
-        started = time.perf_counter()
-        steps += train()
-        seconds += time.perf_counter() - started
-        result = play_match("omega", agent(), "greedy", 400, seed=1000)
-        best = max(best, result.wins / result.games)
-    print(f"{name}: {best:.1%} after {seconds:.1f} s and {steps:,.0f} steps", flush=True)
-    return seconds
+History = list[dict[str, float]]
 
 
-def quickstart(seed: int, limit: float) -> None:
-    config = load_config(presets()["quickstart"], [f"seed={seed}"])
-    start = first_checkpoint(config)
-    start.network.precision = choose_precision(config.precision, start.network.device)
-    learner = PpoLearner(config, start.game, start.network)
-    steps, in_env = 0, 0.0
-
-    def timed(method: Callable[..., Any], *arguments: Any) -> Any:
-        nonlocal in_env
-        started = time.perf_counter()
-        result = method(*arguments)
-        in_env += time.perf_counter() - started
-        return result
-
-    def train() -> int:
-        nonlocal steps
-        taken = learner.iterate(steps, seed + steps)[0]
-        steps += taken
-        return taken
-
-    for name in ("step_wait", "action_masks"):
-        setattr(learner.env, name, functools.partial(timed, getattr(learner.env, name)))
-    agent = NetworkAgent(TorchPredictor(start.network, start.game))
-    seconds = _race(f"quickstart, seed {seed}", train, lambda: agent, limit)
-    started = time.perf_counter()
-    while steps < config.steps:
-        train()
-    share = in_env / (seconds + time.perf_counter() - started)
-    print(f"  over the whole preset, the environment and its opponents take {share:.1%}")
+def _train(preset: str, share: float = 1, **overrides: Any) -> History:
+    steps = max(1, int(share * load_config(presets()[preset]).steps))
+    every = {"every": max(1, steps // _POINTS), "games": 200, "opponents": _OPPONENTS}
+    settings = {"steps": steps, "evaluation": every, **overrides}
+    with tempfile.TemporaryDirectory() as folder:
+        return omega_training.train(preset, folder, overrides=settings, progress=False).history
 
 
-def stock(limit: float, envs: int = 8, **options: Any) -> None:
-    make = functools.partial(gymnasium.make, "omega_env/Omega-v0", opponent="greedy", **options)
-    model = MaskablePPO("MlpPolicy", DummyVecEnv([make] * envs), seed=0)
+def _seconds_of_a_short_run(preset: str) -> float:
+    return _train(preset, _SHORT_RUN, evaluation=_UNMEASURED)[-1]["seconds"]
 
-    def train() -> int:
-        model.learn(model.n_steps * envs, reset_num_timesteps=False)
-        return model.n_steps * envs
 
-    def agent() -> Any:
-        with tempfile.TemporaryDirectory() as folder:
-            model.save(path := Path(folder, "model.zip"))
-            return load_zip_agent(path)
+@contextlib.contextmanager
+def _busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
-    _race(f"stock MaskablePPO, options {options}", train, agent, limit)
+
+def training(chart_file: Path) -> Iterator[tuple[str, str]]:
+    histories = {}
+    for preset in ("quickstart", "fast"):
+        _train(preset, 0, evaluation=_UNMEASURED)
+        histories[preset] = _train(preset)
+        alone = _seconds_of_a_short_run(preset)
+        with _busy_process():
+            slowed = _seconds_of_a_short_run(preset) / alone
+        last = histories[preset][-1]
+        rate = short(last["steps"] / last["seconds"])
+        yield f"`{preset}`: training time", f"{last['seconds']:.0f} s, at {rate} steps a second"
+        yield f"`{preset}`: time beside one busy process, over time alone", f"{slowed:.2f}×"
+    old, new = (history[-1] for history in histories.values())
+    time = new["seconds"] / old["seconds"]
+    yield "`fast` over `quickstart`: training time", f"{time:.2f}×"
+    yield "`fast` over `quickstart`: steps a second", f"{new['steps'] / old['steps'] / time:.1f}×"
+    chart.draw_learning(histories, _OPPONENTS, chart_file)
+
+
+def _some_positions() -> list[omega_env.Position]:
+    """Through one game on side 5, up to where the solver would take over."""
+    agent, position = (
+        omega_env.make_agent("heuristic", 0),
+        omega_env.Position(omega_env.make_game()),
+    )
+    return [position.play(agent.act(position)).copy() for _ in range(44)][3::10]
+
+
+def _searching(name: str, simulations: int) -> Work:
+    agent, positions = omega_env.make_agent(f"{name}:{simulations}", 0), _some_positions()
+    return lambda: simulations * len([agent.act(position) for position in positions])
+
+
+def _searching_leaf_by_leaf(simulations: int) -> Work:
+    """`pretrained:N` with a call of the network for each leaf."""
+    predictor, positions = PretrainedPredictor(), _some_positions()
+    game, settings = positions[0].game, gumbel.Settings(simulations, 16, 1.0, 0.0)
+
+    def one_by_one(rows: Rows) -> tuple[Floats, Floats]:
+        logits, wins = zip(*(evaluate(predictor, game, row[None]) for row in rows), strict=True)
+        return np.concatenate(logits), np.concatenate(wins)
+
+    def work() -> int:
+        for position in positions:
+            streams = make_streams([0], FOR_AGENTS)
+            gumbel.search(game, position.row[None], streams, one_by_one, settings)
+        return simulations * len(positions)
+
+    return work
+
+
+def playing(rounds: int) -> Iterator[tuple[str, str]]:
+    searches = (
+        _searching("expert", 2000),
+        _searching("pretrained", 200),
+        _searching_leaf_by_leaf(200),
+    )
+    new, batched, single = median_rates(searches, rounds)
+    yield "`expert:2000`: simulations a second, on one position", short(new)
+    for name, old in (("", batched), (", with its leaves one by one", single)):
+        yield f"`pretrained:200`{name}", f"{short(old)}; `expert` makes {new / old:.1f}× that"
+        yield (
+            f"a step of `expert:2000` over one of `pretrained:200`{name}",
+            f"{10 * old / new:.2f}×",
+        )
+    vectors = [
+        vector_loop("vector_entry_point", opponent=name) for name in ("expert", "pretrained")
+    ]
+    new, old = median_rates(vectors, rounds)
+    yield "vector env steps a second against `pretrained`", short(old)
+    yield "the same against `expert`", f"{short(new)}, which is {new / old:.1f}×"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
+    parser.add_argument("--chart", type=Path, default=Path("build/learning.png"))
+    parser.add_argument("--only", choices=("training", "playing"))
+    args = parser.parse_args()
+    args.chart.parent.mkdir(parents=True, exist_ok=True)
+    parts = {"training": training(args.chart), "playing": playing(args.rounds)}
+    print("| what | measured |\n| --- | --- |")
+    for name in [args.only] if args.only else parts:
+        for what, figure in parts[name]:
+            print(f"| {what} | {figure} |", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
-    parser.add_argument("--seconds", type=float, default=180, help="when a learner gives up")
-    limit = parser.parse_args().seconds
-    quickstart(0, limit)
-    stock(limit)
-    stock(limit, features=True, flat=True, reward="margin", shaped=True)
+    main()

@@ -74,8 +74,8 @@ def fill_outputs(game: str, games: int, steps: int, **options: Any) -> Work:
     return work
 
 
-def vector_loop(mode: str, games: int = 256, steps: int = 31) -> Work:
-    env = gymnasium.make_vec("omega_env/Omega-v0", games, mode, opponent="greedy")
+def vector_loop(mode: str, games: int = 256, steps: int = 31, opponent: str = "greedy") -> Work:
+    env = gymnasium.make_vec("omega_env/Omega-v0", games, mode, opponent=opponent)
     info, rng, script = env.reset(seed=0)[1], np.random.default_rng(0), []
     for _ in range(steps):
         script.append(random_legal(info["action_mask"], rng))

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import jax
-import numpy as np
 import pgx
 import pyspiel
 from pettingzoo.classic.connect_four import connect_four
 
-from benchmarks.ours import aec_loop, random_legal
+from benchmarks.jax_step import step_loop
+from benchmarks.ours import aec_loop
 from benchmarks.timing import Work
 
 
@@ -18,22 +17,7 @@ def pettingzoo_loop() -> Work:
 
 def pgx_loop(name: Any, games: int, steps: int) -> Work:
     """Pgx is spared restarting its games, and is waited for only after the last step."""
-    env, rng = pgx.make(name), np.random.default_rng(0)
-    step = jax.jit(jax.vmap(env.step))
-    start = state = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
-    script = []
-    for _ in range(steps):
-        script.append(jax.device_put(random_legal(np.asarray(state.legal_action_mask), rng)))
-        state = step(state, script[-1])
-
-    def work() -> int:
-        state = start
-        for actions in script:
-            state = step(state, actions)
-        jax.block_until_ready(state)
-        return games * steps
-
-    return work
+    return step_loop(pgx.make(name), games, steps)
 
 
 def open_spiel_search(simulations: int) -> Work:
