@@ -2,6 +2,8 @@ import pytest
 
 from omega_env import InputError
 from omega_training.config import dump_config, load_config
+from omega_training.config.problems import config_keys
+from omega_training.config.reference import config_reference
 from omega_training.preset_files import presets
 from omega_training.settings.values import value_at
 
@@ -137,3 +139,8 @@ def test_an_empty_section_means_its_defaults(load):
 
 def test_a_schedule_is_straight_between_its_points_and_flat_beyond():
     assert [value_at({10: 1.0, 20: 3.0}, step) for step in (0, 15, 99)] == [1, 2, 3]
+
+
+def test_the_reference_describes_every_key_with_its_default_and_limit():
+    assert [key for key, field in config_keys().items() if not field.description] == []
+    assert "| `ppo.epochs` | `1` | 1,000 | Passes over each rollout. |" in config_reference()
