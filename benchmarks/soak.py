@@ -50,6 +50,14 @@ _LEARNERS: dict[str, dict[str, Any]] = {
         **_SMALL,
         "alphazero": {"boards": [{"games": 8}], "simulations": 3, "replay_size": 300, "reuse": 1},
     },
+    "selfplay": {
+        "network": {"name": "graph", "options": {"width": 16, "hops": 1}},
+        "selfplay": {
+            "boards": [{"games": 16}],
+            "batch_size": 64,
+            "curriculum": [{"opponents": {"self": 3, "greedy": 1}}],
+        },
+    },
 }
 _ARENA = ["arena", "random", "greedy", "uct:20", "--size", "3", "--games", "200"]
 

@@ -57,12 +57,15 @@ class Faulty(ByCell):
             "short": lambda: (logits[:, 1:], values),
             "one value": lambda: (logits, values[:, 0]),
             "no values": lambda: logits,
+            "branches on data": lambda: (logits, values if logits.sum() > 0 else -values),
             "nan": lambda: (logits * math.nan, values),
             "channels first": lambda: self.body(planes),
         }[self.fault]()
 
 
 class Drift(omega_training.Section):
+    """A random walk."""
+
     stride: float = pydantic.Field(0.01, gt=0, description="How far the weights move.")
 
 

@@ -45,6 +45,13 @@ SETTINGS = {
             "reuse": 1,
         },
     },
+    "selfplay": {
+        **_COMMON,
+        "algorithm": "selfplay",
+        "steps": 512,
+        "network": {"name": "graph", "options": {"width": 16, "hops": 1}},
+        "selfplay": {"boards": [{"games": 16}], "rollout": 8, "batch_size": 64},
+    },
 }
 
 

@@ -21,7 +21,11 @@ from omega_env.batching.planes import observer_for
 from omega_env.cli import main
 from omega_training.models.board import BoardNetwork, NetworkShape
 from omega_training.models.checkpoint import BEST, Checkpoint, save_checkpoint
+from omega_training.models.export import to_onnx
+from omega_training.models.model import Model
+from omega_training.models.networks import make_blueprint
 from omega_training.models.predictor import load_predictor
+from tests.training import own  # noqa: F401 - it registers its networks
 
 # Written by the first release. Never replace it: add another beside it.
 SAMPLE = Path(__file__).with_name("samples") / "format-1.onnx"
@@ -228,6 +232,15 @@ def test_a_bad_file_gets_one_line(tmp_path, capfd, make_contents, cause):
     with pytest.raises(InputError, match=cause) as raised:
         make_agent(path)
     assert str(path) in str(raised.value)
+    assert "\n" not in str(raised.value)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_network_that_torch_cannot_trace_gets_one_line(capfd):
+    game = make_game("omega", size=2)
+    model = Model.build(game, make_blueprint("faulty", {"fault": "branches on data"}, None))
+    with pytest.raises(InputError, match="torch cannot export the network 'faulty'") as raised:
+        to_onnx(model, game)
     assert "\n" not in str(raised.value)
     assert capfd.readouterr() == ("", "")
 

@@ -46,7 +46,7 @@ def _quick(monkeypatch):
 def break_opponent(at_step, error):
     class Saboteur(omega_training.Callback):
         def on_iteration(self, run, figures):
-            if run.steps == at_step:
+            if run.steps >= at_step:
                 FAULT["error"] = error
 
     return [Saboteur()]
@@ -61,7 +61,7 @@ def visible(folder):
     return (
         runs.contents(folder),
         rows,
-        (summary["steps"], summary["best"], best.steps, best.network.stem.bias.tolist()),
+        (summary["steps"], summary["best"], best.steps, next(best.network.parameters()).tolist()),
         (run.folder.curve.read_bytes(), list(run.snapshots), run.config),
     )
 
@@ -94,12 +94,17 @@ def test_a_kill_at_any_replacement_is_repaired(tmp_path, monkeypatch):
     assert fatal > 8
 
 
-@pytest.mark.parametrize("error", [SystemExit(0), BrokenPipeError(32, "engine closed")])
-def test_an_opponent_that_fails_leaves_a_save_that_resumes_exactly(error, tmp_path, caplog):
-    options = {"ppo__curriculum": [{"opponents": {f"python:{__name__}:opponent": 1}}], "steps": 256}
-    with pytest.raises((type(error), InputError)):
-        runs.run(tmp_path / "run", callbacks=break_opponent(128, error), **options)
-    assert "saved at step 128" in caplog.text
+@pytest.mark.parametrize(
+    ("algorithm", "error"), [("ppo", SystemExit(0)), ("selfplay", BrokenPipeError(32, "closed"))]
+)
+def test_an_opponent_that_fails_leaves_a_save_that_resumes_exactly(
+    algorithm, error, tmp_path, caplog
+):
+    curriculum = [{"opponents": {f"python:{__name__}:opponent": 1}}]
+    options = {"algorithm": algorithm, f"{algorithm}__curriculum": curriculum, "steps": 256}
+    with pytest.raises(type(error)):
+        runs.run(tmp_path / "run", callbacks=break_opponent(1, error), **options)
+    assert f"saved at step {open_run(tmp_path / 'run').history[0]['steps']}," in caplog.text
     FAULT.clear()
     omega_training.train(tmp_path / "run", resume=True)
     assert visible(tmp_path / "run") == visible(runs.run(tmp_path / "whole", **options).path)
@@ -115,9 +120,9 @@ def test_an_evaluation_with_a_forfeit_does_not_replace_the_best(tmp_path):
     assert not is_no_worse({}, old)
 
 
-@pytest.mark.parametrize("rate", [10, 1e3])
-def test_huge_finite_weights_are_never_saved(rate, tmp_path):
-    run = runs.run(tmp_path / "run", steps=128)
+@pytest.mark.parametrize(("algorithm", "rate"), [("ppo", 10), ("ppo", 1e3), ("selfplay", 1e3)])
+def test_huge_finite_weights_are_never_saved(algorithm, rate, tmp_path):
+    run = runs.run(tmp_path / "run", algorithm, steps=128)
     before = visible(run.path)
     with pytest.raises(InputError, match="diverged after step 128"):
         omega_training.train(run, resume=True, overrides={"steps": 512, "learning_rate": rate})
@@ -180,6 +185,7 @@ def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
         ("alphazero", {"alphazero__boards": [{"games": 10**12}]}, "at most 1,000,000 "),
         ("alphazero", {"alphazero__reuse": 1e12}, "at most 1,000 "),
         ("alphazero", {"alphazero__random_opening": 10**30}, "at most 10,000 "),
+        ("selfplay", {"selfplay__boards": [{"games": 10**6}]}, "GB of memory"),
         ("ppo", {"ppo__epochs": 10**12}, "at most 1,000 "),
         ("ppo", {"learning_rate": 1e39}, r"at most 1e\+30"),
     ],

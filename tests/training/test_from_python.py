@@ -13,7 +13,7 @@ import torch
 import omega_training
 from omega_env import InputError, Position, make_agent, make_game
 from omega_training import Callback, Config, open_run
-from omega_training.config import make_config
+from omega_training.config import dump_config, make_config
 from tests.training import runs
 
 
@@ -140,9 +140,10 @@ def test_without_progress_it_reports_through_logging_alone(tmp_path, caplog, cap
 
 
 def test_any_source_gives_the_same_config_and_is_left_unchanged():
-    values, overrides = {"game": {"size": 3}, "ppo": {"envs": 8}}, {"game.players": 3}
+    values, overrides = {"game": {"size": 3}, "ppo": {"envs": 8}}, {"game.players": np.int64(3)}
     configs = [make_config(source, overrides) for source in (values, Config(**values))]
     assert configs[0] == configs[1] == make_config(values, ["game.players=3"])
+    assert "players: 3" in dump_config(configs[0])
     assert values["game"] == {"size": 3}
     game = make_game("omega", size=3, players=3)
     assert make_config({"game": game}, {"seed": 1}).make_game() == configs[0].make_game() == game

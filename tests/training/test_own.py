@@ -19,10 +19,12 @@ from omega_training.models.networks import make_blueprint
 from tests.snippets import ROOT
 from tests.training import own, runs
 
-ONE_BOARD = {"alphazero": {"alphazero__boards": [{"games": 6}]}, "ppo": {}}
+ONE_BOARD = {"alphazero": {"alphazero__boards": [{"games": 6}]}, "ppo": {}, "selfplay": {}}
 
 
-@pytest.mark.parametrize(("algorithm", "optimiser"), [("ppo", "muon"), ("alphazero", "adamw")])
+@pytest.mark.parametrize(
+    ("algorithm", "optimiser"), [("ppo", "muon"), ("alphazero", "adamw"), ("selfplay", "muon")]
+)
 def test_a_network_trains_and_resumes_exactly(algorithm, optimiser, tmp_path):
     options = {"network__name": "dense", "optimiser": optimiser, **ONE_BOARD[algorithm]}
     whole = runs.run(tmp_path / "whole", algorithm, **options)

@@ -6,11 +6,13 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from omega_env import Position, make_agent
 from omega_env.cli import main
 from omega_training.models.checkpoint import load_checkpoint
 from omega_training.preset_files import presets
@@ -203,3 +205,10 @@ def test_without_torch_the_command_says_how_to_get_it():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, "quickstart" in done.stdout) == (2, True)
     assert "pip install '.[train]'" in done.stderr
+
+
+def test_init_takes_an_experts_name(tmp_path):
+    run = runs.run(tmp_path / "run", "selfplay", init="expert-v1", learning_rate=0, steps=1)
+    position = Position.from_moves(run.game, [0, 5])
+    policies = (agent.analyse(position).policy for agent in (run.agent(), make_agent("expert-v1")))
+    np.testing.assert_allclose(*policies, atol=1e-6)

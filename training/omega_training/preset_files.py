@@ -4,7 +4,7 @@ from pathlib import Path
 
 from omega_env.errors import InputError, unknown
 
-_RECOMMENDED = ("fast", "quickstart")
+_RECOMMENDED = ("fast", "strong", "quickstart")
 
 
 def presets() -> dict[str, Path]:

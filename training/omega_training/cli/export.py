@@ -13,13 +13,12 @@ from omega_env.cli.match_arguments import user_path
 from omega_env.errors import InputError, import_extra
 from omega_env.files import write_atomically
 
-_PRETRAINED = "pretrained"
 _SUFFIX = ".onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="CHECKPOINT", help=f"a checkpoint, a run folder, or '{_PRETRAINED}'"
+        "source", metavar="CHECKPOINT", help="a checkpoint, a run folder, 'expert' or 'pretrained'"
     )
     parser.add_argument(
         "--out",
@@ -52,12 +51,14 @@ def run(args: argparse.Namespace) -> None:
         )
     out = _target(args)
     checkpoints = import_extra("omega_training.models.checkpoint", "train")
-    from omega_training.pretrained import pretrained_file
+    from omega_training.pretrained import is_shipped, weights_file
 
-    is_pretrained = source == _PRETRAINED
-    path = pretrained_file(game_from(args)) if is_pretrained else Path(source)
-    checkpoint = checkpoints.load_checkpoint(path)
-    game = game_from(args, None if is_pretrained else checkpoint.game)
+    if is_shipped(source):
+        game = game_from(args)
+        checkpoint = checkpoints.load_checkpoint(weights_file(source, game))
+    else:
+        checkpoint = checkpoints.load_checkpoint(Path(source))
+        game = game_from(args, checkpoint.game)
     model = checkpoint.model.for_game(game, source)
 
     exporter = import_extra("omega_training.models.export", "onnx")

@@ -13,6 +13,7 @@ from omega_env.cli.match_arguments import user_path
 from omega_env.cli.messages import say
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.errors import InputError
+from omega_training.cli.seeds import add_seeds_argument, run_seeds, wants_seeds
 from omega_training.preset_files import config_file, presets, summary
 
 
@@ -36,8 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--resume", action="store_true", help="continue a run from where it stopped"
     )
     parser.add_argument(
-        "--init", metavar="CHECKPOINT", help="start from these weights, a run's, or 'pretrained'"
+        "--init",
+        metavar="CHECKPOINT",
+        help="start from these weights, a run's, 'expert' or 'pretrained'",
     )
+    add_seeds_argument(parser)
     add_pool_arguments(parser)
 
 
@@ -50,7 +54,7 @@ def _list_presets() -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.source is None and not (args.resume and args.out):
-        if args.resume or args.out or args.overrides or args.init:
+        if args.resume or args.out or args.overrides or args.init or args.seeds:
             wanted = "the run folder to resume" if args.resume else "a preset or a config file"
             raise InputError(
                 f"name {wanted}, before any --set; omega train alone lists the presets"
@@ -61,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--init starts a new run, so it cannot go with --resume")
     if not args.resume:
         config_file(args.source)  # a misspelt name need not wait for torch
-    return _train(args)
+    return run_seeds(args) if wants_seeds(args) else _train(args)
 
 
 def _train(args: argparse.Namespace) -> int:

@@ -1,12 +1,12 @@
 """From a file or a dict, and overrides, to a checked config, and back to a file."""
 
-import copy
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pydantic
 
 from omega_env.core.game import Game
@@ -40,9 +40,9 @@ def make_config(source: Source, overrides: Overrides = ()) -> Config:
     """
     if isinstance(source, Config):
         values = source.model_dump(exclude_unset=True) | {"algorithm": source.algorithm}
-        return _checked(values, overrides, Path())
+        return _checked(_plain(values), overrides, Path())
     if isinstance(source, Mapping):
-        return _checked(copy.deepcopy(dict(source)), overrides, Path())
+        return _checked(_plain(source), overrides, Path())
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a config is a preset's name, a file, a dict or a Config, not {source!r}")
     return load_config(config_file(os.path.expanduser(source)), overrides)
@@ -79,11 +79,20 @@ def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Conf
     return config
 
 
+def _plain(value: Any) -> Any:
+    """A copy in the types that YAML holds, since a sweep may give NumPy's numbers and paths."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
     if isinstance(overrides, Mapping):
-        for key, value in overrides.items():
-            is_path = isinstance(value, os.PathLike)
-            yield str(key), os.fspath(value) if is_path else copy.deepcopy(value)
+        yield from ((str(key), _plain(value)) for key, value in overrides.items())
         return
     for assignment in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, text = str(assignment).partition("=")
@@ -142,8 +151,6 @@ def _boards(config: Config) -> Iterator[Board]:
 def _inline_map(options: dict[str, Any], folder: Path) -> None:
     """A run keeps a map itself, so that it does not depend on the file."""
     board_map = options.get("board_map")
-    if isinstance(board_map, os.PathLike):
-        board_map = os.fspath(board_map)
     if isinstance(board_map, str):
         if _FOLDED_MAP.fullmatch(board_map):
             raise InputError(

@@ -15,6 +15,7 @@ from omega_training.config import Config, load_config
 from omega_training.models.checkpoint import load_checkpoint
 from omega_training.models.model import Model
 from omega_training.runs.folder import RunFolder
+from omega_training.runs.isolation import seeded
 
 Figures = dict[str, float]
 
@@ -69,7 +70,7 @@ class Run:
     @functools.cached_property
     def model(self) -> Model:
         """The latest network. In a callback it is the one in training."""
-        return load_checkpoint(self.folder.latest).model
+        return _load_model(self.folder.latest)
 
     def agent(
         self, which: str | int = "best", simulations: int = 0, seed: int | None = None
@@ -91,7 +92,7 @@ class Run:
         else:
             choices = ", ".join(map(repr, ["best", "latest", *self.snapshots]))
             raise InputError(f"the run has no weights {which!r}; choose from {choices}")
-        return NetworkAgent(load_checkpoint(path).model.predictor(path), simulations, seed)
+        return NetworkAgent(_load_model(path).predictor(path), simulations, seed)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -99,6 +100,11 @@ class Run:
     def __repr__(self) -> str:
         state = "finished" if self.is_finished else "unfinished"
         return f"<Run {self.path}: {self.config.algorithm}, {self.steps:,} steps, {state}>"
+
+
+def _load_model(path: Path) -> Model:
+    with seeded(0):  # building it borrows torch's generator, which a run in a thread may hold
+        return load_checkpoint(path).model
 
 
 def open_run(path: str | os.PathLike[str]) -> Run:

@@ -1,7 +1,6 @@
 """The checkpoint that a run starts or resumes from, and the learner that trains it."""
 
 import logging
-from pathlib import Path
 
 from omega_env.errors import InputError
 from omega_env.networks.stored import Blueprint
@@ -11,7 +10,7 @@ from omega_training.models.checkpoint import Checkpoint, Tensors, load_checkpoin
 from omega_training.models.hardware import choose_device, choose_precision
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
-from omega_training.pretrained import pretrained_file
+from omega_training.pretrained import weights_file
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.isolation import seeded
 from omega_training.runs.memory import check_network_fits
@@ -33,7 +32,7 @@ def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
         with seeded(config.seed):
             model = Model.build(game, blueprint)
     else:
-        initial = load_checkpoint(pretrained_file(game) if init == "pretrained" else Path(init))
+        initial = load_checkpoint(weights_file(init, game))
         model = initial.model.for_game(game, init)
         _report_overruled(config, model.blueprint)
     checkpoint = Checkpoint(game, model.network, blueprint=model.blueprint)
@@ -84,6 +83,7 @@ def make_learner(setup: Setup) -> Learner:
 
 def restore(learner: Learner, state: Tensors) -> None:
     try:
-        learner.restore(state)
+        with seeded(0):
+            learner.restore(state)
     except (LookupError, ValueError, RuntimeError) as error:
         raise InputError(f"the run's saved state does not fit its config: {error}") from error

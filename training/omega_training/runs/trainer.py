@@ -75,10 +75,11 @@ def train_in(
             stack.enter_context(folder.locked())
         else:
             folder.check_is_new()
-        if resume and (folder.latest.exists() or folder.best.exists()):
-            config, checkpoint = resumed_checkpoint(config, folder)
-        else:
-            config, checkpoint = first_checkpoint(config)
+        with seeded(config.seed):
+            if resume and (folder.latest.exists() or folder.best.exists()):
+                config, checkpoint = resumed_checkpoint(config, folder)
+            else:
+                config, checkpoint = first_checkpoint(config)
         run = Run(folder, config, checkpoint.game, checkpoint.steps, checkpoint.notes)
         run.model = placed(checkpoint.model, config)
         probe = _checked(run)

@@ -119,8 +119,8 @@ class Config(Section):
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto", description="`auto` is bfloat16 where both the processor and the network have it."
     )
-    threads: Annotated[Count, Field(le=MAX_THREADS)] | None = Field(
-        None, description="Torch's threads. By default it chooses."
+    threads: Count | None = Field(
+        None, le=MAX_THREADS, description="Torch's threads. By default it chooses."
     )
     planes: str | None = Field(
         None, description="The registered planes that the network sees. By default it chooses."
