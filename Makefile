@@ -1,23 +1,33 @@
 PYTHON ?= python3
-BIN := .venv/bin
-PIPELINES := .venv-pipelines/bin
-BENCH := .venv-bench/bin
-RUN := runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+PIPELINES := .venv-pipelines/$(SCRIPTS)
+BENCH := .venv-bench/$(SCRIPTS)
+RUN := runs/fast-$(shell date +%Y%m%d-%H%M%S)
+PYTEST := $(BIN)/pytest --numprocesses auto --ignore tests/pipelines --ignore tests/gpu
 
-.PHONY: quickstart install test test-slow lint test-pipelines bench bench-learner
+.PHONY: quickstart install test test-slow test-pipelines test-gpu lint docs
+.PHONY: bench bench-learner bench-gpu
 
 quickstart: .venv/.train
-	$(BIN)/omega train quickstart --out $(RUN)
+	$(BIN)/omega train fast --out $(RUN)
 	$(BIN)/omega eval $(RUN) random --games 400
-	$(BIN)/omega eval $(RUN) greedy --games 400
+	$(BIN)/omega eval $(RUN) heuristic --games 400
+	$(BIN)/omega eval $(RUN) pretrained --games 400
 
 install: .venv/.dev
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --ignore tests/pipelines -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.dev
-	$(BIN)/pytest --numprocesses auto --ignore tests/pipelines -m slow
+	$(PYTEST) -m slow
+
+test-pipelines: .venv-pipelines/.pipelines
+	$(PIPELINES)/pytest tests/pipelines
+
+test-gpu: .venv/.dev
+	$(BIN)/pytest tests/gpu
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -26,8 +36,8 @@ lint: .venv/.dev
 	$(BIN)/mypy examples
 	$(BIN)/lint-imports
 
-test-pipelines: .venv-pipelines/.pipelines
-	$(PIPELINES)/pytest tests/pipelines
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
 
 bench: .venv-bench/.bench
 	$(BENCH)/python -m benchmarks
@@ -35,10 +45,21 @@ bench: .venv-bench/.bench
 bench-learner: .venv/.train
 	$(BIN)/python -m benchmarks.learner
 
+bench-gpu: .venv/.dev
+	$(BIN)/python -m benchmarks.jax_step --gpu --games 1024 16384
+	$(BIN)/python -m benchmarks.devices
+
+# With TORCH=cpu, uv first fetches torch's small CPU build from PyTorch's own index.
+define install-cpu-torch
+	$(@D)/$(SCRIPTS)/pip install --quiet uv
+	$(@D)/$(SCRIPTS)/uv pip install --python $(@D) --torch-backend cpu --constraint $< torch
+endef
+
 # Each stamp file is named for the extra that it stands for.
 define install-extra
-	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --constraint $< --editable '.[$(@F:.%=%)]'
+	test -x $(@D)/$(SCRIPTS)/pip || $(PYTHON) -m venv $(@D)
+	$(if $(filter cpu,$(TORCH)),$(install-cpu-torch))
+	$(@D)/$(SCRIPTS)/pip install --quiet --constraint $< --editable '.[$(@F:.%=%)]'
 	touch $@
 endef
 

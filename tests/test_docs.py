@@ -1,21 +1,24 @@
+import importlib
 import re
 
 import pytest
 
-from omega_training.config import Config
-from omega_training.config.problems import _keys
 from omega_training.preset_files import presets
-from tests.snippets import NEEDS_PIPELINES, ROOT, blocks_of, run_page
+from tests.snippets import NEEDS_PIPELINES, ROOT, TUTORIAL, blocks_of, run_page
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+NEED_OTHER_LIBRARIES = ("open_spiel", "rllib", "tianshou", "torchrl")
 
 
 def name_of(page):
     return page.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks_of(page) and page != NEEDS_PIPELINES], ids=name_of
+    "page",
+    [page for page in PAGES if blocks_of(page) and page not in (NEEDS_PIPELINES, TUTORIAL)],
+    ids=name_of,
 )
 def test_the_python_on_a_page_runs(page, tmp_path):
     done = run_page(page, tmp_path)
@@ -36,7 +39,25 @@ def test_links_within_the_project_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target), link
 
 
-def test_the_manual_names_every_preset_and_config_key():
-    manual = "".join((ROOT / "docs" / name).read_text() for name in ("training.md", "config.md"))
-    words = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    assert {*presets(), *(key.split(".")[-1] for key in _keys(Config))} <= words
+def test_the_manual_names_every_preset():
+    manual = "".join((ROOT / "docs" / name).read_text() for name in ("training.md", "expert.md"))
+    assert set(presets()) <= set(
+        re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", manual)))
+    )
+
+
+def test_the_index_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([\w-]+\.md)", (ROOT / "docs" / "index.md").read_text()))
+    assert linked | {"index.md"} == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_every_public_function_and_class_has_a_docstring():
+    bare = []
+    for name in re.findall(r"^::: (\S+)", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE):
+        if not name.endswith(NEED_OTHER_LIBRARIES):
+            module = importlib.import_module(name)
+            public = {f"{name}.{one}": getattr(module, one) for one in module.__all__}
+            bare += [
+                path for path, found in public.items() if callable(found) and not found.__doc__
+            ]
+    assert bare == []

@@ -1,0 +1,33 @@
+"""The tutorial's notebook, which `jupytext --to ipynb docs/tutorial.md` writes."""
+
+import re
+
+import jupytext
+import nbclient
+import pytest
+
+from tests.snippets import TUTORIAL
+
+NOTEBOOK = TUTORIAL.with_suffix(".ipynb")
+
+
+def cells_of(path):
+    return [(cell.cell_type, cell.source) for cell in jupytext.read(path).cells]
+
+
+def test_the_notebook_says_what_the_page_does():
+    assert cells_of(NOTEBOOK) == cells_of(TUTORIAL)
+
+
+@pytest.mark.slow
+def test_the_notebook_trains_an_agent_that_does_what_it_promises(tmp_path):
+    notebook = jupytext.read(NOTEBOOK)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=900)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    printed = "".join(output.get("text", "") for output in outputs)
+    wins = {name: int(won) for name, won in re.findall(r"against (\w+): (\d+) of 200", printed)}
+    assert min(wins["random"], wins["heuristic"]) > 150
+    assert wins["expert"] < 100
+    assert "image/svg+xml" in outputs[-1].data
+    assert (tmp_path / "my-game.gif").exists()
+    assert (tmp_path / "runs" / "fast" / "best.safetensors").exists()
