@@ -32,7 +32,8 @@ def own_module(tmp_path, monkeypatch):
 
 
 def test_the_built_in_names():
-    assert BUILT_IN == ("random", "greedy", "heuristic", "uct", "mcts", "solver", "pretrained")
+    released = ("random", "greedy", "heuristic", "uct", "mcts", "solver", "pretrained")
+    assert BUILT_IN[:9] == (*released, "expert", "expert-v1")
     assert all(isinstance(make_agent(name), Agent) for name in BUILT_IN if name != "pretrained")
 
 

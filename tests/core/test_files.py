@@ -1,10 +1,13 @@
+import contextlib
 import os
+import time
+from pathlib import Path
 
 import pytest
 
 from omega_env import MissingExtraError
 from omega_env.errors import import_extra
-from omega_env.files import write_atomically
+from omega_env.files import decode, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
@@ -18,6 +21,30 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch)
         write_atomically(path, b"new")
     assert path.read_bytes() == b"old"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("refusals", "left"), [(3, b"new"), (100, b"old")])
+def test_a_target_that_is_held_open_is_waited_for_briefly(tmp_path, monkeypatch, refusals, left):
+    path, replace, waits = tmp_path / "file", Path.replace, []
+
+    def held(source, target):
+        if len(waits) < refusals:
+            raise PermissionError("in use by another process")
+        return replace(source, target)
+
+    path.write_bytes(b"old")
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    with contextlib.nullcontext() if left == b"new" else pytest.raises(PermissionError):
+        write_atomically(path, b"new")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [left]
+    assert sum(waits) < 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["a", "# ±5%\n", "Zoë – “×2”", '<meta charset="koi8-r">é'])
+def test_text_is_decoded_and_never_guessed_at(text, encoding):
+    assert decode(text.encode(encoding), "it") == text
 
 
 def test_a_missing_extra_says_how_to_get_it():

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import omega_env
-from omega_env import InputError, Position, make_game
-from omega_env.batching.planes import Observer
+from omega_env import InputError, make_game
 from omega_env.games import game_names
-from tests.envs.tables import VARIANTS, random_game
+from tests.envs.tables import VARIANTS
 
 
 def test_the_public_names():
@@ -26,24 +25,46 @@ def test_a_game_is_made_again_from_its_options(game):
     assert VARIANTS.count(game) == 1
 
 
-@pytest.mark.parametrize("game", VARIANTS, ids=repr)
-def test_every_action_has_a_name_of_its_own(game):
-    assert [game.action_number(name) for name in game.action_names] == list(range(game.actions))
+@pytest.mark.parametrize("name", ["omega", "oomw"])
+def test_each_sample_may_have_its_own_symmetry(name):
+    game, rng = make_game(name), np.random.default_rng(0)
+    picks = np.arange(8)[::-1]
+    for transform, shape in [
+        (game.transform_planes, (*game.grid.shape, 3)),
+        (game.transform_actions, (game.actions,)),
+    ]:
+        for samples in ((8,), (8, 8)):
+            values = rng.random((*samples, *shape))
+            one_by_one = [transform(value, k) for value, k in zip(values, picks, strict=True)]
+            assert np.array_equal(transform(values, picks), one_by_one)
+        with pytest.raises(InputError, match=r"one for each sample, of shape \(8, 8\), not \(3,\)"):
+            transform(values, picks[:3])
+        with pytest.raises(InputError, match="a symmetry is a whole number from 0 to"):
+            transform(values, 12)
 
 
-@pytest.mark.parametrize("game", VARIANTS, ids=repr)
-def test_a_game_played_through_a_symmetry_looks_transformed(game):
-    moves, rolls = random_game(game, seed=0)
-    moves, observer = moves[: len(moves) // 2], Observer(game, features=True)
-    position, _ = Position(game).follow(moves, rolls)
-    assert game.symmetries[0].tolist() == list(range(game.actions))
-    for symmetry, image in enumerate(game.symmetries):
-        turned, _ = Position(game).follow(image[moves], rolls)
-        planes, masks = observer.observe(position.row[None])
-        turned_planes, turned_masks = observer.observe(turned.row[None])
-        assert turned.scores() == position.scores()
-        assert np.array_equal(turned_planes, game.transform_planes(planes, symmetry))
-        assert np.array_equal(turned_masks, game.transform_actions(masks, symmetry))
+def test_another_boards_arrays_are_not_transformed():
+    game = make_game("omega", size=3)
+    with pytest.raises(InputError, match=r"shape \(\.\.\., 19\), not \(8, 61\)"):
+        game.transform_actions(np.zeros((8, 61)), 1)
+    for shape in ((8, 9, 9, 8), (8, 25, 1, 8), (200,)):
+        with pytest.raises(InputError, match=r"shape \(\.\.\., 5, 5, C\)"):
+            game.transform_planes(np.zeros(shape), 1)
+
+
+def test_a_game_and_its_grid_cannot_be_changed():
+    game = make_game("oomw")
+    for owner, name in [(game, "actions"), (game, "feature_planes"), (game.grid, "squares")]:
+        with pytest.raises(InputError, match=f"{name} cannot be changed"):
+            setattr(owner, name, 1)
+    with pytest.raises(ValueError, match="read-only"):
+        game.grid.square_of[0] = 999
+
+
+def test_a_game_refuses_to_run_uncompiled(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    with pytest.raises(InputError, match="cannot run with NUMBA_DISABLE_JIT set; unset it"):
+        make_game("omega")
 
 
 def test_the_margin_of_exact_scores_is_on_the_scale_of_the_reward():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from omega_env import Dice, IllegalActionError, InputError, Position, make_game
+from omega_env.envs.aec import BoardGameEnv
 
 OMEGA, OOMW = make_game("omega"), make_game("oomw")
 
@@ -123,3 +124,45 @@ def test_one_string_of_moves_may_hold_numbers_and_names(moves):
 def test_a_diagram_needs_a_game_not_its_name():
     with pytest.raises(InputError, match="needs a game"):
         Position.from_diagram("omega", "..")
+
+
+def test_a_row_or_a_game_that_does_not_fit_is_refused_and_changes_nothing():
+    position, small = Position.from_moves(OMEGA, [0, 1]), make_game("omega", size=3)
+    for row in (position.board, small.start(), np.zeros_like(position.row), position.row / 2, "a1"):
+        with pytest.raises(InputError, match="position"):
+            Position(OMEGA, row)
+        with pytest.raises(InputError, match="position"):
+            position.row = row
+    for game in (small, make_game("omega", players=3), "omega"):
+        with pytest.raises(InputError, match="position"):
+            position.game = game
+    assert position == Position(OMEGA, position.row.tolist()) == Position(OMEGA).play(0).play(1)
+
+
+def test_a_row_that_was_written_to_is_not_played_on():
+    position = Position(OMEGA)
+    position.row[:16] = 999
+    for use in (lambda: position.play(0), position.scores, position.observation, position.scene):
+        with pytest.raises(InputError, match="legal"):
+            use()
+
+
+@pytest.mark.parametrize("features", [False, True])
+def test_the_observation_is_the_environments(features):
+    env = BoardGameEnv("omega", players=3, features=features)
+    env.reset(options={"moves": [0, 1, 2, 3]})
+    position = env.position
+    assert np.array_equal(position.observation(features), env.last()[0]["observation"])
+    assert np.array_equal(position.observation(features, 2), env.observe("player_2")["observation"])
+    with pytest.raises(InputError, match="player must be a whole number from 0 to 2"):
+        position.observation(player=3)
+
+
+def test_dice_take_only_a_stream_and_survive_read_only_buffers():
+    dice, buffers = Dice(1), []
+    with pytest.raises(InputError, match="an array of one uint64"):
+        dice.stream = np.zeros(0, np.uint64)
+    data = pickle.dumps(dice, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
+    rolls = [[Position(OOMW).roll(dice=one) for _ in range(10)] for one in (dice, twin)]
+    assert rolls[0] == rolls[1]
