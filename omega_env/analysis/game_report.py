@@ -59,11 +59,13 @@ class _Words:
         return f"Estimated by {analysis.agent}, and exact from step {estimated[-1] + 1}."
 
     def finding(self) -> str:
-        if not self._analysis.mistakes:
-            return f"No chosen move lost as much as {MISTAKE:.0%} of the win."
-        step, names = self._analysis.mistakes[0], self._game.action_names
-        played, best = names[step.action], names[step.best]
-        start = f"The worst mistake is step {step.number}: {self._colours[step.player]} played"
+        chosen = [step for step in self._analysis.steps if not step.is_opening]
+        step = max(reversed(chosen), key=lambda step: step.loss, default=None)
+        if step is None or not round(step.loss, 2):
+            return "No move that a player chose lost anything."
+        played, best = (self._game.action_names[action] for action in (step.action, step.best))
+        kind = "The worst mistake" if step.is_mistake else "Nobody made a mistake. The weakest move"
+        start = f"{kind} is step {step.number}: {self._colours[step.player]} played"
         if step.is_exact:
             after, before = (_RESULTS[value] for value in (step.value, step.best_value))
             return f"{start} {played}, which {after}, where {best} {before}."
