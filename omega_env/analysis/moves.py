@@ -1,9 +1,11 @@
 """What each move in a position is worth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from omega_env.agents.names import make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.entrants import AgentLike, enter
 from omega_env.arrays import Floats
@@ -75,8 +77,12 @@ def analyse_position(
 
 
 def default_analyst(game: Game) -> str:
-    """The name of the agent that analyses this game unless another is chosen."""
-    return "mcts:2000"
+    """The judge unless another is chosen: `expert:200` if it plays this game, else `mcts:2000`."""
+    try:
+        make_agent("expert").check(game)
+    except InputError:
+        return "mcts:2000"
+    return "expert:200"
 
 
 def exact_values(position: Position) -> Floats | None:
@@ -94,6 +100,26 @@ def final_shares(position: Position) -> Floats:
         return np.full(players, 1 / players, np.float32)
     shares: Floats = np.eye(players, dtype=np.float32)[position.winner]
     return shares
+
+
+def expected_shares(
+    position: Position, estimate: Callable[[Position], Floats], dice: Dice
+) -> Floats:
+    """Each player's chance of the win in any position: the mean over a roll, if one is due.
+
+    `estimate` is asked only about positions in which someone is to move.
+    """
+    if position.is_over:
+        return final_shares(position)
+    if not position.needs_roll:
+        return estimate(position)
+    outcomes = [position.copy() for _ in range(position.game.faces)]
+    for face, outcome in enumerate(outcomes, 1):
+        outcome.roll(face)
+        while outcome.needs_roll:  # turns can be skipped without end, so these are sampled
+            outcome.roll(dice=dice)
+    mean: Floats = np.mean([expected_shares(one, estimate, dice) for one in outcomes], axis=0)
+    return mean
 
 
 class Analyst:
@@ -118,23 +144,11 @@ class Analyst:
         shares = np.where(np.arange(2) == position.player, best, 1 - best)
         return action if values[action] == best else int(np.nanargmax(values)), shares
 
-    def shares(self, position: Position) -> Floats:
-        """Each player's chance of the win in any position, the mean over a roll that is due."""
-        if position.is_over:
-            return final_shares(position)
-        if not position.needs_roll:
-            return self.view(position)[1]
-        outcomes = [position.copy() for _ in range(position.game.faces)]
-        for face, outcome in enumerate(outcomes, 1):
-            outcome.roll(face)
-            while outcome.needs_roll:  # turns can be skipped without end, so these are sampled
-                outcome.roll(dice=self._dice)
-        mean: Floats = np.mean([self.shares(outcome) for outcome in outcomes], axis=0)
-        return mean
-
     def value_of(self, position: Position, action: int) -> float:
         """The mover's chance of the win after an action, before any roll that follows."""
-        return float(self.shares(position.copy().play(action, roll=False))[position.player])
+        after = position.copy().play(action, roll=False)
+        shares = expected_shares(after, lambda reached: self.view(reached)[1], self._dice)
+        return float(shares[position.player])
 
     def line(self, position: Position, first: int, length: int) -> tuple[int, ...]:
         """`first` and the best actions after it, up to the next roll or the end of the game."""
@@ -146,9 +160,12 @@ class Analyst:
 
     def _estimate(self, position: Position) -> tuple[int, Floats]:
         actions, _, shares = self._agent.decide(position.game, position.row[None], self._streams)
-        if shares is None:
+        if shares is not None:
+            return int(actions[0]), shares[0]
+        policy, estimates = self._agent.analyse(position)  # an agent may define only this
+        if estimates is None:
             raise InputError(
                 "this agent does not estimate who wins, so it cannot analyse; "
                 "choose one that searches, as mcts:1000, or a trained network"
             )
-        return int(actions[0]), shares[0]
+        return int(policy.argmax()), estimates

@@ -167,6 +167,7 @@ class _Search:
         self.is_deterministic = True
         self._agent, self._deadline = agent, deadline
         self._streams = consecutive_streams(seed, ANSWERS, FOR_AGENTS)
+        self._orders: dict[bytes, list[int]] = {}
         self._answers: dict[bytes, Counter[int]] = {}
         self._known: dict[tuple[bytes, int], tuple[float, bool]] = {}
 
@@ -192,11 +193,13 @@ class _Search:
         return self._known[key]
 
     def _respond(self, position: Position, seat: int, best: float) -> tuple[float, bool]:
-        is_final = True
-        for action in _by_promise(position.game, position.row):
+        key, is_final = _key(position.row), True
+        if key not in self._orders:
+            self._orders[key] = _by_promise(position.game, position.row)
+        for action in self._orders[key]:
             value, is_settled = self.value(position.copy().play(action), seat)
             if value > best:
-                best, self.plan[_key(position.row)] = value, action
+                best, self.plan[key] = value, action
             is_final &= is_settled
             if best == 1:
                 return best, True

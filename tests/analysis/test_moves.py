@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from omega_env import InputError, Position, make_game
-from omega_env.analysis import analyse_position
+from omega_env.analysis import analyse_position, default_analyst
 from tests.search import brute_force
 
 
@@ -44,6 +44,11 @@ def test_with_dice_a_value_is_the_mean_over_the_next_roll():
     for action in position.legal_actions():
         truth = brute_force.expected_share(position.copy().play(action, roll=False), 0)
         assert analysis.values[action] == pytest.approx(truth, abs=0.05)
+
+
+def test_the_expert_judges_the_games_that_it_plays():
+    assert default_analyst(make_game("omega", size=7)) == "expert:200"
+    assert len(analyse_position(Position(make_game("omega", size=4))).moves) == 37
 
 
 def test_the_seed_fixes_the_values():
