@@ -371,12 +371,14 @@ class Game(Sealed):
             return "Stopped at the turn limit"
         return "Draw" if row[WINNER] == NOBODY else f"{self.title_of(row, int(row[WINNER]))} wins"
 
+    @functools.cached_property
+    def _identity(self) -> tuple[Any, ...]:
+        """With the code and the planes, since a class that is redefined keeps its name."""
+        planes = self.fact_planes, self.feature_planes
+        return self.name, self.version, self._options, self.rules._numba_type_.name, planes
+
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Game)
-            and (self.name, self.version) == (other.name, other.version)
-            and self._options == other._options
-        )
+        return self is other or (isinstance(other, Game) and self._identity == other._identity)
 
     def __hash__(self) -> int:
         return hash((self.name, self.version, *self._options.items()))

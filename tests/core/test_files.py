@@ -42,7 +42,7 @@ def test_a_target_that_is_held_open_is_waited_for_briefly(tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["a", "# ±5%\n", "Zoë – “×2”", '<meta charset="koi8-r">é'])
+@pytest.mark.parametrize("text", ["", "a", "# ±5%\n", "Zoë – “×2”", '<meta charset="koi8-r">é'])
 def test_text_is_decoded_and_never_guessed_at(text, encoding):
     assert decode(text.encode(encoding), "it") == text
 

@@ -52,6 +52,12 @@ def test_another_boards_arrays_are_not_transformed():
             game.transform_planes(np.zeros(shape), 1)
 
 
+def test_a_class_that_is_redefined_with_other_planes_makes_another_game():
+    game = make_game("oomw")
+    assert type("Oomw", (type(game),), {})() == game
+    assert type("Oomw", (type(game),), {"feature_planes": ()})() != game
+
+
 def test_a_game_and_its_grid_cannot_be_changed():
     game = make_game("oomw")
     for owner, name in [(game, "actions"), (game, "feature_planes"), (game.grid, "squares")]:

@@ -72,7 +72,6 @@ class Sweeping(Omega):
 
 
 class Bounded(Oomw):
-    name = "bounded"
     fact_planes = (Plane("to place", 0, 1), *Oomw.fact_planes[1:])
 
 
