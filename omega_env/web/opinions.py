@@ -1,17 +1,16 @@
 """What an agent makes of a position, as plain values."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from omega_env.agents import Analysis
+from omega_env.analysis.moves import expected_shares, final_shares
+from omega_env.arrays import Floats
+from omega_env.core.dice import Dice
 from omega_env.core.position import Position
 from omega_env.errors import InputError
 from omega_env.web.answers import Answer
 from omega_env.web.questions import Question
 from omega_env.web.roster import Roster
-
-_ROLLS_AHEAD = 2  # enough to see past a skipped turn
 
 
 def analysis(question: Question, roster: Roster) -> Answer:
@@ -30,30 +29,18 @@ def before_roll(question: Question, roster: Roster) -> Answer:
     """The win probabilities that the last move left, without the luck of the roll after it."""
     if question.play.before_roll is None:
         raise InputError("no roll followed the last move")
-    estimates, chances = [], []
-    for position, chance in _rolled(question.play.before_roll, _ROLLS_AHEAD):
-        if (estimate := _opinion(position, question, roster).win_probabilities) is not None:
-            estimates.append(np.nan_to_num(estimate))
-            chances.append(chance)
-    return {"before_roll": np.average(estimates, 0, chances).tolist() if chances else None}
 
+    def estimate(position: Position) -> Floats:
+        if (shares := _opinion(position, question, roster).win_probabilities) is None:
+            raise InputError(f"{question.field('agent', str)} has no win estimate")
+        return shares
 
-def _rolled(position: Position, most_rolls: int) -> Iterator[tuple[Position, float]]:
-    """Each position with no roll due that so many rolls can lead to, and its probability."""
-    if not position.needs_roll:
-        yield position, 1.0
-    elif most_rolls:
-        faces = position.game.faces
-        for face in range(1, faces + 1):
-            after = position.copy()
-            after.roll(face)
-            yield from ((end, chance / faces) for end, chance in _rolled(after, most_rolls - 1))
+    expected = expected_shares(question.play.before_roll, estimate, Dice(seed=0))
+    return {"before_roll": np.nan_to_num(expected).tolist()}
 
 
 def _opinion(position: Position, question: Question, roster: Roster) -> Analysis:
-    agent, game = question.field("agent", str), position.game
-    if not position.is_over:
-        return roster.analyse(agent, position, len(question.play.moves))
-    winners = np.eye(game.players, dtype=np.float32)
-    final = winners.mean(axis=0) if position.winner is None else winners[position.winner]
-    return Analysis(np.zeros(game.actions, np.float32), final)
+    agent = question.field("agent", str)
+    if position.is_over:
+        return Analysis(np.zeros(position.game.actions, np.float32), final_shares(position))
+    return roster.analyse(agent, position, len(question.play.moves))

@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 
-from omega_env.agents import BUILT_IN, Analysis, make_agent
+from omega_env.agents import Analysis, make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
@@ -26,10 +26,7 @@ _THROWAWAY = (
     "mcts:10000",
     "solver:10000",
 )
-_TRAINED = (
-    *((_EXPERT, f"{_EXPERT}:200", f"{_EXPERT}:2000") if _EXPERT in BUILT_IN else ()),
-    *("pretrained", "pretrained:32", "pretrained:256"),
-)
+_TRAINED = (_EXPERT, "expert:200", "expert:2000", "pretrained", "pretrained:32", "pretrained:256")
 
 
 class AgentError(InputError):

@@ -53,6 +53,11 @@ def test_the_rules_a_swap_and_a_tie_are_explained(play):
     assert "White and Black tie at 2" in out
 
 
+def test_the_expert_is_the_default_opponent(play):
+    _, [record] = play("--size 3", "a1", "a2")
+    assert (record.agents, len(record.moves)) == (("human", "expert"), 4)
+
+
 def test_undo_goes_back_past_the_agents_turn(play):
     out, [record] = play("greedy --size 3", "a1", "a2", "undo")
     assert out.count("greedy plays") == 2

@@ -1,6 +1,9 @@
 """The page, in a real headless Chromium."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -264,3 +267,16 @@ def test_an_imported_game_with_no_words_of_its_own_plays(new_tab, tmp_path):
         expect(tab[".cell"]).to_have_count(4)
         tab.open(tmp_path / "game.jsonl")
         expect(tab[".cell"]).to_have_count(9)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_of_an_imported_network_plays_and_analyses(new_tab, tmp_path):
+    checkpoint = str(tmp_path / "linear.safetensors")
+    subprocess.run([sys.executable, Path(__file__).with_name("linear.py"), checkpoint], check=True)
+    with omega_play("--import", "linear", checkpoint) as address:
+        tab = new_tab(address)
+        tab.play("c3", "a1")
+        expect(tab[".filled"]).to_have_count(4)
+        tab["#analyst"].select_option(checkpoint)
+        expect(tab["#board .best"]).to_have_count(1)
+        expect(tab[".share"]).to_contain_text(["%", "%"])

@@ -14,8 +14,8 @@ from omega_env.arena.reports.wording import printable
 
 __all__ = ["interval_chart", "round_ticks"]
 
-_ROW = 44
-_NAME_Y, _BAR_Y = 13, 31  # within a row
+_ROW = 50
+_NAME_Y, _BAR_Y = 19, 36  # within a row
 _AXIS = 28
 _LONGEST_LABEL = 30
 _MOST_STEPS = 5  # between ticks; more would crowd a phone
@@ -47,12 +47,12 @@ def interval_chart(
         chart.append(tag("text", written(tick), x=x(tick), y=bottom + _AXIS / 2, class_="tick"))
     for row, (name, (value, low, high)) in enumerate(estimates.items()):
         y = _ROW * row + _BAR_Y
-        caption = [_shortened(printable(name)), tag("tspan", written(value), dx=8, class_="value")]
+        shown, figure = _shortened(printable(name)), tag("tspan", written(value), class_="value")
         chart.append(
             tag(
                 "g",
                 tag("title", f"{printable(name)}: {written(low)} to {written(high)}"),
-                tag("text", *caption, x=6, y=_ROW * row + _NAME_Y, class_="name"),
+                tag("text", shown, " ", figure, x=6, y=_ROW * row + _NAME_Y, class_="name"),
                 tag("line", x1=x(low), x2=x(high), y1=y, y2=y, class_="interval"),
                 tag("circle", cx=x(value), cy=y, r=5.5),
             )

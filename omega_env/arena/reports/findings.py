@@ -19,8 +19,8 @@ def best_agent(result: ArenaResult) -> str:
     )
 
 
-def lower_bounds(result: ArenaResult) -> list[str]:
-    """A sentence for each gap in the ranking that only clean sweeps bridge."""
+def lower_bounds(result: ArenaResult) -> str | None:
+    """The gaps in the ranking that only clean sweeps bridge, if there are any."""
     names = list(result.ratings)
 
     def is_swept(rank: int) -> bool:
@@ -29,12 +29,11 @@ def lower_bounds(result: ArenaResult) -> list[str]:
         )
         return all(tally.losses == tally.games for tally in tallies if tally)
 
-    return [
-        printable(
-            f"The gap between {names[rank - 1]} and {names[rank]} is only a lower bound, since "
-            "nobody below it won or drew against anybody above it. More games may widen it, and "
-            "an agent of middling strength would measure it."
-        )
-        for rank in range(1, len(names))
-        if is_swept(rank)
-    ]
+    swept = (rank for rank in range(1, len(names)) if is_swept(rank))
+    if not (gaps := "; ".join(f"between {names[at - 1]} and {names[at]}" for at in swept)):
+        return None
+    return printable(
+        "Where nobody below a gap won or drew against anybody above it, the gap is only a lower "
+        f"bound: {gaps}. More games may widen such a gap, and an agent of middling strength would "
+        "measure it."
+    )

@@ -23,6 +23,7 @@ def to_html(result: ArenaResult) -> str:
         the results by seat.
     """
     title = wording.describe_game(result.game)
+    lower_bounds = findings.lower_bounds(result)
     return document(
         f"Arena: {title}",
         tag("h1", title),
@@ -35,7 +36,7 @@ def to_html(result: ArenaResult) -> str:
             "one. Bars are 95% intervals of the distance from that agent."
         ),
         interval_chart(result.ratings, "Ratings with 95% intervals", "{:+z.0f}".format),
-        *map(warning, findings.lower_bounds(result)),
+        *([warning(lower_bounds)] if lower_bounds else []),
         table(wording.ratings_sheet(result), "named"),
         note(
             f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "

@@ -2,8 +2,6 @@
 
 import { ask } from "./api.js";
 
-const MISTAKE = 0.15; // the least fall in the mover's chance of winning that counts as one
-
 export class Analyst extends EventTarget {
   agent = null; // null while analysis is off
   failure = "";
@@ -12,12 +10,14 @@ export class Analyst extends EventTarget {
   steps = [];
 
   #match;
+  #leastLoss; // of the mover's chance of winning, for a move to be a mistake
   #serial = null;
   #isAsking = false;
 
-  constructor(match) {
+  constructor(match, menu) {
     super();
     this.#match = match;
+    this.#leastLoss = menu.mistake;
     match.addEventListener("change", () => this.#catchUp());
   }
 
@@ -32,7 +32,7 @@ export class Analyst extends EventTarget {
       const left = next?.rolled ? next.before_roll : next?.shares;
       if (!shares || !left || !this.#isDoubtful(step)) return [];
       const [before, after] = [shares[player], left[player]];
-      return before - after >= MISTAKE ? [{ step, player, before, after }] : [];
+      return before - after >= this.#leastLoss ? [{ step, player, before, after }] : [];
     });
   }
 
@@ -78,7 +78,7 @@ export class Analyst extends EventTarget {
     const unseen = this.current.policy ? this.steps.findIndex((known) => !known.policy) : this.#match.step;
     if (unseen >= 0) return { route: "analysis", step: unseen };
     const hasLuck = (known, step) =>
-      known.rolled && known.shares && !("before_roll" in known) && this.#isDoubtful(step - 1);
+      known.rolled && !known.before_roll && this.steps[step - 1].shares && this.#isDoubtful(step - 1);
     return { route: "before-roll", step: this.steps.findIndex(hasLuck) };
   }
 

@@ -21,7 +21,7 @@ async function start() {
   const menu = await insist(fetchMenu);
   const memory = new Memory(menu);
   const match = new Match(menu);
-  const analyst = new Analyst(match);
+  const analyst = new Analyst(match, menu);
   const board = new Board((cell) => match.play(cell));
 
   function showBusy() {
