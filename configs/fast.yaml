@@ -2,9 +2,12 @@
 algorithm: selfplay
 game: {name: omega, size: 5}
 steps: 1_600_000
-learning_rate: {0: 1.5e-3, 30_000: 5e-3, 640_000: 5e-3, 1_600_000: 1.5e-4}
+learning_rate: {0: 4e-3, 30_000: 1.2e-2, 640_000: 1.2e-2, 1_600_000: 3e-4}
 checkpoint_every: 400_000
 network: {name: graph, options: {width: 32, hops: 2}}
 evaluation: {every: 400_000, games: 100, opponents: [random, heuristic]}
 selfplay:
+  boards:
+    - {games: 512}
+    - {games: 64, options: {size: 8}, from_step: 1_000_000}
   entropy_weight: {0: 0.45, 1_600_000: 0.13}

@@ -16,7 +16,7 @@ from omega_env.core.graph import ONE
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row, owner_of
 from omega_env.errors import InputError, whole_number
 from omega_env.networks.planes import board_of, describe, graph_of
-from omega_env.networks.trunk import Board, Trunk, Work, make_work, read_out, run_trunk
+from omega_env.networks.trunk import LEAK, Board, Trunk, Work, make_work, read_out, run_trunk
 from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
 
 MAX_WIDTH, MAX_HOPS = 1024, 32
@@ -47,6 +47,11 @@ def weight_shapes(game: Game, width: int, hops: int) -> dict[str, tuple[int, ...
     }
 
 
+def hop_scales(width: int) -> Floats:
+    """Of a hop's stored columns. A node hears several links, so they must learn more slowly."""
+    return np.repeat(np.array([0.7, 0.3], np.float32), width)
+
+
 class Weights(NamedTuple):
     trunk: Trunk
     queries: Floats
@@ -64,7 +69,9 @@ def make_weights(arrays: Mapping[str, Array]) -> Weights:
         matrix[..., :columns] = arrays[name]
         return matrix
 
-    return Weights(Trunk(*map(copy, Trunk._fields)), *map(copy, Weights._fields[1:]))
+    trunk = Trunk(*map(copy, Trunk._fields))
+    trunk.hops[:] *= hop_scales(trunk.stem.shape[1])
+    return Weights(trunk, *map(copy, Weights._fields[1:]))
 
 
 class Desk(NamedTuple):
@@ -101,7 +108,7 @@ def _run_head(players: int, weights: Weights, desk: Desk) -> None:
     summary, pooled, width = desk.summary[0], desk.pooled, desk.hidden.shape[1]
     for column in range(width):
         total, top = pooled[0, column] * np.float32(PART_SCALE), pooled[1, column]
-        summary[column] = total / (np.float32(1) + total)
+        summary[column] = total / (np.float32(1) + abs(total))
         summary[width + column] = top / (np.float32(1) + top)
     multiply(pooled[:1], weights.gains, desk.out)
     finals, first_standing = desk.out[0], 2 * width + players + len(weights.queries)
@@ -115,7 +122,9 @@ def _run_head(players: int, weights: Weights, desk: Desk) -> None:
         summary[len(summary) - players + colour] = 2 * math.asinh(finals[colour] - best_other)
     multiply(desk.summary, weights.hidden, desk.hidden)
     for column in range(width):
-        desk.hidden[0, column] = max(desk.hidden[0, column], np.float32(0))
+        desk.hidden[0, column] = max(
+            desk.hidden[0, column], desk.hidden[0, column] * np.float32(LEAK)
+        )
     multiply(desk.hidden, weights.out, desk.out)
 
 

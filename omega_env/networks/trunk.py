@@ -2,12 +2,13 @@
 
 Each node has a row of `width` numbers:
 
-    row = relu(features @ stem + bias)
-    row += relu(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
+    row = rectify(features @ stem + bias)
+    row += rectify(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
     logit = row . query
 
-The middle line is one hop, and `top` is the greatest of all rows, number by number. `query` comes
-from the step's features. A whole position fits in the processor's cache.
+The middle line is one hop, and `top` is the greatest of all rows and 0, number by number. `query` comes
+from the step's features. `rectify` lets a little of a negative number through, because half of the
+hops' units would otherwise die in training. A whole position fits in the processor's cache.
 """
 
 from typing import NamedTuple
@@ -28,6 +29,8 @@ from omega_env.compiling.vectors import (
     sum_lanes,
 )
 from omega_env.core.graph import ONE
+
+LEAK = 0.01  # the slope of `rectify` below 0
 
 
 class Trunk(NamedTuple):
@@ -79,6 +82,11 @@ def _larger(one: Vector, other: Vector) -> Vector:
 
 
 @inlined
+def _rectify(vector: Vector) -> Vector:
+    return _larger(vector, vector * splat(LEAK))
+
+
+@inlined
 def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Vector:
     total = load(matrix, links[node, 0], column)
     for link in range(1, links.shape[1]):
@@ -114,7 +122,7 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, work: Work) -> int:
     for column in range(0, width, LANES):
         shift, top = load(trunk.biases, 0, column), zero
         for node in range(nodes):
-            row = _larger(load(rows, node, column) + shift, zero)
+            row = _rectify(load(rows, node, column) + shift)
             store(rows, node, column, row)
             top = _larger(row, top)
         store(work.tops, 0, column, top)
@@ -128,7 +136,7 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, work: Work) -> int:
             for node in range(nodes):
                 own = load(work.messages, node, column) + shift
                 sent = sum_linked(work.links, node, work.messages, width + column)
-                row = load(before, node, column) + _larger(own + sent, zero)
+                row = load(before, node, column) + _rectify(own + sent)
                 store(rows, node, column, row)
                 top = _larger(row, top)
             store(work.tops, hop + 1, column, top)

@@ -166,3 +166,20 @@ def test_it_leaves_torchs_threads_alone(tmp_path):
 
     omega_training.train(SMALL, tmp_path / "run", overrides={"threads": 2}, callbacks=[Watch()])
     assert set(seen) == {2}
+
+
+def test_a_roll_is_foreseen_face_by_face_unless_an_opponent_follows():
+    game = make_game("oomw")
+    table = Table(game, 40, Payer(game, "margin", True), [None, make_agent("random")])
+    table.prepare(np.random.default_rng(0), np.array([3, 1]))
+    positions = [Position(game, row.copy()) for row in table.rows]
+    actions = np.array(make_agent("random", 0).act_batch(positions))
+    games, rows = table.foresee(actions)
+    after = [one.play(action, roll=False) for one, action in zip(positions, actions, strict=True)]
+    assert games.tolist() == [i for i in range(40) if after[i].needs_roll and table.rivals[i] == 0]
+    assert 0 < len(games) < sum(one.needs_roll for one in after)
+    for index, by_face in zip(games, rows.reshape(len(games), 6, -1), strict=True):
+        for face, row in enumerate(by_face, 1):
+            rolled = after[index].copy()
+            rolled.roll(face)
+            assert rolled.needs_roll or rolled == Position(game, row)

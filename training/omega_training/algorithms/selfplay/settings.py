@@ -21,6 +21,10 @@ class SelfPlay(Section):
     shaped: bool = Field(True, description="Whether each step is paid its change in the reward.")
     gae_lambda: Fraction = Field(0.8, description="How far ahead an advantage looks.")
     value_lambda: Fraction = Field(0.8, description="How far ahead a value's target looks.")
+    average_rolls: bool = Field(
+        True,
+        description="Whether a roll counts as the mean of its faces, which takes out its luck.",
+    )
     win_share: Schedule = Field(
         {0: 0.0},
         description="The share of an advantage that comes from the win probability, "

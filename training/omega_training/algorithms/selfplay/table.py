@@ -7,13 +7,14 @@ import numpy as np
 
 from omega_env.agents.protocol import BatchAgent, unchecked_choose
 from omega_env.agents.scripted import RandomAgent
-from omega_env.arrays import Array, Flags, Floats, Ints
+from omega_env.arrays import Array, Flags, Floats, Ints, Rows
 from omega_env.batching.batch import checked_actions, refusal_in
 from omega_env.batching.paying import Payer
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TO_MOVE, WINNER
 from omega_env.errors import InputError
+from omega_training.algorithms.selfplay.luck import after_each_face
 
 _MOST_DEALS = 1000
 
@@ -54,6 +55,11 @@ class Table:
         # Games at one stage would make each batch teach that stage alone.
         self._begin(unbegun, rng.integers(self.game.cells, size=len(unbegun)))
         self._paid = self._payer.worth(self.rows)
+
+    def foresee(self, actions: Ints) -> tuple[Ints, Rows]:
+        """`after_each_face`, for the games in which no opponent moves after the roll."""
+        games = np.flatnonzero(self.seats == NOBODY)
+        return after_each_face(self.game, self.rows, actions, games, self._dice)
 
     def step(self, actions: Ints) -> Outcome:
         flow.step_games(self.game.rules, self.rows, self._dice, self._everyone, actions)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from omega_env.arrays import Floats, Planes
 from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.compiling.vectors import LANES, add_product, if_greater, load, multiply, splat, store
-from omega_env.networks.trunk import Board, Trunk, Work, read_out, run_trunk, sum_linked
+from omega_env.networks.trunk import LEAK, Board, Trunk, Work, read_out, run_trunk, sum_linked
 
 
 class Sheet(NamedTuple):
@@ -72,7 +72,9 @@ def _back_through_hop(
         total = zero
         for node in range(nodes):
             rose = load(after, node, column), load(before, node, column)
-            d_own = if_greater(rose[0], rose[1], load(d_rows, node, column), zero)
+            d_own = load(d_rows, node, column) * if_greater(
+                rose[0], rose[1], splat(1.0), splat(LEAK)
+            )
             store(d_messages, node, column, d_own)
             total += d_own
         store(d_shift, 0, column, total)
@@ -94,7 +96,8 @@ def _back_through_stem(work: Work, nodes: int, d_rows: Floats, d: Trunk) -> None
     for column in range(0, d_rows.shape[1], LANES):
         total = zero
         for node in range(nodes):
-            d_row = if_greater(load(rows, node, column), zero, load(d_rows, node, column), zero)
+            slope = if_greater(load(rows, node, column), zero, splat(1.0), splat(LEAK))
+            d_row = load(d_rows, node, column) * slope
             store(d_rows, node, column, d_row)
             total += d_row
         store(d.biases, 0, column, load(d.biases, 0, column) + total)

@@ -12,14 +12,19 @@ from torch.nn import functional
 
 from omega_env.core.graph import ONE
 from omega_env.errors import InputError
-from omega_env.networks.evaluator import PART_SCALE, weight_shapes
+from omega_env.networks.evaluator import PART_SCALE, hop_scales, weight_shapes
 from omega_env.networks.planes import GRAPH, graph_of
 from omega_env.networks.predictor import GraphPredictor
+from omega_env.networks.trunk import LEAK
 from omega_training.models.graph.compiled import CompiledTrunk
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
 
 _FAR = 1e4  # beyond any standing
+
+
+def _rectify(numbers: Tensor) -> Tensor:
+    return functional.leaky_relu(numbers, LEAK)
 
 
 class GraphNetwork(nn.Module):
@@ -50,7 +55,7 @@ class GraphNetwork(nn.Module):
             return nn.Parameter(torch.randn(shapes[name]) * gain / math.sqrt(shapes[name][-2]))
 
         self.stem = matrix("stem", 1.5)
-        self.hops = matrix("hops", 0.25)
+        self.hops = matrix("hops", 0.4)
         self.pools = matrix("pools", 0.1)
         self.biases = matrix("biases", 0.02)
         self.queries = matrix("queries", 0.02)
@@ -65,6 +70,7 @@ class GraphNetwork(nn.Module):
             stencil[..., reach + down, reach + right] = 1
         self.stencil = nn.Buffer(stencil, persistent=False)
         self.squares = nn.Buffer(torch.tensor(self.game.grid.square_of), persistent=False)
+        self.hop_scales = nn.Buffer(torch.tensor(hop_scales(width)), persistent=False)
         self.seats = nn.Buffer(torch.arange(self.game.players), persistent=False)
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
@@ -80,7 +86,7 @@ class GraphNetwork(nn.Module):
         queries = facts[:, players : players + steps] @ self.queries
         if self._can_compile(queries):
             threads = self.threads or torch.get_num_threads()
-            weights = self.stem, self.hops, self.pools, self.biases
+            weights = self.stem, self.hops * self.hop_scales, self.pools, self.biases
             logits, pooled = self._compiled(planes, queries[:, None], weights, threads)
         else:
             logits, pooled = self.trunk_in_torch(planes, queries)
@@ -91,7 +97,7 @@ class GraphNetwork(nn.Module):
         final_leads = self._leads(standings + total @ self.gains)
         squashed = functional.softsign(torch.cat([total, top], dim=1))
         summary = torch.cat([squashed, facts, 2 * final_leads.detach().asinh()], dim=1)
-        out = torch.relu(summary @ self.hidden) @ self.out
+        out = _rectify(summary @ self.hidden) @ self.out
         values = final_leads - self._leads(standings) + out[:, :players]
         if extras := self.game.actions - self.game.cells:
             logits = torch.cat([logits, out[:, -1:].expand(-1, extras)], dim=1)
@@ -111,16 +117,17 @@ class GraphNetwork(nn.Module):
         features, width = self.stem.shape
         inputs = planes[..., :features].float() / ONE
         is_node = inputs[..., :1]
-        rows = torch.relu(inputs @ self.stem + self.biases[0]) * is_node
-        for hop, pool, bias in zip(self.hops, self.pools, self.biases[1:], strict=True):
+        rows = _rectify(inputs @ self.stem + self.biases[0]) * is_node
+        hops = self.hops * self.hop_scales
+        for hop, pool, bias in zip(hops, self.pools, self.biases[1:], strict=True):
             own, sent = (rows @ hop).split(width, dim=3)
             linked = functional.conv2d(
                 sent.permute(0, 3, 1, 2), self.stencil, padding=self._reach, groups=width
             ).permute(0, 2, 3, 1)
-            pooled = rows.amax((1, 2), keepdim=True) @ pool
-            rows = rows + torch.relu(own + linked + pooled + bias) * is_node
+            pooled = rows.amax((1, 2), keepdim=True).relu() @ pool
+            rows = rows + _rectify(own + linked + pooled + bias) * is_node
         logits = (rows * queries[:, None, None]).sum(3).flatten(1)[:, self.squares]
-        return logits, torch.stack([rows.sum((1, 2)), rows.amax((1, 2))], dim=1)
+        return logits, torch.stack([rows.sum((1, 2)), rows.amax((1, 2)).relu()], dim=1)
 
     def muon_parameters(self) -> list[Tensor]:
         """The matrices that are wide both ways."""
