@@ -27,12 +27,13 @@ def play(env, key):
 
 
 def keys():
-    return jax.device_put(jax.random.split(jax.random.key(0), 8), jax.devices("cpu")[0])
+    return jax.random.split(jax.random.key(0), 8)
 
 
 @functools.cache
 def on_one_device(name):
-    return jax.device_get(jax.jit(jax.vmap(functools.partial(play, ENVS[name])))(keys()))
+    run = jax.jit(jax.vmap(functools.partial(play, ENVS[name])))
+    return jax.device_get(run(jax.device_put(keys(), jax.devices("cpu")[0])))
 
 
 def spread(run, axis_type, manually=False):

@@ -51,10 +51,8 @@ def _leading_colour(scores: Array) -> Array:
         gap = 0
         for limb in scores[colour] - best:
             gap = limb + (gap >> _LIMB_BITS)  # rounding down keeps the sign
-        leader, best = (
-            jnp.where(gap >= 0, colour, leader),
-            jnp.where(gap >= 0, scores[colour], best),
-        )
+        leader = jnp.where(gap >= 0, colour, leader)
+        best = jnp.where(gap >= 0, scores[colour], best)
     return leader
 
 
