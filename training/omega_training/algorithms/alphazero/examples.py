@@ -27,27 +27,42 @@ def joined(parts: list[Examples]) -> Examples:
 
 
 class ReplayBuffer:
+    """A ring: once it is full, each new example takes the place of the oldest.
+
+    Examples are drawn and stored by their age, so where the ring starts makes no difference.
+    """
+
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._examples: Examples | None = None
+        self._ring: Examples | None = None
+        self._added = 0
 
     def __len__(self) -> int:
-        return 0 if self._examples is None else len(self._examples.rows)
+        return min(self._added, self._capacity)
 
     def add(self, new: Examples) -> None:
-        dropped = max(0, len(self) + len(new.rows) - self._capacity)
-        kept = [] if self._examples is None else [self._examples.take(slice(dropped, None))]
-        self._examples = joined([*kept, new.take(slice(-self._capacity, None))])
+        new = new.take(slice(-self._capacity, None))
+        if self._ring is None:  # the system gives a page memory only when it is first written
+            self._ring = Examples(
+                *(np.empty((self._capacity, *part.shape[1:]), part.dtype) for part in new)
+            )
+        places = (self._added + np.arange(len(new.rows))) % self._capacity
+        for kept, part in zip(self._ring, new, strict=True):
+            kept[places] = part
+        self._added += len(places)
+
+    def _from_oldest(self, indices: Array) -> Examples:
+        if self._ring is None:
+            raise ValueError("the buffer is empty")
+        return self._ring.take((self._added - len(self) + indices) % self._capacity)
 
     def sample(self, count: int, rng: np.random.Generator) -> Examples:
-        if self._examples is None:
-            raise ValueError("the buffer is empty")
-        return self._examples.take(rng.integers(len(self), size=count))
+        return self._from_oldest(rng.integers(len(self), size=count))
 
     def state(self) -> Tensors:
-        parts = {} if self._examples is None else self._examples._asdict()
+        parts = self._from_oldest(np.arange(len(self)))._asdict() if self._added else {}
         return {name: torch.from_numpy(part) for name, part in parts.items()}
 
     def restore(self, state: Tensors) -> None:
         if state:
-            self.add(Examples(**{name: part.numpy() for name, part in state.items()}))
+            self.add(Examples(*(state[name].numpy() for name in Examples._fields)))

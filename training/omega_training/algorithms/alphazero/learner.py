@@ -1,4 +1,8 @@
-"""One round of self-play and learning at a time."""
+"""Learning from one round of self-play while the next is played.
+
+A round is played by the weights from before the last round was learnt, however many workers
+there are and however fast. A checkpoint holds those weights, so resuming plays the same games.
+"""
 
 import logging
 import math
@@ -9,12 +13,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from omega_training.algorithms.alphazero.examples import Examples, ReplayBuffer, joined
+from omega_env.arrays import Array
+from omega_env.core.flow import first_invalid
+from omega_env.core.game import Game
+from omega_env.core.row import NOBODY
+from omega_training.algorithms.alphazero.examples import ReplayBuffer
 from omega_training.algorithms.alphazero.losses import losses
-from omega_training.algorithms.alphazero.self_play import Task, play_games
+from omega_training.algorithms.alphazero.rounds import Round
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
 from omega_training.models.checkpoint import Tensors, prefixed, under
+from omega_training.models.model import as_arrays, shapes_of
 from omega_training.settings.schema import Config
 from omega_training.settings.values import value_at
 
@@ -23,8 +32,10 @@ _log = logging.getLogger(__name__)
 _MAX_GRADIENT_NORM = 2.0
 
 
-def _play_numbered(numbered: tuple[int, Task]) -> tuple[int, Examples]:
-    return numbered[0], play_games(numbered[1])
+def _are_positions(game: Game, rows: Array) -> bool:
+    start = game.start()
+    fits = rows.shape[1:] == start.shape and rows.dtype == start.dtype
+    return fits and first_invalid(game.rules, rows) == NOBODY
 
 
 class AlphaZeroLearner(Learner):
@@ -38,6 +49,8 @@ class AlphaZeroLearner(Learner):
         for game in self._games:
             setup.model.for_game(game, "the network, and so each of alphazero.boards,")
         self._buffers = [ReplayBuffer(self._settings.replay_size) for _ in self._games]
+        self._lagged: dict[str, Array] = {}  # the next round's weights, if not the network's own
+        self._round: Round | None = None
         tasks = sum(
             math.ceil(b.games / self._settings.games_at_once) for b in self._settings.boards
         )
@@ -50,39 +63,33 @@ class AlphaZeroLearner(Learner):
             )
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
-        rng = np.random.default_rng(seed)
         started = time.perf_counter()
-        fresh = self._self_play(steps, rng)
-        played = time.perf_counter()
+        this_round = self._round = self._round or self._begin_round(steps)
+        fresh = this_round.examples()
+        counts = {board: len(examples.rows) for board, examples in fresh.items()}
+        taken = sum(counts.values())
+        received = time.perf_counter()
+
+        self._lagged = {name: array.copy() for name, array in self.setup.model.arrays().items()}
+        is_last = steps + taken >= self.setup.config.steps
+        self._round = None if is_last else self._begin_round(steps + taken)
         for board, examples in fresh.items():
             self._buffers[board].add(examples)
-        counts = {board: len(examples.rows) for board, examples in fresh.items()}
-        figures = self._learn(counts, steps, rng)
-        return sum(counts.values()), {
+        figures = self._learn(counts, steps, np.random.default_rng(seed))
+        return taken, {
             **figures,
             "games": sum(self._settings.boards[board].games for board in fresh),
             "example_bytes": sum(part.nbytes for examples in fresh.values() for part in examples),
-            "self_play_seconds": played - started,
-            "learning_seconds": time.perf_counter() - played,
+            "self_play_seconds": this_round.seconds,
+            "waiting_seconds": received - started,
+            "learning_seconds": time.perf_counter() - received,
         }
 
-    def _self_play(self, steps: int, rng: np.random.Generator) -> dict[int, Examples]:
-        """New examples by board. Tasks are cut and seeded alike for any number of workers."""
-        settings = self._settings
-        weights = self.setup.for_workers() if steps >= settings.warm_start.steps else None
-        tasks = [
-            (index, Task(self._games[index], games, int(rng.integers(2**62)), settings, weights))
-            for index, board in enumerate(settings.boards)
-            if board.is_active(steps)
-            for first in range(0, board.games, settings.games_at_once)
-            for games in [min(settings.games_at_once, board.games - first)]
-        ]
-        numbered = [(number, task) for number, (_, task) in enumerate(tasks)]
-        played = dict(self.setup.pool.map_unordered(_play_numbered, numbered))
-        by_board = defaultdict(list)
-        for number, (board, _) in enumerate(tasks):
-            by_board[board].append(played[number])
-        return {board: joined(parts) for board, parts in by_board.items()}
+    def _begin_round(self, steps: int) -> Round:
+        weights = self.setup.for_workers()
+        if self._lagged:
+            weights = weights._replace(weights=self._lagged)
+        return Round(self.setup, self._games, steps, weights)
 
     def _learn(
         self, counts: dict[int, int], steps: int, rng: np.random.Generator
@@ -113,17 +120,25 @@ class AlphaZeroLearner(Learner):
 
     def state(self) -> Tensors:
         state = prefixed("optimiser", self._optimiser.tensors())
+        state |= prefixed("lagged", {k: torch.from_numpy(v) for k, v in self._lagged.items()})
         for board, buffer in enumerate(self._buffers):
             state |= prefixed(f"replay/{board}", buffer.state())
         return state
 
     def restore(self, state: Tensors) -> None:
         self._optimiser.restore(under("optimiser", state))
+        self._lagged = as_arrays(under("lagged", state))  # format 1 has none
+        if self._lagged and shapes_of(self._lagged) != shapes_of(self.setup.model.arrays()):
+            raise ValueError("its weights for self-play are of another network")
         for board, buffer in enumerate(self._buffers):
             stored = under(f"replay/{board}", state)
-            if stored and stored["rows"].shape[1:] != self._games[board].start().shape:
+            if stored and not _are_positions(self._games[board], stored["rows"].numpy()):
                 raise ValueError("its positions are of another board")
             buffer.restore(stored)
+
+    def close(self) -> None:
+        if self._round is not None:
+            self._round.cancel()
 
     @classmethod
     def fixed(cls, config: Config) -> dict[str, Any]:
@@ -144,7 +159,7 @@ class AlphaZeroLearner(Learner):
             squares = max(squares, game.grid.squares)
         position = footprint.activations * squares / config.make_game().grid.squares
         return {
-            "alphazero.replay_size": Need(2 * replay),  # it is copied as it grows
+            "alphazero.replay_size": Need(2 * replay),  # it is copied for a checkpoint
             "the games of alphazero.boards": Need(2 * fresh),
             "alphazero.games_at_once": Need(trees),
             "alphazero.batch_size": Need(settings.batch_size * position, on_device=True),

@@ -1,10 +1,12 @@
 """Playing a batch of games and turning them into examples. A worker anywhere can do this."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from omega_env.agents.network import search
 from omega_env.agents.scripted import RandomAgent
@@ -17,7 +19,8 @@ from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, STATUS, TO_MOVE
 from omega_env.search import gumbel, mcts, solver
 from omega_training.algorithms.alphazero.examples import Examples, joined
 from omega_training.algorithms.alphazero.settings import AlphaZero
-from omega_training.models.model import Portable
+from omega_training.models.model import Model, Portable
+from omega_training.models.networks import NETWORKS
 
 _SHARPNESS = 2.5  # logits for each standard deviation of the actions' values in `mcts`
 
@@ -40,8 +43,27 @@ class _Step(NamedTuple):
 Searcher = Callable[[Rows, Streams], gumbel.SearchResult]
 
 
+class _Kept(threading.local):
+    """The network of a worker's last task, so that the next has only to load its weights."""
+
+    recipe: object = None
+    model: Model
+
+    def holding(self, weights: Portable) -> Model:
+        recipe = NETWORKS[weights.blueprint.name], weights._replace(weights={})
+        if recipe == self.recipe:
+            tensors = {name: torch.tensor(array) for name, array in weights.weights.items()}
+            self.model.network.load_state_dict(tensors)
+        else:
+            self.model, self.recipe = weights.model(), recipe
+        return self.model
+
+
+_KEPT = _Kept()
+
+
 def _network_search(task: Task, weights: Portable) -> Searcher:
-    predictor = weights.model().predictor()
+    predictor = _KEPT.holding(weights).predictor()
     options = task.settings
     settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
     return functools.partial(search, predictor, task.game, settings=settings)

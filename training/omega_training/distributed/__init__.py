@@ -1,0 +1,1 @@
+"""Workers beside the learner: tasks in the background, and teams that share gradients."""
