@@ -7,6 +7,7 @@ new network namespace that has only loopback. A new process namespace ends them 
 """
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -46,15 +47,17 @@ def run_on_cluster(command, cwd=None, timeout=600):
     return run_isolated([sys.executable, os.path.abspath(__file__), *command], cwd, timeout)
 
 
-def _run_beside_cluster(command):
-    import socket
+def refuse_other_networks(what):
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit(f"refusing to start {what} outside a network namespace with only loopback")
 
+
+def _run_beside_cluster(command):
     from ray.cluster_utils import Cluster
 
     from omega_env.workers.cluster import on_loopback_only
 
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
-        sys.exit("refusing to start Ray outside a network namespace with only loopback")
+    refuse_other_networks("Ray")
     with on_loopback_only():
         cluster = Cluster()
         for _ in range(2):

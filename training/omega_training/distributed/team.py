@@ -1,0 +1,104 @@
+"""This process and a pool's workers as one group: gathering it, and telling why it broke."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from torch import distributed
+
+from omega_env.errors import InputError
+from omega_env.workers import Pool, WorkerLostError
+from omega_training.distributed.background import Background
+from omega_training.distributed.group import PATIENCE, Group, GroupBrokenError
+from omega_training.distributed.meeting import Meeting, open_meeting
+
+_LOST = (
+    "a worker has died or stopped answering, so the run has ended; "
+    "go on with --resume, and any number of workers"
+)
+_POLL_SECONDS = 0.02
+_SECONDS_TO_EXPLAIN = 10  # a worker's own error arrives a little after its connections close
+_SECONDS_TO_LEAVE = 2
+
+Work = Callable[[Group, Any], None]
+
+
+class _Member(NamedTuple):
+    meeting: Meeting
+    rank: int
+    size: int
+    work: Work
+    task: Any
+
+
+def _take_part(member: _Member) -> None:
+    store = member.meeting.store()
+    if store.add(f"starts/{member.rank}", 1) > 1:  # a pool starts a dead worker's task again
+        raise WorkerLostError(_LOST)
+    store.add("present", 1)
+    store.wait(["complete"], 2 * PATIENCE)
+    with contextlib.suppress(GroupBrokenError):  # which is also how the leader says goodbye
+        group = Group(store, member.rank, member.size, member.meeting.own_host())
+        with contextlib.closing(group):
+            member.work(group, member.task)
+
+
+def check_possible(ray: str | None) -> None:
+    """Raise `InputError` if no team can be formed here."""
+    if not (distributed.is_available() and distributed.is_gloo_available()):
+        raise InputError("this build of torch has no torch.distributed with gloo; use one worker")
+    if ray is not None and "://" in ray:
+        raise InputError(
+            "this process is itself one of the workers, so it cannot be a ray:// client; "
+            "run the command on a node of the cluster, with --ray auto"
+        )
+
+
+class Team:
+    """This process as rank 0, and a worker that runs `work(group, task)` for each task."""
+
+    def __init__(self, pool: Pool, on_ray: bool, work: Work, tasks: Sequence[Any]) -> None:
+        size = 1 + len(tasks)
+        with contextlib.ExitStack() as stack:
+            meeting, store = stack.enter_context(open_meeting(on_ray))
+            members = [_Member(meeting, n, size, work, task) for n, task in enumerate(tasks, 1)]
+            self._workers = Background(pool, _take_part, members)
+            stack.callback(self._workers.cancel)
+            self._await(store, size)
+            with self._explained():
+                self._group = Group(store, 0, size, meeting.own_host())
+            self._open = stack.pop_all()
+
+    def _await(self, store: "distributed.Store", size: int) -> None:
+        """Here, and not inside gloo, which would notice neither a worker's error nor Ctrl-C."""
+        deadline = time.monotonic() + PATIENCE.total_seconds()
+        while (present := 1 + store.add("present", 0)) < size:
+            if self._workers.ends_within(_POLL_SECONDS):
+                self._workers.results()
+            if time.monotonic() > deadline:
+                raise WorkerLostError(
+                    f"only {present} of {size} workers started within {PATIENCE.seconds} s; "
+                    "they must all run at once, so lower --workers or free some cores"
+                )
+        store.set("complete", "")
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except GroupBrokenError as error:
+            if self._workers.ends_within(_SECONDS_TO_EXPLAIN):
+                self._workers.results()
+            raise WorkerLostError(_LOST) from error
+
+    @contextlib.contextmanager
+    def group(self) -> Iterator[Group]:
+        """If it breaks in here, this raises the error that a worker met, or `WorkerLostError`."""
+        with self._explained():
+            yield self._group
+
+    def close(self) -> None:
+        with self._open:
+            self._group.close()
+            self._workers.ends_within(_SECONDS_TO_LEAVE)
