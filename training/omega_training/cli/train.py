@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="start from these weights, a run's, 'expert' or 'pretrained'",
     )
     add_seeds_argument(parser)
-    add_pool_arguments(parser)
+    add_pool_arguments(parser, default="one for each core for alphazero, and none for selfplay")
 
 
 def _list_presets() -> None:
