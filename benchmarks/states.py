@@ -10,18 +10,20 @@ from benchmarks.timing import Work
 
 
 def search_rounds(game: str, games: int, steps: int, **options: Any) -> Work:
-    """Gather shuffled states, set them and step, once for each step of a random game."""
+    """Read the states, gather them in a new order, set them and step, all through one game."""
     batch = omega_env.make_batch(game, games, autoreset=False, **options)
     rng, script = np.random.default_rng(0), []
-    step = batch.reset(seed=0)
+    batch.reset(seed=0)
     for _ in range(steps):
-        parents, actions = rng.permutation(games), random_legal(step.action_mask, rng)
-        script.append((batch.get_state(), parents, actions[parents]))
-        step = batch.step(actions)
+        parents = rng.permutation(games)
+        actions = random_legal(batch.set_state(batch.get_state()[parents]).action_mask, rng)
+        script.append((parents, actions))
+        batch.step(actions)
 
     def work() -> int:
-        for states, parents, actions in script:
-            batch.set_state(states[parents])
+        batch.reset(seed=0)
+        for parents, actions in script:
+            batch.set_state(batch.get_state()[parents])
             step = batch.step(actions)  # noqa: F841 - held during the next round, as a user would
         return games * steps
 

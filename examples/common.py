@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -19,9 +19,13 @@ EASY: dict[str, Any] = {"features": True, "reward": "margin", "shaped": True}
 MATCH_SEED = 1_000_000
 
 
-def parse_flags(description: str | None, **defaults: int) -> argparse.Namespace:
+def parse_flags(
+    description: str | None, algorithms: Sequence[str] = (), **defaults: int
+) -> argparse.Namespace:
     """The usual flags, and one for each of `defaults`. `game` comes back as a `Game`."""
     parser = argparse.ArgumentParser(description=description)
+    if algorithms:
+        parser.add_argument("algorithm", choices=algorithms)
     parser.add_argument("--game", default="omega", help="omega or oomw")
     parser.add_argument("--size", type=int, help="of the board")
     for name, default in {"players": 2, "games": 400, "seed": 0, **defaults}.items():

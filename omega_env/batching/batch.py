@@ -25,7 +25,7 @@ from omega_env.batching.threads import checked_threads, map_slices
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
-from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_ROLL, TRUNCATED
+from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_ROLL
 from omega_env.errors import IllegalActionError, InputError, true_or_false, whole_number
 
 __all__ = ["Batch", "BatchStep"]
@@ -101,7 +101,6 @@ class Batch(OwnsArrays):
         )
         self._start = game.start()
         self._rows = np.tile(self._start, (self._count, 1))
-        self._spare_rows: Rows | None = None
         self._finals = np.empty_like(self._rows)
         self._restarted = np.zeros(self._count, np.bool_)  # by the last step, from `_finals`
         self._paid = np.zeros((self._count, game.players))
@@ -205,24 +204,14 @@ class Batch(OwnsArrays):
             ```
         """
         chosen = self._chosen_to_set(games)
-        given = packing.checked_states(
-            self._game, states, self._count if chosen is None else len(chosen)
-        )
-        if self._spare_rows is None or len(self._spare_rows) != len(given):
-            self._spare_rows = np.tile(self._start, (len(given), 1))
-        rows, dice = self._spare_rows, np.empty((len(given), 1), np.uint64)
-        index = packing.unpack(self._game.rules, given, rows, dice.view(np.int16))
-        if index != NOBODY:
-            raise InputError(f"state {index} is no legal position of {self._game!r}")
-        self._refuse_unplayable(rows)
-        paid = np.zeros((len(rows), self._game.players))
+        given = packing.checked_states(self._game, states, len(chosen), self._start)
+        self._refuse_unplayable(given[:, STATUS])
+        packing.unpack(self._game, given, chosen, self._rows, self._seeded_dice())
         if self._payer.shaped:
-            paid = self._payer.worth(rows) * packing.were_paid(given)[:, None]
-
-        if chosen is None:
-            self._spare_rows, self._rows, self._dice, self._paid = self._rows, rows, dice, paid
+            worth = self._payer.worth(self._rows[chosen])
+            self._paid[chosen] = worth * packing.were_paid(given)[:, None]
         else:
-            self._rows[chosen], self._seeded_dice()[chosen], self._paid[chosen] = rows, dice, paid
+            self._paid[slice(None) if games is None else chosen] = 0
         self._is_started = True
         return self._shown()
 
@@ -230,8 +219,7 @@ class Batch(OwnsArrays):
         self, positions: Iterable[Position], games: ArrayLike | None = None
     ) -> BatchStep:
         """Like `set_state`, from a `Position` for each game. The batch keeps its own dice."""
-        chosen = self._chosen_to_set(games)
-        dice = self._seeded_dice()[slice(None) if chosen is None else chosen]
+        dice = self._seeded_dice()[self._chosen_to_set(games)]
         given = positions if isinstance(positions, Positions) else Positions(positions)
         if given.game != self._game or len(given) != len(dice):
             raise InputError(f"expected {len(dice)} positions of {self._game!r}, not {given!r}")
@@ -299,8 +287,8 @@ class Batch(OwnsArrays):
         if len(games):
             self._finals[games] = self._rows[games]
             self._begin(games)
-            shown = [array[games] for array in out[:3]]
-            self._show(self._rows[games], *shown)
+            shown = out[0][games], out[1][games], out[2][games]
+            self._show(self._rows[games], shown)
             for array, part in zip(out, shown, strict=False):
                 array[games] = part
 
@@ -319,33 +307,29 @@ class Batch(OwnsArrays):
                 )
             raise refusal_in(self._game, self._rows[index], actions[index], f"game {index}")
 
-    def _chosen_to_set(self, games: ArrayLike | None) -> Ints | None:
+    def _chosen_to_set(self, games: ArrayLike | None) -> Ints:
         if games is None:
-            return None
+            return np.arange(self._count)
         live_rows(self)
         return chosen_games(games, self._count)
 
-    def _refuse_unplayable(self, rows: Rows) -> None:
-        if self._autoreset and (over := rows[:, STATUS] >= FINISHED).any():
+    def _refuse_unplayable(self, status: Array) -> None:
+        if self._autoreset and (over := status >= FINISHED).any():
             raise InputError(
                 f"state {over.argmax()} is a game that has ended; "
                 "only a batch with autoreset=False can hold one"
             )
-        if (
-            self._game.faces
-            and not self._chance_nodes
-            and (due := rows[:, STATUS] == TO_ROLL).any()
-        ):
+        if self._game.faces and not self._chance_nodes and (due := status == TO_ROLL).any():
             raise InputError(
                 f"state {due.argmax()} waits for a roll; "
                 "only a batch with chance_nodes=True can hold one"
             )
 
-    def _show(self, rows: Rows, painted: Array, masks: Mask, players: Ints) -> None:
+    def _show(self, rows: Rows, shown: stepping.Shown) -> None:
         def show(part: slice) -> None:
-            views = painted[part], masks[part], players[part]
-            stepping.show_games(self._game.rules, rows[part], self._duties, *views)
+            stepping.show_games(self._game.rules, rows, self._duties, shown, part.start, part.stop)
             if not self._duties & stepping.PAINTS:
+                painted, _, players = shown
                 self._observer.fill(rows[part], players[part], painted[part])
 
         map_slices(show, len(rows), self._threads, self._least_steps)
@@ -353,14 +337,11 @@ class Batch(OwnsArrays):
     def _shown(self) -> BatchStep:
         """The batch as it stands, after anything but a step."""
         self._restarted[:] = False
-        painted, masks, players, rewards, terminated, truncated = self._outputs()
-        self._show(self._rows, painted, masks, players)
+        out = self._outputs()
+        self._show(self._rows, out[:3])
         if not self._autoreset:
-            status = self._rows[:, STATUS].copy()
-            truncated = status == TRUNCATED
-            terminated = (status >= FINISHED) ^ truncated
-        observation = self._observer.present(painted)
-        return BatchStep(observation, masks, players, rewards, terminated, truncated)
+            stepping.flag_ends(self._rows, *out[4:])
+        return BatchStep(self._observer.present(out[0]), *out[1:])
 
     def _outputs(self) -> stepping.Outputs:
         """The last three start at zero, since most steps end no game and pay nothing."""

@@ -28,6 +28,7 @@ PAINTS = 8
 #: The rows, the dice, what was paid so far, which games the last step ended, and their last rows.
 Games = tuple[Rows, Streams, Array, Flags, Rows]
 Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
+Shown = tuple[Planes, Mask, Ints]  # the first three of those
 
 
 @kernel
@@ -57,12 +58,18 @@ def _show(rules: Rules, row: Row, duties: int, painted: Planes, mask: Mask) -> N
 
 
 @kernel
-def show_games(
-    rules: Rules, rows: Rows, duties: int, painted: Planes, masks: Mask, players: Ints
-) -> None:
-    for game in range(np.uint64(len(rows))):  # unsigned indices need no wrapping
+def show_games(rules: Rules, rows: Rows, duties: int, shown: Shown, first: int, last: int) -> None:
+    painted, masks, players = shown
+    for game in range(np.uint64(first), np.uint64(last)):  # unsigned indices need no wrapping
         players[game] = rows[game, PLAYER]
         _show(rules, rows[game], duties, painted[game], masks[game])
+
+
+@kernel
+def flag_ends(rows: Rows, terminated: Flags, truncated: Flags) -> None:
+    for game in range(np.uint64(len(rows))):
+        truncated[game] = rows[game, STATUS] == TRUNCATED
+        terminated[game] = rows[game, STATUS] >= FINISHED and not truncated[game]
 
 
 @kernel

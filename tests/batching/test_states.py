@@ -51,10 +51,18 @@ def test_a_restored_batch_goes_on_as_the_first_does(game, options, steps):
     np.testing.assert_equal(play(second, restored, 25), play(first, step, 25))
 
 
-@both_games
+@pytest.mark.parametrize(
+    "game",
+    [
+        OOMW,
+        make_game("omega", size=10),
+        make_game("omega", board_map=f".{'#' * 20}..#.\n{'.' * 25}\n{'#' * 24}."),
+    ],
+    ids=["oomw", "side 10", "gaps"],
+)
 def test_states_can_be_gathered_stored_in_any_integers_and_set_in_part(game):
     batch = make_batch(game, 4)
-    play(batch, batch.reset(seed=0), 3)
+    play(batch, batch.reset(seed=0), 20)
     before, states = batch.positions(), batch.get_state()
     batch.set_state(states[[2, 2, 0, 1]].tolist())
     assert list(batch.positions()) == list(before[[2, 2, 0, 1]])

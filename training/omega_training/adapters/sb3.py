@@ -6,7 +6,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
@@ -186,8 +185,8 @@ class PlanesExtractor(BaseFeaturesExtractor):
 
     def forward(self, observations: Tensor) -> Tensor:
         """From (N, height, width, planes) to (N, features_dim)."""
-        # Counts run to 127 and flags only to 1. This leaves small values almost as they are.
-        hidden: Tensor = self.mix(torch.asinh(observations)).relu().permute(0, 3, 1, 2)
+        squashed = observations / (1 + observations.abs() / 4)  # counts run to 127, and flags to 1
+        hidden: Tensor = self.mix(squashed).relu().permute(0, 3, 1, 2)
         for convolution in self.convolutions:
             hidden = hidden + convolution(hidden).relu()
-        return hidden.flatten(1)
+        return hidden.permute(0, 2, 3, 1).flatten(1)
