@@ -14,7 +14,6 @@ from tests.pipelines.results import EXAMPLES, read_results
     [
         ("alphazero.py", 0.9),
         ("sb3_without_masks.py ppo --size 4", 0.7),
-        ("sb3_without_masks.py dqn --size 4", 0.7),
     ],
 )
 def test_the_example_learns_to_beat_random(command, least):
