@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from omega_env.agents.imported import import_agent
-from omega_env.agents.network import NetworkAgent
+from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
 from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
@@ -88,7 +88,9 @@ def _agent(
         if base in _SEARCHING:
             return _SEARCHING[base](simulations or _DEFAULT_SIMULATIONS, seed)
         if base in EXPERTS:
-            return NetworkAgent(ExpertPredictor(base), simulations, seed, solver=solves)
+            return NetworkAgent(
+                cast(Predictor, ExpertPredictor(base)), simulations, seed, solver=solves
+            )
         if base not in _SCRIPTED:
             return NetworkAgent(_loader("pretrained")(), simulations, seed, solver=solves)
         if simulations:

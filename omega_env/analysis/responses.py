@@ -143,7 +143,7 @@ def _by_promise(game: Game, row: Row) -> list[int]:
 
 def _ease(game: Game, rows: Rows, responder: int) -> Array:
     """The mean value of the opponent's next step, once the responder has made it hardest."""
-    ease = (rows[:, WINNER] != responder).astype(float)
+    ease: Array = (rows[:, WINNER] != responder).astype(float)
     is_live = rows[:, STATUS] < FINISHED
     theirs, ours = (
         is_live & (rows[:, PLAYER] != responder),

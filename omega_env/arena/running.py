@@ -20,8 +20,8 @@ Progress = Callable[[int, int], None]
 
 def play_match(
     game: str | Game,
-    agent: AgentLike,
-    opponent: AgentLike,
+    agent: AgentLike | Entrant,
+    opponent: AgentLike | Entrant,
     games: int = 200,
     seed: int = 0,
     *,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -130,5 +130,5 @@ class Payer:
         return Payer, (self._game, self.name, self.shaped)
 
 
-register_reward("win", _Compiled(WIN))
-register_reward("margin", _Compiled(MARGIN), forfeit=FORFEIT_MARGIN)
+register_reward("win", cast(RewardFunction, _Compiled(WIN)))
+register_reward("margin", cast(RewardFunction, _Compiled(MARGIN)), forfeit=FORFEIT_MARGIN)

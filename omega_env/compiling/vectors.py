@@ -51,13 +51,14 @@ def aligned_zeros(*shape: int) -> Floats:
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    @type_callable(operation)
     def type_it(context: Any) -> Any:
         return lambda one, other: _VECTOR if one == other == _VECTOR else None
 
-    @lower_builtin(operation, _VectorType, _VectorType)
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=_FUSED)
+
+    type_callable(operation)(type_it)
+    lower_builtin(operation, _VectorType, _VectorType)(build)
 
 
 for _operation in (operator.add, operator.iadd):
@@ -164,8 +165,7 @@ def _emit_product(
                 builder.store(builder.load(total), place, align=1)
 
 
-@intrinsic
-def _product(typing_context: Any, left: Any, right: Any, out: Any, adds: Any) -> Any:
+def _build_product(typing_context: Any, left: Any, right: Any, out: Any, adds: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pairs = zip((left, right, out), arguments, strict=False)
         matrices = [_Matrix(context, builder, *pair) for pair in pairs]
@@ -184,6 +184,9 @@ def _product(typing_context: Any, left: Any, right: Any, out: Any, adds: Any) ->
                 _emit_product(builder, matrices, arguments[3], 4, 2)
 
     return types.void(left, right, out, types.boolean), build
+
+
+_product = intrinsic(_build_product)
 
 
 @helper

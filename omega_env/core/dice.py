@@ -71,9 +71,9 @@ class Dice:
 
     @stream.setter
     def stream(self, stream: Stream) -> None:
-        if not isinstance(stream, np.ndarray) or (stream.dtype, stream.shape) != (np.uint64, (1,)):
+        if not isinstance(stream, np.ndarray) or stream.dtype != np.uint64 or stream.shape != (1,):
             raise InputError(f"the stream of dice is an array of one uint64, not {stream!r}")
-        self._stream = np.require(stream, requirements="CAWE")
+        self._stream = np.require(np.asarray(stream), requirements=["C", "A", "W"])
 
     def __getstate__(self) -> dict[str, Stream]:
         return {"stream": self._stream}

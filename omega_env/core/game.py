@@ -335,7 +335,7 @@ class Game(Sealed):
     def row_with(self, board: Array | int = 0) -> Row:
         """A row with these cells, in which player 0 is to move and the game's slots are 0."""
         if not isinstance(board, int) or not 0 <= board <= self.players:
-            board = self.checked_board([board] * self.cells if np.isscalar(board) else board)
+            board = self.checked_board(np.full(self.cells, board) if np.isscalar(board) else board)
         row = np.zeros(self.row_length, np.int16)
         row[RECENT:PLAYER] = row[WINNER] = NOBODY
         row[BOARD:] = OFF_BOARD

@@ -300,7 +300,7 @@ class _Turns(Iterator[str]):
         self._env, self._most = env, most
         self._running = iter(self)
 
-    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[str]:
         return self._env._turns(self._most)
 
     def __next__(self) -> str:

@@ -76,7 +76,7 @@ class _Game(pyspiel.Game):
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         defaults = _parameters(self.name)
-        changed = {
+        changed: dict[str, Any] = {
             key: unquote(value) if isinstance(value, str) else value
             for key, value in (params or {}).items()
             if value != defaults[key]

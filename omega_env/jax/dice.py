@@ -1,7 +1,7 @@
 """Rolling. The dice are in the caller's key and never in a state, so no search can foresee them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from omega_env.core.jax_rules import JaxRules, Table, sharded_like
 from omega_env.core.row import FINISHED, TO_ROLL
 from omega_env.errors import InputError
 
-Rolls = Sequence[int] | Array
+Rolls: TypeAlias = Sequence[int] | Array
 
 _MOST_OPENING_ROLLS = 1000
 

@@ -6,9 +6,9 @@ Each node has a row of `width` numbers:
     row += rectify(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
     logit = row . query
 
-The middle line is one hop, and `top` is the greatest of all rows and 0, number by number. `query` comes
-from the step's features. `rectify` lets a little of a negative number through, because half of the
-hops' units would otherwise die in training. A whole position fits in the processor's cache.
+The middle line is one hop, and `top` is the greatest of all rows and 0, number by number. `query`
+comes from the step's features. `rectify` lets a little of a negative number through, because half
+of the hops' units would otherwise die in training. A whole position fits in the processor's cache.
 """
 
 from typing import NamedTuple

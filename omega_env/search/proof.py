@@ -167,7 +167,7 @@ def _answer(
             copy_row(row, work.stack[0])
             interface.play(rules, work.stack[0], actions[question])
 
-        mover = np.int64(row[PLAYER])
+        mover = int(np.int64(row[PLAYER]))
         winner = _winner(rules, work, options[:count], mover if draws_win else 1 - mover)
         if winner == NOBODY:
             return

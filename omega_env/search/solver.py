@@ -68,7 +68,8 @@ def action_values(game: Game, rows: Rows) -> Floats:
     masks = masks_of(game.rules, rows, game.actions)
     if solves_outright(game):
         return tablebase.action_values(game, rows)
-    return _search(game, rows, masks, *np.nonzero(masks), one_each=False)
+    games, actions = np.nonzero(masks)
+    return _search(game, rows, masks, games, actions, one_each=False)
 
 
 def winning_actions(game: Game, rows: Rows, masks: Mask) -> Mask:

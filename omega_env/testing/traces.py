@@ -57,9 +57,10 @@ def _whereabouts(trace: Trace, after: int | None) -> str:
 
 
 def random_trace(game: Game, rng: np.random.Generator) -> Trace:
-    row, steps = game.start(), []
+    steps: list[Step] = []
+    row = game.start()
     rows, trace = [], Trace(game, steps, np.empty((0, 0), np.int16))
-    is_row = isinstance(row, np.ndarray) and (row.dtype, row.shape) == ("i2", (game.row_length,))
+    is_row = isinstance(row, np.ndarray) and row.dtype == "i2" and row.shape == (game.row_length,)
     trace.require(is_row, "start() must return a row that row_with() has made")
     trace.require(not np.shares_memory(row, game.start()), "start() must return a new row")
     while True:

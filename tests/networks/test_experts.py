@@ -54,7 +54,8 @@ import sys; sys.modules["torch"] = None
 import gymnasium, omega_env
 from omega_env.arena import play_match
 envs = gymnasium.make_vec("omega_env/Omega-v0", 4, opponent="expert", seat=1)
-print(envs.reset(seed=0)[1]["action_mask"].sum(), play_match("omega", "expert:16", "random", 4).wins)
+print(envs.reset(seed=0)[1]["action_mask"].sum())
+print(play_match("omega", "expert:16", "random", 4).wins)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout.split() == [str(4 * 59), "4"], done.stderr

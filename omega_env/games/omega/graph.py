@@ -243,7 +243,7 @@ def _describe_stone(
 
 @inlined
 def _describe_sequel(
-    pair: int, beside: Array, count: int, shared: Array, survey: _Survey, out: Planes
+    pair: np.uint16, beside: Array, count: int, shared: Array, survey: _Survey, out: Planes
 ) -> None:
     """What one more stone of the colour would do on each cell `beside` the joined group."""
     own = survey.joined[pair]

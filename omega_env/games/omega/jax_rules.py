@@ -17,6 +17,7 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from omega_env.arrays import Ints, Row
 from omega_env.core.jax_rules import JaxRules, Table, look_up, register_rules
@@ -32,7 +33,7 @@ _SHIFTS = range(0, 4 * _LIMB_BITS, _LIMB_BITS)
 
 
 @functools.cache
-def _logarithms() -> Ints:
+def _logarithms() -> NDArray[np.int32]:
     """(sizes, limbs): for each size of group, the lowest limb first. Size 0 counts as 1."""
     logarithms = np.zeros((MAX_CELLS // 2 + 1, len(_SHIFTS)), np.int32)
     digits = decimal.Context(prec=50)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from omega_env.errors import InputError
 from omega_training.runs.run import Figures, Run
@@ -43,7 +44,7 @@ class Callback:
 
 
 def checked_callbacks(callbacks: object) -> list[Callback]:
-    given = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    given: list[Any] = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     for callback in given:
         if not isinstance(callback, Callback):
             raise InputError(

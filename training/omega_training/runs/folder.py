@@ -100,12 +100,12 @@ class RunFolder:
 
     def _make(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        while self._alternatives is not None:
+        while (alternatives := self._alternatives) is not None:
             try:
                 self.path.mkdir()
                 self._alternatives = None
             except FileExistsError:  # a run that started at the same time has taken it
-                self._locate(next(self._alternatives))
+                self._locate(next(alternatives))
         self.path.mkdir(exist_ok=True)
 
     def write_config(self, config: Config) -> None:

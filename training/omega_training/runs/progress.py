@@ -31,7 +31,8 @@ class ProgressBar(Callback):
             transient=True,
             disable=not console.is_terminal,
         )
-        self._task = self._bar.add_task("", total=1, completed=_share_done(run))
+        self._task = self._bar.add_task("", total=1)
+        self._bar.update(self._task, completed=_share_done(run))
         self._bar.start()
 
     def on_iteration(self, run: Run, figures: Figures) -> None:

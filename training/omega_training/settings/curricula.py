@@ -10,10 +10,12 @@ from omega_training.settings.values import Count, Section, Step, Weight
 class Board(Section):
     """One of the boards that share a run."""
 
-    options: dict[str, Any] = Field({}, description="Game options, over those of `game`.")
-    games: Count = Field(256, le=1_000_000, description="Games in each iteration.")
-    from_step: Step = Field(0, description="The step at which it comes into use.")
-    until_step: Step | None = Field(None, description="The step at which it goes out of use.")
+    options: dict[str, Any] = Field(default={}, description="Game options, over those of `game`.")
+    games: Count = Field(default=256, le=1_000_000, description="Games in each iteration.")
+    from_step: Step = Field(default=0, description="The step at which it comes into use.")
+    until_step: Step | None = Field(
+        default=None, description="The step at which it goes out of use."
+    )
 
     def is_active(self, step: int) -> bool:
         return self.from_step <= step and (self.until_step is None or step < self.until_step)
@@ -22,7 +24,7 @@ class Board(Section):
 class Stage(Section):
     """The opponents from one step on."""
 
-    from_step: Step = Field(0, description="The step at which the stage begins.")
+    from_step: Step = Field(default=0, description="The step at which the stage begins.")
     opponents: dict[str, Weight] = Field(min_length=1, description="A weight for each agent name.")
 
 

@@ -44,13 +44,15 @@ def _as_a_file_holds_them(options: Any) -> Any:
 class Network(Section):
     """Which network is trained."""
 
-    name: str = Field(BOARD, description="A registered network.")
+    name: str = Field(default=BOARD, description="A registered network.")
     options: Annotated[dict[str, Any], BeforeValidator(_as_a_file_holds_them)] = Field(
-        {}, description="Arguments for a network other than `board`."
+        default={}, description="Arguments for a network other than `board`."
     )
-    channels: Count = Field(32, le=MAX_CHANNELS, description="The width of `board`.")
+    channels: Count = Field(default=32, le=MAX_CHANNELS, description="The width of `board`.")
     blocks: Step = Field(
-        2, le=MAX_BLOCKS, description="The residual blocks of `board`, each of two convolutions."
+        default=2,
+        le=MAX_BLOCKS,
+        description="The residual blocks of `board`, each of two convolutions.",
     )
 
     @model_validator(mode="after")
@@ -75,10 +77,10 @@ class Network(Section):
 class Evaluation(Section):
     """The matches that measure a run, and pick its best weights."""
 
-    every: Count = Field(100_000, description="Steps between evaluations.")
-    games: Count = Field(200, le=100_000, description="Games against each opponent.")
+    every: Count = Field(default=100_000, description="Steps between evaluations.")
+    games: Count = Field(default=200, le=100_000, description="Games against each opponent.")
     opponents: list[str] = Field(
-        ["random", "greedy", "heuristic"], min_length=1, description="Agent names."
+        default=["random", "greedy", "heuristic"], min_length=1, description="Agent names."
     )
 
 
@@ -93,40 +95,52 @@ class Config(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    format: Literal[1] = Field(1, description="The version of this format.")
-    algorithm: str = Field("ppo", description="A registered algorithm. Only its section is used.")
-    game: Annotated[dict[str, Any], BeforeValidator(_game_section)] = Field(
-        {"name": DEFAULT_GAME}, description="The game's `name`, and its options."
+    format: Literal[1] = Field(default=1, description="The version of this format.")
+    algorithm: str = Field(
+        default="ppo", description="A registered algorithm. Only its section is used."
     )
-    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides all that is random in the run.")
-    steps: Count = Field(1_000_000, description="The run ends with the iteration that gets here.")
+    game: Annotated[dict[str, Any], BeforeValidator(_game_section)] = Field(
+        default={"name": DEFAULT_GAME}, description="The game's `name`, and its options."
+    )
+    seed: Whole = Field(
+        default=0, ge=0, lt=2**63, description="Decides all that is random in the run."
+    )
+    steps: Count = Field(
+        default=1_000_000, description="The run ends with the iteration that gets here."
+    )
     minutes: Positive | None = Field(
-        None, description="Or it ends after this much training, not counting evaluation."
+        default=None, description="Or it ends after this much training, not counting evaluation."
     )
     init: str | None = Field(
-        None, description="Weights to start from. Their network and planes replace the config's."
+        default=None,
+        description="Weights to start from. Their network and planes replace the config's.",
     )
-    learning_rate: Schedule = Field({0: 2e-3}, description="A schedule.")
+    learning_rate: Schedule = Field(default={0: 2e-3}, description="A schedule.")
     optimiser: Literal["muon", "adamw"] = Field(
-        "muon", description="What trains the network's hidden matrices. AdamW trains the rest."
+        default="muon",
+        description="What trains the network's hidden matrices. AdamW trains the rest.",
     )
-    weight_decay: Weight = Field(0.01, description="Of the hidden matrices.")
-    checkpoint_every: Count = Field(100_000, description="Steps between saves.")
+    weight_decay: Weight = Field(default=0.01, description="Of the hidden matrices.")
+    checkpoint_every: Count = Field(default=100_000, description="Steps between saves.")
     snapshot_every: Count | None = Field(
-        None, description="Steps between the weights that are kept in `snapshots/`."
+        default=None, description="Steps between the weights that are kept in `snapshots/`."
     )
-    device: str = Field("auto", description="A torch device. `auto` is CUDA if it works.")
+    device: str = Field(default="auto", description="A torch device. `auto` is CUDA if it works.")
     precision: Literal["auto", "float32", "bfloat16"] = Field(
-        "auto", description="`auto` is bfloat16 where both the processor and the network have it."
+        default="auto",
+        description="`auto` is bfloat16 where both the processor and the network have it.",
     )
     threads: Count | None = Field(
-        None, le=MAX_THREADS, description="Torch's threads. By default it chooses."
+        default=None, le=MAX_THREADS, description="Torch's threads. By default it chooses."
     )
     planes: str | None = Field(
-        None, description="The registered planes that the network sees. By default it chooses."
+        default=None,
+        description="The registered planes that the network sees. By default it chooses.",
     )
-    network: Network = Field(Network(), description="Which network is trained.")
-    evaluation: Evaluation = Field(Evaluation(), description="The matches that measure the run.")
+    network: Network = Field(default=Network(), description="Which network is trained.")
+    evaluation: Evaluation = Field(
+        default=Evaluation(), description="The matches that measure the run."
+    )
 
     @model_validator(mode="after")
     def _read_sections(self) -> Self:

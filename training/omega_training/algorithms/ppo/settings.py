@@ -12,10 +12,12 @@ class SelfPlay(Section):
     """A pool of the learner's past networks as opponents."""
 
     share: Schedule = Field(
-        {0: 0.0}, description="A schedule: the share of games against the pool."
+        default={0: 0.0}, description="A schedule: the share of games against the pool."
     )
-    pool: Count = Field(4, le=64, description="Past networks in the pool.")
-    snapshot_every: Count = Field(100_000, description="Steps between additions to the pool.")
+    pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
+    snapshot_every: Count = Field(
+        default=100_000, description="Steps between additions to the pool."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -31,23 +33,33 @@ class SelfPlay(Section):
 class Ppo(Section):
     """sb3-contrib's MaskablePPO, in one seat against opponents."""
 
-    envs: Count = Field(128, le=2**20, description="Games at once.")
+    envs: Count = Field(default=128, le=2**20, description="Games at once.")
     rollout_steps: Count = Field(
-        4096, le=2**20, description="Steps in an iteration, over all envs; a multiple of `envs`."
+        default=4096,
+        le=2**20,
+        description="Steps in an iteration, over all envs; a multiple of `envs`.",
     )
-    batch_size: Count = Field(256, ge=2, description="Steps in a minibatch.")
-    epochs: Count = Field(1, le=1000, description="Passes over each rollout.")
-    gamma: Fraction = Field(1.0, description="The discount.")
-    gae_lambda: Fraction = Field(0.8, description="The λ of generalised advantage estimation.")
-    clip_range: Positive = Field(0.2, description="How far a probability ratio may move from 1.")
-    entropy_weight: Schedule = Field({0: 0.01}, description="A schedule: the entropy bonus.")
-    value_weight: Weight = Field(0.5, description="The weight of the critic's loss.")
-    reward: str = Field("margin", description="`win`, `margin`, or a registered reward.")
-    shaped: bool = Field(True, description="Whether each step is paid its change in the reward.")
+    batch_size: Count = Field(default=256, ge=2, description="Steps in a minibatch.")
+    epochs: Count = Field(default=1, le=1000, description="Passes over each rollout.")
+    gamma: Fraction = Field(default=1.0, description="The discount.")
+    gae_lambda: Fraction = Field(
+        default=0.8, description="The λ of generalised advantage estimation."
+    )
+    clip_range: Positive = Field(
+        default=0.2, description="How far a probability ratio may move from 1."
+    )
+    entropy_weight: Schedule = Field(
+        default={0: 0.01}, description="A schedule: the entropy bonus."
+    )
+    value_weight: Weight = Field(default=0.5, description="The weight of the critic's loss.")
+    reward: str = Field(default="margin", description="`win`, `margin`, or a registered reward.")
+    shaped: bool = Field(
+        default=True, description="Whether each step is paid its change in the reward."
+    )
     curriculum: Curriculum = Field(
-        [Stage(opponents={"heuristic": 1})], description="Stages, each with its opponents."
+        default=[Stage(opponents={"heuristic": 1})], description="Stages, each with its opponents."
     )
-    self_play: SelfPlay = Field(SelfPlay(), description="Past networks as opponents.")
+    self_play: SelfPlay = Field(default=SelfPlay(), description="Past networks as opponents.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

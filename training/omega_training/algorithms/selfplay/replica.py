@@ -68,7 +68,7 @@ class Replica:
         shares = np.array([stage.opponents.get(name, 0.0) for name in self._names])
         pairs = zip(settings.boards, self._rollers, strict=True)
         active = [(board, roller) for board, roller in pairs if board.is_active(steps)]
-        gradients = group and Gradients(self._parameters, group)
+        gradients = None if group is None else Gradients(self._parameters, group)
         batches: list[tuple[Model, Steps]] = []
         with self._torch_threads():
             for board, roller in active:
@@ -113,7 +113,8 @@ class Replica:
         found = []
         for _ in range(settings.epochs):
             for index in rng.permutation(len(batches)):
-                parts = losses(*batches[index], settings.clip_range)
+                model, batch = batches[index]
+                parts = losses(model, batch, settings.clip_range)
                 self._optimiser.zero_grad()
                 parts.backward(by_loss)
                 if gradients:

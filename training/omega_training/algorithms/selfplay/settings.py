@@ -13,31 +13,36 @@ SELF = "self"  # in a curriculum, the learner itself
 class SelfPlay(Section):
     """PPO on every seat at once."""
 
-    boards: Boards = Field([Board(games=512)], description="The boards, and the games on each.")
-    rollout: Count = Field(8, le=4096, description="Steps of every game in each iteration.")
-    batch_size: Count = Field(512, le=2**20, description="Steps in each update.")
-    epochs: Count = Field(1, le=1000, description="Passes over an iteration's steps.")
-    reward: str = Field("margin", description="A registered reward.")
-    shaped: bool = Field(True, description="Whether each step is paid its change in the reward.")
-    gae_lambda: Fraction = Field(0.8, description="How far ahead an advantage looks.")
-    value_lambda: Fraction = Field(0.8, description="How far ahead a value's target looks.")
+    boards: Boards = Field(
+        default=[Board(games=512)], description="The boards, and the games on each."
+    )
+    rollout: Count = Field(default=8, le=4096, description="Steps of every game in each iteration.")
+    batch_size: Count = Field(default=512, le=2**20, description="Steps in each update.")
+    epochs: Count = Field(default=1, le=1000, description="Passes over an iteration's steps.")
+    reward: str = Field(default="margin", description="A registered reward.")
+    shaped: bool = Field(
+        default=True, description="Whether each step is paid its change in the reward."
+    )
+    gae_lambda: Fraction = Field(default=0.8, description="How far ahead an advantage looks.")
+    value_lambda: Fraction = Field(default=0.8, description="How far ahead a value's target looks.")
     average_rolls: bool = Field(
-        True,
+        default=True,
         description="Whether a roll counts as the mean of its faces, which takes out its luck.",
     )
     win_share: Schedule = Field(
-        {0: 0.0},
+        default={0: 0.0},
         description="The share of an advantage that comes from the win probability, "
         "and not from the reward. It needs a network with win logits.",
     )
-    clip_range: Positive = Field(0.2, description="PPO's limit on a change of probability.")
+    clip_range: Positive = Field(default=0.2, description="PPO's limit on a change of probability.")
     entropy_weight: Schedule = Field(
-        {0: 0.2}, description="Against advantages of unit variance. Omega does best with much."
+        default={0: 0.2},
+        description="Against advantages of unit variance. Omega does best with much.",
     )
-    value_weight: Weight = Field(2.0, description="Of the loss on the reward to come.")
-    win_weight: Weight = Field(0.25, description="Of the loss on who wins.")
+    value_weight: Weight = Field(default=2.0, description="Of the loss on the reward to come.")
+    win_weight: Weight = Field(default=0.25, description="Of the loss on who wins.")
     curriculum: Curriculum = Field(
-        [Stage(opponents={SELF: 1})],
+        default=[Stage(opponents={SELF: 1})],
         description=f"Who takes the other seats: `{SELF}`, or any agent.",
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from omega_env.agents.protocol import BatchAgent, unchecked_choose
 from omega_env.agents.scripted import RandomAgent
 from omega_env.arrays import Array, Flags, Floats, Ints, Rows
-from omega_env.batching.batch import checked_actions, refusal_in
+from omega_env.batching.checks import checked_actions, refusal_in
 from omega_env.batching.paying import Payer
 from omega_env.core import flow
 from omega_env.core.game import Game
@@ -82,8 +82,11 @@ class Table:
             seats = self._rng.integers(self.game.players, size=len(games))
             self.seats[games] = np.where(is_learner[rivals], NOBODY, seats)
             flow.begin_games(self.game.rules, self._start, self.rows, self._dice, games)
-            for step in range(0 if random_steps is None else random_steps.max()):
-                self._move(RandomAgent(0), games[(step < random_steps) & self._to_move()[games]])
+            if random_steps is not None:
+                for step in range(random_steps.max()):
+                    self._move(
+                        RandomAgent(0), games[(step < random_steps) & self._to_move()[games]]
+                    )
             self._let_opponents_move()
             games, random_steps = games[~self._to_move()[games]], None
         raise InputError(f"games of {self.game!r} end before the learner's seat gets a turn")

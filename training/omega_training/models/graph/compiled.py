@@ -33,7 +33,9 @@ class CompiledTrunk:
     ) -> tuple[Tensor, Tensor]:
         """Logits by cell, and the sum and the top of the rows: (N, cells) and (N, 2, width)."""
         by_square = planes.to(torch.int8).contiguous().flatten(1, 2).numpy()
-        outputs: tuple[Tensor, Tensor] = _Step.apply(self, by_square, threads, queries, *weights)
+        outputs: tuple[Tensor, Tensor] = _Step.apply(  # type: ignore[no-untyped-call]
+            self, by_square, threads, queries, *weights
+        )
         return outputs
 
     def spread(self, job: Any, trunk: Trunk, count: int, threads: int) -> list[Any]:
