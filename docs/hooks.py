@@ -8,6 +8,7 @@ from mkdocs.structure.files import File, Files
 
 _ROOT = Path(__file__).parents[1]
 _SOURCE_LINK = re.compile(r"\]\(\.\./([\w/.-]+\.(?:py|yaml))\)")
+_FOLDER_LINK = re.compile(r"\[([^\]]+)\]\(\.\./[\w/-]+\)")
 
 
 def on_files(files: Files, config: Any) -> Files:
@@ -19,4 +20,5 @@ def on_files(files: Files, config: Any) -> Files:
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
+    markdown = _FOLDER_LINK.sub(r"\1", markdown)  # a site has no page for a folder
     return _SOURCE_LINK.sub(r"](source/\1.txt)", markdown)
