@@ -15,5 +15,5 @@ def env(*, game: Game | None = None, **options: Any) -> BoardGameEnv:
 
 
 def raw_env(*, illegal: str = "raise", **options: Any) -> BoardGameEnv:
-    """An illegal action raises an error and changes nothing."""
+    """Like `env`, but an illegal action raises `IllegalActionError` and changes nothing."""
     return env(illegal=illegal, **options)

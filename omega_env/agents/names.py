@@ -55,7 +55,7 @@ def make_agent(
     Args:
         name: A path is a run folder, a checkpoint or an `.onnx` file. Like the built-in agents
             that can search, it takes `:N` for N simulations a move. After that, any name takes
-            `:temperature=T` and `:solver=off`, as in `pretrained:200:temperature=0.5`.
+            `:temperature=T` and `:solver=off`, as in `expert:200:temperature=0.5`.
         seed: Of the agent's random choices.
         allow_pickle: Needed for a MaskablePPO `.zip`, which can run any code as it loads.
         temperature: Above 0, moves are drawn from the agent's policy. It overrules the name.

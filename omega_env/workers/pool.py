@@ -91,6 +91,12 @@ def map_tasks(
 
     With neither `workers` nor `ray`, this process works alone for the first two seconds, since
     many a job is over sooner than workers could start.
+
+    Args:
+        function: Called once with each task. Its results come in any order.
+        tasks: The argument of each call.
+        workers: As for `open_pool`.
+        ray: As for `open_pool`.
     """
     tasks, deadline = iter(tasks), time.monotonic() + _SECONDS_ALONE
     next_up = list(itertools.islice(tasks, 2))

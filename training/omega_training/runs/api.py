@@ -34,7 +34,7 @@ def train(
         config: A preset's name, a YAML file, a dict or a `Config`. With `resume` it may also
             be a run or its folder, or be left out.
         out: The run's folder. By default it is a new one under `runs/`.
-        overrides: Values by dotted key, as in `{"game.size": 6, "init": "pretrained"}`.
+        overrides: Values by dotted key, as in `{"game.size": 6, "init": "expert"}`.
         callbacks: They see each iteration, evaluation and save, and may stop the run.
         resume: Whether to go on with a run that exists.
         workers: Processes for an algorithm that uses them. By default `alphazero` has one for
@@ -51,7 +51,7 @@ def train(
 
     Example:
         ```python
-        run = omega_training.train("quickstart", "runs/a", overrides={"steps": 50_000})
+        run = omega_training.train("fast", "runs/a", overrides={"steps": 200_000})
         agent = run.agent()
         ```
     """

@@ -112,7 +112,7 @@ def open_run(path: str | os.PathLike[str]) -> Run:
 
     Example:
         ```python
-        run = omega_training.open_run("runs/quickstart")
+        run = omega_training.open_run("runs/fast")
         print(run.best, run.agent("latest"))
         ```
     """
