@@ -31,10 +31,11 @@ def decode(data: bytes, name: str) -> str:
     """Text in the encoding that its byte order mark names, or else UTF-8 or Windows' "ANSI"."""
     from bs4.dammit import UnicodeDammit  # it takes a while, and most programs read no file
 
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""  # which the library takes for a failure
     # Latin-1 takes any bytes, so the library never goes on to guess.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    is_bare_mark = data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # too short for the library
-    text = "" if is_bare_mark else decoded.unicode_markup or ""
+    text = decoded.unicode_markup or ""
     if decoded.original_encoding == "latin-1" or "\0" in text:
         raise InputError(f"{name} is not text; save it as UTF-8")
     return text

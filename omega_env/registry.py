@@ -24,6 +24,7 @@ _OURS = ("omega_env", "omega_training")
 
 _entries: dict[str, dict[str, Any]] = {}  # by kind, then by name
 _outsiders: list[tuple[str, str]] = []  # the kind and name of each that is not ours
+_taken_up: set[tuple[str, str]] = set()  # from a parent; their modules may yet register them
 _imported: list[str] = []
 _tried: set[str] = set()  # the modules of plugins
 _watchers: dict[str, list[Callable[[Any], None]]] = {}  # by kind
@@ -43,6 +44,9 @@ class Registry(Generic[T]):
                 f"cannot register the {self._kind} {name!r}: a name starts with a letter, "
                 "and has up to 64 letters, digits, '_' and '-'"
             )
+        if (self._kind, name) in _taken_up:
+            _taken_up.remove((self._kind, name))
+            return
         if name in self._entries:
             raise InputError(
                 f"the {self._kind} {name!r} is already registered; choose another name"
@@ -135,3 +139,4 @@ class Registrations(NamedTuple):
         for (kind, name), entry in self.entries.items():
             if name not in _entries.setdefault(kind, {}):
                 _enter(kind, name, entry, is_ours=False)
+                _taken_up.add((kind, name))

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import re
 import secrets
@@ -16,6 +17,8 @@ from typing import Any
 #: The top-level packages and modules that define compiled functions, whose imports are followed.
 #: So is any other that lies outside Python's own folders, since it may hold constants.
 compiled_packages = {"omega_env"}
+_first_specs: dict[str, object] = {}  # `importlib.reload` gives a module a new one
+_reloaded: set[str] = set()
 
 _LIBRARY = re.compile(rf"^{re.escape(os.path.dirname(os.__file__))}|(site|dist)-packages")
 _DEFINITION = re.compile(rb"^(@|def |class )", re.MULTILINE)
@@ -50,7 +53,8 @@ def _is_followed(module: str) -> bool:
 def _imports(node: ast.AST, package: str) -> Iterator[str]:
     """What a module may import as it loads. Compiled code cannot see a function's own imports."""
     if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
+        for alias in node.names:  # `import a.b` gives access to `a` as well
+            yield from itertools.accumulate(alias.name.split("."), "{}.{}".format)
     elif isinstance(node, ast.ImportFrom):
         origin = resolve_name("." * node.level + (node.module or ""), package)
         yield origin
@@ -94,14 +98,19 @@ def _digest_from(root: str) -> str:
 
 
 def note_compiled(function: Callable[..., Any]) -> None:
-    compiled_packages.add(function.__module__.partition(".")[0])
+    name = function.__module__
+    compiled_packages.add(name.partition(".")[0])
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    if _first_specs.setdefault(name, spec) is not spec:
+        _reloaded.add(name)
 
 
 def stamp_of(function: Callable[..., Any]) -> str:
     """Changes whenever the function's code can have. Call it at import, before any later edit."""
     note_compiled(function)
     file = getattr(sys.modules.get(function.__module__), "__file__", None)
-    if file == function.__code__.co_filename and _sources_from(function.__module__):
+    has_source = file == function.__code__.co_filename and _sources_from(function.__module__)
+    if has_source and _reloaded.isdisjoint(_sources_from(function.__module__)):
         return _digest_from(function.__module__)
-    # Typed into a notebook, say: with no source to compare, no cached copy can be trusted.
+    # Typed into a notebook, or reloaded since its source was read: no cached copy can be trusted.
     return secrets.token_hex(8)

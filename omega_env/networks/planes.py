@@ -14,6 +14,7 @@ from omega_env.batching.positions import Positions, rows_of
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, kernel
 from omega_env.compiling.simd import BLOCK, copy_block
+from omega_env.compiling.vectors import LANES
 from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
 from omega_env.core.row import colour_of
@@ -26,7 +27,19 @@ GRAPH = "graph"  # the name of these planes, and of the network that sees them
 def graph_of(game: Game) -> Graph:
     if game.graph is None:
         raise InputError(f"{game.title} has no graph planes, so choose another network or planes")
-    return game.graph
+    graph = game.graph
+    facts = game.players + len(graph.step_features) + len(graph.position_features)
+    # Compiled code moves features a vector at a time.
+    if (
+        len(graph.cell_features) < LANES
+        or facts < BLOCK
+        or len(graph.position_features) < game.players
+    ):
+        raise InputError(
+            f"the graph of {game.title} needs at least {LANES} features of a cell, and "
+            f"{BLOCK - game.players} of the step and position, with a standing for each colour"
+        )
+    return graph
 
 
 @functools.lru_cache(maxsize=64)

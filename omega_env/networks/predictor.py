@@ -54,6 +54,8 @@ class GraphPredictor:
 
     def check(self, game: Game) -> None:
         check_fits(self._trained_on, game, self._name)
+        if game.graph != self._trained_on.graph:
+            raise InputError(f"{self._name} was trained on other features than {game!r} has")
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
         logits = np.empty((len(rows), game.actions), np.float32)

@@ -57,6 +57,16 @@ def test_workers_know_what_was_imported_and_registered_here(pool, monkeypatch):
     assert list(pool.map_unordered(use, [4])) == [(8, ["colorsys"])]
 
 
+def test_a_worker_may_still_import_the_module_that_registered_what_it_was_sent(monkeypatch):
+    monkeypatch.setattr(registry, "_outsiders", [])
+    monkeypatch.setitem(registry._entries, "toy", {})
+    registry.Registrations([], {("toy", "size"): len}).take_up()
+    toys = registry.Registry("toy", "register_toy")
+    toys.add("size", len)
+    with pytest.raises(InputError, match="already registered"):
+        toys.add("size", len)
+
+
 def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):
     with pytest.raises(ValueError, match="invalid literal"):
         list(pool.map_unordered(int, ["x"]))

@@ -156,6 +156,7 @@ def test_an_edit_to_a_game_reaches_the_kernels_that_call_it(tmp_path):
         ("import edited.inner as inner\nnumber = inner.number", "edited/inner.py"),
         ("if True:\n    from edited.inner \\\n        import number", "edited/inner.py"),
         ("from beside import *", "beside.py"),
+        ("import edited.outer\nnumber = edited.number", "edited/__init__.py"),
     ],
 )
 def test_an_edit_to_a_helper_reaches_its_callers(imports, file, tmp_path, monkeypatch):
@@ -165,6 +166,7 @@ def test_an_edit_to_a_helper_reaches_its_callers(imports, file, tmp_path, monkey
             sys.modules.pop(module, None)
         for remembered in vars(sources).values():
             getattr(remembered, "cache_clear", bool)()
+        monkeypatch.setattr(sources, "_first_specs", {})
         answer = importlib.import_module("edited.outer").answer
         return answer(), sum(answer.stats.cache_hits.values())
 
@@ -178,6 +180,17 @@ def test_an_edit_to_a_helper_reaches_its_callers(imports, file, tmp_path, monkey
     for stored in (tmp_path / "cache").iterdir():
         stored.write_bytes(stored.read_bytes()[:100])
     assert answer_with(2) == (2, 0)
+
+
+def test_a_reloaded_module_runs_its_new_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+    (tmp_path / "reloaded.py").write_text(HELPER.format(1) + CALLER)
+    module = importlib.import_module("reloaded")
+    assert module.answer() == 1
+    (tmp_path / "reloaded.py").write_text(HELPER.format(2) + CALLER)
+    assert importlib.reload(module).answer() == 2
 
 
 def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monkeypatch):

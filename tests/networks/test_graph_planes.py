@@ -1,5 +1,6 @@
 """The planes called graph, against slow sums over Python sets."""
 
+import dataclasses
 import hashlib
 import math
 
@@ -9,6 +10,7 @@ import pytest
 import omega_env
 from omega_env.batching.planes import observer_for
 from omega_env.envs.aec import BoardGameEnv
+from omega_env.games.oomw import Oomw
 from tests.networks.samples import GAMES, some_positions
 
 SIDES = ((0, -1), (-1, -1), (-1, 0), (0, 1), (1, 1), (1, 0))
@@ -100,3 +102,12 @@ def test_they_never_change_because_stored_networks_read_them():
         rows = np.array([position.row for position in some_positions(game, 20)])
         digest.update(observer_for(game, "graph").observations(rows).tobytes())
     assert digest.hexdigest()[:16] == "085e29cb8976c10c"
+
+
+def test_a_graph_too_small_for_compiled_code_is_refused():
+    class Small(Oomw):
+        name = "small"
+        graph = dataclasses.replace(Oomw.graph, step_features=(), position_features=("a", "b"))
+
+    with pytest.raises(omega_env.InputError, match="needs at least 16 features of a cell, and 30"):
+        observer_for(Small(), "graph")

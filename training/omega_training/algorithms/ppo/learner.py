@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from omega_env.core.flow import first_invalid
+from omega_env.core.row import NOBODY
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, is_due
 from omega_training.algorithms.ppo import win_head
 from omega_training.algorithms.ppo.opponents import Opponents
@@ -70,6 +72,8 @@ class PpoLearner(Learner):
         self.opponents.restore(under("opponents", state))
         for name, array in self.env.matches.state_dict().items():
             array[:] = state[f"games/{name}"].numpy()
+        if first_invalid(self.env.game.rules, self.env.matches.rows) != NOBODY:
+            raise ValueError("its games in progress are not positions of their board")
 
     @classmethod
     def fixed(cls, config: Config) -> dict[str, Any]:

@@ -95,6 +95,9 @@ class Roller:
             actions = sample_actions(log_policy)[:, None]
             choices.append((masks, actions, log_policy.gather(1, actions)[:, 0]))
             chosen = actions[:, 0].cpu().numpy()
+            self.table.refuse_illegal(
+                self.table.rows, chosen, "the network, whose logits are not finite"
+            )
             if game.faces and self._settings.average_rolls:
                 before_rolls.append(self._mean_over_faces(chosen))
             outcomes.append(self.table.step(chosen))

@@ -107,10 +107,13 @@ class Table:
     def _move(self, agent: BatchAgent, games: Ints) -> None:
         rows, streams = self.rows[games], self._streams[games]
         actions = checked_actions(unchecked_choose(agent)(self.game, rows, streams), len(games))
-        if (index := flow.first_illegal(self.game.rules, rows, actions)) != NOBODY:
-            raise refusal_in(self.game, rows[index], actions[index], "an opponent")
+        self.refuse_illegal(rows, actions, "an opponent")
         self._streams[games] = streams
         flow.step_games(self.game.rules, self.rows, self._dice, games, actions)
+
+    def refuse_illegal(self, rows: Rows, actions: Ints, who: str) -> None:
+        if (index := flow.first_illegal(self.game.rules, rows, actions)) != NOBODY:
+            raise refusal_in(self.game, rows[index], actions[index], who)
 
     def state(self) -> dict[str, Array]:
         """The live arrays that the games' future depends on, for a checkpoint to save or fill."""
