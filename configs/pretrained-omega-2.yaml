@@ -1,4 +1,4 @@
-# AlphaZero for two-player Omega, with --init from a run of alphazero: the shipped agent.
+# AlphaZero for two-player Omega, with --init from a run of alphazero: the agent pretrained.
 algorithm: alphazero
 game: {name: omega, size: 5}
 steps: 900_000

@@ -1,4 +1,4 @@
-# AlphaZero for four-player Omega on side 5: the shipped agent.
+# AlphaZero for four-player Omega on side 5: the agent pretrained.
 algorithm: alphazero
 game: {name: omega, size: 5, players: 4}
 steps: 250_000
