@@ -1,3 +1,4 @@
+import contextlib
 import io
 import logging
 import os
@@ -119,8 +120,7 @@ def test_an_unfinished_command_says_so_and_fails(monkeypatch, capsys, error, sta
 def test_ctrl_c_keeps_its_status_when_it_has_also_ended_the_reader(monkeypatch):
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "w", buffering=1) as closed:
-        monkeypatch.setattr(sys, "stderr", closed)
+    with open(writer, "w", buffering=1) as closed, contextlib.redirect_stderr(closed):
         assert running(monkeypatch, mock.Mock(side_effect=KeyboardInterrupt)) == 130
 
 
