@@ -16,8 +16,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from omega_env.arrays import Array
 from omega_env.batching.planes import FEATURES
@@ -67,6 +65,8 @@ class Stored:
 
 def write_stored(path: Path, stored: Stored) -> None:
     """Write a checkpoint, so that a kill leaves the old file or the new one."""
+    import safetensors.numpy
+
     # Notes grow with the run, and safetensors refuses a header of over 100 MB.
     notes = {"json": np.frombuffer(json.dumps(stored.notes).encode(), np.uint8)}
     groups = {"network": stored.weights, "notes": notes, "state": stored.state}
@@ -104,6 +104,8 @@ def read_stored(
     Raises:
         InputError: If the file is missing, damaged or newer than this release.
     """
+    import safetensors  # here, since `import omega_env` loads this module and seldom needs it
+
     path = checkpoint_file(Path(os.path.expanduser(path)))
     if not path.exists():
         raise InputError(f"no checkpoint at {path}: there is no such file or folder")
@@ -148,6 +150,8 @@ def check_fits(trained_on: Game, game: Game, name: object) -> None:
 
 @contextlib.contextmanager
 def _blaming(path: Path) -> Iterator[None]:
+    import safetensors
+
     try:
         yield
     except InputError as error:

@@ -134,7 +134,7 @@ def test_search_keeps_won_endgames_unless_the_solver_is_left_out():
         (np.full((1, 19), np.nan), {}, "logits hold NaN"),
         (None, {}, "must be numbers, not NoneType"),
         ((np.zeros((1, 19)), np.zeros((1, 3))), {}, r"values of shape \(1, 3\)"),
-        (np.zeros((1, 19)), {"simulations": 4}, "a search needs values"),
+        (np.zeros((1, 19)), {"simulations": 1}, "a search needs values"),
         (None, {"simulations": -1}, "simulations must be a whole number"),
         (None, {"planes": "fetures"}, "did you mean 'features'"),
     ],
