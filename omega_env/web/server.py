@@ -28,7 +28,9 @@ def serve(
     open_browser: bool,
 ) -> None:
     """Serve until interrupted."""
-    config = uvicorn.Config(make_app(first, seats, roster, seed), log_level="warning", ws="none")
+    # Its own logging config would close every handler that the process already has.
+    app = make_app(first, seats, roster, seed)
+    config = uvicorn.Config(app, log_config=None, log_level="warning", ws="none")
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
         print(f"Play at {address} (Ctrl-C stops the server)", flush=True)

@@ -14,7 +14,7 @@ from omega_env.web.server import listen
 
 @contextlib.contextmanager
 def serving(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="warning", ws="none"))
     with listen(0) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

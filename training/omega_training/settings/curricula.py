@@ -11,7 +11,9 @@ class Board(Section):
     """One of the boards that share a run."""
 
     options: dict[str, Any] = Field(default={}, description="Game options, over those of `game`.")
-    games: Count = Field(default=256, le=1_000_000, description="Games in each iteration, whole or in progress.")
+    games: Count = Field(
+        default=256, le=1_000_000, description="Games in each iteration, whole or in progress."
+    )
     from_step: Step = Field(default=0, description="The step at which it comes into use.")
     until_step: Step | None = Field(
         default=None, description="The step at which it goes out of use."
