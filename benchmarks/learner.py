@@ -28,19 +28,20 @@ from omega_training.preset_files import presets
 from omega_training.pretrained import PretrainedPredictor
 
 _OPPONENTS = ["heuristic", "pretrained"]
-_POINTS = 8  # on each curve
+_POINTS = 5  # on each curve
 _SHORT_RUN = 1 / 16  # of a preset, for the runs beside a busy process
 _UNMEASURED = {"every": 10**9, "games": 2, "opponents": ["random"]}
 
 History = list[dict[str, float]]
 
 
-def _train(preset: str, share: float = 1, **overrides: Any) -> History:
+def _train(preset: str, share: float = 1, keep: Path | None = None, **overrides: Any) -> History:
     steps = max(1, int(share * load_config(presets()[preset]).steps))
     every = {"every": max(1, steps // _POINTS), "games": 200, "opponents": _OPPONENTS}
     settings = {"steps": steps, "evaluation": every, **overrides}
     with tempfile.TemporaryDirectory() as folder:
-        return omega_training.train(preset, folder, overrides=settings, progress=False).history
+        out = Path(keep or folder, preset)
+        return omega_training.train(preset, out, overrides=settings, progress=False).history
 
 
 def _seconds_of_a_short_run(preset: str) -> float:
@@ -56,23 +57,23 @@ def _busy_process() -> Iterator[None]:
             process.kill()
 
 
-def training(chart_file: Path) -> Iterator[tuple[str, str]]:
+def training(chart_file: Path, keep: Path | None) -> Iterator[tuple[str, str]]:
     histories = {}
     for preset in ("quickstart", "fast"):
         _train(preset, 0, evaluation=_UNMEASURED)
-        histories[preset] = _train(preset)
-        alone = _seconds_of_a_short_run(preset)
-        with _busy_process():
-            slowed = _seconds_of_a_short_run(preset) / alone
+        histories[preset] = _train(preset, keep=keep)
         last = histories[preset][-1]
         rate = short(last["steps"] / last["seconds"])
         yield f"`{preset}`: training time", f"{last['seconds']:.0f} s, at {rate} steps a second"
-        yield f"`{preset}`: time beside one busy process, over time alone", f"{slowed:.2f}×"
     old, new = (history[-1] for history in histories.values())
     time = new["seconds"] / old["seconds"]
     yield "`fast` over `quickstart`: training time", f"{time:.2f}×"
     yield "`fast` over `quickstart`: steps a second", f"{new['steps'] / old['steps'] / time:.1f}×"
     chart.draw_learning(histories, _OPPONENTS, chart_file)
+    alone = _seconds_of_a_short_run("fast")
+    with _busy_process():
+        slowed = _seconds_of_a_short_run("fast") / alone
+    yield "`fast`: time beside one busy process, over time alone", f"{slowed:.2f}×"
 
 
 def _some_positions() -> list[omega_env.Position]:
@@ -133,10 +134,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
     parser.add_argument("--chart", type=Path, default=Path("build/learning.png"))
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two runs")
     parser.add_argument("--only", choices=("training", "playing"))
     args = parser.parse_args()
     args.chart.parent.mkdir(parents=True, exist_ok=True)
-    parts = {"training": training(args.chart), "playing": playing(args.rounds)}
+    parts = {"training": training(args.chart, args.keep), "playing": playing(args.rounds)}
     print("| what | measured |\n| --- | --- |")
     for name in [args.only] if args.only else parts:
         for what, figure in parts[name]:

@@ -18,7 +18,7 @@ SHIPPED = {
     "expert-omega-2": "5181b8a2862ecef4",
     "expert-omega-3": "25842764b36bf32c",
     "expert-omega-4": "1491d6d4e7462540",
-    "expert-oomw": "DW",
+    "expert-oomw": "c84679c589166113",
 }
 
 
