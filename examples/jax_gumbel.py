@@ -121,7 +121,7 @@ def wins_against_random(env: Env, games: int, weights: Weights) -> Array:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    defaults = {"size": 5, "iterations": 3, "envs": 32, "simulations": 8, "games": 400, "seed": 0}
+    defaults = {"size": 5, "iterations": 12, "envs": 32, "simulations": 8, "games": 400, "seed": 0}
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
     flags = parser.parse_args()

@@ -70,12 +70,12 @@ class Forgetful(Ignorant):
 )
 def test_the_swap_is_weighed_however_little_the_policy_likes_it(winning_colour, simulations, swaps):
     position = Position.from_moves(make_game("omega", size=3, pie_rule=True), [0, 1])
-    agent = NetworkAgent(Forgetful(winning_colour), simulations, seed=0)
+    agent = NetworkAgent(Forgetful(winning_colour), simulations, seed=0, solver=False)
     assert (agent.act(position) == position.game.action_number("swap")) == swaps
 
 
 def test_the_budget_is_spent_by_halving():
-    schedule = gumbel._halving_schedule(16, 4)
+    schedule = gumbel._halving_schedule(16, 4)[:, 1:-1]  # between the root and the end
     assert schedule[4].tolist() == [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
     assert schedule[1].tolist() == list(range(16))
 
