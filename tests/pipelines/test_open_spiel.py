@@ -138,7 +138,8 @@ def answer(state, member):
             continue
         except (RuntimeError, ValueError):
             return None
-        return pyspiel.State if isinstance(result, pyspiel.State) else type(result)
+        bases = (base for base in (pyspiel.State, pyspiel.Game) if isinstance(result, base))
+        return next(bases, type(result))
     return None
 
 
