@@ -1,6 +1,7 @@
 """A network as an ONNX model, for one game on one board."""
 
 import contextlib
+import io
 import logging
 import warnings
 from collections.abc import Iterator
@@ -90,7 +91,7 @@ def _quietly() -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             yield
     finally:
         logger.setLevel(level)
