@@ -8,6 +8,7 @@ sequential halving.
 
 import argparse
 from collections import Counter, deque
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ MINIBATCH = 256
 LEARNING_RATE = 1e-2
 MATCH_SEED = 1_000_000  # far from the seeds that training uses
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 
 class Network(nn.Module):
@@ -89,13 +90,14 @@ class Trees:
             np.where(self.visits[at], tried, self.values[at][:, None]) * self.signs[at][:, None]
         )
         values -= values.min(axis=1, keepdims=True)
-        return self.logits[at] + VALUE_SCALE * values / (values.max(axis=1, keepdims=True) + 1e-6)
+        spread = values.max(axis=1, keepdims=True) + 1e-6
+        return np.asarray(self.logits[at] + VALUE_SCALE * values / spread)
 
     def choose(self, nodes: Array) -> Array:
         """The action whose share of the visits lags most behind the improved policy."""
         visits = self.visits[self.games, nodes]
         shares = visits / (1 + visits.sum(axis=1, keepdims=True))
-        return (softmax(self.improved_logits(nodes), axis=1) - shares).argmax(axis=1)
+        return np.asarray((softmax(self.improved_logits(nodes), axis=1) - shares).argmax(axis=1))
 
     def simulate(self, new_node: int, actions: Array) -> None:
         """Descend from these actions at the roots, add a leaf, and back its value up."""
@@ -184,7 +186,8 @@ def main() -> None:
         parser.error(str(error))
 
     torch.manual_seed(flags.seed)
-    rng, kept = np.random.default_rng(flags.seed), deque(maxlen=KEPT_ITERATIONS)
+    rng = np.random.default_rng(flags.seed)
+    kept: deque[list[Tensor]] = deque(maxlen=KEPT_ITERATIONS)
     network = Network(game, example.observation.shape[-1])
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     play_random("Untrained", network, game, flags.games)

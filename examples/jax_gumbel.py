@@ -133,7 +133,6 @@ def main() -> None:
     except omega_env.InputError as error:
         parser.error(str(error))
 
-    @jax.jit
     def train(key: Array) -> tuple[Weights, Array]:
         weights_key, key = jax.random.split(key)
         learner = 0, start_adam(first_weights(env, weights_key))
@@ -141,7 +140,7 @@ def main() -> None:
         learner, losses = jax.lax.scan(iteration, learner, jax.random.split(key, flags.iterations))
         return weights_in(learner[1]), losses
 
-    weights, losses = train(jax.random.key(flags.seed))
+    weights, losses = jax.jit(train)(jax.random.key(flags.seed))
     print("loss by iteration:", *(f"{loss:.2f}" for loss in losses.tolist()))
     match = functools.partial(wins_against_random, omega_env.jax.make(env.game), flags.games)
     wins = int(jax.jit(match)(weights))

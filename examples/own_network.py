@@ -45,6 +45,6 @@ if __name__ == "__main__":
     for algorithm, settings in RUNS.items():
         run = omega_training.train({**COMMON, "algorithm": algorithm, **settings}, workers=1)
         # A checkpoint holds only the name "transformer", so the new process imports this file.
-        rate = ["eval", run.path.resolve(), "random", "--games", "400", "--seed", "1000"]
+        rate = ["eval", str(run.path.resolve()), "random", "--games", "400", "--seed", "1000"]
         command = [sys.executable, "-m", "omega_env", *rate, "--import", Path(__file__).stem]
         subprocess.run([*command, "--workers", "1"], cwd=Path(__file__).parent, check=True)

@@ -55,7 +55,7 @@ def play_match(
 
 def play_arena(
     game: str | Game,
-    agents: Sequence[AgentLike] | Mapping[str, AgentLike | Entrant],
+    agents: Sequence[AgentLike | Entrant] | Mapping[str, AgentLike | Entrant],
     games: int = 100,
     seed: int = 0,
     *,

@@ -289,8 +289,7 @@ class Batch(OwnsArrays):
             self._begin(games)
             shown = out[0][games], out[1][games], out[2][games]
             self._show(self._rows[games], shown)
-            for array, part in zip(out, shown, strict=False):
-                array[games] = part
+            out[0][games], out[1][games], out[2][games] = shown
 
     def _refuse_illegal(self, actions: Ints) -> None:
         def find(part: slice) -> int:

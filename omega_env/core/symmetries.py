@@ -27,7 +27,7 @@ def gather(values: Array, sources: Ints, symmetry: ArrayLike, axis: int) -> Arra
     if picked.dtype.kind not in "iu" or np.any((picked < -count) | (picked >= count)):
         raise InputError(f"a symmetry is a whole number from 0 to {count - 1}, not {symmetry!r}")
     if not picked.ndim:
-        return np.take(values, sources[picked], axis=axis)
+        return np.asarray(np.take(values, sources[picked], axis=axis))
     if picked.shape != samples[: picked.ndim]:
         raise InputError(
             f"give one symmetry, or one for each sample, of shape {samples}, not {picked.shape}"

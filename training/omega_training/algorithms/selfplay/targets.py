@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from omega_env.arrays import Flags, Floats, Ints
+from omega_env.arrays import Array, Flags, Floats, Ints
 
 
 def by_player(by_seat: Floats, movers: Ints) -> Floats:
@@ -26,7 +26,7 @@ def advantages(estimates: Floats, rewards: Floats, ended: Flags, blend: float) -
         ended: (steps, games), whether the step ended its game.
     """
     goes_on = ~ended[..., None]
-    surprises: Floats = rewards + goes_on * estimates[1:] - estimates[:-1]
+    surprises: Array = rewards + goes_on * estimates[1:] - estimates[:-1]
     for step in range(len(rewards) - 2, -1, -1):
         surprises[step] += blend * goes_on[step] * surprises[step + 1]
     return surprises
