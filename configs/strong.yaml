@@ -1,4 +1,4 @@
-# Two-player Omega by self-play with a deeper graph network: under ten minutes on two cores.
+# Two-player Omega by self-play with a deeper graph network: stronger than fast, in three times the steps.
 algorithm: selfplay
 game: {name: omega, size: 5}
 steps: 5_000_000
