@@ -1,12 +1,12 @@
-# Two-player Omega by self-play with a deeper graph network: stronger than fast, in three times the steps.
+# Two-player Omega by self-play with a larger graph network: stronger than fast, in under ten minutes.
 algorithm: selfplay
 game: {name: omega, size: 5}
-steps: 5_000_000
-learning_rate: {0: 3e-3, 50_000: 1e-2, 2_000_000: 1e-2, 5_000_000: 3e-4}
-weight_decay: 0.03
+steps: 7_000_000
+learning_rate: {0: 3e-3, 50_000: 8e-3, 2_000_000: 8e-3, 7_000_000: 2e-4}
+weight_decay: 0.05
 checkpoint_every: 1_000_000
-network: {name: graph, options: {width: 32, hops: 3}}
-evaluation: {every: 1_000_000, games: 200, opponents: [heuristic, pretrained]}
+network: {name: graph, options: {width: 48, hops: 3}}
+evaluation: {every: 1_750_000, games: 200, opponents: [heuristic, pretrained]}
 selfplay:
-  entropy_weight: {0: 0.45, 5_000_000: 0.13}
-  win_share: {2_000_000: 0, 5_000_000: 0.3}
+  entropy_weight: {0: 0.45, 7_000_000: 0.13}
+  win_share: {3_000_000: 0, 7_000_000: 0.3}

@@ -6,7 +6,7 @@ small for BLAS. Where the processor's vectors are narrower, the compiler splits 
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -27,6 +27,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = _FLOATS(None)
 _FUSED = ("contract",)
 _LINE = 64
+_WIDE_TILES = (6, 3), (4, 2), (8, 1)  # rows, and vectors along a row
 
 
 class _VectorType(types.Type):
@@ -165,23 +166,32 @@ def _emit_product(
                 builder.store(builder.load(total), place, align=1)
 
 
+def _emit_widest(
+    builder: Any, matrices: list[_Matrix], adds: Any, tiles: Sequence[tuple[int, int]]
+) -> None:
+    """The product in the first of these tiles that fits a whole number of times in a row."""
+    (height, vectors), *others = tiles
+    if not others:
+        _emit_product(builder, matrices, adds, height, vectors)
+        return
+    columns = matrices[1].shape[1]
+    left_over = builder.urem(columns, columns.type(vectors * LANES))
+    with builder.if_else(builder.icmp_unsigned("==", left_over, columns.type(0))) as (fits, other):
+        with fits:
+            _emit_product(builder, matrices, adds, height, vectors)
+        with other:
+            _emit_widest(builder, matrices, adds, others)
+
+
 def _build_product(typing_context: Any, left: Any, right: Any, out: Any, adds: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pairs = zip((left, right, out), arguments, strict=False)
         matrices = [_Matrix(context, builder, *pair) for pair in pairs]
-        # Eight sums, each a register, keep two multipliers busy.
-        if "+avx512f" not in processor_features(context):
+        # At least eight sums, each a register, keep two multipliers busy.
+        if "+avx512f" in processor_features(context):
+            _emit_widest(builder, matrices, arguments[3], _WIDE_TILES)
+        else:
             _emit_product(builder, matrices, arguments[3], 4, 1)
-            return
-        columns = matrices[1].shape[1]
-        is_odd = builder.icmp_signed(
-            "!=", builder.and_(columns, columns.type(LANES)), columns.type(0)
-        )
-        with builder.if_else(is_odd) as (odd, even):
-            with odd:
-                _emit_product(builder, matrices, arguments[3], 8, 1)
-            with even:
-                _emit_product(builder, matrices, arguments[3], 4, 2)
 
     return types.void(left, right, out, types.boolean), build
 

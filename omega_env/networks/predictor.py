@@ -12,9 +12,11 @@ from omega_env.batching.threads import map_slices, usable_cores
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
+from omega_env.networks.head import Desk, make_desk
 from omega_env.networks.planes import GRAPH
 from omega_env.networks.spares import Spares
 from omega_env.networks.stored import Stored, check_fits
+from omega_env.networks.weights import make_weights, weight_shapes
 from omega_env.search import gumbel
 from omega_env.search.gumbel_trees import Forest
 
@@ -35,17 +37,17 @@ class GraphPredictor:
 
     def __init__(self, arrays: Mapping[str, Array], game: Game, name: object) -> None:
         self._arrays = {key: np.array(array) for key, array in arrays.items()}
-        self._weights = evaluator.make_weights(arrays)
+        self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
         self.home_game: Game | None = game
-        self._desks: Callable[[Game], Spares[evaluator.Desk]]
+        self._desks: Callable[[Game], Spares[Desk]]
         self._desks = functools.lru_cache(maxsize=16)(lambda game: Spares())
 
     @classmethod
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
         shapes = {key: array.shape for key, array in stored.weights.items()}
         try:
-            fits = shapes == evaluator.weight_shapes(stored.game, **stored.blueprint.options)
+            fits = shapes == weight_shapes(stored.game, **stored.blueprint.options)
         except (TypeError, InputError):
             fits = False
         if not fits or stored.blueprint.planes != GRAPH:
@@ -61,7 +63,7 @@ class GraphPredictor:
         logits = np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
 
-        def evaluate_part(desk: evaluator.Desk, part: slice) -> None:
+        def evaluate_part(desk: Desk, part: slice) -> None:
             outputs = logits[part], by_player[part]
             evaluator.evaluate_games(game.rules, self._weights, desk, rows[part], *outputs)
 
@@ -79,7 +81,7 @@ class GraphPredictor:
     ) -> None:
         most = _CELLS_AT_ONCE // game.cells
 
-        def grow_part(desk: evaluator.Desk, part: slice) -> None:
+        def grow_part(desk: Desk, part: slice) -> None:
             leaf = evaluator.Leaf(
                 roots[0].copy(),
                 gumbel.make_paths(forest, 1)[0],
@@ -93,14 +95,14 @@ class GraphPredictor:
             self._spread(game, grow_part, len(roots), simulations)
 
     def _spread(
-        self, game: Game, job: Callable[[evaluator.Desk, slice], None], count: int, cost: int
+        self, game: Game, job: Callable[[Desk, slice], None], count: int, cost: int
     ) -> None:
         """Share `count` games between threads. Each takes `cost` runs of the network."""
         self.check(game)
         desks = self._desks(game)
 
         def run(part: slice) -> None:
-            with desks.borrow(lambda: evaluator.make_desk(game, self._weights)) as desk:
+            with desks.borrow(lambda: make_desk(game, self._weights)) as desk:
                 job(desk, part)
 
         least = max(1, _LEAST_CELLS // (game.cells * cost))

@@ -56,8 +56,6 @@ class Work(NamedTuple):
     tops: Floats  # (hops + 1, width)
     messages: Floats  # (nodes + 1, 2 * width); the last row stays 0, for missing links
     shift: Floats  # (1, width)
-    d_shift: Floats  # (1, width), for training
-    d_rows: Floats  # (nodes, width), for training
 
 
 def make_work(trunk: Trunk, board: Board) -> Work:
@@ -71,8 +69,6 @@ def make_work(trunk: Trunk, board: Board) -> Work:
         aligned_zeros(layers, width),
         aligned_zeros(cells + 1, 2 * width),
         aligned_zeros(1, width),
-        aligned_zeros(1, width),
-        aligned_zeros(cells, width),
     )
 
 
@@ -145,9 +141,11 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, work: Work) -> int:
 
 @helper
 def read_out(query: Floats, work: Work, nodes: int, logits: Floats, pooled: Floats) -> None:
-    """Write each node's logit at its cell, and the rows' sum and top in `pooled`."""
+    """Write each node's logit at its cell, 0 elsewhere, and the rows' sum and top in `pooled`."""
     last, width = len(work.rows) - 1, work.shift.shape[1]
     rows = work.rows[last]
+    for cell in range(len(rows)):
+        logits[cell] = 0
     for node in range(nodes):
         product = splat(0.0)
         for column in range(0, width, LANES):

@@ -11,7 +11,7 @@ from omega_env.batching.paying import Payer
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
 from omega_training.algorithms.selfplay.table import Table
-from omega_training.algorithms.selfplay.targets import advantages, by_player, by_seat
+from omega_training.algorithms.selfplay.targets import advantages, by_seat
 from tests.training import runs
 
 GRAPH = {"name": "graph", "options": {"width": 16, "hops": 1}}
@@ -56,9 +56,7 @@ def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
 
 
 def test_seats_count_from_the_mover():
-    seats, movers = np.array([[10, 11, 12]]), np.array([2])
-    assert by_player(seats, movers).tolist() == [[11, 12, 10]]
-    assert by_seat(by_player(seats, movers), movers).tolist() == seats.tolist()
+    assert by_seat(np.array([[11, 12, 10]]), np.array([2])).tolist() == [[10, 11, 12]]
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])

@@ -10,9 +10,11 @@ import torch
 from omega_env.agents import make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.paying import Payer
+from omega_env.batching.planes import observer_for
 from omega_env.errors import InputError
-from omega_training.algorithms.selfplay.losses import LOSSES, losses
-from omega_training.algorithms.selfplay.rollout import Roller, Steps
+from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Steps
+from omega_training.algorithms.selfplay.rollout import Roller
+from omega_training.algorithms.selfplay.runners import Runner, runner_for
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
 from omega_training.algorithms.selfplay.table import Table
 from omega_training.algorithms.trial import try_options
@@ -53,10 +55,10 @@ class Replica:
             model.network.threads = self._threads
         games = len(range(self._rank, board.games, self._size))
         table = Table(game, games, Payer(game, settings.reward, settings.shaped), opponents)
-        roller = Roller(table, model, settings, self._threads)
-        if any(settings.win_share.values()) and not roller.has_win_logits():
+        runner = runner_for(model, self._threads)
+        if any(settings.win_share.values()) and not runner.has_win_logits:
             raise InputError("selfplay.win_share needs a network with win logits; set it to 0")
-        return roller
+        return Roller(table, runner, observer_for(game, model.planes).shape[-1], settings)
 
     def iterate(
         self, steps: int, seed: int, group: Group | None = None
@@ -69,12 +71,12 @@ class Replica:
         pairs = zip(settings.boards, self._rollers, strict=True)
         active = [(board, roller) for board, roller in pairs if board.is_active(steps)]
         gradients = None if group is None else Gradients(self._parameters, group)
-        batches: list[tuple[Model, Steps]] = []
+        batches: list[tuple[Runner, Steps]] = []
         with self._torch_threads():
             for board, roller in active:
                 roller.table.prepare(luck, shares)
-                rolled = roller.roll(value_at(settings.win_share, steps))
-                batches += [(roller.model, batch) for batch in self._cut(rolled, board)]
+                rolled = roller.roll(value_at(settings.win_share, steps), luck)
+                batches += [(roller.runner, batch) for batch in self._cut(rolled, board)]
             means = self._learn(batches, steps, rng, gradients)
 
         wins = [won for _, roller in active for won in roller.table.wins]
@@ -100,29 +102,27 @@ class Replica:
 
     def _learn(
         self,
-        batches: list[tuple[Model, Steps]],
+        batches: list[tuple[Runner, Steps]],
         steps: int,
         rng: np.random.Generator,
         gradients: Gradients | None,
     ) -> list[float]:
         settings = self._settings
         entropy_weight = value_at(settings.entropy_weight, steps)
-        weights = [1.0, -entropy_weight, settings.value_weight, settings.win_weight, 0.0]
-        by_loss = torch.tensor(weights, device=self._model.device)
+        weights = entropy_weight, settings.value_weight, settings.win_weight
+        objective = Objective(*map(float, (settings.clip_range, *weights)))
         self._optimiser.set_learning_rate(value_at(self._config.learning_rate, steps))
         found = []
         for _ in range(settings.epochs):
             for index in rng.permutation(len(batches)):
-                model, batch = batches[index]
-                parts = losses(model, batch, settings.clip_range)
+                runner, batch = batches[index]
                 self._optimiser.zero_grad()
-                parts.backward(by_loss)
+                found.append(runner.learn(batch, objective).mean(0))
                 if gradients:
                     gradients.average()
                 torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM, foreach=True)
                 self._optimiser.step()
-                found.append(parts.detach())
-        return torch.stack(found).mean(0).tolist()
+        return list(np.mean(found, axis=0))
 
     @contextlib.contextmanager
     def _torch_threads(self) -> Iterator[None]:

@@ -5,13 +5,8 @@ import numpy as np
 from omega_env.arrays import Array, Flags, Floats, Ints
 
 
-def by_player(by_seat: Floats, movers: Ints) -> Floats:
-    """From (..., seats), which count from the mover's, to (..., players)."""
-    players = by_seat.shape[-1]
-    return np.take_along_axis(by_seat, (np.arange(players) - movers[..., None]) % players, -1)
-
-
 def by_seat(by_player: Floats, movers: Ints) -> Floats:
+    """From (..., players) to (..., seats), which count from the mover's."""
     players = by_player.shape[-1]
     return np.take_along_axis(by_player, (np.arange(players) + movers[..., None]) % players, -1)
 

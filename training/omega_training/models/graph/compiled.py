@@ -1,99 +1,156 @@
-"""The compiled trunk as one step of torch's autograd, spread over threads."""
+"""The compiled network over a batch, spread over threads, and as one step of torch's autograd."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from omega_env.arrays import Planes
+from omega_env.arrays import Array, Floats, Planes
 from omega_env.batching.threads import map_slices
+from omega_env.compiling.jit import kernel
 from omega_env.compiling.vectors import aligned_zeros
 from omega_env.core.game import Game
-from omega_env.networks.planes import board_of
+from omega_env.networks.head import Desk, make_desk, run_network
 from omega_env.networks.spares import Spares
-from omega_env.networks.trunk import Trunk, Work, make_work
-from omega_training.models.graph import kernels
+from omega_env.networks.weights import (
+    Weights,
+    gather_weights,
+    hop_scales,
+    make_weights,
+    widened_shape,
+)
+from omega_training.models.graph.backwards import (
+    Slate,
+    Transposed,
+    add_gradient,
+    make_slate,
+    transpose,
+)
+from omega_training.models.model import as_arrays
 
-# Each part sums its own gradients, so the result is the same on any number of threads.
-_CELLS_IN_A_PART = 4096
+_CELLS_IN_A_PART = 8192
 
 
-class CompiledTrunk:
+class Bench(NamedTuple):
+    """All that it takes to run positions forwards and backwards."""
+
+    weights: Weights
+    transposed: Transposed
+    desk: Desk
+    slate: Slate
+    gradient: Weights
+
+
+@kernel
+def _forwards(weights: Weights, desk: Desk, planes: Planes, outputs: Floats) -> None:
+    for game in range(len(planes)):
+        run_network(weights, desk, planes[game], outputs[game])
+
+
+@kernel
+def _backwards(bench: Bench, planes: Planes, d_outputs: Floats) -> None:
+    """Running forwards again takes less than fetching the first run's rows from main memory."""
+    weights, transposed, desk, slate, gradient = bench
+    for game in range(len(planes)):
+        nodes = run_network(weights, desk, planes[game], desk.outputs)
+        add_gradient(transposed, desk, nodes, d_outputs[game], slate, gradient)
+
+
+class CompiledNetwork:
+    """For one board. A batch's parts depend only on its size, so threads change no result."""
+
     def __init__(self, game: Game) -> None:
-        self.board = board_of(game)
-        self._game = game
-        self._works = Spares[Work]()
+        self.game = game
+        self._spares = Spares[tuple[Desk, Slate]]()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledTrunk, (self._game,)
-
-    def __call__(
-        self, planes: Tensor, queries: Tensor, weights: tuple[Tensor, ...], threads: int
-    ) -> tuple[Tensor, Tensor]:
-        """Logits by cell, and the sum and the top of the rows: (N, cells) and (N, 2, width)."""
+    def __call__(self, planes: Tensor, weights: Mapping[str, Tensor], threads: int) -> Tensor:
+        """A row for each position, as `run_network` writes it."""
         by_square = planes.to(torch.int8).contiguous().flatten(1, 2).numpy()
-        outputs: tuple[Tensor, Tensor] = _Step.apply(  # type: ignore[no-untyped-call]
-            self, by_square, threads, queries, *weights
+        outputs: Tensor = _Step.apply(  # type: ignore[no-untyped-call]
+            self, by_square, threads, tuple(weights), *weights.values()
         )
         return outputs
 
-    def spread(self, job: Any, trunk: Trunk, count: int, threads: int) -> list[Any]:
-        """`job(work, first, last)` for each part of a batch, in order."""
-        parts = math.ceil(count * len(self.board.square_of) / _CELLS_IN_A_PART)
-        parts = min(parts, count)
+    def spread(
+        self, job: Callable[[Desk, slice], None], weights: Weights, count: int, threads: int
+    ) -> None:
+        """Run `job` on each part of a batch."""
+        self._spread(lambda _, part, desk, __: job(desk, part), weights, count, threads)
 
-        def run(some: slice) -> list[Any]:
-            with self._works.borrow(lambda: make_work(trunk, self.board)) as work:
-                return [
-                    job(work, count * part // parts, count * (part + 1) // parts)
-                    for part in range(some.start, some.stop)
-                ]
+    def gradients(
+        self,
+        job: Callable[[Bench, slice], None],
+        arrays: Mapping[str, Array],
+        count: int,
+        threads: int,
+    ) -> dict[str, Tensor]:
+        """The sum of what `job` adds to its bench's gradient, over each part of a batch."""
+        weights, parts = make_weights(arrays), self._parts(count)
+        transposed = transpose(weights)
+        sums = {name: aligned_zeros(parts, *widened_shape(one)) for name, one in arrays.items()}
 
-        return [one for some in map_slices(run, parts, threads, 1) for one in some]
+        def run(index: int, part: slice, desk: Desk, slate: Slate) -> None:
+            gradient = gather_weights({name: by_part[index] for name, by_part in sums.items()})
+            job(Bench(weights, transposed, desk, slate, gradient), part)
 
+        self._spread(run, weights, count, threads)
+        found = {name: sums[name][..., : one.shape[-1]].sum(0) for name, one in arrays.items()}
+        found["hops"] *= hop_scales(len(weights.out))
+        return {name: torch.from_numpy(array) for name, array in found.items()}
 
-def _arrays(*tensors: Tensor) -> list[Any]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
+    def _parts(self, count: int) -> int:
+        return min(count, math.ceil(count * self.game.cells / _CELLS_IN_A_PART))
+
+    def _spread(
+        self,
+        job: Callable[[int, slice, Desk, Slate], None],
+        weights: Weights,
+        count: int,
+        threads: int,
+    ) -> None:
+        parts = self._parts(count)
+
+        def make_memory() -> tuple[Desk, Slate]:
+            return (desk := make_desk(self.game, weights)), make_slate(desk)
+
+        def run(some: slice) -> None:
+            with self._spares.borrow(make_memory) as memory:
+                for index in range(some.start, some.stop):
+                    job(index, slice(count * index // parts, count * (index + 1) // parts), *memory)
+
+        map_slices(run, parts, threads, 1)
 
 
 class _Step(torch.autograd.Function):
     @staticmethod
     def forward(
-        saved: Any, owner: CompiledTrunk, planes: Planes, threads: int, *inputs: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        queries, *weights = _arrays(*inputs)
-        trunk, board, count = Trunk(*weights), owner.board, len(planes)
-        logits = torch.zeros(count, len(board.square_of))
-        pooled = torch.empty(count, 2, queries.shape[2])
-        sheet = kernels.Sheet(queries, logits.numpy(), pooled.numpy())
+        saved: Any,
+        owner: CompiledNetwork,
+        planes: Planes,
+        threads: int,
+        names: tuple[str, ...],
+        *tensors: Tensor,
+    ) -> Tensor:
+        weights = make_weights(as_arrays(dict(zip(names, tensors, strict=True))))
+        outputs = torch.empty(len(planes), owner.game.actions + 2 * owner.game.players)
 
-        def job(work: Work, first: int, last: int) -> None:
-            kernels.forwards(trunk, board, planes, sheet, work, first, last)
+        def job(desk: Desk, part: slice) -> None:
+            _forwards(weights, desk, planes[part], outputs[part].numpy())
 
-        owner.spread(job, trunk, count, threads)
-        saved.save_for_backward(*inputs)
-        saved.batch = owner, planes, threads
-        return logits, pooled
+        owner.spread(job, weights, len(planes), threads)
+        saved.save_for_backward(*tensors)
+        saved.batch = owner, planes, threads, names
+        return outputs
 
     @staticmethod
     def backward(saved: Any, *d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        owner, planes, threads = saved.batch
-        queries, *weights = _arrays(*saved.saved_tensors)
-        trunk, board = Trunk(*weights), owner.board
-        flipped = Trunk(*_arrays(*(matrix.mT for matrix in saved.saved_tensors[1:])))
-        d_queries = torch.zeros(queries.shape)
-        d_sheet = kernels.Sheet(*_arrays(d_queries, *d_outputs))
+        owner, planes, threads, names = saved.batch
+        arrays = as_arrays(dict(zip(names, saved.saved_tensors, strict=True)))
+        by_game = d_outputs[0].contiguous().numpy()
 
-        def job(work: Work, first: int, last: int) -> Trunk:
-            d_trunk = Trunk(*(aligned_zeros(*matrix.shape) for matrix in trunk))
-            kernels.backwards(
-                trunk, flipped, board, planes, queries, d_sheet, d_trunk, work, first, last
-            )
-            return d_trunk
+        def job(bench: Bench, part: slice) -> None:
+            _backwards(bench, planes[part], by_game[part])
 
-        parts = owner.spread(job, trunk, len(planes), threads)
-        d_weights = (
-            torch.from_numpy(sum(rest, first)) for first, *rest in zip(*parts, strict=True)
-        )
-        return None, None, None, d_queries, *d_weights
+        return None, None, None, None, *owner.gradients(job, arrays, len(planes), threads).values()

@@ -1,6 +1,6 @@
 """A small graph network over a position's nodes. Its weights fit any board of their game.
 
-`omega_env/networks/trunk.py` gives its equations. On the CPU that compiled code does the work.
+`trunk.py` and `head.py` in `omega_env/networks` give its equations, and on the CPU do the work.
 On other devices, and for export, torch takes the same sums over the whole grid.
 """
 
@@ -12,11 +12,12 @@ from torch.nn import functional
 
 from omega_env.core.graph import ONE
 from omega_env.errors import InputError
-from omega_env.networks.evaluator import PART_SCALE, hop_scales, weight_shapes
+from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import GRAPH, graph_of
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import LEAK
-from omega_training.models.graph.compiled import CompiledTrunk
+from omega_env.networks.weights import hop_scales, weight_shapes
+from omega_training.models.graph.compiled import CompiledNetwork
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
 
@@ -50,6 +51,7 @@ class GraphNetwork(nn.Module):
             )
         self.game, shapes = spec.game, weight_shapes(spec.game, width, hops)
         self.threads: int | None = None
+        self._names = tuple(shapes)
 
         def matrix(name: str, gain: float) -> nn.Parameter:
             return nn.Parameter(torch.randn(shapes[name]) * gain / math.sqrt(shapes[name][-2]))
@@ -75,24 +77,28 @@ class GraphNetwork(nn.Module):
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
         self._shape = spec.observation_shape
-        self._compiled = CompiledTrunk(self.game)
+        self._compiled = CompiledNetwork(self.game)
 
     def forward(self, planes: Tensor) -> Outputs:
         """From planes `(N, H, W, C)` to logits, values and win logits."""
         if planes.shape[1:] != self._shape:
             raise InputError(f"expected planes of shape (N, *{self._shape}), not {planes.shape}")
+        if not self._can_compile(planes):
+            return self._forward_in_torch(planes)
+        threads = self.threads or torch.get_num_threads()
+        weights = {name: getattr(self, name) for name in self._names}
+        outputs = self._compiled(planes, weights, threads)
+        return Outputs(*outputs.split([self.game.actions, *[self.game.players] * 2], dim=1))
+
+    def _can_compile(self, planes: Tensor) -> bool:
+        is_plain = type(planes) is Tensor and not torch.compiler.is_compiling()
+        is_float32 = self.stem.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        return is_plain and planes.is_cpu and is_float32
+
+    def _forward_in_torch(self, planes: Tensor) -> Outputs:
         players, steps = self.game.players, len(self.queries)
         facts = planes.flatten(1, 2)[:, self._first_square, len(self.stem) :].float() / ONE
-        queries = facts[:, players : players + steps] @ self.queries
-        if self._can_compile(queries):
-            threads = self.threads or torch.get_num_threads()
-            weights = self.stem, self.hops * self.hop_scales, self.pools, self.biases
-            logits, pooled = self._compiled(planes, queries[:, None], weights, threads)
-        else:
-            logits, pooled = self.trunk_in_torch(planes, queries)
-
-        # A value is mostly a sum over the nodes, which carries over to other boards.
-        total, top = pooled[:, 0] * PART_SCALE, pooled[:, 1]
+        logits, total, top = self._trunk(planes, facts[:, players : players + steps] @ self.queries)
         standings = facts[:, players + steps : 2 * players + steps]
         final_leads = self._leads(standings + total @ self.gains)
         squashed = functional.softsign(torch.cat([total, top], dim=1))
@@ -107,13 +113,8 @@ class GraphNetwork(nn.Module):
     def _leads(self, standings: Tensor) -> Tensor:
         return standings - (standings[:, None] + self.not_itself).amax(2)
 
-    @staticmethod
-    def _can_compile(queries: Tensor) -> bool:
-        is_plain = type(queries) is Tensor and not torch.compiler.is_compiling()
-        return is_plain and queries.is_cpu and queries.dtype == torch.float32
-
-    def trunk_in_torch(self, planes: Tensor, queries: Tensor) -> tuple[Tensor, Tensor]:
-        """What `CompiledTrunk` gives."""
+    def _trunk(self, planes: Tensor, queries: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits by cell, and the scaled sum and the top of the rows."""
         features, width = self.stem.shape
         inputs = planes[..., :features].float() / ONE
         is_node = inputs[..., :1]
@@ -127,7 +128,7 @@ class GraphNetwork(nn.Module):
             pooled = rows.amax((1, 2), keepdim=True).relu() @ pool
             rows = rows + _rectify(own + linked + pooled + bias) * is_node
         logits = (rows * queries[:, None, None]).sum(3).flatten(1)[:, self.squares]
-        return logits, torch.stack([rows.sum((1, 2)), rows.amax((1, 2)).relu()], dim=1)
+        return logits, rows.sum((1, 2)) * PART_SCALE, rows.amax((1, 2)).relu()
 
     def muon_parameters(self) -> list[Tensor]:
         """The matrices that are wide both ways."""

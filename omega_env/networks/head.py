@@ -1,0 +1,130 @@
+"""The whole `graph` network for one position: the trunk, and a small head on what it pools.
+
+    final = standing + sum over nodes of (row @ gains)
+    out = rectify(summary @ hidden) @ out
+    value = lead(final) - lead(standing) + out
+
+A value is thus mostly a sum over the nodes, which carries over to other boards. The `summary`
+holds the rows' sum and top, both squashed, the facts, and each colour's final lead.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from omega_env.arrays import Floats, Planes
+from omega_env.compiling.jit import helper, inlined
+from omega_env.compiling.vectors import LANES, aligned_zeros, multiply
+from omega_env.core.game import Game
+from omega_env.core.graph import ONE
+from omega_env.networks.planes import board_of
+from omega_env.networks.trunk import LEAK, Board, Work, make_work, read_out, run_trunk
+from omega_env.networks.weights import Weights
+
+PART_SCALE = 1 / 32  # of each node's part of a sum over the board, so that the sum starts small
+
+
+class Desk(NamedTuple):
+    """One thread's memory for one board."""
+
+    players: int
+    board: Board
+    work: Work
+    planes: Planes  # (squares, features), for a caller that keeps none
+    outputs: Floats  # likewise
+    query: Floats  # (1, width)
+    pooled: Floats  # (2, width): the rows' scaled sum, and their top
+    finals: Floats  # (1, LANES), by colour
+    summary: Floats  # (1, 2 * width + facts + players)
+    facts: Floats  # within the summary: the observer's colour, the step, the standings, and more
+    step: Floats  # (1, step features), within the facts
+    hidden: Floats  # (1, width)
+    out: Floats  # (1, LANES)
+
+
+def make_desk(game: Game, weights: Weights) -> Desk:
+    board, (features, width) = board_of(game), weights.trunk.stem.shape
+    facts = len(weights.hidden) - 2 * width - game.players
+    summary = aligned_zeros(1, len(weights.hidden))
+    return Desk(
+        game.players,
+        board,
+        make_work(weights.trunk, board),
+        np.zeros((game.grid.squares, features + facts), np.int8),
+        aligned_zeros(game.actions + 2 * game.players),
+        aligned_zeros(1, width),
+        aligned_zeros(2, width),
+        aligned_zeros(1, LANES),
+        summary,
+        summary[0, 2 * width : -game.players],
+        summary[:, 2 * width + game.players :][:, : len(weights.queries)],
+        aligned_zeros(1, width),
+        aligned_zeros(1, LANES),
+    )
+
+
+@inlined
+def colour_at(desk: Desk, seat: int) -> int:
+    """Less 1, of the seat that is this many after the observer's."""
+    own = 0
+    for colour in range(desk.players):
+        own = colour if desk.facts[colour] > desk.facts[own] else own
+    return (own + seat) % desk.players
+
+
+@inlined
+def best_rival(standings: Floats, players: int, colour: int) -> int:
+    best = (colour + 1) % players
+    for other in range(players):
+        if other != colour and standings[other] > standings[best]:
+            best = other
+    return best
+
+
+@inlined
+def _lead(standings: Floats, players: int, colour: int) -> float:
+    return float(standings[colour] - standings[best_rival(standings, players, colour)])
+
+
+@inlined
+def _run_head(weights: Weights, desk: Desk, outputs: Floats) -> None:
+    players, width = desk.players, desk.hidden.shape[1]
+    summary, pooled, hidden, out = desk.summary[0], desk.pooled, desk.hidden[0], desk.out[0]
+    for column in range(width):
+        pooled[0, column] *= np.float32(PART_SCALE)
+        total, top = pooled[0, column], pooled[1, column]
+        summary[column] = total / (np.float32(1) + abs(total))
+        summary[np.uint64(width + column)] = top / (np.float32(1) + top)
+    multiply(pooled[:1], weights.gains, desk.finals)
+    finals, standings = desk.finals[0], desk.facts[players + len(weights.queries) :]
+    for colour in range(players):
+        finals[colour] += standings[colour]
+    for colour in range(players):
+        summary[len(summary) - players + colour] = 2 * math.asinh(_lead(finals, players, colour))
+    multiply(desk.summary, weights.hidden, desk.hidden)
+    for column in range(width):
+        hidden[column] = max(hidden[column], hidden[column] * np.float32(LEAK))
+    multiply(desk.hidden, weights.out, desk.out)
+
+    actions = len(outputs) - 2 * players
+    for action in range(len(desk.board.square_of), actions):
+        outputs[action] = out[2 * players]
+    for seat in range(players):
+        colour = colour_at(desk, seat)
+        to_come = _lead(finals, players, colour) - _lead(standings, players, colour)
+        outputs[actions + seat] = to_come + out[colour]
+        outputs[actions + players + seat] = out[players + colour]
+
+
+@helper
+def run_network(weights: Weights, desk: Desk, planes: Planes, outputs: Floats) -> int:
+    """Write the logits, then the values and the win logits by seat. Returns the number of nodes."""
+    facts = planes[desk.board.square_of[0], len(weights.trunk.stem) :]
+    for fact in range(len(facts)):
+        desk.facts[fact] = facts[fact] * np.float32(1 / ONE)
+    multiply(desk.step, weights.queries, desk.query)
+    nodes = run_trunk(weights.trunk, desk.board, planes, desk.work)
+    read_out(desk.query, desk.work, nodes, outputs, desk.pooled)
+    _run_head(weights, desk, outputs)
+    return nodes
