@@ -47,8 +47,9 @@ class GraphPredictor:
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
         shapes = {key: array.shape for key, array in stored.weights.items()}
         try:
-            fits = shapes == weight_shapes(stored.game, **stored.blueprint.options)
-        except (TypeError, InputError):
+            options = stored.blueprint.options
+            fits = shapes == weight_shapes(stored.game, options["width"], options["hops"])
+        except (KeyError, InputError):
             fits = False
         if not fits or stored.blueprint.planes != GRAPH:
             raise InputError(f"{name} is damaged: its description does not match its weights")

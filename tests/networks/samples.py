@@ -1,6 +1,9 @@
 import numpy as np
+import torch
 
 from omega_env import Dice, Position, make_agent, make_game
+from omega_env.networks.stored import Blueprint
+from omega_training.models.model import Model
 
 GAMES = [
     make_game("omega", size=4, pie_rule=True),
@@ -25,3 +28,15 @@ def some_positions(game, count):
 
 def some_rows(game, count):
     return np.array([position.row for position in some_positions(game, count)])
+
+
+def model_of(game, width=48, hops=2, **options):
+    """With weights large enough for every part to count."""
+    torch.manual_seed(0)
+    options |= {"width": width, "hops": hops}
+    model = Model.build(game, Blueprint("graph", options, "graph"))
+    with torch.no_grad():
+        model.network.queries *= 20
+        model.network.gains *= 10
+        model.network.out *= 10
+    return model

@@ -15,19 +15,8 @@ from omega_env.core.rng import FOR_AGENTS, consecutive_streams
 from omega_env.networks.stored import Blueprint, Stored, write_stored
 from omega_env.search import gumbel
 from omega_training.models.graph import GraphNetwork
-from omega_training.models.model import Model, ModelPredictor
-from tests.networks.samples import GAMES, some_rows
-
-
-def model_of(game, width=48, hops=2):
-    """With weights large enough for every part to count."""
-    torch.manual_seed(0)
-    model = Model.build(game, Blueprint("graph", {"width": width, "hops": hops}, "graph"))
-    with torch.no_grad():
-        model.network.queries *= 20
-        model.network.gains *= 10
-        model.network.out *= 10
-    return model
+from omega_training.models.model import ModelPredictor
+from tests.networks.samples import GAMES, model_of, some_rows
 
 
 @pytest.fixture

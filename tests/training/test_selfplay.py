@@ -113,6 +113,20 @@ def test_it_learns_to_beat_greedy_from_self_play_alone(tmp_path):
     assert play_match(make_game("omega", size=4), run.agent(), "greedy", 100, seed=1000).wins >= 85
 
 
+@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("players", [2, 3])
+def test_symmetric_weights_treat_the_colours_alike_after_training(players, symmetric, tmp_path):
+    network = {"name": "graph", "options": {"width": 16, "hops": 1, "symmetric": symmetric}}
+    run = train(
+        tmp_path / "run", game={"size": 3, "players": players}, network=network, **ONE_BOARD
+    )
+    stem = run.model.arrays()["stem"]
+    names = make_game("omega", players=players).graph.cell_features
+    by_colour = [stem[names.index(f"gain {colour + 1}")] for colour in range(players)]
+    assert (np.ptp(np.sort(by_colour), axis=0).max() < 1e-5) == symmetric
+    assert np.ptp(by_colour, axis=0).max() > 0.01  # yet it can tell them apart
+
+
 def test_it_trains_the_convolutional_network_too(tmp_path):
     run = train(tmp_path / "run", network={"channels": 4, "blocks": 1}, steps=192)
     assert run.history[-1]["win_loss"] > 0

@@ -101,7 +101,8 @@ class GraphRunner:
     def __init__(self, model: Model, threads: int) -> None:
         self._game, self._threads = model.game, threads
         self._compiled = CompiledNetwork(model.game)
-        self._parameters, self._arrays = dict(model.network.named_parameters()), model.arrays()
+        self._arrays = model.arrays()
+        self._trained = {name: p for name, p in model.network.named_parameters() if p.requires_grad}
 
     def predict(self, rows: Rows, planes: Planes) -> Floats:
         game, weights = self._game, make_weights(self._arrays)
@@ -121,10 +122,10 @@ class GraphRunner:
             d_outputs = np.empty_like(bench.desk.outputs)
             _learn(bench, objective, steps.take(part), d_outputs, losses[part])
 
-        for name, total in self._compiled.gradients(
-            job, self._arrays, count, self._threads
-        ).items():
-            self._parameters[name].grad = total.div_(count)
+        totals = self._compiled.gradients(job, self._arrays, count, self._threads)
+        # By way of autograd, so that the parameters' hooks run.
+        means = [totals[name].div_(count) for name in self._trained]
+        torch.autograd.backward(list(self._trained.values()), means)
         return losses
 
 

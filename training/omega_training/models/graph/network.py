@@ -11,13 +11,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from omega_env.core.graph import ONE
-from omega_env.errors import InputError
+from omega_env.errors import InputError, true_or_false
 from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import GRAPH, graph_of
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import LEAK
 from omega_env.networks.weights import hop_scales, weight_shapes
 from omega_training.models.graph.compiled import CompiledNetwork
+from omega_training.models.graph.symmetry import colour_ties
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
 
@@ -35,6 +36,7 @@ class GraphNetwork(nn.Module):
         spec: The game, with the planes called `graph`.
         width: How many numbers each node has: a multiple of 16.
         hops: How many times the nodes hear from their neighbours.
+        symmetric: Whether the nodes' weights treat every colour alike, which learns sooner.
 
     Attributes:
         threads: For the compiled code. None means as many as torch has.
@@ -43,7 +45,9 @@ class GraphNetwork(nn.Module):
     default_planes = GRAPH
     takes_int8 = True
 
-    def __init__(self, spec: NetworkSpec, width: int = 32, hops: int = 2) -> None:
+    def __init__(
+        self, spec: NetworkSpec, width: int = 32, hops: int = 2, symmetric: bool = False
+    ) -> None:
         super().__init__()
         if spec.planes != GRAPH:
             raise InputError(
@@ -64,6 +68,11 @@ class GraphNetwork(nn.Module):
         self.gains = matrix("gains", 0.05)
         self.hidden = matrix("hidden", 1.0)
         self.out = matrix("out", 0.05)
+        if true_or_false("symmetric", symmetric):
+            for name, ties in colour_ties(self.game, width).items():
+                weights = self.get_parameter(name)
+                weights.data = ties.equalise(weights.data)
+                weights.register_hook(ties.mean)  # type: ignore[no-untyped-call]
 
         offsets = graph_of(self.game).offsets
         self._reach = reach = max(abs(step) for offset in offsets for step in offset)

@@ -1,0 +1,75 @@
+"""Weights that treat every colour alike, so that what one colour learns, all have learnt.
+
+Most of a row's numbers belong to one colour each, and the rest to none. Two weights are tied if
+exchanging colours turns one into the other. Tied weights start equal and get the mean of their
+gradients, so they stay equal, and the network is stored and played like any other.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from omega_env.core.game import Game
+from omega_env.networks.planes import graph_of
+
+_COLOURED_SHARE = 3 / 4  # of a row
+
+
+class _Role(NamedTuple):
+    """Of a row or a column of a matrix."""
+
+    name: str
+    colour: int = 0  # for none
+
+
+def _feature_roles(names: Sequence[str], players: int) -> list[_Role]:
+    """Features that a game names "gain 1", "gain 2" and so on, one for each colour, are alike."""
+    roles = {name: _Role(name) for name in names}
+    for stem in {name.rpartition(" ")[0] for name in names}:
+        alike = {f"{stem} {colour}": _Role(stem, colour) for colour in range(1, players + 1)}
+        if alike.keys() <= roles.keys():
+            roles |= alike
+    return [roles[name] for name in names]
+
+
+def _unit_roles(prefix: str, width: int, players: int) -> list[_Role]:
+    each = int(_COLOURED_SHARE * width) // players
+    coloured = [(unit, colour) for colour in range(1, players + 1) for unit in range(each)]
+    plain = [(unit, 0) for unit in range(each * players, width)]
+    return [_Role(f"{prefix} {unit}", colour) for unit, colour in coloured + plain]
+
+
+class Ties:
+    """The sets of tied weights in a matrix, or in each of a stack of matrices."""
+
+    def __init__(self, rows: Sequence[_Role], columns: Sequence[_Role]) -> None:
+        found: dict[tuple[str, str, bool], int] = {}
+        keys = ((i.name, j.name, i.colour == j.colour) for i in rows for j in columns)
+        sets = np.array([found.setdefault(key, len(found)) for key in keys])
+        self._sets, self._sizes = torch.tensor(sets), torch.tensor(np.bincount(sets)[sets])
+
+    def mean(self, tensor: Tensor) -> Tensor:
+        """Each number replaced by the mean of those that are tied with it."""
+        flat, sets = tensor.reshape(-1, len(self._sets)), self._sets.to(tensor.device)
+        totals = torch.zeros_like(flat).index_add_(1, sets, flat).index_select(1, sets)
+        return (totals / self._sizes.to(tensor.device)).view(tensor.shape)
+
+    def equalise(self, tensor: Tensor) -> Tensor:
+        """Random weights made equal where they are tied, with the same spread as before."""
+        flat = tensor.reshape(-1, len(self._sets))
+        return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
+
+
+def colour_ties(game: Game, width: int) -> dict[str, Ties]:
+    """By the weights' names. What reads the step stays free, since the order of play matters."""
+    own, sent = (_unit_roles(prefix, width, game.players) for prefix in ("own", "sent"))
+    return {
+        "stem": Ties(_feature_roles(graph_of(game).cell_features, game.players), own),
+        "hops": Ties(own, own + sent),
+        "pools": Ties(own, own),
+        "biases": Ties([_Role("bias")], own),
+        "gains": Ties(own, [_Role("gain", colour) for colour in range(1, game.players + 1)]),
+    }
