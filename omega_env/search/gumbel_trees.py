@@ -168,7 +168,8 @@ def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path
             interface.play(rules, row, choice)
         if row[STATUS] >= FINISHED:
             return Walk(NO_CHILD, depth)
-        node = _child(forest, game, node, choice)
+        # Widened, since newer Pythons compile each arm of the last return's `if` apart.
+        node = int(np.int64(_child(forest, game, node, choice)))
         if node == NO_CHILD:
             while row[STATUS] == TO_ROLL:
                 interface.apply_roll(rules, row, 1 + below(stream, rules.faces))
