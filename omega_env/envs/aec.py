@@ -55,6 +55,9 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         **game_options: The game's own, such as `size`.
     """
 
+    # Whether the caller can reach the live position, and so may have written to its row.
+    _is_lent = False
+
     def __init__(
         self,
         game: str | Game,
@@ -112,6 +115,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
         Assigning one starts a game from it, with the dice as they are.
         """
+        self._is_lent = True
         return self._position
 
     @position.setter
@@ -120,7 +124,19 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             raise InputError(_NOT_RUNNING)
         if read_start(self._game, {"position": position}, 0).row[STATUS] != TO_MOVE:
             raise InputError("this position waits for a roll; roll it, or pass it to reset()")
+        self._is_lent = True
         self._start_from(position)
+
+    def _check_lent_row(self) -> None:
+        position = self._position
+        try:
+            row = self._game.checked_row(position.row)
+        except InputError:
+            raise InputError(
+                "env.position.row was written to, and is no longer legal; call reset()"
+            ) from None
+        if row is not position.row:  # as when it has been made read-only
+            position.row = row
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """The planes under `observation`, and the mask under `action_mask`."""
@@ -144,7 +160,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         begin_games(self._game, start.row, row[None], dice, _ONLY_GAME, start.opening)
         if row[STATUS] >= FINISHED:
             raise InputError("from this start, the game ends before anyone can move")
-        self._dice = dice[0]
+        self._dice, self._is_lent = dice[0], False
         self._start_from(trusted_position(self._game, row))
 
     def _start_from(self, position: Position) -> None:
@@ -177,6 +193,8 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             return
         if agent != self._mover:
             raise InputError(f"{self._mover} is to move, so agent_selection cannot be {agent!r}")
+        if self._is_lent:
+            self._check_lent_row()
         game, row = self._game, self._position.row
         played = number = action_number(game, action)
         status = flow.try_step(game.rules, row, number, self._dice, True)
@@ -245,6 +263,8 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What any agent sees, in or out of turn."""
+        if self._is_lent:
+            self._check_lent_row()
         row = self._position.row
         mask = self._empty_mask()
         player = self._players.get(agent)
@@ -283,10 +303,14 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     def state(self) -> Array:
         """The whole position, as `player_0` observes it: nothing is hidden in these games."""
+        if self._is_lent:
+            self._check_lent_row()
         return self._observer.observe_one(self._position.row, 0)
 
     def render(self) -> str | Array | None:
         """The board as text or pixels, by `render_mode`. The human mode prints the text."""
+        if self._is_lent:
+            self._check_lent_row()
         return rendered(self._position, self.render_mode)
 
     def close(self) -> None:

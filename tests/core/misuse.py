@@ -2,7 +2,6 @@
 
 It is meant to run with numba's bounds checks on. Any Python error is an acceptable answer to
 nonsense. A fault is an error from compiled code, a kernel compiled for a new type, or a crash.
-Writing into the elements of `env.position.row`, which an AEC env steps in place, is left out.
 """
 
 import contextlib
@@ -201,6 +200,8 @@ def misuse(subject, game, rng, log):
         at, value = rng.randrange(min(found.size, 20)), rng.choice([-9, 3, 99])
         log.append(f"{type(subject).__name__}.{name}: element {at} = {value}")
         found.flat[at] = value
+    elif isinstance(found, Position) and rng.random() < 0.7:
+        misuse(found, game, rng, log)  # it may be the one that its owner plays on
     else:
         is_array = isinstance(found, np.ndarray) and rng.random() < 0.5
         value = spoiled(found, rng) if is_array else plausible(name, game, rng)

@@ -5,7 +5,8 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from omega_env import IllegalActionError, InputError, omega_v0, oomw_v0
+from omega_env import IllegalActionError, InputError, Position, omega_v0, oomw_v0
+from omega_env.core.row import BOARD, PLAYER
 from omega_env.envs.aec import BoardGameEnv
 from tests.envs.tables import VARIANTS, pick
 from tests.models.lockstep import lockstep
@@ -100,6 +101,46 @@ def test_misuse_is_named():
         env.observe("player_2")
     with pytest.raises(InputError, match="has no option 'opponent'"):
         omega_v0.env(opponent="greedy")
+
+
+@pytest.mark.parametrize("slot", [0, PLAYER, BOARD, -1])
+@pytest.mark.parametrize("is_assigned", [False, True])
+def test_a_live_row_that_was_written_to_is_refused_until_it_is_mended(slot, is_assigned):
+    env = omega_v0.env(size=3, features=True, render_mode="ansi")
+    env.reset()
+    if is_assigned:
+        env.position = position = Position(env.game)
+    else:
+        position = env.position
+    row = position.row
+    env.step("a1")
+    right, row[slot] = row[slot], 999
+    uses = env.last, env.state, env.render, lambda: env.observe("player_1"), lambda: env.step("a2")
+    for use in uses:
+        with pytest.raises(InputError, match=r"env\.position\.row was written to"):
+            use()
+    row[slot] = right
+    env.step("a2")
+    assert position == env.position == Position.from_moves(env.game, "a1 a2")
+
+
+def test_a_live_row_that_was_made_read_only_is_not_written_to():
+    env = omega_v0.env(size=3)
+    env.reset()
+    row = env.position.row
+    row.flags.writeable = False
+    env.step("a1")
+    assert (row[BOARD], env.position.board[0]) == (0, 1)
+
+
+def test_a_row_that_nobody_else_holds_is_not_checked_at_each_step(monkeypatch):
+    env = omega_v0.env(size=3)
+    env.reset()
+    env.position.row[PLAYER] = 999
+    env.reset()
+    monkeypatch.setattr(type(env.game), "checked_row", None)
+    env.step("a1")
+    assert env.last()[0]["action_mask"].sum() == 18
 
 
 @pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
