@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import torch
 
 from omega_env.errors import InputError
 from omega_env.files import write_atomically
@@ -17,7 +18,7 @@ from omega_env.networks.stored import BEST, LATEST
 from omega_training.config import Config, dump_config
 
 FORMAT_VERSION = 1
-_LIBRARIES = ("omega-env", "torch", "numba", "numpy", "gymnasium", "sb3-contrib")
+_LIBRARIES = ("omega-env", "numba", "numpy", "gymnasium", "sb3-contrib")
 _LOCK, _PARTIAL = ".lock", ".*.partial"
 
 
@@ -113,6 +114,7 @@ class RunFolder:
 
     def write_summary(self, progress: Mapping[str, Any]) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}
+        versions["torch"] = str(torch.__version__)  # its metadata leaves out a build like +cu130
         versions["python"] = platform.python_version()
         summary = {"format": FORMAT_VERSION, **progress, "versions": versions}
         write_atomically(self.summary, (json.dumps(summary, indent=2) + "\n").encode())
