@@ -26,6 +26,7 @@ def install(what, target):
     return {file.relative_to(target).as_posix(): file.read_bytes() for file in files}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_both_installs_are_the_same_and_train_from_an_empty_folder(tmp_path):
     source, site, empty = tmp_path / "source", tmp_path / "site", tmp_path / "empty"

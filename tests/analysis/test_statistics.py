@@ -9,6 +9,7 @@ from omega_env.analysis import compare_scores, interquartile_mean, probability_o
 TRIALS = 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [3, 5, 10])
 @pytest.mark.parametrize("spread", SPREADS)
 def test_intervals_miss_about_as_often_as_they_claim(spread, seeds):

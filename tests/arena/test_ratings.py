@@ -28,6 +28,7 @@ def duel(wins, draws, losses):
     return fit_ratings(np.tile([0, 1], (len(shares), 1)), np.array(shares, float), anchor=0)[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "draws"), [(2, 0), (2, 0.7), (3, 0), (4, 0)])
 def test_ratings_are_unbiased_and_intervals_cover_as_often_as_they_claim(players, draws):
     rng = np.random.default_rng(players)

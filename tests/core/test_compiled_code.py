@@ -122,6 +122,7 @@ def test_nothing_recompiles_for_other_options_or_kinds_of_array():
     assert signatures() == before
 
 
+@pytest.mark.slow
 def test_it_works_with_nowhere_to_write(tmp_path):
     # Nobody can make a folder inside a file, whereas root ignores permissions.
     (tmp_path / "home").touch()
@@ -137,6 +138,7 @@ def test_it_works_with_nowhere_to_write(tmp_path):
     assert set(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_game_reaches_the_kernels_that_call_it(tmp_path):
     """The first process makes the edit after its imports, and so caches the old code late."""
     copy_package(tmp_path)

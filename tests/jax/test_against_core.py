@@ -24,7 +24,6 @@ def case(name, game_options, options, *marks):
 
 QUICK = [
     case("omega", {"size": 3, "pie_rule": True}, MARGIN | SHAPED),
-    case("omega", {"board_map": RING, "players": 3}, {"flat": True}),
     case("oomw", {}, MARGIN),
 ]
 WIDE = [
@@ -34,6 +33,7 @@ WIDE = [
             itertools.product(LARGEST_SIZE.items(), (2, 3, 4)), itertools.cycle(REWARDS)
         )
     ),
+    case("omega", {"board_map": RING, "players": 3}, {"flat": True}, pytest.mark.slow),
     case("oomw", {"board_map": HOLED}, MARGIN | SHAPED | {"flat": True}, pytest.mark.slow),
 ]
 

@@ -67,8 +67,15 @@ def refusal(capfd, *arguments):
     ("trained", "flags", "exported"),
     [
         ({"size": 3}, "--size 4 --pie-rule", make_game("omega", size=4, pie_rule=True)),
-        ({"size": 3, "players": 3}, "", make_game("omega", size=3, players=3)),
-        ({"max_turns": 99}, "", make_game("oomw", max_turns=99)),
+        pytest.param(
+            {"size": 3, "players": 3},
+            "",
+            make_game("omega", size=3, players=3),
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            {"max_turns": 99}, "", make_game("oomw", max_turns=99), marks=pytest.mark.slow
+        ),
     ],
     ids=["another board", "three players", "oomw"],
 )
@@ -102,6 +109,7 @@ def test_it_replaces_a_file_only_when_told_to(run, capfd):
     np.testing.assert_allclose(ours.policy, theirs.policy, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_pretrained_is_exported_for_the_game_that_the_flags_name(run, monkeypatch):
     asked = []
 
@@ -154,6 +162,7 @@ def test_it_plays_where_torch_cannot_be_imported():
     assert played.stdout == "4\n", played.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["omega_env.agents.onnx", "omega_training.models.export"])
 def test_telemetry_is_off_before_onnxruntime_loads(module):
     script = (

@@ -57,6 +57,7 @@ def test_a_resumed_run_equals_an_unbroken_one(algorithm, game, tmp_path):
     assert runs.contents(broken) == runs.contents(whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "ending", "status"),
     [("ppo", signal.SIGINT, 130), ("alphazero", signal.SIGKILL, -9)],

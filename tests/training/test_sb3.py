@@ -38,6 +38,7 @@ def test_stock_maskable_ppo_trains_with_no_glue_and_its_zip_plays(game, tmp_path
         agent.act(Position(make_game("omega", size=3)))
 
 
+@pytest.mark.slow
 def test_stock_maskable_ppo_trains_in_spawned_processes():
     make = functools.partial(gymnasium.make, f"omega_env:{IDS['omega']}", illegal="raise")
     env = SubprocVecEnv([make] * 2, start_method="spawn")
