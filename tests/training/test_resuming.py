@@ -3,8 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing import event_accumulator, plugin_event_accumulator
 
 from omega_env.cli import main
+from omega_training import open_run
 from tests.cli.commands import refusal
 from tests.training import runs
 
@@ -83,3 +85,20 @@ def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     assert main([*runs.arguments(tmp_path / "run", "ppo", "steps=1"), "--out=~/run"]) == 0
     assert runs.contents(tmp_path / "home" / "run")[0] == 128
+
+
+def test_a_resumes_events_replace_those_past_the_checkpoint_whatever_the_clock_says(tmp_path):
+    folder = runs.train(tmp_path / "run", "ppo", "steps=128")
+    saved = (folder / "latest.safetensors").read_bytes()
+    assert runs.resume(folder, "steps=384") == 0
+    (folder / "latest.safetensors").write_bytes(saved)  # as if killed before it saved
+    events = folder / "tensorboard"
+    for second, file in enumerate(sorted(events.iterdir()), 9_000_000_000):
+        file.rename(events / f"events.out.tfevents.{second}.zzz.99999.0")
+
+    assert runs.resume(folder, "steps=512") == 0
+    scalars = event_accumulator.EventAccumulator(str(events)).Reload().Scalars("train/seconds")
+    page = plugin_event_accumulator.EventAccumulator(str(events)).Reload().Tensors("train/seconds")
+    assert [one.step for one in scalars] == [one.step for one in page] == [128, 256, 384, 512]
+    seconds = [row["seconds"] for row in open_run(folder).history]
+    assert [one.value for one in scalars] == pytest.approx(seconds)

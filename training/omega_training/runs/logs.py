@@ -1,6 +1,6 @@
 """The callbacks that write a run's summary, table, TensorBoard events and learning curve.
 
-Each is made from the history in the checkpoint, so a resume repairs any that is stale.
+A resume brings any that is stale back in line with the history in the checkpoint.
 """
 
 import csv
@@ -61,19 +61,14 @@ class Table(Callback):
 
 class TensorBoard(Callback):
     def on_start(self, run: Run) -> None:
-        from torch.utils.tensorboard import SummaryWriter  # slow, and workers never need it
+        from omega_training.runs.events import EventFile  # slow, and workers never need it
 
         # A killed run may have logged past its last checkpoint.
-        self._writer = SummaryWriter(run.folder.tensorboard, purge_step=run.steps + 1)
+        self._file = EventFile(run.folder.tensorboard, first_step=run.steps + 1)
 
     def on_iteration(self, run: Run, figures: Figures) -> None:
-        for key, value in figures.items():
-            if key != "steps":
-                self._writer.add_scalar(key if "/" in key else f"train/{key}", value, run.steps)
-        self._writer.flush()  # or a kill could lose events from before the checkpoint
-
-    def on_end(self, run: Run) -> None:
-        self._writer.close()
+        tags = {key: key if "/" in key else f"train/{key}" for key in figures if key != "steps"}
+        self._file.add(run.steps, {tag: figures[key] for key, tag in tags.items()})
 
 
 class Curve(Callback):
