@@ -93,6 +93,9 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
 
     console = Console(stderr=True)
+    if not console.is_terminal:  # an older rich prints an empty line even for a disabled bar
+        yield lambda done, total: None
+        return
     with progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -100,7 +103,6 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
         progress.TimeRemainingColumn(),
         console=console,
         transient=True,
-        disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

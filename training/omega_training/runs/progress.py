@@ -44,7 +44,8 @@ class ProgressBar(Callback):
             self._bar.console.print(report(run, results))
 
     def on_end(self, run: Run) -> None:
-        self._bar.stop()
+        if not self._bar.disable:  # or an older rich prints an empty line
+            self._bar.stop()
 
 
 def _share_done(run: Run) -> float:
