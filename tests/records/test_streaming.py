@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 import random
@@ -108,3 +109,19 @@ def test_a_game_is_added_after_a_missing_line_end_and_never_beside_another_write
     alias = path.parent / ".." / path.parent.name / path.name
     with open_for_appending(path), pytest.raises(InputError, match="is writing"):
         open_for_appending(alias).__enter__()
+
+
+def test_a_writer_that_waited_while_the_lock_was_removed_still_keeps_others_out(path, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+    flock = fcntl.flock
+    with contextlib.ExitStack() as first:
+        first.enter_context(open_for_appending(path))
+
+        def flock_as_the_first_leaves(file, operation):
+            monkeypatch.undo()
+            first.close()
+            flock(file, operation)
+
+        monkeypatch.setattr(fcntl, "flock", flock_as_the_first_leaves)
+        with open_for_appending(path, patience=10), pytest.raises(InputError, match="is writing"):
+            open_for_appending(path).__enter__()
