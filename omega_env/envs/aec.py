@@ -18,6 +18,7 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TO_MOVE, TRUNCATED
+from omega_env.envs.one_game import paint_and_mask, step_and_mask
 from omega_env.envs.options import checked_illegal, game_for, read_start
 from omega_env.envs.rendering import render_metadata, rendered
 from omega_env.errors import InputError, unknown
@@ -175,7 +176,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self._is_started, self._awaits_step = True, False
         self._skip_agent_selection = None
         self.agent_selection = self.agents[position.player]
-        self._pass_to_mover()
+        self._pass_to_mover(position.action_mask())
         if self._illegal == "random":
             self._latest_steps = {agent: {"illegal": False, "played": -1} for agent in self.agents}
             self._report_latest_steps()
@@ -197,24 +198,25 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             self._check_lent_row()
         game, row = self._game, self._position.row
         played = number = action_number(game, action)
-        status = flow.try_step(game.rules, row, number, self._dice, True)
+        mask = np.empty(game.actions, np.int8)
+        status = step_and_mask(game.rules, row, number, self._dice, mask)
         if status == flow.ILLEGAL:
-            played, status = self._answer_illegal(number)
+            played, status = self._answer_illegal(number, mask)
 
         if status >= FINISHED or self._payer.shaped or self._penalty:
             self._pay(self._penalty * (played != number))
         if status >= FINISHED:
             self._end()
         else:
-            self._pass_to_mover()
+            self._pass_to_mover(mask)
         if self._illegal == "random":
             self._latest_steps[agent] = {"illegal": played != number, "played": played}
             self._report_latest_steps()
         if self.render_mode == "human":
             self.render()
 
-    def _answer_illegal(self, action: int) -> tuple[int, int]:
-        """The action that counts, and the status after it."""
+    def _answer_illegal(self, action: int, mask: Mask) -> tuple[int, int]:
+        """The action that counts, and the status after it. If play goes on, it fills `mask`."""
         rules, row = self._game.rules, self._position.row
         if self._illegal == "raise" or row[STATUS] != TO_MOVE:
             raise self._position.refusal(action)
@@ -223,20 +225,17 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             return action, FORFEITED
         actions, replaced = np.array([action], np.int64), np.empty(1, np.bool_)
         replace_illegal(rules, row[None], self._dice[None], _ONLY_GAME, actions, replaced)
-        return actions.item(), flow.try_step(rules, row, actions.item(), self._dice, True)
+        return actions.item(), step_and_mask(rules, row, actions.item(), self._dice, mask)
 
     def _report_latest_steps(self) -> None:
         for agent, info in self.infos.items():
             self.infos[agent] = info | self._latest_steps[agent]
 
-    def _pass_to_mover(self) -> None:
-        row = self._position.row
-        self._mover = mover = self.possible_agents[row.item(PLAYER)]
+    def _pass_to_mover(self, mask: Mask) -> None:
+        self._mover = mover = self.possible_agents[self._position.row.item(PLAYER)]
         if mover != self.agent_selection:
             self.infos[self.agent_selection] = {"action_mask": self._empty_mask()}
             self.agent_selection = mover
-        mask = np.empty(self._game.actions, np.int8)
-        flow.mask_of(self._game.rules, row, mask)
         self.infos[mover] = {"action_mask": mask}
 
     def _pay(self, penalty: float) -> None:
@@ -265,14 +264,17 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         """What any agent sees, in or out of turn."""
         if self._is_lent:
             self._check_lent_row()
-        row = self._position.row
-        mask = self._empty_mask()
         player = self._players.get(agent)
         if player is None:
             raise unknown("agent", agent, self.possible_agents)
+        observer, row, mask = self._observer, self._position.row, self._empty_mask()
+        if observer.is_plain and not observer.flat:
+            painted = np.empty(observer.size, np.int8)
+            paint_and_mask(self._game.rules, row, player, painted, mask)
+            return {"observation": painted.reshape(observer.shape), "action_mask": mask}
         if player == row.item(PLAYER):
             flow.mask_of(self._game.rules, row, mask)
-        return {"observation": self._observer.observe_one(row, player), "action_mask": mask}
+        return {"observation": observer.observe_one(row, player), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward since its last step, two flags and info."""
