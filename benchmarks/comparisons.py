@@ -21,8 +21,10 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison(work, "Pgx Hex 11×11", batch, peers.pgx_loop("hex", _GAMES, 100), 5)
     fill = ours.fill_outputs("omega", _GAMES, _WHOLE_GAME, size=7)
     yield Comparison(work, "only filling the outputs", batch, fill, 0.4)
-    rounds = states.search_rounds("omega", _GAMES, _WHOLE_GAME, size=7)
+    rounds = states.search_rounds("omega", _GAMES, _WHOLE_GAME, observe=False, size=7)
     yield Comparison("Gather, `set_state` and step, side 7", "a plain step", rounds, batch, 1 / 3)
+    rounds = states.search_rounds("omega", _GAMES, _WHOLE_GAME, observe=True, size=7)
+    yield Comparison("The same, observing the parents too", "a plain step", rounds, batch, 1 / 4)
     yield jax_step.comparison()
 
     batch, peer = ours.batch_loop("oomw", _GAMES, 200), peers.pgx_loop("connect_four", _GAMES, 20)

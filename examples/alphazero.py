@@ -109,7 +109,7 @@ class Trees:
             nodes = np.where(going, children, nodes)
             actions = np.where(going, self.choose(nodes), actions)
 
-        self.model.set_state(self.states[self.games, nodes])
+        self.model.set_state(self.states[self.games, nodes], observe=False)
         self.add_node(new_node, self.model.step(actions), self.earned[self.games, nodes])
         self.children[self.games, nodes, actions] = new_node
         for edges in path:

@@ -1,7 +1,7 @@
 """Many games stepped at once, with every seat the caller's."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -187,11 +187,29 @@ class Batch(OwnsArrays):
         chosen = slice(None) if games is None else chosen_games(games, self._count)
         return packing.packed(self._game, rows[chosen], dice[chosen], self._paid[chosen])
 
-    def set_state(self, states: ArrayLike, games: ArrayLike | None = None) -> BatchStep:
+    @overload
+    def set_state(
+        self, states: ArrayLike, games: ArrayLike | None = None, *, observe: Literal[True] = True
+    ) -> BatchStep: ...
+
+    @overload
+    def set_state(
+        self, states: ArrayLike, games: ArrayLike | None = None, *, observe: Literal[False]
+    ) -> None: ...
+
+    def set_state(
+        self, states: ArrayLike, games: ArrayLike | None = None, *, observe: bool = True
+    ) -> BatchStep | None:
         """Restore every game, or each of `games`, from a row of `get_state`.
 
+        Args:
+            states: One row for each game that is restored.
+            games: Which games those are.
+            observe: Whether to show the result, which costs about as much as a step. A search
+                that steps next has no use for it.
+
         Returns:
-            The whole batch, with rewards of 0.
+            The whole batch, with rewards of 0, or None with `observe=False`.
 
         Raises:
             InputError: If a row is no legal position of this game. Nothing has changed.
@@ -199,10 +217,11 @@ class Batch(OwnsArrays):
         Example:
             ```python
             states = batch.get_state()
-            batch.set_state(states[parents])
+            batch.set_state(states[parents], observe=False)
             step = batch.step(actions)  # a child of each parent
             ```
         """
+        shows = true_or_false("observe", observe)
         chosen = self._chosen_to_set(games)
         given = packing.checked_states(self._game, states, len(chosen), self._start)
         self._refuse_unplayable(given[:, STATUS])
@@ -213,7 +232,8 @@ class Batch(OwnsArrays):
         else:
             self._paid[slice(None) if games is None else chosen] = 0
         self._is_started = True
-        return self._shown()
+        self._restarted[:] = False
+        return self._shown() if shows else None
 
     def set_positions(
         self, positions: Iterable[Position], games: ArrayLike | None = None

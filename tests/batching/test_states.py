@@ -196,3 +196,16 @@ def test_a_batch_starts_from_positions_and_an_agent_plays_all_its_games():
     assert step.terminated.all()
     with pytest.raises(InputError, match="expected 2 positions of Omega"):
         batch.set_positions([Position(OOMW)] * 2)
+
+
+@pytest.mark.parametrize("game", ["omega", "oomw"])
+def test_a_state_set_unobserved_is_checked_and_steps_alike(game):
+    seen, unseen = (make_batch(game, 4, reward="margin", shaped=True) for _ in range(2))
+    seen.step(seen.reset(seed=0).action_mask.argmax(axis=1))
+    states = seen.get_state()[[2, 0, 0, 3]]
+    actions = seen.set_state(states).action_mask.argmax(axis=1)
+    assert unseen.set_state(states, observe=False) is None
+    with pytest.raises(InputError, match="state 0 is no legal position"):
+        unseen.set_state(states + 7, observe=False)
+    for ours, theirs in zip(unseen.step(actions), seen.step(actions), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
