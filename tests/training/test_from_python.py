@@ -126,8 +126,9 @@ def test_training_leaves_the_process_as_it_found_it(tmp_path):
 
 def test_runs_in_two_threads_equal_one_alone(whole, tmp_path):
     with ThreadPoolExecutor(2) as threads:
-        for run in threads.map(runs.run, [tmp_path / "a", tmp_path / "b"]):
-            assert runs.contents(run.path) == runs.contents(whole.path)
+        both = list(threads.map(runs.run, [tmp_path / "a", tmp_path / "b"]))
+    for run in both:  # only now, since building a network borrows torch's global generator
+        assert runs.contents(run.path) == runs.contents(whole.path)
 
 
 def test_without_progress_it_reports_through_logging_alone(tmp_path, caplog, capsys):
