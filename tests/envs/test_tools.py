@@ -56,6 +56,7 @@ def test_episode_statistics_hold_the_final_margin(game):
     assert info["episode"]["l"] == steps
 
 
+@pytest.mark.slow
 def test_spawned_workers_match_the_native_env(game):
     name, options = f"omega_env/{game.title}-v0", game.options
     # With the prefix, a fresh process imports the package and so registers the id.

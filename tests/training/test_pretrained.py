@@ -34,5 +34,6 @@ def test_the_two_player_agent_swaps_after_some_first_turns_only():
     assert 0 < replies.count(game.action_number("swap")) < len(replies) / 2
 
 
+@pytest.mark.slow
 def test_search_makes_it_stronger():
     assert play_match("omega", "pretrained:32", "pretrained", games=40, seed=1).wins > 20

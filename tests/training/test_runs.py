@@ -81,6 +81,7 @@ def test_an_interrupted_or_killed_run_resumes_exactly(algorithm, ending, status,
     assert [row["steps"] for row in table(folder)] == [row["steps"] for row in table(whole)]
 
 
+@pytest.mark.slow
 def test_self_play_is_the_same_with_one_worker_or_two(tmp_path):
     one = runs.train(tmp_path / "one", "alphazero", "steps=256")
     assert main([*runs.arguments(tmp_path / "two", "alphazero", "steps=256"), "--workers=2"]) == 0
