@@ -11,6 +11,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from omega_env import Game
 from omega_training.adapters.sb3 import NativeVecEnv, PlanesExtractor
 
+PENALTIES = {"ppo": 0.3, "dqn": 0.5}  # for an illegal action
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": {
         "policy": "MlpPolicy",
@@ -26,15 +27,19 @@ SETTINGS: dict[str, dict[str, Any]] = {
         # The features go straight to the outputs, so that each cell's value can read its own.
         "policy_kwargs": {
             "features_extractor_class": PlanesExtractor,
-            "features_extractor_kwargs": {"channels": 6, "layers": 0},
+            "features_extractor_kwargs": {"channels": 4, "layers": 0},
             "net_arch": [],
         },
         "buffer_size": 200_000,
-        "batch_size": 256,
+        "batch_size": 128,
         "train_freq": 1,
-        "learning_rate": LinearSchedule(5e-3, 2e-4, end_fraction=1),
-        "gamma": 0.5,
-        "exploration_fraction": 0.8,
+        "gradient_steps": 5,  # for each step of all the envs
+        "target_update_interval": 2000,
+        "learning_rate": LinearSchedule(3e-3, 0, end_fraction=1),
+        "gamma": 0.6,
+        "n_steps": 2,  # a whole turn
+        "exploration_fraction": 0.3,
+        "exploration_final_eps": 0.2,
     },
 }
 
@@ -61,7 +66,7 @@ def main() -> None:
     flags = parse_flags(__doc__, list(SETTINGS), steps=204_800)
     settings = SETTINGS[flags.algorithm]
     options = {**EASY, "illegal": "random", "flat": settings["policy"] == "MlpPolicy"}
-    envs = NativeVecEnv(flags.game, 128, illegal_penalty=0.3, **options)
+    envs = NativeVecEnv(flags.game, 128, illegal_penalty=PENALTIES[flags.algorithm], **options)
     algorithm = PPO if flags.algorithm == "ppo" else DQN
     model = algorithm(env=envs, seed=flags.seed, device="cpu", **settings)
     play_random("Untrained", model, flags.game, flags.games, options)

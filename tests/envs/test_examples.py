@@ -14,6 +14,7 @@ from tests.pipelines.results import EXAMPLES, read_results
     [
         ("alphazero.py", 0.9),
         ("sb3_without_masks.py ppo --size 4", 0.7),
+        ("sb3_without_masks.py dqn --size 4", 0.7),
     ],
 )
 def test_the_example_learns_to_beat_random(command, least):
