@@ -18,6 +18,7 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TO_MOVE, TRUNCATED
+from omega_env.envs.one_game import paint_and_mask, step_and_mask
 from omega_env.envs.options import checked_illegal, game_for, read_start
 from omega_env.envs.rendering import render_metadata, rendered
 from omega_env.errors import InputError, unknown
@@ -54,6 +55,9 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
         **game_options: The game's own, such as `size`.
     """
+
+    # Whether the caller can reach the live position, and so may have written to its row.
+    _is_lent = False
 
     def __init__(
         self,
@@ -112,6 +116,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
         Assigning one starts a game from it, with the dice as they are.
         """
+        self._is_lent = True
         return self._position
 
     @position.setter
@@ -120,7 +125,19 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             raise InputError(_NOT_RUNNING)
         if read_start(self._game, {"position": position}, 0).row[STATUS] != TO_MOVE:
             raise InputError("this position waits for a roll; roll it, or pass it to reset()")
+        self._is_lent = True
         self._start_from(position)
+
+    def _check_lent_row(self) -> None:
+        position = self._position
+        try:
+            row = self._game.checked_row(position.row)
+        except InputError:
+            raise InputError(
+                "env.position.row was written to, and is no longer legal; call reset()"
+            ) from None
+        if row is not position.row:  # as when it has been made read-only
+            position.row = row
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """The planes under `observation`, and the mask under `action_mask`."""
@@ -144,7 +161,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         begin_games(self._game, start.row, row[None], dice, _ONLY_GAME, start.opening)
         if row[STATUS] >= FINISHED:
             raise InputError("from this start, the game ends before anyone can move")
-        self._dice = dice[0]
+        self._dice, self._is_lent = dice[0], False
         self._start_from(trusted_position(self._game, row))
 
     def _start_from(self, position: Position) -> None:
@@ -159,7 +176,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self._is_started, self._awaits_step = True, False
         self._skip_agent_selection = None
         self.agent_selection = self.agents[position.player]
-        self._pass_to_mover()
+        self._pass_to_mover(position.action_mask())
         if self._illegal == "random":
             self._latest_steps = {agent: {"illegal": False, "played": -1} for agent in self.agents}
             self._report_latest_steps()
@@ -177,26 +194,29 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             return
         if agent != self._mover:
             raise InputError(f"{self._mover} is to move, so agent_selection cannot be {agent!r}")
+        if self._is_lent:
+            self._check_lent_row()
         game, row = self._game, self._position.row
         played = number = action_number(game, action)
-        status = flow.try_step(game.rules, row, number, self._dice, True)
+        mask = np.empty(game.actions, np.int8)
+        status = step_and_mask(game.rules, row, number, self._dice, mask)
         if status == flow.ILLEGAL:
-            played, status = self._answer_illegal(number)
+            played, status = self._answer_illegal(number, mask)
 
         if status >= FINISHED or self._payer.shaped or self._penalty:
             self._pay(self._penalty * (played != number))
         if status >= FINISHED:
             self._end()
         else:
-            self._pass_to_mover()
+            self._pass_to_mover(mask)
         if self._illegal == "random":
             self._latest_steps[agent] = {"illegal": played != number, "played": played}
             self._report_latest_steps()
         if self.render_mode == "human":
             self.render()
 
-    def _answer_illegal(self, action: int) -> tuple[int, int]:
-        """The action that counts, and the status after it."""
+    def _answer_illegal(self, action: int, mask: Mask) -> tuple[int, int]:
+        """The action that counts, and the status after it. If play goes on, it fills `mask`."""
         rules, row = self._game.rules, self._position.row
         if self._illegal == "raise" or row[STATUS] != TO_MOVE:
             raise self._position.refusal(action)
@@ -205,20 +225,17 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             return action, FORFEITED
         actions, replaced = np.array([action], np.int64), np.empty(1, np.bool_)
         replace_illegal(rules, row[None], self._dice[None], _ONLY_GAME, actions, replaced)
-        return actions.item(), flow.try_step(rules, row, actions.item(), self._dice, True)
+        return actions.item(), step_and_mask(rules, row, actions.item(), self._dice, mask)
 
     def _report_latest_steps(self) -> None:
         for agent, info in self.infos.items():
             self.infos[agent] = info | self._latest_steps[agent]
 
-    def _pass_to_mover(self) -> None:
-        row = self._position.row
-        self._mover = mover = self.possible_agents[row.item(PLAYER)]
+    def _pass_to_mover(self, mask: Mask) -> None:
+        self._mover = mover = self.possible_agents[self._position.row.item(PLAYER)]
         if mover != self.agent_selection:
             self.infos[self.agent_selection] = {"action_mask": self._empty_mask()}
             self.agent_selection = mover
-        mask = np.empty(self._game.actions, np.int8)
-        flow.mask_of(self._game.rules, row, mask)
         self.infos[mover] = {"action_mask": mask}
 
     def _pay(self, penalty: float) -> None:
@@ -245,14 +262,19 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What any agent sees, in or out of turn."""
-        row = self._position.row
-        mask = self._empty_mask()
+        if self._is_lent:
+            self._check_lent_row()
         player = self._players.get(agent)
         if player is None:
             raise unknown("agent", agent, self.possible_agents)
+        observer, row, mask = self._observer, self._position.row, self._empty_mask()
+        if observer.is_plain and not observer.flat:
+            painted = np.empty(observer.size, np.int8)
+            paint_and_mask(self._game.rules, row, player, painted, mask)
+            return {"observation": painted.reshape(observer.shape), "action_mask": mask}
         if player == row.item(PLAYER):
             flow.mask_of(self._game.rules, row, mask)
-        return {"observation": self._observer.observe_one(row, player), "action_mask": mask}
+        return {"observation": observer.observe_one(row, player), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """The selected agent's observation, reward since its last step, two flags and info."""
@@ -283,10 +305,14 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     def state(self) -> Array:
         """The whole position, as `player_0` observes it: nothing is hidden in these games."""
+        if self._is_lent:
+            self._check_lent_row()
         return self._observer.observe_one(self._position.row, 0)
 
     def render(self) -> str | Array | None:
         """The board as text or pixels, by `render_mode`. The human mode prints the text."""
+        if self._is_lent:
+            self._check_lent_row()
         return rendered(self._position, self.render_mode)
 
     def close(self) -> None:
