@@ -100,6 +100,7 @@ def test_it_trains_on_other_games_and_logs_its_figures(game, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_it_learns_to_beat_greedy_from_self_play_alone(tmp_path):
     settings = {"boards": [{"games": 128}], "batch_size": 128, "entropy_weight": 0.2}
     run = train(
