@@ -12,7 +12,7 @@ from omega_env.networks.stored import read_stored
 from omega_env.search import gumbel
 
 #: The folder that each name stands for. A versioned name never changes its weights.
-EXPERTS = {"expert": "expert-v1", "expert-v1": "expert-v1"}
+EXPERTS = {"expert": "expert-v2", "expert-v1": "expert-v1", "expert-v2": "expert-v2"}
 
 
 def expert_file(name: str, game: Game) -> Path:

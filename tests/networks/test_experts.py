@@ -13,21 +13,29 @@ from omega_env.networks.stored import read_stored
 from omega_training.config import load_config
 from omega_training.preset_files import presets
 
-#: Never edit these: people cite `expert-v1` in their results.
+#: By preset, then by version. Never edit these: people cite a version in their results.
 SHIPPED = {
-    "expert-omega-2": "5181b8a2862ecef4",
-    "expert-omega-3": "25842764b36bf32c",
-    "expert-omega-4": "1491d6d4e7462540",
-    "expert-oomw": "c84679c589166113",
+    "expert-omega-2": ["5181b8a2862ecef4", "869a71b7ec976c95"],
+    "expert-omega-3": ["25842764b36bf32c", "4f1f2f316a3098fe"],
+    "expert-omega-4": ["1491d6d4e7462540", "83f7b39cabe39fe0"],
+    "expert-oomw": ["c84679c589166113", "c84679c589166113"],
 }
 
 
 @pytest.mark.parametrize("preset", SHIPPED)
-def test_a_versioned_expert_keeps_the_weights_that_its_preset_gave(preset):
+def test_a_versioned_expert_keeps_its_weights(preset):
+    game = load_config(presets()[preset]).make_game()
+    for version, digest in enumerate(SHIPPED[preset], 1):
+        stored = expert_file(f"expert-v{version}", game).read_bytes()
+        assert hashlib.sha256(stored).hexdigest()[:16] == digest
+        assert len(stored) < 2_000_000
+
+
+@pytest.mark.parametrize("preset", SHIPPED)
+def test_expert_is_the_newest_version_and_is_what_its_preset_trains(preset):
     config = load_config(presets()[preset])
-    path = expert_file("expert-v1", config.make_game())
-    assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] == SHIPPED[preset]
-    assert path.stat().st_size < 2_000_000
+    path = expert_file("expert", config.make_game())
+    assert path == expert_file(f"expert-v{len(SHIPPED[preset])}", config.make_game())
     stored = read_stored(path)
     assert stored.blueprint.options == config.network.options
     assert config.steps <= stored.steps < 1.01 * config.steps
