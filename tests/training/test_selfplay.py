@@ -85,6 +85,19 @@ def test_a_table_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(pla
     assert len(table.wins) > 5
 
 
+@pytest.mark.parametrize("opening", [0, 3])
+def test_every_game_at_a_table_starts_with_its_opening(opening):
+    game = make_game("omega", size=3)
+    table = Table(game, 8, Payer(game, "margin", True), [None], opening)
+    table.prepare(np.random.default_rng(0), np.array([1]))
+    agent, fresh = make_agent("random", 0), []
+    for _ in range(20):
+        actions = agent.act_batch([Position(game, row.copy()) for row in table.rows])
+        ended = table.step(np.array(actions)).ended
+        fresh += [Position(game, row.copy()) for row in table.rows[ended]]
+    assert {len(position.legal_actions()) for position in fresh} == {game.cells - opening}
+
+
 def test_a_resumed_run_equals_an_unbroken_one_on_other_threads(tmp_path):
     train(tmp_path / "whole", threads=1)
     train(tmp_path / "halves", steps=384, threads=2)
@@ -158,6 +171,8 @@ def test_an_exported_graph_network_plays_as_its_checkpoint_does(tmp_path):
     ("overrides", "message"),
     [
         ({"planes": "plain"}, "sees the planes 'graph'"),
+        ({"selfplay.opening": 17}, "opening of 17 steps ends the game"),
+        ({"network.options.symmetric": "yes"}, "symmetric"),
         ({"selfplay.win_share": 2}, "fraction from 0 to 1"),
         ({"selfplay.curriculum": [{"opponents": {"slef": 1}}]}, "unknown agent 'slef'"),
         ({"selfplay.boards": [{"options": {"players": 3}}]}, "with 2 players, not Omega with 3"),

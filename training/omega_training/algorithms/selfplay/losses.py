@@ -27,7 +27,7 @@ class Steps(NamedTuple):
     win_probabilities: Floats  # (N, seats): targets
 
     def take(self, chosen: slice) -> "Steps":
-        return Steps(*(part[chosen] for part in self))
+        return Steps._make(part[chosen] for part in self)
 
 
 class Objective(NamedTuple):

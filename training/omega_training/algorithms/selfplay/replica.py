@@ -54,7 +54,8 @@ class Replica:
         if isinstance(model.network, GraphNetwork):
             model.network.threads = self._threads
         games = len(range(self._rank, board.games, self._size))
-        table = Table(game, games, Payer(game, settings.reward, settings.shaped), opponents)
+        payer = Payer(game, settings.reward, settings.shaped)
+        table = Table(game, games, payer, opponents, settings.opening)
         runner = runner_for(model, self._threads)
         if any(settings.win_share.values()) and not runner.has_win_logits:
             raise InputError("selfplay.win_share needs a network with win logits; set it to 0")

@@ -96,7 +96,7 @@ class Roller:
         mixed = _standardised((1 - win_share) * for_reward + win_share * for_win)
         taken = self._planes[:-1], masks, actions, log_probabilities
         parts = *taken, mixed, values, win_probabilities
-        return Steps(*(part.reshape(-1, *part.shape[2:]) for part in parts))
+        return Steps._make(part.reshape(-1, *part.shape[2:]) for part in parts)
 
     def _assess(
         self, estimates: Floats, paid: Floats, ended: Array, movers: Ints

@@ -68,7 +68,7 @@ class TorchRunner:
         d_outputs = np.empty(outputs.shape, np.float32)
         losses = np.empty((len(outputs), len(LOSSES)))
         judge_steps(objective, steps, outputs.detach().cpu().numpy(), d_outputs, losses)
-        outputs.backward(self._tensor(d_outputs / len(outputs)))  # type: ignore[no-untyped-call]
+        outputs.backward(self._tensor(d_outputs / len(outputs)))
         losses[:, LOSSES.index("win_loss")] *= self.has_win_logits
         return losses
 

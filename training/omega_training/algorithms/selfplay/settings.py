@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from omega_env.batching.random_steps import MAX_OPENING
 from omega_training.settings.curricula import Board, Boards, Curriculum, Stage
 from omega_training.settings.values import Count, Fraction, Positive, Schedule, Section, Weight
 
@@ -19,6 +20,12 @@ class SelfPlay(Section):
     rollout: Count = Field(default=8, le=4096, description="Steps of every game in each iteration.")
     batch_size: Count = Field(default=512, le=2**20, description="Steps in each update.")
     epochs: Count = Field(default=1, le=1000, description="Passes over an iteration's steps.")
+    opening: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_OPENING,
+        description="Random steps that start each game, so that an opponent's games differ.",
+    )
     reward: str = Field(default="margin", description="A registered reward.")
     shaped: bool = Field(
         default=True, description="Whether each step is paid its change in the reward."

@@ -10,6 +10,7 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.arrays import Array, Flags, Floats, Ints, Rows
 from omega_env.batching.checks import checked_actions, refusal_in
 from omega_env.batching.paying import Payer
+from omega_env.batching.random_steps import begin_games, checked_opening
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, NOBODY, PLAYER, STATUS, TO_MOVE, WINNER
@@ -31,10 +32,15 @@ class Table:
     """Each game draws one of `opponents` for all seats but one. None stands for the learner."""
 
     def __init__(
-        self, game: Game, games: int, payer: Payer, opponents: Sequence[BatchAgent | None]
+        self,
+        game: Game,
+        games: int,
+        payer: Payer,
+        opponents: Sequence[BatchAgent | None],
+        opening: int = 0,
     ) -> None:
         self.game = game
-        self._payer = payer
+        self._payer, self._opening = payer, checked_opening(game, opening)
         self._opponents = opponents
         self._everyone = np.arange(games)
         self._start = game.start()
@@ -81,7 +87,7 @@ class Table:
             self.rivals[games] = rivals = self._bounds.searchsorted(draws, side="right")
             seats = self._rng.integers(self.game.players, size=len(games))
             self.seats[games] = np.where(is_learner[rivals], NOBODY, seats)
-            flow.begin_games(self.game.rules, self._start, self.rows, self._dice, games)
+            begin_games(self.game, self._start, self.rows, self._dice, games, self._opening)
             if random_steps is not None:
                 for step in range(random_steps.max()):
                     self._move(

@@ -72,7 +72,7 @@ class GraphNetwork(nn.Module):
             for name, ties in colour_ties(self.game, width).items():
                 weights = self.get_parameter(name)
                 weights.data = ties.equalise(weights.data)
-                weights.register_hook(ties.mean)  # type: ignore[no-untyped-call]
+                weights.register_hook(ties.mean)
 
         offsets = graph_of(self.game).offsets
         self._reach = reach = max(abs(step) for offset in offsets for step in offset)
