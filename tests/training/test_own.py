@@ -68,6 +68,13 @@ def test_boards_share_the_parameters_where_their_shapes_allow():
         Model.build(small, make_blueprint("dense", {}, None)).agent().check(large)
 
 
+@pytest.mark.parametrize("algorithm", ["alphazero", "selfplay"])
+def test_outputs_that_fit_only_the_first_board_are_refused(algorithm, tmp_path):
+    boards = {f"{algorithm}__boards": [{"games": 4}, {"games": 4, "options": {"pie_rule": True}}]}
+    with pytest.raises(InputError, match=r"logits of \(\d+, 19\); they must be .* 20\) .*pie_rule"):
+        runs.run(tmp_path / "run", algorithm, network={"name": "by-cell"}, **boards)
+
+
 def test_ppo_teaches_a_plain_network_who_wins_and_leaves_its_policy():
     from omega_training.algorithms.ppo.win_head import fit_win_head
     from omega_training.models.optimiser import Optimiser

@@ -73,10 +73,31 @@ class Model:
         if not self._takes_int8:
             planes = planes.float()
         if not self._autocasts:
-            return Outputs(*self.network(planes))
+            return self._outputs(planes)
         with torch.autocast(self.device.type, self.precision):
-            outputs = self.network(planes)
-        return Outputs._make(part if part is None else part.float() for part in Outputs(*outputs))
+            outputs = self._outputs(planes)
+        return Outputs._make(part if part is None else part.float() for part in outputs)
+
+    def _outputs(self, planes: Tensor) -> Outputs:
+        """Checked on every call and every board, since compiled code trusts their shapes."""
+        outputs, game, count = Outputs(*self.network(planes)), self.game, planes.shape[0]
+        wanted = {
+            "logits": ("(N, spec.actions)", (count, game.actions)),
+            "values": ("(N, spec.players)", (count, game.players)),
+            "win_logits": ("(N, spec.players)", (count, game.players)),
+            "colours": ("(N, H × W, 1 + players)", (count, game.grid.squares, 1 + game.players)),
+        }
+        for field, (words, shape) in wanted.items():
+            part = getattr(outputs, field)
+            if part is None and field in Outputs._field_defaults:
+                continue
+            if not isinstance(part, Tensor) or part.shape != shape:
+                found = tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__
+                raise InputError(
+                    f"the network {self.blueprint.name!r} returns {field} of {found}; "
+                    f"they must be a tensor {words} = {shape} for {game!r}"
+                )
+        return outputs
 
     def place(self, device: torch.device, precision: torch.dtype) -> "Model":
         """Move to a device and compute in a precision from now on. Returns this model."""

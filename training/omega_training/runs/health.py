@@ -25,7 +25,7 @@ class Probe:
         self._largest_weight = self._measure_weights()
 
     def _check_contract(self) -> None:
-        model, game, count = self._model, self._model.game, len(self.planes)
+        model = self._model
         name = f"the network {model.blueprint.name!r}"
         if not any(parameter.requires_grad for parameter in model.network.parameters()):
             raise InputError(f"{name} has no parameters to train")
@@ -34,26 +34,13 @@ class Probe:
                 raise InputError(f"{name} keeps {key} in its state_dict, where only tensors may be")
         try:
             outputs = self._outputs()
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(
                 f"{name} fails on planes (N, H, W, C) = {tuple(self.planes.shape)}, from which "
                 f"it must return (logits, values): {type(error).__name__}: {error}"
             ) from error
-        wanted = {
-            "logits": ("(N, spec.actions)", (count, game.actions)),
-            "values": ("(N, spec.players)", (count, game.players)),
-            "win_logits": ("(N, spec.players)", (count, game.players)),
-            "colours": ("(N, H × W, 1 + players)", (count, game.grid.squares, 1 + game.players)),
-        }
-        for field, (words, shape) in wanted.items():
-            part = getattr(outputs, field)
-            if part is None and field in Outputs._field_defaults:
-                continue
-            if not isinstance(part, Tensor) or part.shape != shape:
-                found = tuple(part.shape) if isinstance(part, Tensor) else type(part).__name__
-                raise InputError(
-                    f"{name} returns {field} of {found}; they must be a tensor {words} = {shape}"
-                )
         if not (outputs.logits[self._legal].isfinite().all() and outputs.values.isfinite().all()):
             raise InputError(f"{name} returns NaN or infinity before any training")
 
