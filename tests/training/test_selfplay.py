@@ -1,5 +1,8 @@
 """The learner that plays every seat, and the graph network under each algorithm."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +15,8 @@ from omega_env.cli import main
 from omega_env.core.row import PLAYER
 from omega_training.algorithms.selfplay.table import Table
 from omega_training.algorithms.selfplay.targets import advantages, by_seat
+from omega_training.models.model import Model
+from omega_training.models.networks import make_blueprint
 from tests.training import runs
 
 GRAPH = {"name": "graph", "options": {"width": 16, "hops": 1}}
@@ -139,6 +144,34 @@ def test_symmetric_weights_treat_the_colours_alike_after_training(players, symme
     by_colour = [stem[names.index(f"gain {colour + 1}")] for colour in range(players)]
     assert (np.ptp(np.sort(by_colour), axis=0).max() < 1e-5) == symmetric
     assert np.ptp(by_colour, axis=0).max() > 0.01  # yet it can tell them apart
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_of_a_symmetric_network_keeps_its_ties(duplicate):
+    game = make_game("omega", size=3)
+    network = Model.build(game, make_blueprint("graph", {"symmetric": True}, None)).network
+    twin, noise = duplicate(network), torch.randn_like(network.stem)
+    for one in (network, twin):
+        one.stem.backward(noise)
+    assert torch.equal(twin.stem.grad, network.stem.grad)
+    assert not torch.equal(twin.stem.grad, noise)
+
+
+def test_a_callback_may_freeze_parameters_and_give_them_new_storage(tmp_path):
+    class Freeze(omega_training.Callback):
+        def on_start(self, run):
+            self.stem = run.model.network.stem.requires_grad_(False).clone()
+
+    class Rebind(Freeze):
+        def on_iteration(self, run, figures):
+            for weights in run.model.network.parameters():
+                weights.data = weights.data.clone()
+
+    freeze = Freeze()
+    frozen = omega_training.train(SMALL, tmp_path / "frozen", callbacks=[freeze])
+    rebound = omega_training.train(SMALL, tmp_path / "rebound", callbacks=[Rebind()])
+    assert torch.equal(frozen.model.network.stem, freeze.stem)
+    assert runs.contents(rebound.path) == runs.contents(frozen.path)
 
 
 def test_it_trains_the_convolutional_network_too(tmp_path):

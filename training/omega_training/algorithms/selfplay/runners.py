@@ -99,13 +99,11 @@ class GraphRunner:
     has_win_logits = True
 
     def __init__(self, model: Model, threads: int) -> None:
-        self._game, self._threads = model.game, threads
+        self._model, self._threads = model, threads
         self._compiled = CompiledNetwork(model.game)
-        self._arrays = model.arrays()
-        self._trained = {name: p for name, p in model.network.named_parameters() if p.requires_grad}
 
     def predict(self, rows: Rows, planes: Planes) -> Floats:
-        game, weights = self._game, make_weights(self._arrays)
+        game, weights = self._model.game, make_weights(self._model.arrays())
         outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
 
         def job(desk: Desk, part: slice) -> None:
@@ -122,10 +120,10 @@ class GraphRunner:
             d_outputs = np.empty_like(bench.desk.outputs)
             _learn(bench, objective, steps.take(part), d_outputs, losses[part])
 
-        totals = self._compiled.gradients(job, self._arrays, count, self._threads)
+        totals = self._compiled.gradients(job, self._model.arrays(), count, self._threads)
+        trained = {name: p for name, p in self._model.network.named_parameters() if p.requires_grad}
         # By way of autograd, so that the parameters' hooks run.
-        means = [totals[name].div_(count) for name in self._trained]
-        torch.autograd.backward(list(self._trained.values()), means)
+        torch.autograd.backward([*trained.values()], [totals[name].div_(count) for name in trained])
         return losses
 
 

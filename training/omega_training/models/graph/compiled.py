@@ -31,6 +31,7 @@ from omega_training.models.graph.backwards import (
 from omega_training.models.model import as_arrays
 
 _CELLS_IN_A_PART = 8192
+_MOST_PARTS = 64  # each has a gradient of its own
 
 
 class Bench(NamedTuple):
@@ -101,7 +102,7 @@ class CompiledNetwork:
         return {name: torch.from_numpy(array) for name, array in found.items()}
 
     def _parts(self, count: int) -> int:
-        return min(count, math.ceil(count * self.game.cells / _CELLS_IN_A_PART))
+        return min(count, _MOST_PARTS, math.ceil(count * self.game.cells / _CELLS_IN_A_PART))
 
     def _spread(
         self,

@@ -5,6 +5,7 @@ On other devices, and for export, torch takes the same sums over the whole grid.
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -68,11 +69,11 @@ class GraphNetwork(nn.Module):
         self.gains = matrix("gains", 0.05)
         self.hidden = matrix("hidden", 1.0)
         self.out = matrix("out", 0.05)
-        if true_or_false("symmetric", symmetric):
-            for name, ties in colour_ties(self.game, width).items():
-                weights = self.get_parameter(name)
-                weights.data = ties.equalise(weights.data)
-                weights.register_hook(ties.mean)
+        self._ties = colour_ties(self.game, width) if true_or_false("symmetric", symmetric) else {}
+        for name, ties in self._ties.items():
+            weights = self.get_parameter(name)
+            weights.data = ties.equalise(weights.data)
+        self._tie_gradients()
 
         offsets = graph_of(self.game).offsets
         self._reach = reach = max(abs(step) for offset in offsets for step in offset)
@@ -87,6 +88,16 @@ class GraphNetwork(nn.Module):
         self._first_square = int(self.game.grid.square_of[0])
         self._shape = spec.observation_shape
         self._compiled = CompiledNetwork(self.game)
+
+    def _tie_gradients(self) -> None:
+        for name, ties in self._ties.items():
+            if (weights := self.get_parameter(name)).requires_grad:
+                weights.register_hook(ties.mean)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy of a parameter has none of its hooks."""
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._tie_gradients()
 
     def forward(self, planes: Tensor) -> Outputs:
         """From planes `(N, H, W, C)` to logits, values and win logits."""

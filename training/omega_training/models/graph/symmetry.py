@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.hooks import unserializable_hook
 
 from omega_env.core.game import Game
 from omega_env.networks.planes import graph_of
@@ -51,6 +52,7 @@ class Ties:
         sets = np.array([found.setdefault(key, len(found)) for key in keys])
         self._sets, self._sizes = torch.tensor(sets), torch.tensor(np.bincount(sets)[sets])
 
+    @unserializable_hook  # type: ignore[untyped-decorator]  # a copied network registers it again
     def mean(self, tensor: Tensor) -> Tensor:
         """Each number replaced by the mean of those that are tied with it."""
         flat, sets = tensor.reshape(-1, len(self._sets)), self._sets.to(tensor.device)
