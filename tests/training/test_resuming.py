@@ -45,6 +45,15 @@ def test_a_shape_that_the_first_weights_overrule_is_reported(tmp_path, capsys):
     assert "network." not in capsys.readouterr().err
 
 
+def test_a_self_play_run_resumes_without_an_option_that_came_after_it(tmp_path, capsys):
+    folder = shutil.copytree(SAMPLES / "run-2-selfplay", tmp_path / "run")
+    assert runs.resume(folder, "steps=320") == 0
+    assert "network." not in capsys.readouterr().err
+    assert runs.resume(folder, "steps=384", "network.options.symmetric=true") == 0
+    assert "network.options is {'width': 16, 'hops': 1}, not" in capsys.readouterr().err
+    assert [row["steps"] for row in open_run(folder).history] == [64, 128, 192, 256, 320, 384]
+
+
 def test_a_run_whose_checkpoints_were_moved_is_not_started_again(tmp_path, capsys):
     folder = runs.train(tmp_path / "run", "ppo", "steps=1")
     capsys.readouterr()

@@ -44,10 +44,10 @@ def resumed_checkpoint(config: Config, folder: RunFolder) -> tuple[Config, Check
     checkpoint, stored = load_checkpoint(folder.latest, with_state=True), load_config(folder.config)
     blueprint = checkpoint.model.blueprint
     if stored.init is not None:
-        _report_overruled(config, blueprint)
         config = config.model_copy(update={"init": stored.init})
     else:
         check_resumable(config.with_blueprint(_blueprint(config)), checkpoint)
+    _report_overruled(config, blueprint)
     config = config.with_blueprint(blueprint)
     check_resumable(config, checkpoint)
     note_changes(config, stored, checkpoint)
