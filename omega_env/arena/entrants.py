@@ -14,6 +14,7 @@ from omega_env.agents.names import BUILT_IN, make_agent, split_options, split_si
 from omega_env.agents.protocol import Agent, BatchAgent, as_batch_agent
 from omega_env.core.position import Action, Position
 from omega_env.errors import InputError
+from omega_env.networks.experts import EXPERTS
 from omega_env.workers.tasks import pickled
 
 MAX_AGENTS = 1000
@@ -56,6 +57,12 @@ class Entrant:
         """Which built-in agent this is, without its `:N`, whatever the arena calls it."""
         base = self.name.partition(":")[0] if self.name and self.digest is None else None
         return base if base in BUILT_IN else None
+
+    @property
+    def weights(self) -> str | None:
+        """Which ones it has, if its name may come to stand for others."""
+        version = EXPERTS.get(self.built_in or "")
+        return self.digest or (None if version == self.built_in else version)
 
 
 def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:

@@ -90,7 +90,7 @@ def _settings(schedule: Schedule, entrants: Mapping[str, Entrant]) -> dict[str, 
         "opening": schedule.opening,
         "gauntlet": schedule.gauntlet,
         "tournament": schedule.tournament,
-        "weights": {name: one.digest for name, one in entrants.items() if one.digest},
+        "weights": {name: one.weights for name, one in entrants.items() if one.weights},
         "release": metadata.version("omega-env"),
     }
 

@@ -122,6 +122,14 @@ def test_an_agent_whose_weights_changed_is_refused(path, weights):
         play(path, agents=agents)
 
 
+def test_expert_is_refused_once_the_name_stands_for_other_weights(path, monkeypatch):
+    arena = {"game": make_game("omega", size=3), "agents": ["expert:2", "expert-v1"], "games": 2}
+    assert play(path, **arena) == play(path, **arena)
+    monkeypatch.setitem(entrants.EXPERTS, "expert", "expert-v1")
+    with pytest.raises(InputError, match=r'weights {"expert:2": "expert-v\d"}, not'):
+        play(path, **arena)
+
+
 def test_workers_get_the_weights_that_were_loaded_though_training_goes_on(weights):
     entrant = entrants.enter(weights.parent)
     weights.write_text("random")
