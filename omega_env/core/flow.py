@@ -67,19 +67,8 @@ def forfeit(rules: Rules, row: Row) -> None:
 
 
 @kernel
-def try_step(rules: Rules, row: Row, action: int, dice: Stream, roll: bool) -> int:
-    """Play an action and return the new STATUS, or change nothing and return ILLEGAL."""
-    if not allows(rules, row, action):
-        return ILLEGAL
-    interface.play(rules, row, action)
-    if roll:
-        roll_while_due(rules, row, dice)
-    return int(np.int64(row[STATUS]))
-
-
-@kernel
 def try_checked_step(rules: Rules, row: Row, action: int) -> int:
-    """`try_step` with no rolls, for a row that users can write to. It may return INVALID."""
+    """Play, with no rolls, in a row that users can write to: its STATUS, ILLEGAL or INVALID."""
     if not is_position(rules, row):
         return INVALID
     if not allows(rules, row, action):

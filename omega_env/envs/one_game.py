@@ -12,7 +12,7 @@ from omega_env.core.row import PLAYER, STATUS
 
 @kernel
 def step_and_mask(rules: Rules, row: Row, action: int, dice: Stream, mask: Mask) -> int:
-    """`flow.try_step` with its rolls. After a legal action, `mask` is the next mover's."""
+    """Play and roll, fill the next mover's `mask` and return the STATUS; or return ILLEGAL."""
     if not flow.allows(rules, row, action):
         return flow.ILLEGAL
     interface.play(rules, row, action)

@@ -41,6 +41,7 @@ class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
 
     def __init__(self, game: str | Game, *, render_mode: str | None = None, **options: Any) -> None:
         self._matches = Matches(game, 1, **options)
+        self.metadata = render_metadata()  # its own, since vector envs add to it
         self.render_mode = checked_mode(render_mode)
         self.observation_space = self._matches.observer.make_space()
         self.action_space = gymnasium.spaces.Discrete(self.game.actions)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from omega_env.arrays import Array, Floats, Rows, Streams
-from omega_env.batching.threads import map_slices, usable_cores
+from omega_env.batching.threads import map_slices
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
@@ -24,10 +24,10 @@ _LEAST_CELLS = 2048  # for a thread: valuing fewer takes no longer than waking i
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
 
 
-def _threads() -> int:
+def _threads() -> int | None:
     """Pools of workers set this variable, since their processes already fill the cores."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(asked)) if asked.isdecimal() else usable_cores()
+    return max(1, int(asked)) if asked.isdecimal() else None
 
 
 class GraphPredictor:
@@ -106,8 +106,7 @@ class GraphPredictor:
             with desks.borrow(lambda: make_desk(game, self._weights)) as desk:
                 job(desk, part)
 
-        least = max(1, _LEAST_CELLS // (game.cells * cost))
-        map_slices(run, count, _threads() if count >= 2 * least else 1, least)
+        map_slices(run, count, _threads(), max(1, _LEAST_CELLS // (game.cells * cost)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphPredictor, (self._arrays, self._trained_on, self._name)
