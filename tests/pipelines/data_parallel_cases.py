@@ -91,7 +91,9 @@ def test_replicas_play_games_of_their_own_and_keep_equal_weights():
         (128, results[0][1]["entropy"])
     }
     rows = torch.cat([replica.games()["games/0/rows"] for replica in replicas])
-    assert len(rows) == len(rows.unique(dim=0)) == 11
+    begun = rows[(rows != torch.tensor(config.make_game().start())).any(1)]  # new games are alike
+    assert len(rows) == 11
+    assert len(begun) == len(begun.unique(dim=0)) > 6
     assert not torch.equal(models[0].network.stem, start.network.stem)
     for model in models[1:]:
         torch.testing.assert_close(model.arrays(), models[0].arrays(), rtol=0, atol=0)
