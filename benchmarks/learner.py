@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 import omega_env
 import omega_training
@@ -24,6 +25,7 @@ from omega_env.arrays import Floats, Rows
 from omega_env.core.rng import FOR_AGENTS, make_streams
 from omega_env.search import gumbel
 from omega_training.config import load_config
+from omega_training.models.hardware import choose_precision
 from omega_training.preset_files import presets
 from omega_training.pretrained import PretrainedPredictor
 
@@ -40,7 +42,7 @@ def _train(preset: str, share: float = 1, keep: Path | None = None, **overrides:
     every = {"every": max(1, steps // _POINTS), "games": 200, "opponents": _OPPONENTS}
     settings = {"steps": steps, "evaluation": every, **overrides}
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(keep or folder, preset)
+        out = keep or Path(folder, preset)
         return omega_training.train(preset, out, overrides=settings, progress=False).history
 
 
@@ -58,22 +60,26 @@ def _busy_process() -> Iterator[None]:
 
 
 def training(chart_file: Path, keep: Path | None) -> Iterator[tuple[str, str]]:
+    runs: dict[str, tuple[str, dict[str, Any]]] = {"quickstart": ("quickstart", {})}
+    if choose_precision("auto", torch.device("cpu")) != torch.float32:
+        runs["quickstart in float32"] = "quickstart", {"precision": "float32"}
     histories = {}
-    for preset in ("quickstart", "fast"):
-        _train(preset, 0, evaluation=_UNMEASURED)
-        histories[preset] = _train(preset, keep=keep)
-        last = histories[preset][-1]
+    for name, (preset, overrides) in (runs | {"fast": ("fast", {})}).items():
+        _train(preset, 0, evaluation=_UNMEASURED, **overrides)
+        histories[name] = _train(preset, keep=keep and keep / name, **overrides)
+        last = histories[name][-1]
         rate = short(last["steps"] / last["seconds"])
-        yield f"`{preset}`: training time", f"{last['seconds']:.0f} s, at {rate} steps a second"
-    old, new = (history[-1] for history in histories.values())
-    time = new["seconds"] / old["seconds"]
-    yield "`fast` over `quickstart`: training time", f"{time:.2f}×"
-    yield "`fast` over `quickstart`: steps a second", f"{new['steps'] / old['steps'] / time:.1f}×"
+        yield f"{name}: training time", f"{last['seconds']:.0f} s, at {rate} steps a second"
+    for name in runs:
+        old, new = histories[name][-1], histories["fast"][-1]
+        time = new["seconds"] / old["seconds"]
+        yield f"fast over {name}: training time", f"{time:.2f}×"
+        yield f"fast over {name}: steps a second", f"{new['steps'] / old['steps'] / time:.1f}×"
     chart.draw_learning(histories, _OPPONENTS, chart_file)
     alone = _seconds_of_a_short_run("fast")
     with _busy_process():
         slowed = _seconds_of_a_short_run("fast") / alone
-    yield "`fast`: time beside one busy process, over time alone", f"{slowed:.2f}×"
+    yield "fast: time beside one busy process, over time alone", f"{slowed:.2f}×"
 
 
 def _some_positions() -> list[omega_env.Position]:
@@ -134,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
     parser.add_argument("--chart", type=Path, default=Path("build/learning.png"))
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the two runs")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
     parser.add_argument("--only", choices=("training", "playing"))
     args = parser.parse_args()
     args.chart.parent.mkdir(parents=True, exist_ok=True)
