@@ -20,7 +20,7 @@ from omega_env.networks.weights import make_weights, weight_shapes
 from omega_env.search import gumbel
 from omega_env.search.gumbel_trees import Forest
 
-_LEAST_CELLS = 2048  # for a thread: valuing fewer takes no longer than waking it
+_LEAST_CELLS = 1024  # for a thread: valuing fewer takes no longer than waking it
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
 
 
