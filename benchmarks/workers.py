@@ -30,16 +30,16 @@ class Update(NamedTuple):
         return batch / (self.fixed + self.per_step * batch / workers + exchange)
 
 
-def self_play(seeds: int, steps: int | None) -> None:
-    config = make_config("fast", {"steps": steps} if steps else {})
+def self_play(preset: str, seeds: int, steps: int | None) -> None:
+    config = make_config(preset, {"steps": steps} if steps else {})
     settings = config.settings
     common = {"steps": config.steps, "device": "cpu", "threads": 1}
     runs: dict[int, list[Timed]] = {1: [], 2: []}
     for seed in range(seeds):
         for workers, found in runs.items():
-            found.append(timed("fast", common | {"seed": seed}, workers, _GAMES))
+            found.append(timed(preset, common | {"seed": seed}, workers, _GAMES))
     rates = {workers: statistics.median(run.rate for run in runs[workers]) for workers in runs}
-    print(f"The preset fast for {config.steps:,} steps, on {seeds} seeds:\n")
+    print(f"The preset {preset} for {config.steps:,} steps, on {seeds} seeds:\n")
     print_table(
         ["workers", "steps a second", "speed", "start", f"wins of {_GAMES} v pretrained"],
         *(
@@ -61,7 +61,7 @@ def self_play(seeds: int, steps: int | None) -> None:
         "selfplay.boards": [b.model_dump() | {"games": b.games // 4} for b in settings.boards],
     }
     served = batch / settings.epochs  # new steps for each update
-    whole, part = served / rates[1], served / 4 / timed("fast", common | quarter, 1).rate
+    whole, part = served / rates[1], served / 4 / timed(preset, common | quarter, 1).rate
     per_step = (whole - part) / (served * 3 / 4)
     exchange = statistics.median(r.total("exchange_seconds") * served / r.steps for r in runs[2])
     size = runs[2][0].history[0]["update_bytes"]
@@ -116,10 +116,11 @@ def alphazero(steps: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.workers", description=__doc__)
     parser.add_argument("--only", choices=["selfplay", "alphazero"])
-    parser.add_argument("--seeds", type=int, default=3, help="runs of fast with each count")
-    parser.add_argument("--steps", type=int, help="of each run of fast (default: all of it)")
+    parser.add_argument("--preset", default="fast", help="for the self-play learner")
+    parser.add_argument("--seeds", type=int, default=3, help="runs of it with each count")
+    parser.add_argument("--steps", type=int, help="of each such run (default: all of them)")
     arguments = parser.parse_args()
     if arguments.only != "alphazero":
-        self_play(arguments.seeds, arguments.steps)
+        self_play(arguments.preset, arguments.seeds, arguments.steps)
     if arguments.only != "selfplay":
         alphazero(28_000)
