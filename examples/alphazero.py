@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import softmax
 from torch import Tensor, nn
 
 import omega_env
@@ -30,6 +29,10 @@ LEARNING_RATE = 1e-2
 MATCH_SEED = 1_000_000  # far from the seeds that training uses
 
 Array = NDArray[Any]
+
+
+def softmax(logits: Array) -> Array:
+    return torch.from_numpy(logits).softmax(dim=1).numpy()
 
 
 class Network(nn.Module):
@@ -97,7 +100,7 @@ class Trees:
         """The action whose share of the visits lags most behind the improved policy."""
         visits = self.visits[self.games, nodes]
         shares = visits / (1 + visits.sum(axis=1, keepdims=True))
-        return np.asarray((softmax(self.improved_logits(nodes), axis=1) - shares).argmax(axis=1))
+        return np.asarray((softmax(self.improved_logits(nodes)) - shares).argmax(axis=1))
 
     def simulate(self, new_node: int, actions: Array) -> None:
         """Descend from these actions at the roots, add a leaf, and back its value up."""
@@ -130,7 +133,7 @@ def search(
             actions = trees.choose(np.zeros(model.games, int))
         trees.simulate(node, actions)
     logits = trees.improved_logits(0)
-    return (logits + noise).argmax(axis=1), softmax(logits, axis=1)
+    return (logits + noise).argmax(axis=1), softmax(logits)
 
 
 def self_play(network: Network, game: Game, rng: np.random.Generator) -> list[Tensor]:

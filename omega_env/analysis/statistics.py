@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from omega_env.arena.figures import Estimate, Z
+from omega_env.arena.figures import Estimate, Z, interval_end
 from omega_env.arrays import Array
 from omega_env.errors import InputError, whole_number
 
@@ -89,18 +89,15 @@ def probability_of_improvement(scores: Sequence[float], others: Sequence[float])
     The 95% interval inverts a score test with Hanley and McNeil's variance. Unlike a bootstrap
     interval, it keeps its width when every seed of one beats every seed of the other.
     """
-    from scipy import optimize  # slow to import
-
     signs = np.sign(np.subtract.outer(_checked(scores), _checked(others)))
     seen, more_seeds = float(signs.mean() + 1) / 2, sum(signs.shape) / 2 - 1
 
-    def excess(chance: float) -> float:
+    def is_rejected(chance: float) -> bool:
         shared = (1 - chance) / (2 - chance) + chance / (1 + chance)
         variance = chance * (1 - chance) * (1 + more_seeds * shared) / signs.size
-        return abs(seen - chance) - 0.5 / signs.size - Z * math.sqrt(variance)
+        return abs(seen - chance) - 0.5 / signs.size > Z * math.sqrt(variance)
 
-    low, high = (optimize.brentq(excess, seen, end) if excess(end) > 0 else end for end in (0, 1))
-    return Estimate(seen, float(low), float(high))
+    return Estimate(seen, *(interval_end(is_rejected, seen, edge) for edge in (0.0, 1.0)))
 
 
 def compare_scores(
@@ -140,9 +137,15 @@ def _lead(ahead: _Summary, behind: _Summary, error_rate: float) -> Estimate:
 
 
 def _reach(variance: float, freedom: float, error_rate: float) -> float:
-    from scipy import special  # slow to import
+    return _student_t(max(freedom, 1), 1 - error_rate) * math.sqrt(variance)
 
-    return float(special.stdtrit(max(freedom, 1), 1 - error_rate / 2)) * math.sqrt(variance)
+
+@functools.lru_cache(maxsize=1024)
+def _student_t(freedom: float, coverage: float) -> float:
+    """The bound on |t|. With t = √freedom · tan(angle), the angle's density is a power of cos."""
+    angles = math.pi / 2 * np.sin(np.linspace(0, math.pi / 2, 20_001))  # closest in the tail
+    mass = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1) * np.diff(angles))
+    return math.sqrt(freedom) * math.tan(np.interp(coverage * mass[-1], mass, angles[1:]))
 
 
 def _summarise(scores: Sequence[float], games: int | None) -> _Summary:

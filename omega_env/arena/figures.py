@@ -1,6 +1,7 @@
 """Counts and means, with their 95% intervals."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -56,6 +57,16 @@ def mean(values: Array, effective: float | None = None) -> Estimate | None:
         return None
     centre, reach = float(values.mean()), Z * float(values.std()) / math.sqrt(trials - 1)
     return Estimate(centre, centre - reach, centre + reach)
+
+
+def interval_end(is_rejected: Callable[[float], bool], inside: float, edge: float) -> float:
+    """The value nearest to `edge` that a test does not reject, found by bisection."""
+    if not is_rejected(edge):
+        return edge
+    while abs(edge - inside) > 1e-13:
+        middle = (inside + edge) / 2
+        inside, edge = (inside, middle) if is_rejected(middle) else (middle, edge)
+    return inside
 
 
 @dataclass(frozen=True)

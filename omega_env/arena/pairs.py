@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arena.figures import Estimate, Z
+from omega_env.arena.figures import Estimate, Z, interval_end
 from omega_env.arrays import Array
 
 _SCORES = np.linspace(0, 1, 5)
@@ -51,18 +51,14 @@ def log_likelihood(counts: Array, score: float) -> Array:
 
 def _mean_score(counts: Array) -> Estimate:
     """With the interval of the scores that a likelihood-ratio test would not reject."""
-    from scipy import optimize  # slow to import
-
     centre = float(counts @ _SCORES / counts.sum())
 
-    def excess(score: float) -> float:
-        return -2 * float(log_likelihood(counts, score)) - Z**2
+    def is_rejected(score: float) -> bool:
+        return -2 * float(log_likelihood(counts, score)) > Z**2
 
-    def bound(edge: float) -> float:
-        inner = min(max(centre, 1e-12), 1 - 1e-12)
-        return float(optimize.brentq(excess, inner, edge, xtol=1e-14)) if excess(edge) > 0 else edge
-
-    return Estimate(centre, min(centre, bound(1e-12)), max(centre, bound(1 - 1e-12)))
+    inside = min(max(centre, 1e-12), 1 - 1e-12)
+    low, high = (interval_end(is_rejected, inside, edge) for edge in (1e-12, 1 - 1e-12))
+    return Estimate(centre, min(centre, low), max(centre, high))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from omega_env.arena.figures import Estimate, Z, effective_count
 from omega_env.arrays import Array, Ints
 
 _POINTS = 400 / math.log(10)  # for one unit of log odds
-_RIDGE = 1e-10  # keeps the information invertible while the optimiser tries wild values
+_RIDGE = 1e-10  # keeps the information invertible at extreme strengths
+_MOST_STEPS = 1000
 
 
 def fit_ratings(
@@ -22,11 +23,8 @@ def fit_ratings(
     """Each agent's rating above the anchor's, from the agent and the share of the win in each
     seat of each game. Games must link every agent to the anchor. Those with one number
     in `units` are not independent, and together weigh as `effective_count` says."""
-    from scipy import optimize  # slow to import
-
     tables = _Tables(seatings, shares, anchor, units)
-    start = np.zeros(tables.design.shape[-1])
-    strengths = optimize.minimize(tables.loss, start, jac=True, options={"gtol": 1e-7}).x
+    strengths = tables.fit()
     errors = np.insert(tables.standard_errors(strengths), anchor, 0) * _POINTS
     ratings = np.insert(strengths, anchor, 0) * _POINTS
     return [
@@ -54,18 +52,27 @@ class _Tables:
         #: (table, seat, agent): 1 where the agent has the seat. The anchor has no column.
         self.design = np.delete(np.eye(seatings.max() + 1), anchor, axis=1)[tables]
 
-    def loss(self, strengths: Array) -> tuple[float, Array]:
-        """Minus the penalised log likelihood, and its gradient."""
-        log_chances = self._log_chances(strengths)
-        chances = np.exp(log_chances)
-        information = self._information(chances, self.games)
-        value = (self.won * log_chances).sum() + np.linalg.slogdet(information)[1] / 2
+    def fit(self) -> Array:
+        """The strengths that maximise the penalised likelihood, by Fisher's scoring."""
+        strengths = np.zeros(self.design.shape[-1])
+        for _ in range(_MOST_STEPS):
+            step = self._scoring_step(strengths)
+            size = np.abs(step).max()
+            if size < 1e-9:
+                break
+            # Where games are few, the penalty bends the likelihood, and a whole step overshoots.
+            strengths += step / 2 / max(size, 1)
+        return strengths
 
-        spread = self.design @ np.linalg.inv(information) @ self.design.mT
+    def _scoring_step(self, strengths: Array) -> Array:
+        chances = np.exp(self._log_chances(strengths))
+        inverse = np.linalg.inv(self._information(chances, self.games))
+        spread = self.design @ inverse @ self.design.mT
         leverage = np.einsum("tss->ts", spread) - 2 * np.einsum("tsr,tr->ts", spread, chances)
         leverage -= (chances * leverage).sum(axis=1, keepdims=True)
         slopes = self.won - self.games[:, None] * chances * (1 - leverage / 2)
-        return -value, -np.einsum("ts,tsa->a", slopes, self.design)
+        step: Array = inverse @ np.einsum("ts,tsa->a", slopes, self.design)
+        return step
 
     def standard_errors(self, strengths: Array) -> Array:
         """The sandwich estimate, since games that are often drawn vary less than the model says."""
