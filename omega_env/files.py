@@ -1,6 +1,6 @@
 """Reading text as people save it, and writing files that are whole or absent."""
 
-import codecs
+import math
 import os
 import time
 import uuid
@@ -10,7 +10,8 @@ from omega_env.errors import InputError
 
 MAX_TEXT_BYTES = 64 * 1024
 
-_REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_PAUSE = 0.1  # seconds between tries
 
 
 def read_text(path: str | os.PathLike[str], kind: str, limit: int = MAX_TEXT_BYTES) -> str:
@@ -24,21 +25,19 @@ def read_text(path: str | os.PathLike[str], kind: str, limit: int = MAX_TEXT_BYT
         raise InputError(f"cannot read {kind} {path!r}: {error}") from error
     if len(data) > limit:
         raise InputError(f"{kind} {path} is larger than the limit of {limit:,} bytes")
-    return clean_text(decode(data, f"{kind} {path}"))
+    encoding = encoding_of(data)
+    if encoding is None or "\0" in (text := data.decode(encoding)):
+        raise InputError(f"{kind} {path} is not text; save it as UTF-8")
+    return clean_text(text)
 
 
-def decode(data: bytes, name: str) -> str:
-    """Text in the encoding that its byte order mark names, or else UTF-8 or Windows' "ANSI"."""
-    from bs4.dammit import UnicodeDammit  # it takes a while, and most programs read no file
+def encoding_of(data: bytes) -> str | None:
+    """UTF-8, UTF-16, UTF-32 or Windows' "ANSI", if the bytes fit one of them."""
+    import charset_normalizer  # it takes a while, and most programs read no file
 
-    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return ""  # which the library takes for a failure
-    # Latin-1 takes any bytes, so the library never goes on to guess.
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    text = decoded.unicode_markup or ""
-    if decoded.original_encoding == "latin-1" or "\0" in text:
-        raise InputError(f"{name} is not text; save it as UTF-8")
-    return text
+    # A board map is nothing like prose, so only the fit counts, and nearly anything fits cp1252.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
 
 
 def clean_text(text: str) -> str:
@@ -47,25 +46,37 @@ def clean_text(text: str) -> str:
     return "".join(line.rstrip() + "\n" for line in plain.splitlines())
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path} already exists; pass --overwrite to replace it")
+
+
+def partial_name(path: Path) -> Path:
+    """A hidden place beside `path`, where its contents grow until they are whole."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+
+
+def write_atomically(path: Path, data: bytes, patience: float = 1) -> None:
     """Replace `path` in one step, so that a kill leaves the old file or the new one."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    partial = partial_name(path)
     try:
         with partial.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _replace(partial, path)
+        replace(partial, path, patience)
+    except OSError as error:  # it would name the hidden file, or none
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _replace(source: Path, target: Path) -> None:
-    """Windows refuses while another program has either file open, as a virus scanner may."""
-    for pause in _REPLACE_PAUSES:
+def replace(source: Path, target: Path, patience: float = 1) -> None:
+    """Try for `patience` seconds, since Windows refuses while a virus scanner has a file open."""
+    for _ in range(round(patience / _PAUSE)):
         try:
             source.replace(target)
             return
         except PermissionError:
-            time.sleep(pause)
+            time.sleep(_PAUSE)
     source.replace(target)

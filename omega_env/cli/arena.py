@@ -72,9 +72,9 @@ def run(args: argparse.Namespace) -> None:
                     progress=progress,
                     **shared.match_options(args),
                 )
-    except (KeyboardInterrupt, MemoryError, OSError):
+    except (KeyboardInterrupt, MemoryError, OSError) as error:
         if record and record.is_file() and record.stat().st_size:
-            say(f"Finished games are in {args.out}; add --resume to go on.")
+            error.add_note(f"Finished games are in {args.out}; add --resume to go on.")
         raise
 
     if args.out:

@@ -12,11 +12,11 @@ from omega_env.cli.game_arguments import add_flags_of_other_games
 from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.compiling.cache import compile_listeners
 from omega_env.errors import InputError, MissingExtraError, unknown
+from omega_env.interrupts import interrupted_status, sigterm_as_ctrl_c
 from omega_env.registry import import_registering
 
 _UNFINISHED = 1
 _BAD_INPUT = 2
-_INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
@@ -84,27 +84,26 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     Returns:
         The exit status: 0 only if the command finished, 2 for bad input or a file that cannot
-        be used, 130 after Ctrl-C, 141 after a broken pipe, and otherwise 1.
+        be used, 130 after Ctrl-C, 143 after SIGTERM, 141 after a broken pipe, and otherwise 1.
     """
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack "±" or a name
     try:
-        with logs_shown():
+        with sigterm_as_ctrl_c(), logs_shown():
             status = _run(sys.argv[1:] if argv is None else argv)
         flush_output()
         return status
     except BrokenPipeError as error:
-        return _fail(_BROKEN_PIPE, f"stopped unfinished, because a pipe was closed: {error}")
+        cause = f"a pipe was closed: {error}"
+        return _stop(_BROKEN_PIPE, f"error: stopped unfinished, because {cause}", error)
     except (InputError, MissingExtraError, OSError) as error:
-        return _fail(_BAD_INPUT, str(error))
+        return _stop(_BAD_INPUT, f"error: {error}", error)
     except MemoryError as error:
-        return _fail(_UNFINISHED, f"out of memory. {error}")
-    except KeyboardInterrupt:
-        say("omega: interrupted")
-        flush_output()
-        return _INTERRUPTED
+        return _stop(_UNFINISHED, f"error: out of memory. {error}", error)
+    except KeyboardInterrupt as error:
+        return _stop(interrupted_status(), "interrupted", error)
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -120,11 +119,14 @@ def _run(arguments: Sequence[str]) -> int:
         if isinstance(error.__context__, BrokenPipeError):  # rich answers one by exiting
             raise error.__context__ from None
         cause = f"an agent or another module called sys.exit({error.code!r})"
-        return _fail(_UNFINISHED, f"stopped unfinished, because {cause}")
+        return _stop(_UNFINISHED, f"error: stopped unfinished, because {cause}", error)
 
 
-def _fail(status: int, message: str) -> int:
-    say(f"omega: error: {' '.join(message.splitlines())}".rstrip())
+def _stop(status: int, message: str, error: BaseException) -> int:
+    """Say why in one line. A command tells what it has kept by `error.add_note`."""
+    if notes := getattr(error, "__notes__", ()):
+        message = " ".join([message.rstrip(". ") + ".", *notes])
+    say(f"omega: {' '.join(message.splitlines())}".rstrip())
     with contextlib.suppress(OSError):  # such as the full disk that is being reported
         flush_output()
     return status

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import textwrap
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from omega_env.cli.arena import record_file
 from omega_env.cli.match_arguments import user_path
 from omega_env.core.position import Position
 from omega_env.errors import InputError, whole_number
+from omega_env.files import refuse_existing
 from omega_env.plurals import counted
 from omega_env.records.game_record import GameRecord
 from omega_env.records.numbering import open_numbered, read_game
@@ -109,8 +109,7 @@ def _draw(
 ) -> None:
     if file.exists() and file.samefile(record):
         raise InputError(f"{file} is the record itself; choose another name for the picture")
-    if os.path.lexists(file) and not overwrite:
-        raise InputError(f"{file} already exists; pass --overwrite to replace it")
+    refuse_existing(file, overwrite)
     if not file.parent.is_dir():
         raise InputError(f"cannot write {file}: there is no folder {file.parent}")
     export_game([position.scene() for position in positions], file, kind)

@@ -88,7 +88,7 @@ def write_stored(path: Path, stored: Stored) -> None:
         for name, group in groups.items()
         for key, array in group.items()
     }
-    write_atomically(path, safetensors.numpy.save(arrays, header))
+    write_atomically(path, safetensors.numpy.save(arrays, header), patience=15)
 
 
 def read_stored(

@@ -9,8 +9,9 @@ from typing import BinaryIO
 import filelock
 
 from omega_env.errors import InputError
+from omega_env.files import encoding_of
 from omega_env.records.game_record import GameRecord
-from omega_env.records.lines import UTF16_MARKS, holds_settings, lines_of_file
+from omega_env.records.lines import holds_settings, lines_of_file
 
 _SECONDS_FOR_ANOTHER_GAME = 10
 
@@ -33,8 +34,8 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
         except OSError as error:
             raise InputError(f"cannot write record {path}: {error.strerror}") from error
         file.seek(0)
-        if file.read(2) in UTF16_MARKS:
-            raise InputError(f"{path} was saved as UTF-16; save it as UTF-8 to add games to it")
+        if encoding_of(file.read(4)) in ("utf_16", "utf_32"):  # the byte order mark tells
+            raise InputError(f"{path} is in UTF-16 or UTF-32; save it as UTF-8 to add games to it")
         yield file
 
 

@@ -142,7 +142,7 @@ def parse_records(text: str, source: str) -> list[GameRecord]:
 
 def parse_record_bytes(data: bytes, source: str) -> list[GameRecord]:
     """`parse_records` for the contents of a file."""
-    lines = lines_of_bytes(io.BufferedReader(io.BytesIO(data)), source)
+    lines = lines_of_bytes(io.BufferedReader(io.BytesIO(data), len(data) + 1), source)
     return [record for _, record in RecordParser().games_in(lines)]
 
 

@@ -1,6 +1,5 @@
 """A record as JSON Lines, read a line at a time, so that a file may be of any size."""
 
-import codecs
 import functools
 import io
 import itertools
@@ -11,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from omega_env.errors import InputError, refuse_newer, whole_number
-from omega_env.files import clean_text, decode
+from omega_env.files import MAX_TEXT_BYTES, clean_text, encoding_of
 
 FORMAT_VERSION = 1
 
@@ -21,11 +20,10 @@ MAX_LINE_LENGTH = 16 * 1024 * 1024
 #: A line with this key and no moves holds an arena's settings instead of a game.
 ARENA_KEY = "arena"
 
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
 #: A power cut can pad a file with zeros.
 PADDING = "\0 \t\r\n"
 
+_NOT_ASCII = bytes(range(128, 256))
 _LINE_START = '{"version"'
 _UNFINISHED_VALUE = re.compile(r"[\w.+\\-]*")
 
@@ -60,7 +58,7 @@ def holds_settings(fields: dict[str, Any]) -> bool:
 
 def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
     try:
-        with open(os.path.expanduser(path), "rb") as file:
+        with open(os.path.expanduser(path), "rb", MAX_TEXT_BYTES) as file:
             yield from lines_of_bytes(file, os.fspath(path))
     except OSError as error:
         raise InputError(f"cannot read record {path}: {error.strerror}") from error
@@ -71,17 +69,14 @@ def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
 
 
 def lines_of_bytes(file: io.BufferedReader, source: str) -> Iterator[Line]:
-    is_utf16 = file.peek(2).startswith(UTF16_MARKS)
-
-    def decoded(raw: str) -> str:
-        try:
-            return raw if is_utf16 or raw.isascii() else decode(raw.encode("latin-1"), source)
-        except InputError:
-            raise _no_record(source) from None
-
-    # Latin-1 passes bytes through, and only finds the line ends.
-    with io.TextIOWrapper(file, "utf-16" if is_utf16 else "latin-1", "replace") as text:
-        yield from _lines(map(decoded, _bounded(text, source)), source)
+    encoding = encoding_of(file.peek().rstrip(_NOT_ASCII))  # the start may end within a letter
+    if encoding is None:
+        raise _no_record(source)
+    try:
+        with io.TextIOWrapper(file, encoding) as text:
+            yield from _lines(_bounded(text, source), source)
+    except UnicodeDecodeError:
+        raise InputError(f"{source} is not all in one encoding; save it as UTF-8") from None
 
 
 def lines_of_text(text: str, source: str) -> Iterator[Line]:

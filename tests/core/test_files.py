@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import os
 import time
 from pathlib import Path
@@ -7,17 +8,17 @@ import pytest
 
 from omega_env import MissingExtraError
 from omega_env.errors import import_extra
-from omega_env.files import decode, write_atomically
+from omega_env.files import read_text, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     def fail(descriptor):
-        raise OSError("disk full")
+        raise OSError(errno.ENOSPC, "disk full")
 
     path = tmp_path / "file"
     write_atomically(path, b"old")
     monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(OSError, match=r"disk full: .*\bfile'$"):
         write_atomically(path, b"new")
     assert path.read_bytes() == b"old"
     assert list(tmp_path.iterdir()) == [path]
@@ -29,7 +30,7 @@ def test_a_target_that_is_held_open_is_waited_for_briefly(tmp_path, monkeypatch,
 
     def held(source, target):
         if len(waits) < refusals:
-            raise PermissionError("in use by another process")
+            raise PermissionError(errno.EACCES, "in use by another process")
         return replace(source, target)
 
     path.write_bytes(b"old")
@@ -41,10 +42,13 @@ def test_a_target_that_is_held_open_is_waited_for_briefly(tmp_path, monkeypatch,
     assert sum(waits) < 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["", "a", "# ±5%\n", "Zoë – “×2”", '<meta charset="koi8-r">é'])
-def test_text_is_decoded_and_never_guessed_at(text, encoding):
-    assert decode(text.encode(encoding), "it") == text
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["a", "# ±5%", " · · ·", "Zoë – “×2”", '<meta charset="koi8-r">é'])
+def test_text_is_decoded_and_never_guessed_at(tmp_path, text, encoding):
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file", "it") == text + "\n"
+    (tmp_path / "file").write_bytes("".encode(encoding))
+    assert read_text(tmp_path / "file", "it") == ""
 
 
 def test_a_missing_extra_says_how_to_get_it():

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ from omega_env import InputError
 from omega_training import open_run
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs import logs, memory, saving
+from omega_training.runs import logs, memory
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.training import runs
@@ -132,7 +133,7 @@ def test_huge_finite_weights_are_never_saved(algorithm, rate, tmp_path):
 def test_a_locked_log_is_a_warning_and_a_locked_checkpoint_is_tried_again(
     tmp_path, monkeypatch, caplog
 ):
-    replace, refusals = os.replace, {"latest.safetensors": 2, "progress.csv": 99, "run.json": 99}
+    replace, refusals = os.replace, {"latest.safetensors": 30, "progress.csv": 999, "run.json": 999}
 
     def locked(source, target):
         name = Path(target).name
@@ -142,7 +143,7 @@ def test_a_locked_log_is_a_warning_and_a_locked_checkpoint_is_tried_again(
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", locked)
-    monkeypatch.setattr(saving, "_RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("omega_env.files.time", types.SimpleNamespace(sleep=lambda seconds: None))
     assert runs.contents(runs.run(tmp_path / "run").path)[0] == 512
     assert caplog.text.count("progress.csv, and training goes on") == 1
 

@@ -110,7 +110,7 @@ class RunFolder:
         self.path.mkdir(exist_ok=True)
 
     def write_config(self, config: Config) -> None:
-        write_atomically(self.config, dump_config(config).encode())
+        write_atomically(self.config, dump_config(config).encode(), patience=15)
 
     def write_summary(self, progress: Mapping[str, Any]) -> None:
         versions = {name: metadata.version(name) for name in _LIBRARIES}

@@ -6,7 +6,6 @@ the checkpoint of its step, and one that is ahead of the checkpoint is made agai
 """
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,6 @@ from omega_training.models.model import as_arrays
 from omega_training.runs.resuming import structure
 from omega_training.runs.run import Run
 
-#: On Windows a file cannot be replaced while a reader or a virus scanner has it open.
-_RETRY_SECONDS = (0.1, 0.3, 1, 3, 10)
 _SPARE_TIME = 0.02  # the share of the run's time that copies in memory may take
 
 
@@ -89,12 +86,12 @@ class Saver:
         return stored
 
     def _write_config(self) -> None:
-        _patiently(lambda: self._run.folder.write_config(self._run.config))
+        self._run.folder.write_config(self._run.config)
 
     def _save_latest(self, stored: Stored) -> None:
         self._spare = None
         self._write_config()
-        _patiently(lambda: write_stored(self._run.folder.latest, stored))
+        write_stored(self._run.folder.latest, stored)
         self.saved_steps = stored.steps
 
     def _save_if_best(self) -> None:
@@ -102,13 +99,4 @@ class Saver:
             self._save_weights(self._run.folder.best)
 
     def _save_weights(self, path: Path) -> None:
-        _patiently(lambda: write_stored(path, self._weights()))
-
-
-def _patiently(write: Callable[[], None]) -> None:
-    for seconds in _RETRY_SECONDS:
-        try:
-            return write()
-        except PermissionError:
-            time.sleep(seconds)
-    return write()
+        write_stored(path, self._weights())
