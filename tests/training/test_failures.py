@@ -19,7 +19,7 @@ from omega_env import InputError
 from omega_training import open_run
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs import logs, memory
+from omega_training.runs import curve, memory
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.training import runs
@@ -39,7 +39,7 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(logs, "draw_curve", lambda history, title: b"%d" % len(history))
+    monkeypatch.setattr(curve, "draw_curve", lambda history, title: b"%d" % len(history))
     yield
     FAULT.clear()
 

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from omega_training.config import Config
     from omega_training.models.model import Model
     from omega_training.models.networks import NetworkSpec, Outputs, register_network
-    from omega_training.runs.api import train
     from omega_training.runs.callbacks import Callback
     from omega_training.runs.run import Run, open_run
+    from omega_training.runs.trainer import train
     from omega_training.settings.values import Section
 
 __all__ = [
@@ -39,9 +39,9 @@ _HOMES = {
     "config": ("Config",),
     "models.model": ("Model",),
     "models.networks": ("NetworkSpec", "Outputs", "register_network"),
-    "runs.api": ("train",),
     "runs.callbacks": ("Callback",),
     "runs.run": ("Run", "open_run"),
+    "runs.trainer": ("train",),
     "settings.values": ("Section",),
 }
 
@@ -65,6 +65,5 @@ keep_old_paths(
         "network": "models.board",
         "predictor": "models.predictor",
         "run_folder": "runs.folder",
-        "trainer": "runs.trainer",
     },
 )

@@ -141,8 +141,8 @@ def register_algorithm(name: str, learner: type[Learner], section: type[Section]
     ALGORITHMS.add(name, Algorithm(learner, section), source=learner)
 
 
-def learner_class(config: Config) -> type[Learner]:
-    return ALGORITHMS[config.algorithm].learner
+def learner_class(algorithm: str) -> type[Learner]:
+    return ALGORITHMS[algorithm].learner
 
 
 def is_due(every: int, before: int, after: int) -> bool:

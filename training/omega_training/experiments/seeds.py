@@ -16,14 +16,13 @@ from omega_env.workers import open_pool
 from omega_training.config import Config, make_config
 from omega_training.config.loading import Overrides, Source
 from omega_training.preset_files import presets
-from omega_training.runs.api import train
 from omega_training.runs.callbacks import Callback
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.isolation import stop_requests
 from omega_training.runs.resuming import run_to_resume
-from omega_training.runs.run import Figures, Run, open_run
+from omega_training.runs.run import Figures, Run, open_run, share_done
 from omega_training.runs.start import resumed_checkpoint
-from omega_training.runs.trainer import Interrupted
+from omega_training.runs.trainer import Interrupted, train
 from omega_training.seed_folder import SeedFolder, checked_seeds
 
 _log = logging.getLogger(__name__)
@@ -235,7 +234,6 @@ def _watching(
 def _share_saved(path: Path, config: Config) -> float:
     try:
         saved = json.loads(RunFolder(path).summary.read_bytes())
-        by_time = saved["seconds"] / 60 / config.minutes if config.minutes else 0
-        return float(min(1, max(by_time, saved["steps"] / config.steps)))
+        return share_done(config, saved["steps"], saved["seconds"])
     except (OSError, ValueError, LookupError):  # it has yet to start, or to be repaired
         return 0.0

@@ -1,13 +1,10 @@
 """Watching a run, and stopping it."""
 
-import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from omega_env.errors import InputError
 from omega_training.runs.run import Figures, Run
-
-_log = logging.getLogger(__name__)
 
 
 class Callback:
@@ -28,7 +25,10 @@ class Callback:
         return None
 
     def on_iteration(self, run: Run, figures: Figures) -> bool | None:
-        """Called after each iteration and any evaluation, with the new entry of `run.history`."""
+        """Called after each iteration and any evaluation, with the new entry of `run.history`.
+
+        Here and in `on_evaluation`, `run.log` adds figures of your own to that entry.
+        """
         return None
 
     def on_evaluation(self, run: Run, results: Figures) -> bool | None:
@@ -52,34 +52,3 @@ def checked_callbacks(callbacks: object) -> list[Callback]:
                 f"not {callback!r}"
             )
     return given
-
-
-class Harmless(Callback):
-    """Wraps a log or a picture, whose failure is worth a warning and not the run."""
-
-    def __init__(self, what: str, callback: Callback) -> None:
-        self._what, self._callback = what, callback
-        self._has_warned = False
-
-    def on_start(self, run: Run) -> None:
-        self._attempt(self._callback.on_start, run)
-
-    def on_iteration(self, run: Run, figures: Figures) -> None:
-        self._attempt(self._callback.on_iteration, run, figures)
-
-    def on_evaluation(self, run: Run, results: Figures) -> None:
-        self._attempt(self._callback.on_evaluation, run, results)
-
-    def on_save(self, run: Run) -> None:
-        self._attempt(self._callback.on_save, run)
-
-    def on_end(self, run: Run) -> None:
-        self._attempt(self._callback.on_end, run)
-
-    def _attempt(self, method: Callable[..., object], *arguments: object) -> None:
-        try:
-            method(*arguments)
-        except (Exception, SystemExit) as error:  # rich exits when its pipe closes
-            if not self._has_warned:
-                _log.warning("cannot write %s, and training goes on: %s", self._what, error)
-            self._has_warned = True

@@ -1,9 +1,34 @@
 """A run's learning curve."""
 
 import io
+import time
 from collections.abc import Sequence
 
-from omega_training.runs.run import DRAWS, WINS, Figures
+from omega_env.files import write_atomically
+from omega_training.runs.callbacks import Callback
+from omega_training.runs.run import DRAWS, WINS, Figures, Run
+
+_SECONDS_BETWEEN_CURVES = 60
+
+
+class Curve(Callback):
+    """Drawing is slow, so it keeps up only with a save now and then, and with the last."""
+
+    def on_start(self, run: Run) -> None:
+        self._saved, self._drawn = len(run.history), 0
+        self._drawn_at = time.monotonic()
+
+    def on_save(self, run: Run) -> None:
+        self._saved = len(run.history)
+        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+            self.on_end(run)
+
+    def on_end(self, run: Run) -> None:
+        if self._saved > self._drawn:
+            game, self._drawn_at = run.game, time.monotonic()
+            title = f"{game.title}, {game.cells} cells, {game.players} players"
+            write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
+            self._drawn = self._saved
 
 
 def draw_curve(history: Sequence[Figures], title: str) -> bytes:

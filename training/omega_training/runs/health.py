@@ -1,5 +1,7 @@
 """Whether a network keeps its contract before a run, and whether it has diverged during one."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -52,6 +54,11 @@ class Probe:
     def _measure_weights(self) -> float:
         weights = [p.detach().abs().max() for p in self._model.network.parameters() if p.numel()]
         return float(torch.stack(weights).max())
+
+    def accepts_weights(self) -> bool:
+        """Whether they are finite. Later growth is measured from them."""
+        self._largest_weight = self._measure_weights()
+        return math.isfinite(self._largest_weight)
 
     def has_diverged(self) -> bool:
         """Since the last call. Weights can be ruined long before they stop being finite."""

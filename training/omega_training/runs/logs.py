@@ -1,30 +1,70 @@
-"""The callbacks that write a run's summary, table, TensorBoard events and learning curve.
+"""The callbacks that report on a run: its summary, CSV, TensorBoard events, curve and progress bar.
 
-A resume brings any that is stale back in line with the history in the checkpoint.
+A resume brings any file that is stale back in line with the history in the checkpoint.
 """
 
 import csv
 import io
-import time
+import logging
+from collections.abc import Callable
 
 import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from omega_env.files import write_atomically
-from omega_training.runs.callbacks import Callback, Harmless
-from omega_training.runs.curve import draw_curve
+from omega_training.runs.callbacks import Callback
+from omega_training.runs.curve import Curve
+from omega_training.runs.evaluation import report, win_rates
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.run import Figures, Run
+from omega_training.runs.run import Figures, Run, share_done
 
-_SECONDS_BETWEEN_CURVES = 60
+_log = logging.getLogger(__name__)
 
 
-def log_callbacks(folder: RunFolder) -> list[Callback]:
-    return [
-        Harmless(str(folder.summary), Summary()),
-        Harmless(str(folder.table), Table()),
-        Harmless(str(folder.tensorboard), TensorBoard()),
-        Harmless(str(folder.curve), Curve()),
-    ]
+def log_callbacks(folder: RunFolder, with_bar: bool) -> list[Callback]:
+    from omega_training.runs.events import TensorBoard  # slow, and workers never need it
+
+    logs = {
+        str(folder.summary): Summary(),
+        str(folder.table): ProgressCsv(),
+        str(folder.tensorboard): TensorBoard(),
+        str(folder.curve): Curve(),
+    }
+    if with_bar:
+        logs["the progress bar"] = ProgressBar()
+    return [Harmless(what, log) for what, log in logs.items()]
+
+
+class Harmless(Callback):
+    """Wraps a log or a picture, whose failure is worth a warning and not the run."""
+
+    def __init__(self, what: str, callback: Callback) -> None:
+        self._what, self._callback = what, callback
+        self._has_warned = False
+
+    def on_start(self, run: Run) -> None:
+        self._attempt(self._callback.on_start, run)
+
+    def on_iteration(self, run: Run, figures: Figures) -> None:
+        self._attempt(self._callback.on_iteration, run, figures)
+
+    def on_evaluation(self, run: Run, results: Figures) -> None:
+        self._attempt(self._callback.on_evaluation, run, results)
+
+    def on_save(self, run: Run) -> None:
+        self._attempt(self._callback.on_save, run)
+
+    def on_end(self, run: Run) -> None:
+        self._attempt(self._callback.on_end, run)
+
+    def _attempt(self, method: Callable[..., object], *arguments: object) -> None:
+        try:
+            method(*arguments)
+        except (Exception, SystemExit) as error:  # rich exits when its pipe closes
+            if not self._has_warned:
+                _log.warning("cannot write %s, and training goes on: %s", self._what, error)
+            self._has_warned = True
 
 
 class Summary(Callback):
@@ -46,7 +86,7 @@ class Summary(Callback):
         )
 
 
-class Table(Callback):
+class ProgressCsv(Callback):
     def on_start(self, run: Run) -> None:
         if run.history:
             self.on_save(run)
@@ -59,33 +99,39 @@ class Table(Callback):
         write_atomically(run.folder.table, text.getvalue().encode())
 
 
-class TensorBoard(Callback):
-    def on_start(self, run: Run) -> None:
-        from omega_training.runs.events import EventFile  # slow, and workers never need it
+class ProgressBar(Callback):
+    """A bar on a terminal, and a line for each evaluation unless logging already shows one."""
 
-        # A killed run may have logged past its last checkpoint.
-        self._file = EventFile(run.folder.tensorboard, first_step=run.steps + 1)
+    def on_start(self, run: Run) -> None:
+        console = Console(
+            stderr=True,
+            markup=False,
+            highlight=False,
+            emoji=False,
+            soft_wrap=True,
+            force_jupyter=False,
+        )
+        self._bar = Progress(
+            BarColumn(bar_width=24),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._task = self._bar.add_task("", total=1)
+        self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
+        self._bar.start()
 
     def on_iteration(self, run: Run, figures: Figures) -> None:
-        tags = {key: key if "/" in key else f"train/{key}" for key in figures if key != "steps"}
-        self._file.add(run.steps, {tag: figures[key] for key, tag in tags.items()})
+        self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
 
-
-class Curve(Callback):
-    """Drawing is slow, so it keeps up only with a save now and then, and with the last."""
-
-    def on_start(self, run: Run) -> None:
-        self._saved, self._drawn = len(run.history), 0
-        self._drawn_at = time.monotonic()
-
-    def on_save(self, run: Run) -> None:
-        self._saved = len(run.history)
-        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
-            self.on_end(run)
+    def on_evaluation(self, run: Run, results: Figures) -> None:
+        self._bar.update(self._task, description=win_rates(results))
+        if not logging.getLogger("omega_training").isEnabledFor(logging.INFO):
+            self._bar.console.print(report(run, results))
 
     def on_end(self, run: Run) -> None:
-        if self._saved > self._drawn:
-            game, self._drawn_at = run.game, time.monotonic()
-            title = f"{game.title}, {game.cells} cells, {game.players} players"
-            write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
-            self._drawn = self._saved
+        if not self._bar.disable:  # or an older rich prints an empty line
+            self._bar.stop()

@@ -2,12 +2,13 @@
 
 import contextlib
 import logging
-import math
 import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from omega_env.errors import InputError, whole_number
 from omega_training.algorithms.learner import Learner, is_due
@@ -15,7 +16,7 @@ from omega_training.runs.callbacks import Callback
 from omega_training.runs.evaluation import evaluate, is_no_worse, report
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded
-from omega_training.runs.run import Figures, Run
+from omega_training.runs.run import Figures, Run, is_figure, loggable
 from omega_training.runs.saving import Saver
 
 _log = logging.getLogger(__name__)
@@ -26,10 +27,18 @@ class DivergedError(InputError):
 
 
 class Loop:
+    """`logs` are our own callbacks, and `callbacks` the user's, which may add to what they log."""
+
     def __init__(
-        self, run: Run, learner: Learner, probe: Probe, callbacks: Sequence[Callback]
+        self,
+        run: Run,
+        learner: Learner,
+        probe: Probe,
+        logs: Sequence[Callback],
+        callbacks: Sequence[Callback],
     ) -> None:
-        self._run, self._learner, self._probe, self._callbacks = run, learner, probe, callbacks
+        self._run, self._learner, self._probe = run, learner, probe
+        self._logs, self._callbacks = logs, callbacks
         self._saver = Saver(run, learner)
         self._is_told_to_stop = False
 
@@ -38,9 +47,10 @@ class Loop:
         run = self._run
         self._saver.prepare()
         with contextlib.ExitStack() as stack:
-            for callback in self._callbacks:
+            for callback in (*self._logs, *self._callbacks):
                 self._heed(callback.on_start(run))
                 stack.callback(callback.on_end, run)
+            self._check_edits()
             try:
                 while not (run.is_finished or self._is_told_to_stop or interrupt.is_set()):
                     self._advance()
@@ -69,10 +79,9 @@ class Loop:
         if config.snapshot_every and is_due(config.snapshot_every, before, run.steps):
             self._saver.save_snapshot()
         try:
-            for callback in self._callbacks:
-                self._heed(callback.on_iteration(run, dict(run.history[-1])))
-            for callback in self._callbacks if results else ():
-                self._heed(callback.on_evaluation(run, {"steps": run.steps, **results}))
+            self._report(results)
+        except DivergedError:
+            raise
         except (Exception, SystemExit):
             self._save()
             raise
@@ -82,22 +91,33 @@ class Loop:
             self._saver.keep_spare()
 
     def _iterate(self, seed: int) -> None:
-        run, started = self._run, time.perf_counter()
+        run, started = self._run, perf_counter()
+        compiling: list[float] = []
         try:
-            taken, figures = self._learner.iterate(run.steps, seed)
+            with event.install_timer("numba:compiler_lock", compiling.append):
+                taken, figures = self._learner.iterate(run.steps, seed)
         except Exception:  # weights that have diverged may be what made the learner raise
             self._check_weights()
             raise
         self._check_weights()
         run.steps += whole_number(f"the steps that {run.config.algorithm} took", taken, 1)
-        seconds = round(run.seconds + time.perf_counter() - started, 6)
-        run.history.append({"steps": run.steps, "seconds": seconds, **_loggable(figures)})
+        seconds = run.seconds + perf_counter() - started - sum(compiling)
+        clock = {"steps": run.steps, "seconds": round(seconds, 6)}
+        run.history.append(clock | loggable(figures) | clock)
 
     def _check_weights(self) -> None:
         if self._probe.has_diverged():
             raise DivergedError(
                 f"training diverged after step {self._run.steps:,}; the saved checkpoints are "
                 "untouched, so lower learning_rate and resume"
+            )
+
+    def _check_edits(self) -> None:
+        """A callback may change the weights, and what it leaves is no fault of the learner's."""
+        if self._callbacks and not self._probe.accepts_weights():
+            raise DivergedError(
+                f"a callback left NaN or infinity in the weights at step {self._run.steps:,}; "
+                "the saved checkpoints are untouched"
             )
 
     def _evaluate(self) -> Figures:
@@ -114,14 +134,28 @@ class Loop:
             self._saver.save()
             self._tell_of_save()
 
+    def _report(self, results: Figures) -> None:
+        try:
+            with self._run._logging():
+                self._tell_of_iteration(self._callbacks, results)
+        finally:
+            self._check_edits()
+            self._tell_of_iteration(self._logs, results)
+
+    def _tell_of_iteration(self, callbacks: Sequence[Callback], results: Figures) -> None:
+        run, entry = self._run, self._run.history[-1]
+        for callback in callbacks:
+            figures: dict[str, Any] = dict(entry)  # a copy, since a tracker may pop from it
+            self._heed(callback.on_iteration(run, figures))
+            added = {k: v for k, v in figures.items() if k not in entry and is_figure(k, v)}
+            entry |= loggable(added)
+        for callback in callbacks if results else ():
+            self._heed(callback.on_evaluation(run, {"steps": run.steps, **results}))
+
     def _tell_of_save(self) -> None:
-        for callback in self._callbacks:
+        for callback in (*self._logs, *self._callbacks):
             self._heed(callback.on_save(self._run))
+        self._check_edits()
 
     def _heed(self, answer: object) -> None:
         self._is_told_to_stop |= answer is not None and not answer
-
-
-def _loggable(figures: Mapping[str, float]) -> Figures:
-    rounded = {key: float(f"{float(figure):.7g}") for key, figure in figures.items()}
-    return {k: v for k, v in rounded.items() if math.isfinite(v) and k not in ("steps", "seconds")}

@@ -1,6 +1,6 @@
 """Refusing a run that plainly cannot fit in memory, before it tries."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +9,7 @@ from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms.learner import Footprint, Need, learner_class
-from omega_training.config import Config
+from omega_training.algorithms.learner import Footprint, Need
 from omega_training.models.hardware import usable_memory
 from omega_training.models.model import Model, outline
 
@@ -24,7 +23,9 @@ def check_network_fits(game: Game, blueprint: Blueprint) -> None:
         _check({_NETWORK: _COPIES * _bytes_of(empty)}, usable_memory(), "this machine")
 
 
-def check_run_fits(config: Config, model: Model, planes: Tensor) -> None:
+def check_run_fits(
+    model: Model, planes: Tensor, learner_needs: Callable[[Footprint], dict[str, Need]]
+) -> None:
     """`planes` are a few observations, on which the network's activations are measured."""
     footprint = Footprint(
         _bytes_of(model.network),
@@ -32,7 +33,7 @@ def check_run_fits(config: Config, model: Model, planes: Tensor) -> None:
         _activation_bytes(model, planes) // len(planes),
     )
     needs = {_NETWORK: Need(_COPIES * footprint.weights, on_device=True)}
-    needs |= learner_class(config).memory(config, footprint)
+    needs |= learner_needs(footprint)
     if model.device.type == "cuda":
         on_card = {key: needs.pop(key).size for key in list(needs) if needs[key].on_device}
         _check(on_card, torch.cuda.get_device_properties(model.device).total_memory, "the GPU")

@@ -60,7 +60,7 @@ def structure(config: Config) -> dict[str, Any]:
                 "planes": config.planes,
                 "optimiser": config.optimiser,
                 "game": {"name": game.name, "version": game.version, **game.options},
-                **learner_class(config).fixed(config),
+                **learner_class(config.algorithm).fixed(config),
             }
         )
     )
@@ -92,7 +92,8 @@ def _are_boards(value: Any) -> bool:
 def check_resumable(config: Config, checkpoint: Checkpoint) -> None:
     if "structure" not in checkpoint.notes:
         raise InputError("the latest checkpoint holds weights only; start from it with --init")
-    stored, remarks = _FORMAT_1 | checkpoint.notes["structure"], learner_class(config).remarks
+    stored = _FORMAT_1 | checkpoint.notes["structure"]
+    remarks = learner_class(config.algorithm).remarks
     for key, value in structure(config).items():
         if conflict := next(_conflicts(key, stored.get(key, value), value, remarks), None):
             raise InputError(

@@ -1,11 +1,15 @@
 """A run as its user sees it, whether it is under way or was read from its folder."""
 
+import contextlib
 import functools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
+
+import numpy as np
+from torch import Tensor
 
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
@@ -21,6 +25,8 @@ Figures = dict[str, float]
 
 WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
 
+_ARRAYS = (np.generic, np.ndarray, Tensor)
+
 
 class Run:
     """What `train` and `open_run` return, and callbacks are given.
@@ -30,8 +36,8 @@ class Run:
         game: The game and board that it trains on.
         steps: How many it has taken.
         history: A dict for each iteration, which `pandas.DataFrame` takes as it is: `steps`,
-            `seconds`, the learner's figures and, after an evaluation, the shares of games
-            `wins/OPPONENT` and `draws/OPPONENT`.
+            `seconds`, the learner's figures, those given to `log` and, after an evaluation, the
+            shares of games `wins/OPPONENT` and `draws/OPPONENT`.
         best: The `steps` and results of the best evaluation, or None before the first.
         changes: What each resume changed in the config.
         folder: The paths of its files, such as `folder.best` and `folder.latest`.
@@ -44,6 +50,7 @@ class Run:
         self.history: list[Figures] = notes.get("history", [])
         self.best: Figures | None = notes.get("best")
         self.changes: list[dict[str, Any]] = notes.get("changes", [])
+        self._open_entry: Figures | None = None
 
     @property
     def path(self) -> Path:
@@ -52,7 +59,7 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        """The time spent training, without evaluating and saving."""
+        """The time spent training, without compiling, evaluating and saving."""
         return self.history[-1]["seconds"] if self.history else 0.0
 
     @property
@@ -94,12 +101,70 @@ class Run:
             raise InputError(f"the run has no weights {which!r}; choose from {choices}")
         return NetworkAgent(_load_model(path).predictor(path), simulations, seed)
 
+    def log(self, figures: Mapping[str, SupportsFloat]) -> None:
+        """Add figures of your own to this iteration's entry of `history`.
+
+        Call it from a callback's `on_iteration` or `on_evaluation`. The figures are saved with
+        the run, and reach `progress.csv`, TensorBoard and the callbacks that come later.
+
+        Args:
+            figures: Numbers of Python, NumPy or torch, by name. NaN and infinity are left out.
+
+        Example:
+            ```python
+            run.log({"mine/norm": run.model.network.stem.norm()})
+            ```
+        """
+        if self._open_entry is None:
+            raise InputError("call run.log from a callback's on_iteration or on_evaluation")
+        if not isinstance(figures, Mapping):
+            raise InputError(f"run.log takes a dict of numbers by name, not {figures!r}")
+        for key in figures:
+            if key in ("steps", "seconds") or str(key).startswith((WINS, DRAWS)):
+                raise InputError(f"the run itself logs {key!r}; give your figure another name")
+        self._open_entry |= loggable(figures)
+
+    @contextlib.contextmanager
+    def _logging(self) -> Iterator[None]:
+        """Within this, the last entry of the history takes more figures."""
+        self._open_entry = entry = self.history[-1]
+        try:
+            yield
+        finally:
+            self._open_entry = None
+            # JSON cannot hold what a callback may have written straight into the history.
+            for key, value in entry.items():
+                if isinstance(value, _ARRAYS):
+                    entry[key] = value.tolist()
+
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
     def __repr__(self) -> str:
         state = "finished" if self.is_finished else "unfinished"
         return f"<Run {self.path}: {self.config.algorithm}, {self.steps:,} steps, {state}>"
+
+
+def is_figure(name: object, value: object) -> bool:
+    is_single = math.prod(getattr(value, "shape", ())) == 1
+    return isinstance(name, str) and isinstance(value, SupportsFloat) and is_single
+
+
+def loggable(figures: Mapping[str, Any]) -> Figures:
+    """The finite ones, as plain numbers of seven digits."""
+    plain = {}
+    for name, value in figures.items():
+        if not is_figure(name, value):
+            raise InputError(f"a figure is one number under a name, not {name!r}: {value!r}")
+        number = float(value.item() if isinstance(value, _ARRAYS) else value)
+        if math.isfinite(number):
+            plain[name] = float(f"{number:.7g}")
+    return plain
+
+
+def share_done(config: Config, steps: int, seconds: float) -> float:
+    by_time = seconds / 60 / config.minutes if config.minutes else 0
+    return min(1, max(by_time, steps / config.steps))
 
 
 def _load_model(path: Path) -> Model:

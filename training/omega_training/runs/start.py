@@ -1,13 +1,10 @@
-"""The checkpoint that a run starts or resumes from, and the learner that trains it."""
+"""The checkpoint that a run starts or resumes from."""
 
 import logging
 
-from omega_env.errors import InputError
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config, load_config
-from omega_training.models.checkpoint import Checkpoint, Tensors, load_checkpoint
-from omega_training.models.hardware import choose_device, choose_precision
+from omega_training.models.checkpoint import Checkpoint, load_checkpoint
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import weights_file
@@ -64,26 +61,3 @@ def _report_overruled(config: Config, blueprint: Blueprint) -> None:
         if actual != (actual | wanted if isinstance(wanted, dict) else wanted):
             reason = "the run keeps the shape of the weights that it starts from"
             _log.warning("%s is %s, not %s: %s", key, actual, wanted, reason)
-
-
-def placed(model: Model, config: Config) -> Model:
-    """The model on the config's device, ready to train."""
-    device = choose_device(config.device)
-    is_own_choice = config.precision != "auto" or hasattr(model.network, "precision")
-    model.network.train()
-    return model.place(
-        device, choose_precision(config.precision if is_own_choice else "float32", device)
-    )
-
-
-def make_learner(setup: Setup) -> Learner:
-    with seeded(setup.config.seed, setup.model.device):
-        return learner_class(setup.config)(setup)
-
-
-def restore(learner: Learner, state: Tensors) -> None:
-    try:
-        with seeded(0):
-            learner.restore(state)
-    except (LookupError, ValueError, RuntimeError) as error:
-        raise InputError(f"the run's saved state does not fit its config: {error}") from error

@@ -1,32 +1,33 @@
-"""Setting a run up in a folder, from a checked config, and taking it through its loop."""
+"""Training in one call: from a config to a run, its learner and its loop."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable
+from pathlib import Path
 
 import torch
 
 from omega_env.agents import make_agent
 from omega_env.errors import InputError
 from omega_env.workers import open_pool
-from omega_training.algorithms.learner import Setup, learner_class
-from omega_training.config import Config
-from omega_training.runs.callbacks import Callback, Harmless
+from omega_training.algorithms.learner import Learner, Setup, learner_class
+from omega_training.config import Config, make_config
+from omega_training.config.loading import Overrides, Source
+from omega_training.models.checkpoint import Tensors
+from omega_training.models.hardware import choose_device, choose_precision
+from omega_training.models.model import Model
+from omega_training.runs.callbacks import Callback, checked_callbacks
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded, stop_requests, torch_threads
 from omega_training.runs.logs import log_callbacks
 from omega_training.runs.loop import Loop
 from omega_training.runs.memory import check_run_fits
-from omega_training.runs.progress import ProgressBar
+from omega_training.runs.resuming import run_to_resume
 from omega_training.runs.run import Run
-from omega_training.runs.start import (
-    first_checkpoint,
-    make_learner,
-    placed,
-    restore,
-    resumed_checkpoint,
-)
+from omega_training.runs.start import first_checkpoint, resumed_checkpoint
 from omega_training.settings.schema import ALGORITHMS
 
 _log = logging.getLogger(__name__)
@@ -41,33 +42,49 @@ class Interrupted(KeyboardInterrupt):
 
 
 def train(
-    config: Config,
-    folder: RunFolder,
+    config: Source | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Overrides | None = None,
+    callbacks: Iterable[Callback] = (),
     resume: bool = False,
     workers: int | None = None,
     ray: str | None = None,
-) -> bool:
-    """Train until the config's end and return True, or until Ctrl-C and return False.
-
-    `omega_training.train` does the same with callbacks, and returns the run.
-    """
-    try:
-        return train_in(folder, config, resume, workers, ray).is_finished
-    except Interrupted:
-        return False
-
-
-def train_in(
-    folder: RunFolder,
-    config: Config,
-    resume: bool,
-    workers: int | None,
-    ray: str | None,
-    callbacks: Sequence[Callback] = (),
     progress: bool = True,
 ) -> Run:
-    """Everything that can be checked is, before the folder is touched."""
-    workers = _checked_workers(config, workers, ray)
+    """Train an agent, as `omega train` does.
+
+    It works in a notebook and in a thread, reports to the logger `omega_training`, and leaves
+    the global random state, torch's threads and the signal handlers as it found them.
+
+    Args:
+        config: A preset's name, a YAML file, a dict or a `Config`. With `resume` it may also
+            be a run or its folder, or be left out.
+        out: The run's folder. By default it is a new one under `runs/`.
+        overrides: Values by dotted key, as in `{"game.size": 6, "init": "expert"}`.
+        callbacks: They see each iteration, evaluation and save, and may stop the run.
+        resume: Whether to go on with a run that exists.
+        workers: Processes for an algorithm that uses them. By default `alphazero` has one for
+            each core, and `selfplay` is one process with threads.
+        ray: The address of a Ray cluster for those workers, or "" to start one here.
+        progress: Whether to show a progress bar and each evaluation on stderr.
+
+    Returns:
+        The run, saved. Its `is_finished` is False if a callback stopped it.
+
+    Raises:
+        InputError: For bad input, before anything is written, or if training diverges.
+        KeyboardInterrupt: After Ctrl-C or SIGTERM, once the run has been saved.
+
+    Example:
+        ```python
+        run = omega_training.train("fast", "runs/a", overrides={"steps": 200_000})
+        agent = run.agent()
+        ```
+    """
+    callbacks = checked_callbacks(callbacks)
+    folder, config = _folder_and_config(config, out, overrides or (), resume)
+    workers = _checked_workers(config.algorithm, workers, ray)
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch_threads(config.threads))
         stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
@@ -75,52 +92,93 @@ def train_in(
             stack.enter_context(folder.locked())
         else:
             folder.check_is_new()
-        with seeded(config.seed):
-            if resume and (folder.latest.exists() or folder.best.exists()):
-                config, checkpoint = resumed_checkpoint(config, folder)
-            else:
-                config, checkpoint = first_checkpoint(config)
-        run = Run(folder, config, checkpoint.game, checkpoint.steps, checkpoint.notes)
-        run.model = placed(checkpoint.model, config)
+        run, state = _start(config, folder, resume)
         probe = _checked(run)
         pool = stack.enter_context(open_pool(workers, ray))
-        learner = make_learner(Setup(config, run.model, pool, ray, workers))
+        with seeded(config.seed, run.model.device):
+            setup = Setup(run.config, run.model, pool, ray, workers)
+            learner = learner_class(config.algorithm)(setup)
         stack.callback(learner.close)
-        if checkpoint.state:
-            restore(learner, checkpoint.state)
-        del checkpoint
+        _restore(learner, state)
+        del state  # which may hold a whole replay buffer
 
+        # Everything that can be checked has been, so a new run's folder is made only here.
         interrupt = stack.enter_context(stop_requests())
         if not resume:
             stack.enter_context(folder.locked())
             folder.check_is_new()
         _announce(run)
-        bar = [Harmless("the progress bar", ProgressBar())] if progress else []
-        Loop(run, learner, probe, [*log_callbacks(folder), *bar, *callbacks]).go(interrupt)
+        Loop(run, learner, probe, log_callbacks(folder, progress), callbacks).go(interrupt)
     if interrupt.is_set() and not run.is_finished:
         raise Interrupted(run)
     return run
 
 
-def _checked_workers(config: Config, workers: int | None, ray: str | None) -> int | None:
-    if learner_class(config).uses_workers:
+def _folder_and_config(
+    source: Source | None, out: str | os.PathLike[str] | None, overrides: Overrides, resume: bool
+) -> tuple[RunFolder, Config]:
+    path = None if out is None else Path(os.path.expanduser(out))
+    if resume:
+        folder, source = run_to_resume(source, path)
+        return folder, make_config(source, overrides)
+    if source is None:
+        raise InputError("name a preset or a config file, or pass a dict or a Config")
+    config = make_config(source, overrides)
+    name = Path(source).stem if isinstance(source, str | os.PathLike) else config.algorithm
+    return RunFolder(path) if path else RunFolder.unused(name), config
+
+
+def _checked_workers(algorithm: str, workers: int | None, ray: str | None) -> int | None:
+    if learner_class(algorithm).uses_workers:
         return workers
     if ray is not None or workers not in (None, 1):
-        others = ", ".join(name for name in ALGORITHMS if ALGORITHMS[name].learner.uses_workers)
+        others = ", ".join(name for name in ALGORITHMS if learner_class(name).uses_workers)
         raise InputError(
             f"--workers and --ray spread work such as AlphaZero's self-play, so they suit "
-            f"{others}; {config.algorithm} uses 'threads'"
+            f"{others}; {algorithm} uses 'threads'"
         )
     return 1
 
 
+def _start(config: Config, folder: RunFolder, resume: bool) -> tuple[Run, Tensors]:
+    """The run with its network ready to train, and any state that its learner has saved."""
+    with seeded(config.seed):
+        if resume and (folder.latest.exists() or folder.best.exists()):
+            config, checkpoint = resumed_checkpoint(config, folder)
+        else:
+            config, checkpoint = first_checkpoint(config)
+    run = Run(folder, config, checkpoint.game, checkpoint.steps, checkpoint.notes)
+    run.model = _placed(checkpoint.model, config.device, config.precision)
+    return run, checkpoint.state
+
+
+def _placed(model: Model, device_name: str, precision: str) -> Model:
+    device = choose_device(device_name)
+    if precision == "auto" and not hasattr(model.network, "precision"):
+        precision = "float32"
+    model.network.train()
+    return model.place(device, choose_precision(precision, device))
+
+
 def _checked(run: Run) -> Probe:
-    with seeded(run.config.seed, run.model.device):
-        for name in run.config.evaluation.opponents:
+    config, model = run.config, run.model
+    with seeded(config.seed, model.device):
+        for name in config.evaluation.opponents:
             make_agent(name).check(run.game)
-        probe = Probe(run.model)
-        check_run_fits(run.config, run.model, probe.planes)
+        probe = Probe(model)
+        learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
+        check_run_fits(model, probe.planes, learner_needs)
     return probe
+
+
+def _restore(learner: Learner, state: Tensors) -> None:
+    if not state:
+        return
+    try:
+        with seeded(0):
+            learner.restore(state)
+    except (LookupError, ValueError, RuntimeError) as error:
+        raise InputError(f"the run's saved state does not fit its config: {error}") from error
 
 
 def _announce(run: Run) -> None:

@@ -19,7 +19,7 @@ from omega_env.core.game import Game
 from omega_env.core.row import NOBODY
 from omega_training.algorithms.alphazero.examples import ReplayBuffer
 from omega_training.algorithms.alphazero.losses import losses
-from omega_training.algorithms.alphazero.rounds import Round
+from omega_training.algorithms.alphazero.rounds import Round, round_tasks
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
 from omega_training.models.checkpoint import Tensors, prefixed, under
@@ -89,7 +89,8 @@ class AlphaZeroLearner(Learner):
         weights = self.setup.for_workers()
         if self._lagged:
             weights = weights._replace(weights=self._lagged)
-        return Round(self.setup, self._games, steps, weights)
+        tasks = round_tasks(self._settings, self._games, weights, steps, self.setup.config.seed)
+        return Round(tasks, self.setup.pool, on_ray=self.setup.ray is not None)
 
     def _learn(
         self, counts: dict[int, int], steps: int, rng: np.random.Generator

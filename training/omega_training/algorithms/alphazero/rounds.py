@@ -9,10 +9,10 @@ from collections import defaultdict
 import numpy as np
 
 from omega_env.core.game import Game
+from omega_env.workers import Pool
 from omega_training.algorithms.alphazero.examples import Examples, joined
 from omega_training.algorithms.alphazero.self_play import Task, play_games
 from omega_training.algorithms.alphazero.settings import AlphaZero
-from omega_training.algorithms.learner import Setup
 from omega_training.distributed.background import Background
 from omega_training.models.model import Portable
 
@@ -31,37 +31,38 @@ def _play_beside_learner(task: Task) -> Examples:
     return play_games(task)
 
 
-class Round:
-    """The games of the iteration that starts at `steps`, which are the same whoever plays them.
+def round_tasks(
+    settings: AlphaZero, games: list[Game], weights: Portable, steps: int, run_seed: int
+) -> list[tuple[int, Task]]:
+    """The games of the iteration that starts at `steps`, each task with the index of its board."""
+    player = weights if steps >= settings.warm_start.steps else None
+    # The loop gives an iteration its seed only when it starts, which is too late for this.
+    [rng] = np.random.default_rng([run_seed, steps]).spawn(1)
+    tasks = []
+    for index, board in enumerate(settings.boards):
+        if not board.is_active(steps):
+            continue
+        for first in range(0, board.games, settings.games_at_once):
+            count, seed = min(settings.games_at_once, board.games - first), int(rng.integers(2**62))
+            tasks.append((index, Task(games[index], count, seed, settings, player)))
+    return tasks
 
-    Workers begin at once. With none, this process plays when it is asked for the examples.
+
+class Round:
+    """Workers begin its tasks at once. With none, this process plays when asked for the examples.
 
     Attributes:
         seconds: How long the games took, once `examples` has returned.
     """
 
-    def __init__(self, setup: Setup, games: list[Game], steps: int, weights: Portable) -> None:
-        settings: AlphaZero = setup.config.settings
-        player = weights if steps >= settings.warm_start.steps else None
-        # The loop gives an iteration its seed only when it starts, which is too late for this.
-        [rng] = np.random.default_rng([setup.config.seed, steps]).spawn(1)
-        cuts = [
-            (index, min(settings.games_at_once, board.games - first))
-            for index, board in enumerate(settings.boards)
-            if board.is_active(steps)
-            for first in range(0, board.games, settings.games_at_once)
-        ]
+    def __init__(self, tasks: list[tuple[int, Task]], pool: Pool, on_ray: bool) -> None:
         self.seconds = 0.0
-        self._boards = [board for board, _ in cuts]
-        self._tasks = [
-            Task(games[board], count, int(rng.integers(2**62)), settings, player)
-            for board, count in cuts
-        ]
+        self._boards, self._tasks = zip(*tasks, strict=True)
         self._background: Background[Examples] | None = None
-        if setup.ray is not None:  # Ray lowers its workers' priority itself
-            self._background = Background(setup.pool, play_games, self._tasks)
-        elif setup.pool.workers > 1:
-            self._background = Background(setup.pool, _play_beside_learner, self._tasks)
+        if on_ray:  # Ray lowers its workers' priority itself
+            self._background = Background(pool, play_games, self._tasks)
+        elif pool.workers > 1:
+            self._background = Background(pool, _play_beside_learner, self._tasks)
 
     def examples(self) -> dict[int, Examples]:
         """By the index of their board."""
