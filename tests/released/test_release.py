@@ -1,20 +1,23 @@
-"""Programs written against commit a798c75 keep working. Nothing here is ever regenerated."""
+"""Programs written against a release keep working. Nothing here is ever regenerated."""
 
 import hashlib
 import json
 from pathlib import Path
 
 import pytest
+from griffe import temporary_visited_module
 
 import omega_training
 from omega_training.config import load_config
 from omega_training.preset_files import presets
+from tests.released.compare_api import breakages
 from tests.released.surface import find, flags_of, parameters_of
 from tests.snippets import run_page
 
 HERE = Path(__file__).parent
 RELEASED = json.loads((HERE / "a798c75.json").read_text())
-PROGRAMS = sorted(path for path in HERE.glob("programs/*.md") if path.name != "pipelines.md")
+SECOND = json.loads((HERE / "f94cda3.json").read_text())
+PROGRAMS = sorted(path for path in HERE.glob("programs/*/*.md") if path.name != "pipelines.md")
 BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 
 
@@ -66,9 +69,25 @@ def test_a_changed_signature_is_noticed(changed):
     assert not list(breaks(old, parameters_of(lambda a, b=1, d=0, *, c=2, **more: 0)))
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
+@pytest.mark.parametrize(
+    ("changed", "count"),
+    [
+        ("class A:\n def f(self, x, y=0): ...\n def g(self): ...", 0),
+        ("class A:\n def f(self, y): ...", 2),
+        ("class A: ...", 1),
+        ("def hidden(): ...", 1),
+    ],
+)
+def test_the_comparison_in_make_lint_notices_a_break(changed, count):
+    released = "__all__ = ['A']\nclass A:\n def f(self, x): ...\ndef hidden(): ..."
+    with temporary_visited_module(released) as old, temporary_visited_module(changed) as new:
+        assert len(breakages(old, new)) == count
+
+
+@pytest.mark.parametrize("command", SECOND["flags"])
 def test_a_command_keeps_its_flags(command):
-    assert set(RELEASED["flags"][command]) <= set(flags_of(command))
+    released = {*RELEASED["flags"].get(command, ()), *SECOND["flags"][command]}
+    assert released <= set(flags_of(command))
 
 
 def test_the_tuples_that_people_unpack_gain_no_fields():
@@ -79,6 +98,8 @@ def test_presets_keep_their_algorithm_and_network():
     for name, released in RELEASED["presets"].items():
         config = load_config(presets()[name])
         assert [config.algorithm, config.network.channels, config.network.blocks] == released
+    for name, released in SECOND["presets"].items():
+        assert released.items() <= load_config(presets()[name]).in_use("json").items()
 
 
 def test_pretrained_keeps_its_weights():
@@ -88,7 +109,7 @@ def test_pretrained_keeps_its_weights():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_program_runs(program, tmp_path):
     done = run_page(program, tmp_path)
     assert done.returncode == 0, done.stderr

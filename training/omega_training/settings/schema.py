@@ -163,7 +163,7 @@ class Config(Section):
 
     @property
     def unused_section(self) -> str:
-        """Whichever of `ppo` and `alphazero` is not chosen."""
+        """Whichever of `ppo` and `alphazero` is not chosen. Release 0.1 had it."""
         return "ppo" if self.algorithm == "alphazero" else "alphazero"
 
     def in_use(self, mode: str = "python") -> dict[str, Any]:
