@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "analysis.report": "reports.report",
     "arena.pool": "workers.pool",
     "arena.pool_ray": "workers.cluster",
     "core.arrays": "arrays",

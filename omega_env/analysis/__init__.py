@@ -3,7 +3,6 @@
 from omega_env.analysis.game_report import game_report
 from omega_env.analysis.games import GameAnalysis, Step, analyse_game
 from omega_env.analysis.moves import PositionAnalysis, analyse_position, default_analyst
-from omega_env.analysis.report import Report
 from omega_env.analysis.responses import ExactResult, best_response
 from omega_env.analysis.statistics import (
     Difference,
@@ -11,6 +10,7 @@ from omega_env.analysis.statistics import (
     interquartile_mean,
     probability_of_improvement,
 )
+from omega_env.reports import Report
 
 __all__ = [
     "Difference",

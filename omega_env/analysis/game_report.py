@@ -2,16 +2,15 @@
 
 import dataclasses
 from collections.abc import Sequence
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
-from omega_env.analysis.curves import Axis, curve_chart
 from omega_env.analysis.games import MISTAKE, GameAnalysis, Step
-from omega_env.analysis.report import Report, Section
 from omega_env.arena.figures import Estimate
-from omega_env.arena.reports.markup import tag
-from omega_env.arena.reports.wording import Sheet, describe_game
 from omega_env.core.position import Position
-from omega_env.drawing.svg import to_svg
+from omega_env.drawing.svg import to_element
+from omega_env.escaping import tag
+from omega_env.reports import Axis, Report, Section, Table, curve_chart
+from omega_env.reports.wording import describe_game
 
 _MISTAKES_SHOWN = 3
 _RESULTS = {0.0: "loses", 0.5: "draws", 1.0: "wins"}
@@ -71,7 +70,7 @@ class _Words:
             return f"{start} {played}, which {after}, where {best} {before}."
         return f"{start} {played} for {step.value:.0%}, where {best} keeps {step.best_value:.0%}."
 
-    def sheet(self, steps: Sequence[Step]) -> Sheet:
+    def sheet(self, steps: Sequence[Step]) -> Table:
         names = self._game.action_names
         rows = [
             [
@@ -84,7 +83,7 @@ class _Words:
             ]
             for step in steps
         ]
-        return Sheet("", ("step", "player", "move", "best line", "chance", "loss"), rows, 4)
+        return Table(("step", "player", "move", "best line", "chance", "loss"), rows, 4)
 
     def chart(self) -> Element:
         shares = self._analysis.win_probabilities
@@ -125,7 +124,4 @@ def _chance(share: float, is_exact: bool) -> str:
 def _board_after(position: Position, action: int) -> Element:
     scene = position.copy().play(action, roll=False).scene()
     cells = (dataclasses.replace(cell, recent=at == action) for at, cell in enumerate(scene.cells))
-    board = fromstring(to_svg(dataclasses.replace(scene, cells=tuple(cells))))
-    for element in board.iter():  # inside HTML, SVG has no namespace
-        element.tag = element.tag.rpartition("}")[2]
-    return board
+    return to_element(dataclasses.replace(scene, cells=tuple(cells)))

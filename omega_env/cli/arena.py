@@ -47,11 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rich.console import Console
-
     from omega_env.arena import play_arena, reports
     from omega_env.arena.entrants import enter_all
-    from omega_env.arena.reports.terminal import print_arena
+    from omega_env.arena.reports.summaries import arena_report
 
     _check_folder(args.out, args.resume)
     record = (
@@ -86,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(reports.to_json(result), end="")
     else:
-        print_arena(Console(), result)
+        arena_report(result).print()
     if args.out:
         say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
 

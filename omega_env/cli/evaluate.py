@@ -49,12 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rich.console import Console
-
     from omega_env.arena import play_arena, play_sprt, score_endgames, score_whole_game
     from omega_env.arena.endgames import MAX_POSITIONS
     from omega_env.arena.entrants import enter_all
-    from omega_env.arena.reports.terminal import print_match, print_sprt
+    from omega_env.arena.reports.summaries import match_report
     from omega_env.arena.results import RESULTS_VERSION
     from omega_env.arena.sequential import DEFAULT_MOST_GAMES
     from omega_env.records.game_record import stored_game
@@ -82,10 +80,7 @@ def run(args: argparse.Namespace) -> None:
             whole_game = score_whole_game(game, agent.agent, positions, args.seed)
 
     if not args.json:
-        console = Console()
-        print_match(console, result, endgames, whole_game)
-        if tested:
-            print_sprt(console, tested)
+        match_report(result, tested, endgames, whole_game).print()
         return
     report = {
         "version": RESULTS_VERSION,

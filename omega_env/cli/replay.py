@@ -9,6 +9,7 @@ from omega_env.cli.arena import record_file
 from omega_env.cli.match_arguments import user_path
 from omega_env.core.position import Position
 from omega_env.errors import InputError, whole_number
+from omega_env.escaping import printable
 from omega_env.files import refuse_existing
 from omega_env.plurals import counted
 from omega_env.records.game_record import GameRecord
@@ -79,8 +80,6 @@ def _positions(record: GameRecord, last_move: int | None) -> list[Position]:
 
 
 def _heading(number: int, record: GameRecord) -> str:
-    from omega_env.arena.reports.wording import printable
-
     game, final = record.game, record.final_position()
     seats = (f"{name} ({game.title_of(final.row, at)})" for at, name in enumerate(record.agents))
     verdict = game.verdict(final.row) if final.is_over else "Unfinished"

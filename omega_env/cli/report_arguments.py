@@ -12,7 +12,7 @@ from omega_env.errors import InputError
 from omega_env.files import refuse_existing, write_atomically
 
 if TYPE_CHECKING:
-    from omega_env.analysis.report import Report
+    from omega_env.reports import Report
 
 _FILE_FLAGS = ("html", "csv")
 

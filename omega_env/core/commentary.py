@@ -42,6 +42,10 @@ class Commentary:
         """The rules card for `game` with its options. An empty one is not shown."""
         return []
 
+    def task(self, position: "Position") -> str:
+        """The heading over the board, with no full stop: who is to do what, or the result."""
+        return position.scene().status
+
     def result(self, end: "Position") -> str:
         """Why the game that is over at `end` came out as it did. Forfeits are not asked about."""
         return ""

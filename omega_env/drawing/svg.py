@@ -1,10 +1,11 @@
 """A scene as SVG."""
 
-from html import escape
+from xml.etree.ElementTree import Element, indent, tostring
 
 from omega_env.drawing.layout import lay_out
 from omega_env.drawing.scene import Scene
 from omega_env.drawing.shapes import Box, Disc, Line, Polygon, Shape, Text
+from omega_env.escaping import tag
 
 
 def to_svg(scene: Scene) -> str:
@@ -20,39 +21,38 @@ def to_svg(scene: Scene) -> str:
         >>> to_svg(Position(make_game("omega")).scene())[:4]
         '<svg'
     """
+    drawing = to_element(scene)
+    indent(drawing, "")
+    return tostring(drawing, encoding="unicode") + "\n"
+
+
+def to_element(scene: Scene) -> Element:
     width, height, background, shapes = lay_out(scene)
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" role="img" '
-            'font-family="Helvetica, Arial, sans-serif" stroke-linecap="round">',
-            f"<title>{escape(scene.status)}</title>",
-            *map(_element, (Box(0, 0, width, height, 0, background), *shapes)),
-            "</svg>\n",
-        ]
+    return tag(
+        "svg",
+        tag("title", scene.status),
+        *map(_element, (Box(0, 0, width, height, 0, background), *shapes)),
+        xmlns="http://www.w3.org/2000/svg",
+        width=width,
+        height=height,
+        viewBox=f"0 0 {width} {height}",
+        role="img",
+        font_family="Helvetica, Arial, sans-serif",
+        stroke_linecap="round",
     )
 
 
-def _element(shape: Shape) -> str:
+def _element(shape: Shape) -> Element:
     match shape:
         case Disc(x, y, radius, fill):
-            return _tag("circle", cx=x, cy=y, r=radius, fill=fill)
+            return tag("circle", cx=x, cy=y, r=radius, fill=fill)
         case Box(x, y, width, height, corner, fill):
-            return _tag("rect", x=x, y=y, width=width, height=height, rx=corner, fill=fill)
+            return tag("rect", x=x, y=y, width=width, height=height, rx=corner, fill=fill)
         case Polygon(points, fill):
-            corners = " ".join(f"{_plain(x)},{_plain(y)}" for x, y in points)
-            return _tag("polygon", points=corners, fill=fill)
+            corners = " ".join(f"{round(x, 1):g},{round(y, 1):g}" for x, y in points)
+            return tag("polygon", points=corners, fill=fill)
         case Line((x1, y1), (x2, y2), width, fill):
-            return _tag("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=fill, stroke_width=width)
+            return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=fill, stroke_width=width)
         case Text(x, _, text, size, fill, anchor):
             y = shape.baseline
-            return _tag("text", text, x=x, y=y, fill=fill, font_size=size, text_anchor=anchor)
-
-
-def _tag(name: str, content: str = "", **attributes: float | str) -> str:
-    pairs = " ".join(f'{key.replace("_", "-")}="{_plain(v)}"' for key, v in attributes.items())
-    return f"<{name} {pairs}>{escape(content)}</{name}>" if content else f"<{name} {pairs}/>"
-
-
-def _plain(value: float | str) -> str:
-    return escape(value) if isinstance(value, str) else f"{round(value, 1):g}"
+            return tag("text", text, x=x, y=y, fill=fill, font_size=size, text_anchor=anchor)

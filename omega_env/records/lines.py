@@ -58,7 +58,7 @@ def holds_settings(fields: dict[str, Any]) -> bool:
 
 def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
     try:
-        with open(os.path.expanduser(path), "rb", MAX_TEXT_BYTES) as file:
+        with io.BufferedReader(io.FileIO(os.path.expanduser(path)), MAX_TEXT_BYTES) as file:
             yield from lines_of_bytes(file, os.fspath(path))
     except OSError as error:
         raise InputError(f"cannot read record {path}: {error.strerror}") from error

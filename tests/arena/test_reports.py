@@ -8,7 +8,7 @@ from rich.console import Console
 
 from omega_env import make_game
 from omega_env.arena import play_arena, reports
-from omega_env.arena.reports.terminal import print_arena
+from omega_env.arena.reports.summaries import arena_report
 
 SCRIPT = '"><script>alert(1)</script>'
 MARKUP = "[bold]x[/red] :smile:"
@@ -79,8 +79,8 @@ def test_names_stay_text_in_a_terminal(result):
 
 def test_a_narrow_terminal_gets_a_list_in_place_of_the_cross_table(result):
     console = Console(file=io.StringIO(), force_terminal=True, width=72)
-    print_arena(console, result)
-    assert "Head to head" in console.file.getvalue()
+    arena_report(result).print(console)
+    assert "opponent" in console.file.getvalue()
     assert "…" not in console.file.getvalue()
 
 

@@ -53,7 +53,7 @@ def test_curves_follow_the_seeds_evaluations(compared):
 
 def test_the_report_shows_what_differs(compared):
     [section] = (part for part in comparison_report(compared).sections if "differs" in part.title)
-    assert [row[0] for row in section.sheet.rows] == ["learning_rate", ""]
+    assert [row[0] for row in section.table.rows] == ["learning_rate", ""]
 
 
 HIGH, ALSO_HIGH, LOW = (0.8, 0.82, 0.84), (0.78, 0.8, 0.85), (0.2, 0.22, 0.24)

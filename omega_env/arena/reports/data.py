@@ -3,12 +3,11 @@
 import csv
 import io
 import json
-import unicodedata
 from typing import Any
 
 from omega_env.arena.figures import Estimate, Tally
-from omega_env.arena.reports.wording import printable
 from omega_env.arena.results import ArenaResult
+from omega_env.escaping import spreadsheet_text
 
 _COLUMNS = (
     *("agent", "opponent", "seat", "games", "wins", "draws", "losses"),
@@ -38,14 +37,14 @@ def to_csv(result: ArenaResult) -> str:
         for seat, tally in enumerate(standing.by_seat):
             writer.writerow(_row(name, tally, seat=seat))
         for other, tally in result.cross_table[name].items():
-            writer.writerow(_row(name, tally, opponent=as_text(other)))
+            writer.writerow(_row(name, tally, opponent=spreadsheet_text(other)))
     return text.getvalue()
 
 
 def _row(agent: str, tally: Tally, **more: Any) -> dict[str, Any]:
     counts = {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
     rate = tally.share(tally.wins) if tally.games else None
-    return {"agent": as_text(agent), **counts, **_cells("win_rate", rate), **more}
+    return {"agent": spreadsheet_text(agent), **counts, **_cells("win_rate", rate), **more}
 
 
 def _cells(name: str, estimate: Estimate | None) -> dict[str, float]:
@@ -54,10 +53,3 @@ def _cells(name: str, estimate: Estimate | None) -> dict[str, float]:
     return dict(
         zip((name, f"{name}_low", f"{name}_high"), estimate.to_dict().values(), strict=True)
     )
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would run a name that starts like a formula; an apostrophe prevents it."""
-    text = printable(name)
-    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text

@@ -22,6 +22,11 @@ class OmegaCommentary(Commentary):
         colours = _listed([colour.name for colour in game.colours])
         return [
             Rule(
+                "Your colour",
+                f"The players own {colours}, in turn order. Every stone of your colour counts for "
+                "you, whoever placed it.",
+            ),
+            Rule(
                 "Score",
                 "Touching stones of one colour form a group, and your colour scores the product "
                 "of its groups' sizes: groups of 4, 3 and 2 make 24. Groups of about three pay "

@@ -4,7 +4,7 @@ from omega_env.core.commentary import Commentary, Rule
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.games.oomw.board import BEADS
-from omega_env.games.oomw.layout import OPENING, ROLL, TURNS
+from omega_env.games.oomw.layout import OPENING, ROLL, STEPS, TURNS
 from omega_env.plurals import counted
 
 _REMOVE_ONE = 5  # the only roll that beads in hand cannot serve
@@ -32,6 +32,11 @@ class OomwCommentary(Commentary):
                 f"After {counted(game.options['max_turns'], 'turn')}, play stops with no winner.",
             ),
         ]
+
+    def task(self, position: Position) -> str:
+        status = super().task(position)
+        is_under_way = position.row[STEPS] and not position.is_over
+        return status.replace(" bead", " more bead") if is_under_way else status
 
     def result(self, end: Position) -> str:
         if end.is_truncated:

@@ -8,11 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from omega_env.analysis.curves import Curve
 from omega_env.analysis.statistics import Difference, compare_scores, interquartile_mean
 from omega_env.arena import Estimate, Standing, play_match
 from omega_env.arena.entrants import Entrant, enter
-from omega_env.arena.reports.wording import forfeit_lines
+from omega_env.arena.reports.findings import forfeit_lines
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
@@ -45,7 +44,7 @@ class Setting:
     runs: tuple[Run, ...]
     scores: tuple[float, ...]
     score: Estimate
-    curves: dict[str, Curve]
+    curves: dict[str, Sequence[tuple[float, Estimate]]]
 
     def to_dict(self) -> dict[str, Any]:
         """As plain values, for JSON."""
@@ -233,7 +232,7 @@ def _curve_opponent(runs: Sequence[Run], wanted: str) -> str | None:
     return None
 
 
-def _curve(runs: Sequence[Run], opponent: str, axis: str) -> Curve:
+def _curve(runs: Sequence[Run], opponent: str, axis: str) -> Sequence[tuple[float, Estimate]]:
     """Seeds are evaluated at different points, so each is read off its own straight segments."""
     wins, draws = WINS + opponent, DRAWS + opponent
     lines = [

@@ -5,17 +5,13 @@ import io
 import json
 import statistics
 
-from omega_env.analysis.curves import Axis, curve_chart, short_number
-from omega_env.analysis.report import Report, Section
 from omega_env.arena import Estimate
-from omega_env.arena.reports.chart import interval_chart
-from omega_env.arena.reports.data import as_text
-from omega_env.arena.reports.wording import Sheet, describe_game, percent_span, printable
+from omega_env.escaping import spreadsheet_text
 from omega_env.plurals import counted
+from omega_env.reports import Axis, Report, Section, Table, curve_chart, interval_chart
+from omega_env.reports.wording import describe_game, percent, percent_span, short_number
 from omega_training.experiments.comparison import AXES, Comparison, Setting
 from omega_training.experiments.gathering import differences
-
-_PERCENT = "{:.0%}".format
 
 
 def comparison_report(comparison: Comparison) -> Report:
@@ -46,7 +42,9 @@ def comparison_csv(comparison: Comparison) -> str:
     for name, setting in comparison.settings.items():
         for run, score in zip(setting.runs, setting.scores, strict=True):
             budget = (run.steps, round(run.seconds, 1), int(run.is_finished))
-            writer.writerow((as_text(name), run.config.seed, *budget, comparison.weights, score))
+            writer.writerow(
+                (spreadsheet_text(name), run.config.seed, *budget, comparison.weights, score)
+            )
     return text.getvalue()
 
 
@@ -56,7 +54,7 @@ def _scores(comparison: Comparison) -> Section:
         span = percent_span(low, high) if len(setting.runs) > 1 else "-"
         steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
         seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
-        return [printable(name), str(len(setting.runs)), steps, seconds, f"{value:.1%}", span]
+        return [name, str(len(setting.runs)), steps, seconds, f"{value:.1%}", span]
 
     header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
     scores = {name: setting.score for name, setting in comparison.settings.items()}
@@ -64,9 +62,8 @@ def _scores(comparison: Comparison) -> Section:
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
         "are the mean for one run.",
-        Sheet("", header, [row(*named) for named in comparison.settings.items()]),
-        [interval_chart(scores, "Scores with 95% intervals", _PERCENT)],
-        "named",
+        Table(header, [row(*named) for named in comparison.settings.items()], kind="named"),
+        [interval_chart(scores, "Scores with 95% intervals", percent)],
     )
 
 
@@ -77,10 +74,10 @@ def _leads(comparison: Comparison) -> Section:
 
     rows = [
         [
-            printable(f"{pair.ahead} over {pair.behind}"),
+            f"{pair.ahead} over {pair.behind}",
             *points(pair.lead),
-            _PERCENT(pair.improvement.value),
-            " to ".join(map(_PERCENT, pair.improvement[1:])),
+            percent(pair.improvement.value),
+            " to ".join(map(percent, pair.improvement[1:])),
         ]
         for pair in comparison.differences
     ]
@@ -88,13 +85,14 @@ def _leads(comparison: Comparison) -> Section:
         "Differences",
         "The lead is in percentage points, and the intervals of all leads hold together. "
         "P(improvement) is the chance that one run of the first beats one run of the second.",
-        Sheet("", ("pair", "lead", "95% interval", "P(improvement)", "95% interval"), rows),
-        table_kind="named",
+        Table(
+            ("pair", "lead", "95% interval", "P(improvement)", "95% interval"), rows, kind="named"
+        ),
     )
 
 
 def _curves(comparison: Comparison) -> Section:
-    up = Axis(f"Score against {printable(str(comparison.curve_opponent))}", _PERCENT, (0, 1))
+    up = Axis(f"Score against {comparison.curve_opponent}", percent, (0, 1))
     charts = [
         curve_chart(
             {name: setting.curves[axis] for name, setting in comparison.settings.items()},
@@ -110,20 +108,20 @@ def _curves(comparison: Comparison) -> Section:
 def _changed_keys(comparison: Comparison) -> Section | None:
     changed = differences([setting.runs[0] for setting in comparison.settings.values()])
     rows = [
-        [printable(text) for text in ("" if at else key, name, json.dumps(value))]
+        ["" if at else key, name, json.dumps(value)]
         for key, values in changed.items()
         for at, (name, value) in enumerate(zip(comparison.settings, values, strict=True))
     ]
-    sheet = Sheet("", ("key", "setting", "value"), rows, text_columns=3)
+    table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
     note = "The config keys that bear on learning and are not alike."
-    return Section("What differs", note, sheet, table_kind="named") if rows else None
+    return Section("What differs", note, table) if rows else None
 
 
 def _runs(comparison: Comparison) -> Section:
     rows = [
-        ["" if at else printable(name), str(run.config.seed), f"{run.steps:,}", f"{score:.1%}"]
+        ["" if at else name, str(run.config.seed), f"{run.steps:,}", f"{score:.1%}"]
         for name, setting in comparison.settings.items()
         for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
     ]
-    sheet = Sheet("", ("setting", "seed", "steps", "score"), rows)
-    return Section("Every run", "The scores behind the figures above.", sheet, table_kind="named")
+    table = Table(("setting", "seed", "steps", "score"), rows, kind="named")
+    return Section("Every run", "The scores behind the figures above.", table)

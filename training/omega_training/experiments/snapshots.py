@@ -7,26 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.analysis.curves import Axis, curve_chart, short_number
-from omega_env.analysis.report import Report, Section
 from omega_env.arena import ArenaResult, Estimate, play_arena
-from omega_env.arena.reports.wording import (
-    Sheet,
-    caution_lines,
-    describe_game,
-    printable,
-    rating_span,
-)
+from omega_env.arena.reports.findings import caution_lines
+from omega_env.arena.reports.tables import rating_span
 from omega_env.arena.running import Progress
 from omega_env.errors import InputError, whole_number
 from omega_env.plurals import counted
+from omega_env.reports import Axis, Report, Section, Table, curve_chart
+from omega_env.reports.wording import describe_game, short_number, signed
 from omega_training.runs.run import open_run
 
 SNAPSHOTS_VERSION = 1
 MAX_SNAPSHOTS = 100
 
 _RECENT = 0.25  # the part of a run in which to look for a gain
-_POINTS = "{:+z.0f}".format
 
 
 @dataclass(frozen=True)
@@ -55,9 +49,7 @@ class SnapshotRatings:
         verdict = "The data cannot tell whether the run is still improving"
         if gain.low > 0 or gain.high < 0:
             verdict = "The run is " + ("still improving" if gain.low > 0 else "getting worse")
-        return (
-            f"{verdict}: {_POINTS(gain.value)} points ({rating_span(gain)}) since step {since:,}."
-        )
+        return f"{verdict}: {signed(gain.value)} points ({rating_span(gain)}) since step {since:,}."
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega snapshots --json` prints."""
@@ -135,22 +127,22 @@ def _negated(estimate: Estimate) -> Estimate:
 
 def snapshots_report(rated: SnapshotRatings) -> Report:
     """What `omega snapshots` prints, and its page."""
-    arena, anchor = rated.arena, printable(rated.arena.anchor)
+    arena, anchor = rated.arena, rated.arena.anchor
     rows = [
-        [f"{steps:,}", _POINTS(rating.value), rating_span(rating)]
-        + ([_POINTS(gain.value), rating_span(gain)] if gain.low < gain.high else ["", ""])
+        [f"{steps:,}", signed(rating.value), rating_span(rating)]
+        + ([signed(gain.value), rating_span(gain)] if gain.low < gain.high else ["", ""])
         for (steps, rating), gain in zip(rated.ratings.items(), rated.gains.values(), strict=True)
     ]
     chart = curve_chart(
         {str(rated.path): list(rated.ratings.items())},
         Axis("steps of training", short_number, (0,)),
-        Axis(f"Rating above {anchor}", _POINTS, (0,)),
+        Axis(f"Rating above {anchor}", signed, (0,)),
     )
     section = Section(
         "Ratings",
         "On Elo's scale: 400 points are odds of ten to one. The band is the 95% interval of the "
         f"distance from {anchor}. The gain is how far the latest weights are above a snapshot.",
-        Sheet("", ("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
+        Table(("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
         [chart],
     )
     method = (

@@ -1,0 +1,138 @@
+"""SVG charts of estimates and their intervals.
+
+A chart has no `viewBox`, and gives each x as a percentage. So it takes the width of any screen,
+and its text keeps its size.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from omega_env.escaping import tag
+
+#: A value, and the low and high ends of its interval.
+Interval = tuple[float, float, float]
+
+#: Points from left to right: each an x, and the y there.
+Curve = Sequence[tuple[float, Interval]]
+
+_ROW = 50  # pixels, as are the next three
+_NAME_Y, _BAR_Y = 19, 36  # within a row
+_AXIS = 28
+_PLOT, _BELOW_PLOT = 220, 50
+_LONGEST_LABEL = 30
+_MOST_STEPS = 5  # between ticks; more would crowd a phone
+_COLOURS = 6  # as many as report.css has; the dashes tell further lines apart
+_MOST_DOTS = 16
+
+
+class Axis(NamedTuple):
+    """What an axis shows, how its numbers are written, and the span that it must include."""
+
+    title: str
+    written: Callable[[float], str]
+    includes: tuple[float, ...] = ()
+
+
+def interval_chart(
+    estimates: Mapping[str, Interval], label: str, written: Callable[[float], str]
+) -> Element:
+    """One row for each estimate: its name, a dot for its value, and a bar for its interval.
+
+    Args:
+        estimates: By name, from top to bottom.
+        label: What the chart shows, for screen readers.
+        written: Gives a value's text, as `"{:.0%}".format` does.
+    """
+    ticks = _ticks([end for estimate in estimates.values() for end in estimate])
+    bottom = _ROW * len(estimates)
+
+    def x(value: float) -> str:
+        return f"{(value - ticks[0]) / (ticks[-1] - ticks[0]):.2%}"
+
+    chart = tag("svg", height=bottom + _AXIS, role="img", aria_label=label, class_="chart")
+    for tick in ticks:
+        kind = "grid" if tick else "zero"
+        chart.append(tag("line", x1=x(tick), x2=x(tick), y1=0, y2=bottom, class_=kind))
+        chart.append(tag("text", written(tick), x=x(tick), y=bottom + _AXIS / 2, class_="tick"))
+    for row, (name, (value, low, high)) in enumerate(estimates.items()):
+        y = _ROW * row + _BAR_Y
+        shown, figure = _shortened(name), tag("tspan", written(value), class_="value")
+        chart.append(
+            tag(
+                "g",
+                tag("title", f"{name}: {written(low)} to {written(high)}"),
+                tag("text", shown, " ", figure, x=6, y=_ROW * row + _NAME_Y, class_="name"),
+                tag("line", x1=x(low), x2=x(high), y1=y, y2=y, class_="interval"),
+                tag("circle", cx=x(value), cy=y, r=5.5),
+            )
+        )
+    return chart
+
+
+def curve_chart(
+    curves: Mapping[str, Curve], across: Axis, up: Axis, marks: Iterable[tuple[float, float]] = ()
+) -> Element:
+    """A figure with a line for each curve, a legend, and a ring at each of `marks`."""
+    points = [point for curve in curves.values() for point in curve]
+    x_ticks = _ticks([*across.includes, *(x for x, _ in points)])
+    y_ticks = _ticks([*up.includes, *(end for _, y in points for end in y)])
+
+    def x_of(x: float) -> float:
+        return round(100 * (x - x_ticks[0]) / (x_ticks[-1] - x_ticks[0]), 2)
+
+    def y_of(y: float) -> float:
+        return round(_PLOT * (y_ticks[-1] - y) / (y_ticks[-1] - y_ticks[0]), 1)
+
+    def path(corners: Iterable[tuple[float, float]]) -> str:
+        return " ".join(f"{x_of(x)},{y_of(y)}" for x, y in corners)
+
+    label = f"{up.title}, against {across.title}"
+    chart = tag(
+        "svg", height=_PLOT + _BELOW_PLOT, role="img", aria_label=label, class_="chart curves"
+    )
+    for y in y_ticks:
+        chart.append(tag("line", x1=0, x2="100%", y1=y_of(y), y2=y_of(y), class_="grid"))
+        chart.append(tag("text", up.written(y), x=-8, y=y_of(y), class_="tick left"))
+    for x in x_ticks:
+        chart.append(tag("text", across.written(x), x=f"{x_of(x)}%", y=_PLOT + 16, class_="tick"))
+    chart.append(tag("text", across.title, x="50%", y=_PLOT + 38, class_="tick"))
+
+    legend = tag("figcaption", tag("span", up.title, class_="title"))
+    for number, (name, curve) in enumerate(curves.items()):
+        series = f"series-{number % _COLOURS}" + (" dashed" if number >= _COLOURS else "")
+        line, lows, highs = ([(x, y[part]) for x, y in curve] for part in range(3))
+        # Only the shapes are stretched to the width, so that text and dots keep their size.
+        shapes = tag(
+            "svg",
+            tag("polygon", points=path(lows + highs[::-1])),
+            tag("polyline", points=path(line)),
+            viewBox=f"0 0 100 {_PLOT}",
+            preserveAspectRatio="none",
+            height=_PLOT,
+        )
+        dots = [
+            tag("circle", cx=f"{x_of(x)}%", cy=y_of(y), r=3)
+            for x, y in (line if len(curve) <= _MOST_DOTS else ())
+        ]
+        chart.append(tag("g", tag("title", name), shapes, *dots, class_=series))
+        legend.append(tag("span", name, class_=f"key {series}"))
+    for x, y in marks:
+        chart.append(tag("circle", cx=f"{x_of(x)}%", cy=y_of(y), r=5, class_="mark"))
+    return tag("figure", legend, chart)
+
+
+def _ticks(values: Sequence[float]) -> list[float]:
+    """Between two and seven evenly spaced round numbers that enclose the values."""
+    low, high = min(values), max(values)
+    least_step = (high - low) / _MOST_STEPS or 1
+    unit = 10.0 ** math.floor(math.log10(least_step))
+    step = next(digit * unit for digit in (1, 2, 5, 10) if digit * unit >= least_step)
+    first = math.floor(low / step)
+    return [count * step for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _shortened(name: str) -> str:
+    """Paths differ at their ends, so the start goes."""
+    return name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
