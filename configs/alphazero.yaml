@@ -1,7 +1,8 @@
-# AlphaZero for two-player Omega on sides 5, 7 and 10, from a warm start by mcts.
+# Learning from search, with a convolutional network, for two-player Omega. About an hour.
 algorithm: alphazero
 game: {name: omega, size: 5}
 steps: 900_000
+schedule_steps: 900_000
 learning_rate: {0: 3e-3, 130_000: 2e-3, 600_000: 1e-3, 900_000: 1e-4}
 checkpoint_every: 50_000
 network: {channels: 32, blocks: 3}

@@ -2,6 +2,7 @@
 algorithm: selfplay
 game: {name: omega, size: 5}
 steps: 44_000_000
+schedule_steps: 44_000_000
 learning_rate: {0: 3e-3, 100_000: 7e-3, 6_000_000: 6e-3, 44_000_000: 3e-5}
 weight_decay: 0.025
 checkpoint_every: 2_000_000

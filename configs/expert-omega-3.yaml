@@ -2,6 +2,7 @@
 algorithm: selfplay
 game: {name: omega, size: 5, players: 3}
 steps: 3_000_000
+schedule_steps: 3_000_000
 learning_rate: {0: 3e-3, 30_000: 1e-2, 1_000_000: 1e-2, 3_000_000: 2e-4}
 weight_decay: 0.04
 checkpoint_every: 1_000_000

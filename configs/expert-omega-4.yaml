@@ -2,6 +2,7 @@
 algorithm: selfplay
 game: {name: omega, size: 5, players: 4}
 steps: 2_600_000
+schedule_steps: 2_600_000
 learning_rate: {0: 3e-3, 30_000: 1e-2, 1_000_000: 1e-2, 2_600_000: 2e-4}
 weight_decay: 0.04
 checkpoint_every: 1_000_000

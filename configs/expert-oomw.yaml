@@ -2,6 +2,7 @@
 algorithm: selfplay
 game: {name: oomw}
 steps: 2_500_000
+schedule_steps: 2_500_000
 learning_rate: {0: 2e-3, 30_000: 7e-3, 700_000: 7e-3, 2_500_000: 1e-4}
 weight_decay: 0.03
 checkpoint_every: 500_000

@@ -1,14 +1,34 @@
-# Two-player Omega by self-play with the graph network: the quickest way to a strong agent.
+# The quickest way to a strong agent, for any game: self-play with the graph network. About two minutes.
 algorithm: selfplay
-game: {name: omega, size: 5}
 steps: 1_700_000
+schedule_steps: 1_700_000
 learning_rate: {0: 4e-3, 30_000: 1.2e-2, 600_000: 1.2e-2, 1_700_000: 3e-4}
 weight_decay: 0.03
 checkpoint_every: 425_000
 network: {name: graph, options: {width: 32, hops: 2, symmetric: true}}
-evaluation: {every: 425_000, games: 100, opponents: [random, heuristic]}
+evaluation: {every: 212_500, games: 120, opponents: [random, heuristic]}
 selfplay:
-  boards:
-    - {games: 512}
-    - {games: 64, options: {size: 9}, from_step: 850_000}
   entropy_weight: {0: 0.45, 1_700_000: 0.15}
+variants:
+  # Some games on a large board make the weights good on every board.
+  - when: {game: omega, network: graph, shape: hexagon, size: 5}
+    use:
+      selfplay.boards: [{games: 512}, {games: 64, options: {size: 9}, from_step: 850_000}]
+  # Side 5 teaches most of what a larger board needs, for a fraction of the time.
+  - when: {game: omega, network: graph, shape: hexagon, size: [6, 7, 8, 9, 10]}
+    use:
+      selfplay.boards: [{games: 512, options: {size: 5}}, {games: 64, from_step: 850_000}]
+      evaluation: {every: 425_000, games: 60, opponents: [random, heuristic]}
+  - when: {game: omega, players: [3, 4]}
+    use:
+      selfplay.entropy_weight: {0: 0.35, 1_700_000: 0.1}
+      selfplay.win_weight: 0.5
+  # Oomw's steps cost more, and its margin says little about who wins.
+  - when: {game: oomw}
+    use:
+      steps: 800_000
+      learning_rate: {0: 3e-3, 60_000: 8e-3, 600_000: 8e-3, 1_700_000: 2e-4}
+      selfplay.entropy_weight: {0: 0.15, 1_700_000: 0.03}
+      selfplay.win_share: {0: 0.5, 1_000_000: 0.9}
+      selfplay.win_weight: 2
+      evaluation: {every: 100_000, games: 400, opponents: [random, heuristic]}

@@ -2,6 +2,7 @@
 algorithm: alphazero
 game: {name: oomw}
 steps: 800_000
+schedule_steps: 800_000
 learning_rate: {0: 3e-3, 200_000: 2e-3, 800_000: 5e-5}
 network: {channels: 32, blocks: 3}
 evaluation: {every: 200_000, games: 4000, opponents: [heuristic]}

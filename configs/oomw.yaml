@@ -1,6 +1,8 @@
 # Oomw with PPO, in a few minutes.
+# Superseded by: fast --game oomw
 game: {name: oomw}
 steps: 500_000
+schedule_steps: 500_000
 learning_rate: {0: 3e-3, 200_000: 3e-3, 500_000: 3e-4}
 network: {channels: 16, blocks: 2}
 evaluation: {every: 100_000, games: 400, opponents: [random, greedy, heuristic]}

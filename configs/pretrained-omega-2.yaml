@@ -2,6 +2,7 @@
 algorithm: alphazero
 game: {name: omega, size: 5}
 steps: 900_000
+schedule_steps: 900_000
 learning_rate: {0: 3e-4, 50_000: 1.2e-3, 450_000: 1e-3, 900_000: 3e-5}
 checkpoint_every: 50_000
 network: {channels: 32, blocks: 3}

@@ -2,6 +2,7 @@
 algorithm: alphazero
 game: {name: omega, size: 5, players: 4}
 steps: 250_000
+schedule_steps: 250_000
 learning_rate: {0: 3e-3, 60_000: 2e-3, 170_000: 1e-3, 250_000: 1e-4}
 network: {channels: 32, blocks: 2}
 evaluation: {every: 50_000, games: 600, opponents: [heuristic]}

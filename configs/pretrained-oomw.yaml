@@ -1,6 +1,7 @@
 # PPO for Oomw, with --init from a run of oomw-from-mcts: the agent pretrained.
 game: {name: oomw}
 steps: 5_000_000
+schedule_steps: 5_000_000
 learning_rate: {0: 5e-5, 100_000: 5e-4, 5_000_000: 2e-5}
 checkpoint_every: 500_000
 network: {channels: 32, blocks: 3}

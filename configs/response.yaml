@@ -2,6 +2,7 @@
 algorithm: selfplay
 init: expert
 steps: 1_000_000
+schedule_steps: 1_000_000
 learning_rate: {0: 1e-4, 50_000: 8e-4, 300_000: 8e-4, 1_000_000: 2e-5}
 evaluation: {every: 250_000, games: 100, opponents: [heuristic]}
 selfplay:

@@ -1,6 +1,8 @@
 # The two-players run, but mostly against a pool of its own past networks.
+# Superseded by: fast
 game: {name: omega, size: 5}
 steps: 3_000_000
+schedule_steps: 3_000_000
 learning_rate: {0: 3e-3, 500_000: 2e-3, 3_000_000: 3e-4}
 checkpoint_every: 250_000
 network: {channels: 32, blocks: 2}

@@ -1,12 +1,31 @@
-# Two-player Omega by self-play with a larger graph network: stronger than fast, in about ten minutes.
+# Stronger than fast, for any game: a larger network, trained for longer. About fifteen minutes.
 algorithm: selfplay
-game: {name: omega, size: 5}
 steps: 10_000_000
+schedule_steps: 10_000_000
 learning_rate: {0: 3e-3, 50_000: 8e-3, 2_000_000: 8e-3, 10_000_000: 1e-4}
 weight_decay: 0.04
 checkpoint_every: 1_000_000
 network: {name: graph, options: {width: 48, hops: 3, symmetric: true}}
-evaluation: {every: 2_500_000, games: 200, opponents: [heuristic, pretrained]}
+evaluation: {every: 1_000_000, games: 400, opponents: [heuristic, expert-v2]}
 selfplay:
   entropy_weight: {0: 0.45, 10_000_000: 0.13}
   win_share: {4_000_000: 0, 10_000_000: 0.3}
+variants:
+  # Side 5 teaches most of what a larger board needs, for a fraction of the time.
+  - when: {game: omega, network: graph, shape: hexagon, size: [6, 7, 8, 9, 10]}
+    use:
+      selfplay.boards: [{games: 512, options: {size: 5}}, {games: 128, from_step: 2_500_000}]
+      evaluation.games: 120
+  - when: {game: omega, players: [3, 4]}
+    use:
+      selfplay.entropy_weight: {0: 0.35, 10_000_000: 0.1}
+      selfplay.win_share: {3_300_000: 0, 10_000_000: 0.2}
+      selfplay.win_weight: 0.5
+  # Oomw's steps cost more, and its margin says little about who wins.
+  - when: {game: oomw}
+    use:
+      steps: 4_000_000
+      selfplay.entropy_weight: {0: 0.15, 10_000_000: 0.03}
+      selfplay.win_share: {0: 0.5, 6_000_000: 0.9}
+      selfplay.win_weight: 2
+      evaluation: {every: 400_000, games: 2000, opponents: [heuristic, expert-v2]}

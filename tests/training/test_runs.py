@@ -15,7 +15,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from omega_env import Position, make_agent
 from omega_env.cli import main
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.preset_files import presets
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.cli.commands import refusal
@@ -194,18 +193,11 @@ def test_bad_input_is_refused_before_a_folder_is_made(words, message, tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
-def test_train_alone_lists_the_presets(capsys):
-    assert main(["train"]) == 0
-    listed = [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]]
-    assert listed == list(presets())
-    assert {"quickstart", "oomw", "three-players", "four-players", "side-10"} <= set(listed)
-
-
 def test_without_torch_the_command_says_how_to_get_it():
     script = "import sys; sys.modules['torch'] = None; from omega_env.cli import main; "
     script += "sys.exit(main(['train']) or main(['train', 'quickstart']))"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, "quickstart" in done.stdout) == (2, True)
+    assert (done.returncode, "strong" in done.stdout) == (2, True)
     assert "pip install '.[train]'" in done.stderr
 
 

@@ -88,7 +88,7 @@ class Learner(ABC):
         """Gather experience and learn from it once.
 
         Args:
-            steps: How many were taken before.
+            steps: How many were taken before, or where the schedules are if the clock sets that.
             seed: The source of all randomness that `state` does not hold. The global
                 generators of torch, NumPy and Python are already seeded with it.
 

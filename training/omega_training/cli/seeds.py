@@ -1,13 +1,10 @@
 """The part of `omega train` that trains several seeds."""
 
 import argparse
-import json
-import signal
 from pathlib import Path
 
 from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import progress_bar, user_path
-from omega_env.cli.messages import say
 from omega_env.errors import import_extra
 from omega_training.seed_folder import SeedFolder
 
@@ -31,24 +28,22 @@ def wants_seeds(args: argparse.Namespace) -> bool:
     return SeedFolder(folder).plan.exists()
 
 
-def run_seeds(args: argparse.Namespace) -> int:
+def run_seeds(args: argparse.Namespace, overrides: list[str]) -> None:
     seeds = import_extra("omega_training.experiments.seeds", "train")
-    init = [f"init={json.dumps(args.init)}"] if args.init else []
     try:
         with progress_bar("percent") as progress:
             runs = seeds.train_seeds(
                 args.source,
                 args.seeds,
                 args.out,
-                overrides=[*args.overrides, *init],
+                overrides=overrides,
                 resume=args.resume,
                 workers=args.workers,
                 ray=args.ray,
                 progress=progress,
             )
     except seeds.SeedsInterrupted as stop:
-        say(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
-        return 128 + signal.SIGINT
+        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
+        raise
     folder = runs[0].path.parent
     print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
-    return 0

@@ -1,26 +1,28 @@
 """Train an agent from a preset or a YAML file.
 
-With no arguments, list the presets.
+With no arguments, list the presets to start from.
 """
 
 import argparse
 import json
-import signal
 
 import omega_training
+from omega_env.cli.game_arguments import add_game_arguments, game_from, given_options
 from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
 from omega_env.cli.messages import say
 from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.errors import InputError
+from omega_env.errors import InputError, import_extra
+from omega_env.games import game_class
 from omega_training.cli.seeds import add_seeds_argument, run_seeds, wants_seeds
-from omega_training.preset_files import config_file, presets, summary
+from omega_training.preset_files import STARTERS, config_file, presets, successor, summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source", nargs="?", metavar="PRESET_OR_FILE", help="with --resume, a run folder will do"
     )
+    parser.add_argument("--all", action="store_true", help="list every preset")
     parser.add_argument(
         "--out", type=user_path, metavar="DIR", help="run folder (default: under runs/)"
     )
@@ -31,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         dest="overrides",
         metavar="KEY=VALUE",
-        help="override config keys, as in --set game.size=6 steps=2e6",
+        help="override config keys, as in --set steps=2e6 or --set minutes=5",
     )
     parser.add_argument(
         "--resume", action="store_true", help="continue a run from where it stopped"
@@ -42,56 +44,89 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="start from these weights, a run's, 'expert' or 'pretrained'",
     )
     add_seeds_argument(parser)
+    add_game_arguments(parser)
     add_pool_arguments(parser, default="one for each core for alphazero, and none for selfplay")
 
 
-def _list_presets() -> None:
-    width = max(map(len, presets()))
-    print("Presets, for omega train NAME:")
-    for name, path in presets().items():
-        print(f"  {name:<{width}}  {summary(path)}")
-
-
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> None:
     if args.source is None and not (args.resume and args.out):
-        if args.resume or args.out or args.overrides or args.init or args.seeds:
+        given = args.resume, args.out, args.overrides, args.init, args.seeds, _names_a_game(args)
+        if any(given):
             wanted = "the run folder to resume" if args.resume else "a preset or a config file"
             raise InputError(
                 f"name {wanted}, before any --set; omega train alone lists the presets"
             )
-        _list_presets()
-        return 0
+        _list_presets(args.all)
+        return
+    if args.all:
+        raise InputError("--all lists the presets, so it goes with nothing else")
     if args.resume and args.init:
         raise InputError("--init starts a new run, so it cannot go with --resume")
     if not args.resume:
         config_file(args.source)  # a misspelt name need not wait for torch
-    return run_seeds(args) if wants_seeds(args) else _train(args)
+    overrides = [*args.overrides, *_overrides_of_flags(args)]
+    if wants_seeds(args):
+        run_seeds(args, overrides)
+    else:
+        _train(args, overrides)
 
 
-def _train(args: argparse.Namespace) -> int:
+def _list_presets(every: bool) -> None:
+    shown = {name: path for name, path in presets().items() if every or name in STARTERS}
+    width = max(map(len, shown))
+    print("Presets, for omega train NAME:")
+    for name, path in shown.items():
+        better = successor(path)
+        print(f"  {name:<{width}}  {summary(path)}" + (f" Better: {better}" if better else ""))
+    print("\nfast and strong take the game's flags, as in: omega train fast --players 3 --size 8")
+    if not every:
+        print("Times are for two cores. omega train --all lists every preset.")
+
+
+def _names_a_game(args: argparse.Namespace) -> bool:
+    return bool(args.game or given_options(args))
+
+
+def _overrides_of_flags(args: argparse.Namespace) -> list[str]:
+    values = {"init": args.init} if args.init else {}
+    if args.resume:  # the run refuses any that differs from its own
+        values |= {f"game.{option}": value for option, value in given_options(args).items()}
+        values |= {"game.name": game_class(args.game).name} if args.game else {}
+    elif _names_a_game(args):
+        config = import_extra("omega_training.config", "train")
+        game = game_from(args, config.make_config(args.source, args.overrides).make_game())
+        values["game"] = {"name": game.name, "version": game.version, **game.options}
+    return [f"{key}={json.dumps(value)}" for key, value in values.items()]
+
+
+def _train(args: argparse.Namespace, overrides: list[str]) -> None:
     train = omega_training.train  # first, since it says how to get a missing extra
     from omega_training.runs.trainer import Interrupted
 
     class Watch(omega_training.Callback):
         has_trained = False
 
+        def on_start(self, run: omega_training.Run) -> None:
+            if not args.resume and (better := successor(config_file(args.source))):
+                say(f"{args.source} is superseded. This learns faster: omega train {better}")
+
         def on_save(self, run: omega_training.Run) -> None:
             self.has_trained = True
 
-    init = [f"init={json.dumps(args.init)}"] if args.init else []
     try:
         trained = train(
             args.source,
             args.out,
-            overrides=[*args.overrides, *init],
+            overrides=overrides,
             callbacks=[watch := Watch()],
             resume=args.resume,
             workers=args.workers,
             ray=args.ray,
         )
     except Interrupted as stop:
-        say(f"Saved. Continue with: {command_hint('train', stop.run.path, '--resume')}")
-        return 128 + signal.SIGINT
+        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.run.path, '--resume')}")
+        raise
     if watch.has_trained:
-        print(f"Trained {trained.path}. Try: {command_hint('eval', trained.path, 'heuristic')}")
-    return 0
+        is_rated = "rating" in trained.history[-1]
+        hint = ("rate", trained.path) if is_rated else ("eval", trained.path, "heuristic")
+        print(f"Trained {trained.path}. Try: {command_hint(*hint)}")

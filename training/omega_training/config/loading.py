@@ -15,10 +15,12 @@ from omega_env.errors import InputError, refuse_newer
 from omega_env.files import read_text
 from omega_env.networks.stored import BOARD
 from omega_training.config.problems import explain
+from omega_training.config.stretching import stretched
 from omega_training.config.yaml_text import dump_yaml, parse_yaml
 from omega_training.preset_files import config_file
 from omega_training.settings.curricula import Board
 from omega_training.settings.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
+from omega_training.settings.values import MAX_WHOLE
 
 #: A preset's name, a file, the values that a file would hold, or a config.
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
@@ -64,10 +66,34 @@ def dump_config(config: Config) -> str:
 
 
 def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Config:
+    """The file's values, then its variants for the game, and then the overrides, which win."""
     assignments = list(_assignments(overrides))
+    config = _validated(values, assignments, folder)
+    if config.variants:
+        game, network = config.make_game(), config.network.name
+        for variant in (one for one in config.variants if one.suits(game, network)):
+            for key, value in variant.use.items():
+                _assign(values, key, value)
+        config = _validated(values, [*assignments, ("variants", [])], folder)
+    if config.schedule_steps is None:
+        return config
+
+    overridden = dict(assignments)
+    if config.minutes is None:
+        written = config.model_dump(exclude_unset=True)
+        fitted = stretched(written, config.steps / config.schedule_steps, kept=overridden)
+        return Config.model_validate(fitted | {"schedule_steps": None})
+    # The schedules follow the clock. Minutes that are asked for take the place of the steps.
+    if values.get("minutes") is None and "steps" not in overridden:
+        return config.model_copy(update={"steps": MAX_WHOLE})
+    return config
+
+
+def _validated(values: dict[str, Any], assignments: list[tuple[str, Any]], folder: Path) -> Config:
+    values = _plain(values)
     _drop_options_of_replaced_network(values, dict(assignments))
     for key, value in assignments:
-        _assign(values, key, value)
+        _assign(values, key, _plain(value))
     try:
         config = Config.model_validate(values)
     except pydantic.ValidationError as error:
@@ -92,7 +118,7 @@ def _plain(value: Any) -> Any:
 
 def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
     if isinstance(overrides, Mapping):
-        yield from ((str(key), _plain(value)) for key, value in overrides.items())
+        yield from ((str(key), value) for key, value in overrides.items())
         return
     for assignment in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, text = str(assignment).partition("=")

@@ -16,7 +16,7 @@ from omega_training.runs.callbacks import Callback
 from omega_training.runs.evaluation import evaluate, is_no_worse, report
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded
-from omega_training.runs.run import Figures, Run, is_figure, loggable
+from omega_training.runs.run import Figures, Run, is_figure, loggable, scheduled_step
 from omega_training.runs.saving import Saver
 
 _log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class Loop:
         compiling: list[float] = []
         try:
             with event.install_timer("numba:compiler_lock", compiling.append):
-                taken, figures = self._learner.iterate(run.steps, seed)
+                taken, figures = self._learner.iterate(scheduled_step(run), seed)
         except Exception:  # weights that have diverged may be what made the learner raise
             self._check_weights()
             raise

@@ -167,6 +167,13 @@ def share_done(config: Config, steps: int, seconds: float) -> float:
     return min(1, max(by_time, steps / config.steps))
 
 
+def scheduled_step(run: Run) -> int:
+    """Where a run is in its schedules. In one that has `minutes`, they may follow the clock."""
+    if run.config.schedule_steps is None:
+        return run.steps
+    return int(run.config.schedule_steps * share_done(run.config, run.steps, run.seconds))
+
+
 def _load_model(path: Path) -> Model:
     with seeded(0):  # building it borrows torch's generator, which a run in a thread may hold
         return load_checkpoint(path).model

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_val
 
 from omega_env.batching.threads import MAX_THREADS
 from omega_env.core.game import Game
-from omega_env.games import DEFAULT_GAME, make_game
+from omega_env.errors import one_of
+from omega_env.games import DEFAULT_GAME, game_options, game_versions, make_game
 from omega_env.networks.stored import BOARD, Blueprint
 from omega_env.registry import Registry
 from omega_training.settings.values import Count, Positive, Schedule, Section, Step, Weight, Whole
@@ -84,6 +85,29 @@ class Evaluation(Section):
     )
 
 
+class Variant(Section):
+    """Settings that hold only for some games."""
+
+    when: dict[str, Any] = Field(
+        description="A value, or a list of them, for `game`, `network` or a game's option."
+    )
+    use: dict[str, Any] = Field(description="Values by dotted key.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        options = {option for name in game_versions() for option in game_options(name)}
+        for key in self.when:
+            one_of("condition", key, ["game", "network", *sorted(options)])
+        return self
+
+    def suits(self, game: Game, network: str) -> bool:
+        facts = {**game.options, "game": game.name, "network": network}
+        return all(
+            facts.get(key) in (wanted if isinstance(wanted, list) else [wanted])
+            for key, wanted in self.when.items()
+        )
+
+
 class Config(Section):
     """Every setting of a run. Each algorithm's section is an attribute, such as `config.ppo`.
 
@@ -110,6 +134,10 @@ class Config(Section):
     )
     minutes: Positive | None = Field(
         default=None, description="Or it ends after this much training, not counting evaluation."
+    )
+    schedule_steps: Count | None = Field(
+        default=None,
+        description="The length that the schedules are written for. They then stretch to fit.",
     )
     init: str | None = Field(
         default=None,
@@ -140,6 +168,9 @@ class Config(Section):
     network: Network = Field(default=Network(), description="Which network is trained.")
     evaluation: Evaluation = Field(
         default=Evaluation(), description="The matches that measure the run."
+    )
+    variants: list[Variant] = Field(
+        default=[], description="Settings for some games only. Those that suit apply in order."
     )
 
     @model_validator(mode="after")

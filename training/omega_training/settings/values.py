@@ -1,8 +1,4 @@
-"""The kinds of value that a config holds, and the base of its sections.
-
-Schedules count in steps, never in fractions of the run, so that a run which is extended
-equals one that was that long from the start.
-"""
+"""The kinds of value that a config holds, and the base of its sections."""
 
 import re
 from typing import Annotated, Any
