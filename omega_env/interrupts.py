@@ -8,20 +8,13 @@ from collections.abc import Callable, Iterator
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
-_last_signal: int = signal.SIGINT
-
 
 @contextlib.contextmanager
 def _handled_by(handler: Callable[[int], None], *numbers: int) -> Iterator[None]:
-    def handle(number: int, frame: object) -> None:
-        global _last_signal
-        _last_signal = number
-        handler(number)
-
     is_main = threading.current_thread() is threading.main_thread()  # no other gets signals
     # A handler that was not set from Python shows as None, and could not be put back.
     ours = [number for number in numbers if is_main and signal.getsignal(number) is not None]
-    previous = {number: signal.signal(number, handle) for number in ours}
+    previous = {number: signal.signal(number, lambda got, _: handler(got)) for number in ours}
     try:
         yield
     finally:
@@ -32,8 +25,6 @@ def _handled_by(handler: Callable[[int], None], *numbers: int) -> Iterator[None]
 @contextlib.contextmanager
 def sigterm_as_ctrl_c() -> Iterator[None]:
     """SIGTERM raises `KeyboardInterrupt`, so that every `finally` on the way out runs."""
-    global _last_signal
-    _last_signal = signal.SIGINT
 
     def interrupt(number: int) -> None:
         signal.signal(number, lambda *_: None)  # `timeout` sends it to us, and then to our group
@@ -41,11 +32,6 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
 
     with _handled_by(interrupt, signal.SIGTERM):
         yield
-
-
-def interrupted_status() -> int:
-    """The exit status that a shell would give: 130 after Ctrl-C, and 143 after SIGTERM."""
-    return 128 + _last_signal
 
 
 @contextlib.contextmanager

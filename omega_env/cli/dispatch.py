@@ -12,11 +12,12 @@ from omega_env.cli.game_arguments import add_flags_of_other_games
 from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.compiling.cache import compile_listeners
 from omega_env.errors import InputError, MissingExtraError, unknown
-from omega_env.interrupts import interrupted_status, sigterm_as_ctrl_c
+from omega_env.interrupts import sigterm_as_ctrl_c
 from omega_env.registry import import_registering
 
 _UNFINISHED = 1
 _BAD_INPUT = 2
+_INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
@@ -84,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     Returns:
         The exit status: 0 only if the command finished, 2 for bad input or a file that cannot
-        be used, 130 after Ctrl-C, 143 after SIGTERM, 141 after a broken pipe, and otherwise 1.
+        be used, 130 after Ctrl-C or SIGTERM, 141 after a broken pipe, and otherwise 1.
     """
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
@@ -103,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError as error:
         return _stop(_UNFINISHED, f"error: out of memory. {error}", error)
     except KeyboardInterrupt as error:
-        return _stop(interrupted_status(), "interrupted", error)
+        return _stop(_INTERRUPTED, "interrupted", error)
 
 
 def _run(arguments: Sequence[str]) -> int:

@@ -105,7 +105,7 @@ def make_dataset(
             "release": metadata.version("omega-env"),
         }
         forfeits: list[int] = []
-        with storage.writing(dataset_id, folder, observer, _describe(source), origin) as writer:
+        with storage.writing(dataset_id, overwrite, observer, _describe(source), origin) as writer:
             for done, (number, played, notes) in enumerate(source.games, 1):
                 for episode in episodes_of(number, played, notes, observer, kept):
                     writer.add(episode)

@@ -10,6 +10,7 @@ import filelock
 
 from omega_env.errors import InputError
 from omega_env.files import encoding_of
+from omega_env.interrupts import uninterrupted
 from omega_env.records.game_record import GameRecord
 from omega_env.records.lines import holds_settings, lines_of_file
 
@@ -17,18 +18,27 @@ _SECONDS_FOR_ANOTHER_GAME = 10
 
 
 @contextlib.contextmanager
+def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
+    """Keep other writers of `path` out, or raise `filelock.Timeout` after `patience` seconds."""
+    real = path.resolve()
+    lock_file = real.with_name(f".{real.name}.lock")
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(NotImplementedError):  # a file system without locks
+            stack.enter_context(filelock.FileLock(lock_file, patience))
+        stack.callback(_remove, lock_file)
+        yield
+
+
+@contextlib.contextmanager
 def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
     """The file, which no other process that opens it this way can hold at the same time."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write record {path}: it is not a file")
-    real = path.resolve()
-    lock_file = real.with_name(f".{real.name}.lock")
     with contextlib.ExitStack() as stack:
         try:
-            file = stack.enter_context(path.open("a+b"))
-            with contextlib.suppress(NotImplementedError):  # a file system without locks
-                stack.enter_context(filelock.FileLock(lock_file, patience))
-            stack.callback(_remove, lock_file)
+            # With no buffer, nothing that a full disk has refused is tried again on closing.
+            file = stack.enter_context(path.open("a+b", buffering=0))
+            stack.enter_context(sole_writer(path, patience))
         except filelock.Timeout:
             raise InputError(f"another arena is writing to {path}") from None
         except OSError as error:
@@ -46,14 +56,20 @@ def _remove(lock_file: Path) -> None:
 
 
 def append_lines(file: BinaryIO, lines: str) -> None:
-    """Put whole lines on the disk, after a line end if an editor has dropped the last one."""
-    if file.seek(0, os.SEEK_END):
+    """Put all the lines on the disk or none, after a line end if an editor has dropped the last."""
+    if length := file.seek(0, os.SEEK_END):
         file.seek(-1, os.SEEK_END)
         if file.read(1) != b"\n":
             lines = "\n" + lines
-    file.write(lines.encode())
-    file.flush()
-    os.fsync(file.fileno())
+    unwritten = lines.encode()
+    try:
+        with uninterrupted():
+            while unwritten:
+                unwritten = unwritten[file.write(unwritten) :]
+            os.fsync(file.fileno())
+    except OSError as error:
+        file.seek(file.truncate(length))
+        raise OSError(error.errno, error.strerror, os.fspath(file.name)) from error
 
 
 def check_appendable(path: Path) -> None:

@@ -1,11 +1,14 @@
 """Datasets as real Minari reads them."""
 
 import argparse
+import errno
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 
+import gymnasium
 import minari
 import numpy as np
 import pytest
@@ -118,7 +121,7 @@ def test_forfeited_and_unfinished_games_are_truncated_with_no_reward(tmp_path, c
     assert "game 2 was forfeited: left" in caplog.text
 
 
-def test_episodes_are_written_as_they_come_and_kept_after_ctrl_c(root, monkeypatch, caplog):
+def test_episodes_are_written_as_they_come_and_kept_after_ctrl_c(root, monkeypatch):
     def interrupt(done, total):
         if done == 3:
             raise KeyboardInterrupt
@@ -127,11 +130,10 @@ def test_episodes_are_written_as_they_come_and_kept_after_ctrl_c(root, monkeypat
         return make_dataset("long-v0", ["random"], game=SMALL, **options)
 
     monkeypatch.setattr(storage, "_EPISODES_AT_ONCE", 2)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match="is unfinished, and holds the first 6 episodes"):
         make(games=10_000_000, progress=interrupt)
     kept = minari.load_dataset("long-v0")
     assert (len(contents(kept)), kept.storage.metadata["omega_env"]["finished"]) == (6, False)
-    assert "is unfinished" in caplog.text
 
     with pytest.raises(InputError, match="already exists"):
         make(games=1)
@@ -142,11 +144,73 @@ def test_episodes_are_written_as_they_come_and_kept_after_ctrl_c(root, monkeypat
     assert os.listdir(root) == ["long-v0"]
 
 
+def make_small(name, games=2, **options):
+    return make_dataset(name, ["random"], game=SMALL, games=games, **options)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_waits_for_the_episodes_that_are_being_written(root, monkeypatch, number):
+    get_size = storage.MinariStorage.get_size
+
+    def signalled(self):  # between the episodes and the metadata that counts them
+        monkeypatch.setattr(storage.MinariStorage, "get_size", get_size)
+        signal.raise_signal(number)
+        return get_size(self)
+
+    monkeypatch.setattr(storage.MinariStorage, "get_size", signalled)
+    monkeypatch.setattr(storage, "_EPISODES_AT_ONCE", 4)
+    with pytest.raises(KeyboardInterrupt):
+        make_small("a-v0", 100)
+    assert len(contents(minari.load_dataset("a-v0"))) == 4
+    assert os.listdir(root) == ["a-v0"]
+
+
+def test_hdf5_never_meets_a_full_disk_and_the_episodes_that_fitted_are_kept(root, monkeypatch):
+    temporary_file, trials = storage.tempfile.TemporaryFile, []
+
+    def filling(**options):
+        trials.append(options)
+        if len(trials) > 2:
+            raise OSError(errno.ENOSPC, "full")
+        return temporary_file(**options)
+
+    monkeypatch.setattr(storage.tempfile, "TemporaryFile", filling)
+    monkeypatch.setattr(storage, "_EPISODES_AT_ONCE", 4)
+    with pytest.raises(OSError, match="holds the first 8 episodes"):
+        make_small("a-v0", 100)
+    kept = minari.load_dataset("a-v0")
+    assert len(contents(kept)) == 8
+    assert (root / "a-v0/data/main_data.hdf5").stat().st_size < 8 * storage._BOOKKEEPING
+    assert os.listdir(root) == ["a-v0"]
+
+
+def test_a_dataset_goes_only_by_its_own_overwrite(root):
+    def rival(done, total):
+        with pytest.raises(InputError, match="another process is making a-v0"):
+            make_small("a-v0")
+
+    (root / ".a-v0.killed.partial").mkdir(parents=True)
+    make_small("a-v0", progress=rival)
+    with pytest.raises(InputError, match="a-v0 cannot be a namespace"):
+        make_small("a-v0/b-v0")
+    (root / "a-v0" / "notes.txt").write_text("mine")
+    assert len(make_small("a-v0", 3, overwrite=True)) == 6
+    assert sorted(os.listdir(root / "a-v0")) == ["data", "notes.txt"]
+    assert os.listdir(root) == ["a-v0"]
+
+
+def test_the_stored_environment_can_be_given_its_time_limit_as_d3rlpy_does():
+    env = make_small("a-v0").recover_environment()
+    limited = gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+    assert limited.spec.max_episode_steps >= SMALL.actions
+
+
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
         ("no-version", {"agents": ["random"]}, "is no Minari id"),
         ("../out-v0", {"agents": ["random"]}, "is no Minari id"),
+        ("data/a-v0", {"agents": ["random"]}, "data cannot be a namespace"),
         ("a-v0", {}, "from agents or from a record"),
         ("a-v0", {"agents": "random"}, "must be a list"),
         ("a-v0", {"agents": ["random"], "games": 10**9}, "games must be"),
