@@ -10,7 +10,7 @@ from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.core import interface
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
-from omega_env.networks.head import Desk, run_network
+from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe
 from omega_env.networks.weights import Weights
 from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
@@ -26,11 +26,16 @@ def _tamed(logit: float) -> float:
 
 @helper
 def _evaluate(
-    rules: Rules, weights: Weights, desk: Desk, row: Row, logits: Floats, win_probabilities: Floats
+    rules: Rules,
+    weights: Weights,
+    buffers: Buffers,
+    row: Row,
+    logits: Floats,
+    win_probabilities: Floats,
 ) -> None:
-    players, mover, outputs = rules.players, row[PLAYER], desk.outputs
-    describe(rules, row, mover, desk.planes, len(weights.trunk.stem))
-    run_network(weights, desk, desk.planes, outputs)
+    players, mover, outputs = rules.players, row[PLAYER], buffers.outputs
+    describe(rules, row, mover, buffers.planes, len(weights.trunk.stem))
+    run_network(weights, buffers, buffers.planes, outputs)
     for action in range(rules.actions):
         is_legal = interface.is_legal(rules, row, action)
         logits[action] = _tamed(outputs[action]) if is_legal else -np.inf
@@ -47,11 +52,11 @@ def _evaluate(
 
 @kernel
 def evaluate_games(
-    rules: Rules, weights: Weights, desk: Desk, rows: Rows, logits: Floats, by_player: Floats
+    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, logits: Floats, by_player: Floats
 ) -> None:
     """Write logits, with -inf for illegal actions, and win probabilities by player."""
     for game in range(len(rows)):
-        _evaluate(rules, weights, desk, rows[game], logits[game], by_player[game])
+        _evaluate(rules, weights, buffers, rows[game], logits[game], by_player[game])
 
 
 class Leaf(NamedTuple):
@@ -67,7 +72,7 @@ class Leaf(NamedTuple):
 def simulate(
     rules: Rules,
     weights: Weights,
-    desk: Desk,
+    buffers: Buffers,
     forest: Forest,
     roots: Rows,
     streams: Streams,
@@ -85,5 +90,5 @@ def simulate(
             copy_row(roots[game], row)
             end = walk(rules, forest, game, row, streams[game], path)
             if row[STATUS] < FINISHED:
-                _evaluate(rules, weights, desk, row, logits, win_probabilities)
+                _evaluate(rules, weights, buffers, row, logits, win_probabilities)
             back_up(rules, forest, game, row, end, path, logits, win_probabilities)

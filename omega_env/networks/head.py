@@ -18,19 +18,26 @@ from omega_env.compiling.jit import helper, inlined
 from omega_env.compiling.vectors import LANES, aligned_zeros, multiply
 from omega_env.core.game import Game
 from omega_env.core.graph import ONE
-from omega_env.networks.planes import board_of
-from omega_env.networks.trunk import LEAK, Board, Work, make_work, read_out, run_trunk
+from omega_env.networks.planes import board_of, graph_of
+from omega_env.networks.trunk import (
+    LEAK,
+    Board,
+    TrunkBuffers,
+    make_trunk_buffers,
+    read_out,
+    run_trunk,
+)
 from omega_env.networks.weights import Weights
 
 PART_SCALE = 1 / 32  # of each node's part of a sum over the board, so that the sum starts small
 
 
-class Desk(NamedTuple):
+class Buffers(NamedTuple):
     """One thread's memory for one board."""
 
     players: int
     board: Board
-    work: Work
+    trunk: TrunkBuffers
     planes: Planes  # (squares, features), for a caller that keeps none
     outputs: Floats  # likewise
     query: Floats  # (1, width)
@@ -43,34 +50,35 @@ class Desk(NamedTuple):
     out: Floats  # (1, LANES)
 
 
-def make_desk(game: Game, weights: Weights) -> Desk:
-    board, (features, width) = board_of(game), weights.trunk.stem.shape
-    facts = len(weights.hidden) - 2 * width - game.players
-    summary = aligned_zeros(1, len(weights.hidden))
-    return Desk(
-        game.players,
-        board,
-        make_work(weights.trunk, board),
-        np.zeros((game.grid.squares, features + facts), np.int8),
-        aligned_zeros(game.actions + 2 * game.players),
-        aligned_zeros(1, width),
-        aligned_zeros(2, width),
-        aligned_zeros(1, LANES),
-        summary,
-        summary[0, 2 * width : -game.players],
-        summary[:, 2 * width + game.players :][:, : len(weights.queries)],
-        aligned_zeros(1, width),
-        aligned_zeros(1, LANES),
+def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
+    board, graph, (features, width) = board_of(game), graph_of(game), stem_shape
+    steps = len(graph.step_features)
+    facts = game.players + steps + len(graph.position_features)
+    summary = aligned_zeros(1, 2 * width + facts + game.players)
+    return Buffers(
+        players=game.players,
+        board=board,
+        trunk=make_trunk_buffers(board, features, width, hops),
+        planes=np.zeros((game.grid.squares, features + facts), np.int8),
+        outputs=aligned_zeros(game.actions + 2 * game.players),
+        query=aligned_zeros(1, width),
+        pooled=aligned_zeros(2, width),
+        finals=aligned_zeros(1, LANES),
+        summary=summary,
+        facts=summary[0, 2 * width : -game.players],
+        step=summary[:, 2 * width + game.players :][:, :steps],
+        hidden=aligned_zeros(1, width),
+        out=aligned_zeros(1, LANES),
     )
 
 
 @inlined
-def colour_at(desk: Desk, seat: int) -> int:
+def colour_at(buffers: Buffers, seat: int) -> int:
     """Less 1, of the seat that is this many after the observer's."""
     own = 0
-    for colour in range(desk.players):
-        own = colour if desk.facts[colour] > desk.facts[own] else own
-    return (own + seat) % desk.players
+    for colour in range(buffers.players):
+        own = colour if buffers.facts[colour] > buffers.facts[own] else own
+    return (own + seat) % buffers.players
 
 
 @inlined
@@ -88,43 +96,48 @@ def _lead(standings: Floats, players: int, colour: int) -> float:
 
 
 @inlined
-def _run_head(weights: Weights, desk: Desk, outputs: Floats) -> None:
-    players, width = desk.players, desk.hidden.shape[1]
-    summary, pooled, hidden, out = desk.summary[0], desk.pooled, desk.hidden[0], desk.out[0]
+def _run_head(weights: Weights, buffers: Buffers, outputs: Floats) -> None:
+    players, width = buffers.players, buffers.hidden.shape[1]
+    summary, pooled, hidden, out = (
+        buffers.summary[0],
+        buffers.pooled,
+        buffers.hidden[0],
+        buffers.out[0],
+    )
     for column in range(width):
         pooled[0, column] *= np.float32(PART_SCALE)
         total, top = pooled[0, column], pooled[1, column]
         summary[column] = total / (np.float32(1) + abs(total))
         summary[np.uint64(width + column)] = top / (np.float32(1) + top)
-    multiply(pooled[:1], weights.gains, desk.finals)
-    finals, standings = desk.finals[0], desk.facts[players + len(weights.queries) :]
+    multiply(pooled[:1], weights.gains, buffers.finals)
+    finals, standings = buffers.finals[0], buffers.facts[players + len(weights.queries) :]
     for colour in range(players):
         finals[colour] += standings[colour]
     for colour in range(players):
         summary[len(summary) - players + colour] = 2 * math.asinh(_lead(finals, players, colour))
-    multiply(desk.summary, weights.hidden, desk.hidden)
+    multiply(buffers.summary, weights.hidden, buffers.hidden)
     for column in range(width):
         hidden[column] = max(hidden[column], hidden[column] * np.float32(LEAK))
-    multiply(desk.hidden, weights.out, desk.out)
+    multiply(buffers.hidden, weights.out, buffers.out)
 
     actions = len(outputs) - 2 * players
-    for action in range(len(desk.board.square_of), actions):
+    for action in range(len(buffers.board.square_of), actions):
         outputs[action] = out[2 * players]
     for seat in range(players):
-        colour = colour_at(desk, seat)
+        colour = colour_at(buffers, seat)
         to_come = _lead(finals, players, colour) - _lead(standings, players, colour)
         outputs[actions + seat] = to_come + out[colour]
         outputs[actions + players + seat] = out[players + colour]
 
 
 @helper
-def run_network(weights: Weights, desk: Desk, planes: Planes, outputs: Floats) -> int:
+def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> int:
     """Write the logits, then the values and the win logits by seat. Returns the number of nodes."""
-    facts = planes[desk.board.square_of[0], len(weights.trunk.stem) :]
+    facts = planes[buffers.board.square_of[0], len(weights.trunk.stem) :]
     for fact in range(len(facts)):
-        desk.facts[fact] = facts[fact] * np.float32(1 / ONE)
-    multiply(desk.step, weights.queries, desk.query)
-    nodes = run_trunk(weights.trunk, desk.board, planes, desk.work)
-    read_out(desk.query, desk.work, nodes, outputs, desk.pooled)
-    _run_head(weights, desk, outputs)
+        buffers.facts[fact] = facts[fact] * np.float32(1 / ONE)
+    multiply(buffers.step, weights.queries, buffers.query)
+    nodes = run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
+    read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
+    _run_head(weights, buffers, outputs)
     return nodes

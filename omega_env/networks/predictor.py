@@ -2,25 +2,24 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from omega_env.arrays import Array, Floats, Rows, Streams
-from omega_env.batching.threads import map_slices
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
-from omega_env.networks.head import Desk, make_desk
+from omega_env.networks.driver import Driver
+from omega_env.networks.head import Buffers
 from omega_env.networks.planes import GRAPH
-from omega_env.networks.spares import Spares
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import make_weights, weight_shapes
 from omega_env.search import gumbel
 from omega_env.search.gumbel_trees import Forest
 
-_LEAST_CELLS = 1024  # for a thread: valuing fewer takes no longer than waking it
+_LEAST_CELLS = 1024  # for a thread
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
 
 
@@ -40,8 +39,6 @@ class GraphPredictor:
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
         self.home_game: Game | None = game
-        self._desks: Callable[[Game], Spares[Desk]]
-        self._desks = functools.lru_cache(maxsize=16)(lambda game: Spares())
 
     @classmethod
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
@@ -63,12 +60,8 @@ class GraphPredictor:
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
         logits = np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
-
-        def evaluate_part(desk: Desk, part: slice) -> None:
-            outputs = logits[part], by_player[part]
-            evaluator.evaluate_games(game.rules, self._weights, desk, rows[part], *outputs)
-
-        self._spread(game, evaluate_part, len(rows), 1)
+        evaluate = functools.partial(evaluator.evaluate_games, game.rules)
+        self._driver(game).run(evaluate, rows, logits, by_player)
         return logits, by_player
 
     def search(
@@ -80,33 +73,24 @@ class GraphPredictor:
     def _grow(
         self, game: Game, simulations: int, forest: Forest, roots: Rows, streams: Streams
     ) -> None:
-        most = _CELLS_AT_ONCE // game.cells
+        driver, most = self._driver(game), _CELLS_AT_ONCE // game.cells
 
-        def grow_part(desk: Desk, part: slice) -> None:
+        def grow_part(buffers: Buffers, part: slice) -> None:
             leaf = evaluator.Leaf(
                 roots[0].copy(),
                 gumbel.make_paths(forest, 1)[0],
                 np.empty(game.actions, np.float32),
                 np.empty(game.players, np.float32),
             )
-            given = game.rules, self._weights, desk, forest, roots, streams, leaf
+            given = game.rules, self._weights, buffers, forest, roots, streams, leaf
             evaluator.simulate(*given, part.start, part.stop, most)
 
         for _ in range(0, 1 + simulations, most):
-            self._spread(game, grow_part, len(roots), simulations)
+            driver.spread(grow_part, len(roots), simulations)
 
-    def _spread(
-        self, game: Game, job: Callable[[Desk, slice], None], count: int, cost: int
-    ) -> None:
-        """Share `count` games between threads. Each takes `cost` runs of the network."""
+    def _driver(self, game: Game) -> Driver:
         self.check(game)
-        desks = self._desks(game)
-
-        def run(part: slice) -> None:
-            with desks.borrow(lambda: make_desk(game, self._weights)) as desk:
-                job(desk, part)
-
-        map_slices(run, count, _threads(), max(1, _LEAST_CELLS // (game.cells * cost)))
+        return Driver(game, self._weights, _threads(), _LEAST_CELLS)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphPredictor, (self._arrays, self._trained_on, self._name)

@@ -45,7 +45,7 @@ class Board(NamedTuple):
     links: Array  # (cells, offsets): a cell, or the number of cells where there is none
 
 
-class Work(NamedTuple):
+class TrunkBuffers(NamedTuple):
     """One thread's memory. Nodes are numbered in the order of their cells."""
 
     cell_of: Array  # by node
@@ -58,9 +58,9 @@ class Work(NamedTuple):
     shift: Floats  # (1, width)
 
 
-def make_work(trunk: Trunk, board: Board) -> Work:
-    cells, (features, width), layers = len(board.square_of), trunk.stem.shape, len(trunk.hops) + 1
-    return Work(
+def make_trunk_buffers(board: Board, features: int, width: int, hops: int) -> TrunkBuffers:
+    cells, layers = len(board.square_of), hops + 1
+    return TrunkBuffers(
         np.zeros(cells + 1, np.uint16),
         np.full(cells + 1, cells, np.uint16),
         np.zeros_like(board.links),
@@ -91,69 +91,71 @@ def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Vector:
 
 
 @inlined
-def _read_nodes(board: Board, planes: Planes, work: Work) -> int:
-    cells, features, nodes = len(board.square_of), work.inputs.shape[1], 0
+def _read_nodes(board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
+    cells, features, nodes = len(board.square_of), buffers.inputs.shape[1], 0
     for cell in range(cells):
         is_node = planes[board.square_of[cell], 0] != 0
-        work.cell_of[np.uint64(nodes)] = cell
-        work.node_of[cell] = cells + (nodes - cells) * is_node
+        buffers.cell_of[np.uint64(nodes)] = cell
+        buffers.node_of[cell] = cells + (nodes - cells) * is_node
         nodes += is_node
     for node in range(nodes):
-        cell = work.cell_of[node]
+        cell = buffers.cell_of[node]
         for link in range(board.links.shape[1]):
-            work.links[node, link] = work.node_of[board.links[cell, link]]
+            buffers.links[node, link] = buffers.node_of[board.links[cell, link]]
         for first in range(0, features, LANES):
             column = min(first, features - LANES)
             found = load(planes, board.square_of[cell], column)
-            store(work.inputs, node, column, found * splat(1 / ONE))
+            store(buffers.inputs, node, column, found * splat(1 / ONE))
     return nodes
 
 
 @helper
-def run_trunk(trunk: Trunk, board: Board, planes: Planes, work: Work) -> int:
-    """Fill `work` from one position's `planes[square]`, and return its number of nodes."""
-    nodes, width, zero = _read_nodes(board, planes, work), trunk.stem.shape[1], splat(0.0)
-    rows = work.rows[0]
-    multiply(work.inputs[:nodes], trunk.stem, rows)
+def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
+    """Fill `buffers` from one position's `planes[square]`, and return its number of nodes."""
+    nodes, width, zero = _read_nodes(board, planes, buffers), trunk.stem.shape[1], splat(0.0)
+    rows = buffers.rows[0]
+    multiply(buffers.inputs[:nodes], trunk.stem, rows)
     for column in range(0, width, LANES):
         shift, top = load(trunk.biases, 0, column), zero
         for node in range(nodes):
             row = _rectify(load(rows, node, column) + shift)
             store(rows, node, column, row)
             top = _larger(row, top)
-        store(work.tops, 0, column, top)
+        store(buffers.tops, 0, column, top)
 
     for hop in range(len(trunk.hops)):
-        before, rows = work.rows[hop], work.rows[hop + 1]
-        multiply(before[:nodes], trunk.hops[hop], work.messages)
-        multiply(work.tops[hop : hop + 1], trunk.pools[hop], work.shift)
+        before, rows = buffers.rows[hop], buffers.rows[hop + 1]
+        multiply(before[:nodes], trunk.hops[hop], buffers.messages)
+        multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
         for column in range(0, width, LANES):
-            shift, top = load(work.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
+            shift, top = load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
             for node in range(nodes):
-                own = load(work.messages, node, column) + shift
-                sent = sum_linked(work.links, node, work.messages, width + column)
+                own = load(buffers.messages, node, column) + shift
+                sent = sum_linked(buffers.links, node, buffers.messages, width + column)
                 row = load(before, node, column) + _rectify(own + sent)
                 store(rows, node, column, row)
                 top = _larger(row, top)
-            store(work.tops, hop + 1, column, top)
+            store(buffers.tops, hop + 1, column, top)
     return nodes
 
 
 @helper
-def read_out(query: Floats, work: Work, nodes: int, logits: Floats, pooled: Floats) -> None:
+def read_out(
+    query: Floats, buffers: TrunkBuffers, nodes: int, logits: Floats, pooled: Floats
+) -> None:
     """Write each node's logit at its cell, 0 elsewhere, and the rows' sum and top in `pooled`."""
-    last, width = len(work.rows) - 1, work.shift.shape[1]
-    rows = work.rows[last]
+    last, width = len(buffers.rows) - 1, buffers.shift.shape[1]
+    rows = buffers.rows[last]
     for cell in range(len(rows)):
         logits[cell] = 0
     for node in range(nodes):
         product = splat(0.0)
         for column in range(0, width, LANES):
             product += load(rows, node, column) * load(query, 0, column)
-        logits[work.cell_of[node]] = sum_lanes(product)
+        logits[buffers.cell_of[node]] = sum_lanes(product)
     for column in range(0, width, LANES):
         total = splat(0.0)
         for node in range(nodes):
             total += load(rows, node, column)
         store(pooled, 0, column, total)
-        store(pooled, 1, column, load(work.tops, last, column))
+        store(pooled, 1, column, load(buffers.tops, last, column))

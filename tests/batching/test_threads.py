@@ -1,11 +1,9 @@
 import os
 import threading
-from unittest import mock
 
 import pytest
-from joblib.externals.loky.backend import context
 
-from omega_env.batching.threads import map_slices, usable_cores
+from omega_env.batching.threads import map_slices, per_thread, usable_cores
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -41,10 +39,32 @@ def test_an_error_in_another_thread_reaches_the_caller():
         map_slices(work, 2, threads=2, least=1)
 
 
-def test_the_usable_cores_keep_within_a_containers_quota(monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+def test_each_thread_keeps_its_own_working_memory():
+    memory, both = per_thread(bytearray), threading.Barrier(2, timeout=30)
+
+    def work(part):
+        both.wait()
+        assert memory(8) is memory(8)
+        return memory(8)
+
+    one, other = map_slices(work, 2, threads=2, least=1)
+    assert one is not other
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, 64),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+    ],
+)
+def test_the_usable_cores_keep_within_a_containers_quota(files, cores, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(64), raising=False)
-    monkeypatch.setattr(os.path, "exists", lambda path: path == "/sys/fs/cgroup/cpu.max")
-    quota = mock.mock_open(read_data="300000 100000")
-    monkeypatch.setattr(context, "open", quota, raising=False)
-    assert usable_cores() == 3
+    monkeypatch.setattr("omega_env.batching.threads._CGROUP", tmp_path)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    assert usable_cores() == cores

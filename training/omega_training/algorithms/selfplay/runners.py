@@ -3,6 +3,7 @@
 A network's outputs for a position are one row: the logits, then the values and the win logits.
 """
 
+import functools
 from typing import Protocol
 
 import numpy as np
@@ -15,13 +16,13 @@ from omega_env.batching.threads import map_slices
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core.row import PLAYER
-from omega_env.networks.head import Desk, run_network
+from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe
-from omega_env.networks.weights import Weights, make_weights
+from omega_env.networks.weights import Weights
 from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Steps, judge, judge_steps
 from omega_training.models.graph import GraphNetwork
-from omega_training.models.graph.backwards import add_gradient
-from omega_training.models.graph.compiled import Bench, CompiledNetwork
+from omega_training.models.graph.backwards import Backprop, add_gradient
+from omega_training.models.graph.compiled import driver_for, summed_gradients
 from omega_training.models.model import Model
 
 _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking it
@@ -75,22 +76,22 @@ class TorchRunner:
 
 @kernel
 def _predict(
-    rules: Rules, weights: Weights, desk: Desk, rows: Rows, planes: Planes, outputs: Floats
+    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
 ) -> None:
     for game in range(len(rows)):
         describe(rules, rows[game], rows[game, PLAYER], planes[game], len(weights.trunk.stem))
-        run_network(weights, desk, planes[game], outputs[game])
+        run_network(weights, buffers, planes[game], outputs[game])
 
 
 @kernel
 def _learn(
-    bench: Bench, objective: Objective, steps: Steps, d_outputs: Floats, losses: Array
+    backprop: Backprop, objective: Objective, steps: Steps, d_outputs: Floats, losses: Array
 ) -> None:
-    weights, transposed, desk, slate, gradient = bench
+    weights, buffers = backprop.weights, backprop.buffers
     for step in range(len(losses)):
-        nodes = run_network(weights, desk, steps.planes[step], desk.outputs)
-        judge(objective, steps, step, desk.outputs, d_outputs, losses[step])
-        add_gradient(transposed, desk, nodes, d_outputs, slate, gradient)
+        nodes = run_network(weights, buffers, steps.planes[step], buffers.outputs)
+        judge(objective, steps, step, buffers.outputs, d_outputs, losses[step])
+        add_gradient(backprop, nodes, d_outputs)
 
 
 class GraphRunner:
@@ -100,27 +101,23 @@ class GraphRunner:
 
     def __init__(self, model: Model, threads: int) -> None:
         self._model, self._threads = model, threads
-        self._compiled = CompiledNetwork(model.game)
 
     def predict(self, rows: Rows, planes: Planes) -> Floats:
-        game, weights = self._model.game, make_weights(self._model.arrays())
+        game = self._model.game
         outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
-
-        def job(desk: Desk, part: slice) -> None:
-            _predict(game.rules, weights, desk, rows[part], planes[part], outputs[part])
-
-        self._compiled.spread(job, weights, len(rows), self._threads)
+        driver = driver_for(game, self._model.arrays(), self._threads)
+        driver.run(functools.partial(_predict, game.rules), rows, planes, outputs)
         return outputs
 
     def learn(self, steps: Steps, objective: Objective) -> Array:
         count = len(steps.actions)
         losses = np.empty((count, len(LOSSES)))
 
-        def job(bench: Bench, part: slice) -> None:
-            d_outputs = np.empty_like(bench.desk.outputs)
-            _learn(bench, objective, steps.take(part), d_outputs, losses[part])
+        def job(backprop: Backprop, part: slice) -> None:
+            d_outputs = np.empty_like(backprop.buffers.outputs)
+            _learn(backprop, objective, steps.take(part), d_outputs, losses[part])
 
-        totals = self._compiled.gradients(job, self._model.arrays(), count, self._threads)
+        totals = summed_gradients(job, self._model.game, self._model.arrays(), count, self._threads)
         trained = {name: p for name, p in self._model.network.named_parameters() if p.requires_grad}
         # By way of autograd, so that the parameters' hooks run.
         torch.autograd.backward([*trained.values()], [totals[name].div_(count) for name in trained])

@@ -18,7 +18,7 @@ from omega_env.networks.planes import GRAPH, graph_of
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import LEAK
 from omega_env.networks.weights import hop_scales, weight_shapes
-from omega_training.models.graph.compiled import CompiledNetwork
+from omega_training.models.graph.compiled import run_compiled
 from omega_training.models.graph.symmetry import colour_ties
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
@@ -87,7 +87,6 @@ class GraphNetwork(nn.Module):
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
         self._shape = spec.observation_shape
-        self._compiled = CompiledNetwork(self.game)
 
     def _tie_gradients(self) -> None:
         for name, ties in self._ties.items():
@@ -107,7 +106,7 @@ class GraphNetwork(nn.Module):
             return self._forward_in_torch(planes)
         threads = self.threads or torch.get_num_threads()
         weights = {name: getattr(self, name) for name in self._names}
-        outputs = self._compiled(planes, weights, threads)
+        outputs = run_compiled(self.game, planes, weights, threads)
         return Outputs(*outputs.split([self.game.actions, *[self.game.players] * 2], dim=1))
 
     def _can_compile(self, planes: Tensor) -> bool:
