@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from omega_env.arena.figures import Estimate, Z, interval_end
 from omega_env.arrays import Array
@@ -25,6 +26,7 @@ MAX_SEEDS = 1000
 
 _ERROR_RATE = 0.05
 _RESAMPLES = 2000
+_RATING_VARIANCE = (800 / math.log(10)) ** 2  # of what one even game says
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class _Summary(NamedTuple):
     freedom: int
 
 
-def interquartile_mean(scores: Sequence[float], games: int | None = None) -> Estimate:
+def interquartile_mean(
+    scores: Sequence[float], games: int | None = None, *, ratings: bool = False
+) -> Estimate:
     """The mean of the middle half of the seeds' scores, with a 95% bootstrap interval.
 
     Args:
@@ -73,14 +77,16 @@ def interquartile_mean(scores: Sequence[float], games: int | None = None) -> Est
             the interval is the whole range.
         games: The games behind each score. If given, seeds that happen to agree are not taken
             to be surer than so many games allow.
+        ratings: Whether the scores are ratings on Elo's scale, which has no ends.
 
     Example:
         >>> round(interquartile_mean([0.0, 0.6, 0.8, 0.9]).value, 2)
         0.7
     """
-    centre, variance, freedom = _summarise(scores, games)
+    centre, variance, freedom = _summarise(scores, games, ratings)
     reach = _reach(variance, freedom, _ERROR_RATE)
-    return Estimate(centre, max(centre - reach, 0.0), min(centre + reach, 1.0))
+    estimate = Estimate(centre, centre - reach, centre + reach)
+    return estimate if ratings else _clipped(estimate, 0.0, 1.0)
 
 
 def probability_of_improvement(scores: Sequence[float], others: Sequence[float]) -> Estimate:
@@ -89,7 +95,11 @@ def probability_of_improvement(scores: Sequence[float], others: Sequence[float])
     The 95% interval inverts a score test with Hanley and McNeil's variance. Unlike a bootstrap
     interval, it keeps its width when every seed of one beats every seed of the other.
     """
-    signs = np.sign(np.subtract.outer(_checked(scores), _checked(others)))
+    return _improvement(_checked(scores), _checked(others))
+
+
+def _improvement(scores: ArrayLike, others: ArrayLike) -> Estimate:
+    signs = np.sign(np.subtract.outer(scores, others))
     seen, more_seeds = float(signs.mean() + 1) / 2, sum(signs.shape) / 2 - 1
 
     def is_rejected(chance: float) -> bool:
@@ -101,7 +111,7 @@ def probability_of_improvement(scores: Sequence[float], others: Sequence[float])
 
 
 def compare_scores(
-    settings: Mapping[str, Sequence[float]], games: int | None = None
+    settings: Mapping[str, Sequence[float]], games: int | None = None, *, ratings: bool = False
 ) -> list[Difference]:
     """Compare every two settings by their seeds' scores.
 
@@ -110,22 +120,23 @@ def compare_scores(
     Args:
         settings: For each name, a score from 0 to 1 for each seed.
         games: As for `interquartile_mean`.
+        ratings: Likewise.
 
     Returns:
         One for each pair, starting with the pairs of the best setting.
     """
-    summaries = {name: _summarise(scores, games) for name, scores in settings.items()}
+    summaries = {name: _summarise(scores, games, ratings) for name, scores in settings.items()}
     ranked = sorted(summaries, key=lambda name: -summaries[name].centre)
     pairs = list(itertools.combinations(ranked, 2))
-    return [
-        Difference(
-            ahead,
-            behind,
-            _lead(summaries[ahead], summaries[behind], _ERROR_RATE / len(pairs)),
-            probability_of_improvement(settings[ahead], settings[behind]),
+
+    def difference(ahead: str, behind: str) -> Difference:
+        lead = _lead(summaries[ahead], summaries[behind], _ERROR_RATE / len(pairs))
+        improvement = _improvement(settings[ahead], settings[behind])
+        return Difference(
+            ahead, behind, lead if ratings else _clipped(lead, -1.0, 1.0), improvement
         )
-        for ahead, behind in pairs
-    ]
+
+    return [difference(*pair) for pair in pairs]
 
 
 def _lead(ahead: _Summary, behind: _Summary, error_rate: float) -> Estimate:
@@ -133,7 +144,11 @@ def _lead(ahead: _Summary, behind: _Summary, error_rate: float) -> Estimate:
     if 0 < variance < math.inf:  # Welch's degrees of freedom
         freedom = variance**2 / sum(one.variance**2 / one.freedom for one in (ahead, behind))
     reach = _reach(variance, freedom, error_rate)
-    return Estimate(lead, max(lead - reach, -1.0), min(lead + reach, 1.0))
+    return Estimate(lead, lead - reach, lead + reach)
+
+
+def _clipped(estimate: Estimate, least: float, most: float) -> Estimate:
+    return Estimate(estimate.value, max(estimate.low, least), min(estimate.high, most))
 
 
 def _reach(variance: float, freedom: float, error_rate: float) -> float:
@@ -148,8 +163,8 @@ def _student_t(freedom: float, coverage: float) -> float:
     return math.sqrt(freedom) * math.tan(np.interp(coverage * mass[-1], mass, angles[1:]))
 
 
-def _summarise(scores: Sequence[float], games: int | None) -> _Summary:
-    values = np.sort(_checked(scores))
+def _summarise(scores: Sequence[float], games: int | None, ratings: bool) -> _Summary:
+    values = np.sort(_checked(scores, ratings))
     seeds, centre = len(values), float(_middle(values).mean())
     if seeds == 1:
         return _Summary(centre, math.inf, 0)
@@ -157,7 +172,8 @@ def _summarise(scores: Sequence[float], games: int | None) -> _Summary:
     if games is not None:
         played = whole_number("games", games, 1) * seeds
         share = (centre * played + 1) / (played + 2)
-        variance = max(variance, share * (1 - share) / played)
+        of_one_game = _RATING_VARIANCE if ratings else share * (1 - share)
+        variance = max(variance, of_one_game / played)
     return _Summary(centre, variance, seeds - 1)
 
 
@@ -176,9 +192,10 @@ def _middle(ordered: Array) -> Array:
     return ordered[..., count // 4 : count - count // 4]
 
 
-def _checked(scores: Sequence[float]) -> Array:
+def _checked(scores: Sequence[float], ratings: bool = False) -> Array:
     values = np.asarray(scores)
     is_list = values.ndim == 1 and values.dtype.kind in "iuf" and 0 < len(values) <= MAX_SEEDS
-    if not is_list or not ((values >= 0) & (values <= 1)).all():
-        raise InputError(f"scores must be a list of 1 to {MAX_SEEDS:,} numbers from 0 to 1")
+    if not is_list or not (np.isfinite(values) if ratings else (values >= 0) & (values <= 1)).all():
+        kind = "finite numbers" if ratings else "numbers from 0 to 1"
+        raise InputError(f"scores must be a list of 1 to {MAX_SEEDS:,} {kind}")
     return values.astype(float)

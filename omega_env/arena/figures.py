@@ -21,9 +21,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
-    def to_dict(self) -> dict[str, float]:
-        """`value`, `low` and `high`, to four decimal places."""
-        return {key: round(number, 4) for key, number in self._asdict().items()}
+    def to_dict(self) -> dict[str, float | None]:
+        """`value`, `low` and `high`, to four decimal places. An infinite end is None."""
+        named = self._asdict().items()
+        return {key: round(number, 4) if math.isfinite(number) else None for key, number in named}
 
 
 def effective_count(units: Ints) -> float:

@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--opponent", metavar="AGENT", help="(default: the last of the runs' evaluation opponents)"
     )
     parser.add_argument(
+        "--rating", action="store_true", help="score by the rating, in place of an opponent"
+    )
+    parser.add_argument(
         "--games", type=int, default=400, metavar="N", help="for each run (default: 400)"
     )
     parser.add_argument(
@@ -42,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
             args.opponent,
             args.games,
             args.seed,
+            rating=args.rating,
             weights=args.weights,
             partial=args.partial,
             workers=args.workers,

@@ -16,11 +16,13 @@ from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
 from omega_env.errors import InputError, one_of, whole_number
+from omega_env.ladder import Ladder, Rating, ladder_for, rate
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.workers import map_tasks
 from omega_training.experiments.gathering import Settings, gather
-from omega_training.runs.run import DRAWS, WINS, Run
+from omega_training.runs.evaluation import ladder_of
+from omega_training.runs.run import DRAWS, RATING, WINS, Run
 
 COMPARISON_VERSION = 1
 #: What a learning curve can be drawn against.
@@ -35,7 +37,7 @@ class Setting:
 
     Attributes:
         runs: One for each seed.
-        scores: Each run's share of its fresh games, a draw counting half.
+        scores: Each run's share of its fresh games, a draw counting half; or its rating.
         score: Their interquartile mean.
         curves: By `steps` and by `seconds`, the interquartile mean of the evaluations that were
             made in training, over the span that every seed covers.
@@ -74,7 +76,7 @@ class Comparison:
 
     Attributes:
         game: The game that every run was trained on.
-        opponent: The agent that each run played.
+        opponent: The agent that each run played, or the ladder's name.
         games: How often it did.
         seed: Of those games.
         weights: "last" or "best".
@@ -83,6 +85,7 @@ class Comparison:
         curve_opponent: The opponent in the curves, or None if the runs were evaluated on none
             in common.
         warnings: What may make the figures mislead.
+        by_rating: Whether the scores are ratings.
     """
 
     game: Game
@@ -94,11 +97,14 @@ class Comparison:
     differences: list[Difference]
     curve_opponent: str | None
     warnings: list[str]
+    by_rating: bool = False
 
     @property
     def conclusion(self) -> str:
         """One sentence, which may be that the data cannot tell."""
         (best, setting), *others = self.settings.items()
+        if not others and self.by_rating:
+            return f"{best} is rated {setting.score.value:z.0f} on {self.opponent}."
         if not others:
             return f"{best} scores {setting.score.value:.1%} against {self.opponent}."
         pairs = self.differences[: len(others)]
@@ -109,7 +115,8 @@ class Comparison:
             why = ", since one seed shows no spread" if is_thin else ""
             return f"The data cannot tell whether {best} is better than {level}{why}."
         doubt = f", but the data cannot tell it from {level}" if level else ""
-        return f"Against {self.opponent}, {best} is better than {beaten}{doubt}."
+        where = "On" if self.by_rating else "Against"
+        return f"{where} {self.opponent}, {best} is better than {beaten}{doubt}."
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega compare --json` prints."""
@@ -117,6 +124,7 @@ class Comparison:
             "version": COMPARISON_VERSION,
             **stored_game(self.game),
             "opponent": self.opponent,
+            "by_rating": self.by_rating,
             "games": self.games,
             "seed": self.seed,
             "weights": self.weights,
@@ -132,7 +140,7 @@ class _Match(NamedTuple):
     number: int
     game: Game
     agent: Entrant
-    opponent: Entrant
+    opponent: Entrant | Ladder
     games: int
     seed: int
 
@@ -143,6 +151,7 @@ def compare(
     games: int = 400,
     seed: int = 0,
     *,
+    rating: bool = False,
     weights: Literal["last", "best"] = "last",
     partial: bool = False,
     workers: int | None = 1,
@@ -158,6 +167,7 @@ def compare(
         opponent: An agent's name. By default, the last of the runs' evaluation opponents.
         games: For each run.
         seed: Fixes the games.
+        rating: Whether to score by the rating on the runs' ladder, in place of an opponent.
         weights: Which weights play. The best were picked on the runs' own evaluations.
         partial: Whether to go on, with a warning, though seeds are missing or unfinished.
         workers: As for `open_pool`. It changes nothing in the result.
@@ -173,44 +183,73 @@ def compare(
     warnings: list[str] = []
     gathered = gather(settings, partial, warnings)
     runs = [run for each in gathered.values() for run in each]
-    opponent, game = _usual_opponent(runs) if opponent is None else opponent, runs[0].game
-    rival = enter(opponent, allow_pickle)
-    rival.agent.check(game)
+    game, rival = runs[0].game, _rival(runs, opponent, rating, allow_pickle)
 
     # Each seed has games of its own, so that the luck of the openings is part of the spread.
     matches = (
         _Match(number, game, enter(_weights_of(run, weights)), rival, games, seed + run.config.seed)
         for number, run in enumerate(runs)
     )
-    standings: dict[int, Standing] = {}
+    results: dict[int, Standing | Rating] = {}
     with contextlib.closing(map_tasks(_play, matches, workers, ray)) as played:
-        for number, standing in played:
-            standings[number] = standing
+        for number, result in played:
+            results[number] = result
             if progress:
-                progress(len(standings), len(runs))
-    ordered = [standings[number] for number in range(len(runs))]
-    warnings += forfeit_lines(forfeit for standing in ordered for forfeit in standing.forfeits)
+                progress(len(results), len(runs))
+    ordered = [results[number] for number in range(len(runs))]
+    warnings += _cautions(ordered)
 
-    shown = _curve_opponent(runs, str(opponent))
+    against = str(rival.name or opponent)
+    shown = _curve_opponent(runs, against, rating)
     if shown is None:
-        warnings.append("There are no curves, since the runs were evaluated on no common opponent.")
-    shares, found = ((one.wins + one.draws / 2) / one.games for one in ordered), {}
+        warnings.append("There are no curves, since the runs have no evaluation in common.")
+    all_scores, found = map(_score, ordered), {}
     for name, own_runs in gathered.items():
-        scores = tuple(next(shares) for _ in own_runs)
-        curves = {axis: _curve(own_runs, shown, axis) if shown else [] for axis in AXES}
-        found[name] = Setting(tuple(own_runs), scores, interquartile_mean(scores, games), curves)
+        scores = tuple(next(all_scores) for _ in own_runs)
+        curves = {axis: _curve(own_runs, shown, axis, rating) if shown else [] for axis in AXES}
+        score = interquartile_mean(scores, games, ratings=rating)
+        found[name] = Setting(tuple(own_runs), scores, score, curves)
     ranked = dict(sorted(found.items(), key=lambda item: -item[1].score.value))
-    pairs = compare_scores({name: one.scores for name, one in ranked.items()}, games)
-    return Comparison(game, str(opponent), games, seed, weights, ranked, pairs, shown, warnings)
+    by_name = {name: one.scores for name, one in ranked.items()}
+    pairs = compare_scores(by_name, games, ratings=rating)
+    return Comparison(game, against, games, seed, weights, ranked, pairs, shown, warnings, rating)
+
+
+def _rival(
+    runs: Sequence[Run], opponent: str | None, by_rating: bool, allow_pickle: bool
+) -> Entrant | Ladder:
+    first = runs[0]
+    if by_rating:
+        if opponent is not None:
+            raise InputError("score by a rating or against an opponent, not both")
+        return ladder_of(first.config.evaluation, first.game) or ladder_for(first.game)
+    rival = enter(_usual_opponent(runs) if opponent is None else opponent, allow_pickle)
+    rival.agent.check(first.game)
+    return rival
 
 
 def _weights_of(run: Run, weights: str) -> Path:
     return run.folder.latest if weights == "last" else checkpoint_file(run.path)
 
 
-def _play(match: _Match) -> tuple[int, Standing]:
-    standing = play_match(match.game, match.agent, match.opponent, match.games, match.seed)
-    return match.number, standing
+def _play(match: _Match) -> tuple[int, Standing | Rating]:
+    number, game, agent, opponent, games, seed = match
+    if isinstance(opponent, Ladder):
+        return number, rate(agent, game, games, seed, ladder=opponent)
+    return number, play_match(game, agent, opponent, games, seed)
+
+
+def _score(result: Standing | Rating) -> float:
+    if isinstance(result, Rating):
+        return result.rating
+    return (result.wins + result.draws / 2) / result.games
+
+
+def _cautions(results: Sequence[Standing | Rating]) -> list[str]:
+    ratings = [one for one in results if isinstance(one, Rating)]
+    if ratings:
+        return [f"{one.agent}: {warning}" for one in ratings for warning in one.warnings]
+    return forfeit_lines(forfeit for result in results for forfeit in result.forfeits)
 
 
 def _usual_opponent(runs: Sequence[Run]) -> str:
@@ -224,27 +263,34 @@ def _usual_opponent(runs: Sequence[Run]) -> str:
     return usual[-1]
 
 
-def _curve_opponent(runs: Sequence[Run], wanted: str) -> str | None:
+def _curve_opponent(runs: Sequence[Run], wanted: str, by_rating: bool) -> str | None:
     """`wanted`, or else the last opponent against which every run has results."""
+    if by_rating and len({run.config.evaluation.ladder for run in runs}) > 1:
+        return None
     for name in [wanted, *reversed(runs[0].config.evaluation.opponents)]:
-        if all(any(WINS + name in figures for figures in run.history) for run in runs):
+        if all(_evaluations(run, name, "steps", by_rating) for run in runs):
             return name
     return None
 
 
-def _curve(runs: Sequence[Run], opponent: str, axis: str) -> Sequence[tuple[float, Estimate]]:
-    """Seeds are evaluated at different points, so each is read off its own straight segments."""
+def _evaluations(run: Run, opponent: str, axis: str, by_rating: bool) -> list[tuple[float, float]]:
+    if by_rating:
+        return [(row[axis], row[RATING]) for row in run.history if RATING in row]
     wins, draws = WINS + opponent, DRAWS + opponent
-    lines = [
-        np.array([(row[axis], row[wins] + row[draws] / 2) for row in run.history if wins in row]).T
-        for run in runs
-    ]
+    return [(row[axis], min(row[wins] + row[draws] / 2, 1)) for row in run.history if wins in row]
+
+
+def _curve(
+    runs: Sequence[Run], opponent: str, axis: str, by_rating: bool
+) -> Sequence[tuple[float, Estimate]]:
+    """Seeds are evaluated at different points, so each is read off its own straight segments."""
+    lines = [np.array(_evaluations(run, opponent, axis, by_rating)).T for run in runs]
     last = min(xs[-1] for xs, _ in lines)
     first = min(max(xs[0] for xs, _ in lines), last)
     points = np.unique([first, *lines[0][0].clip(first, last), last])
     if len(points) > _MOST_POINTS:
         points = np.linspace(first, last, _MOST_POINTS)
-    by_point = np.array([np.interp(points, *line) for line in lines]).T.clip(0, 1)
+    by_point = np.array([np.interp(points, *line) for line in lines]).T
     if len(runs) == 1:  # there is no spread to draw a band from
         return [
             (x, Estimate(y, y, y))
@@ -252,7 +298,8 @@ def _curve(runs: Sequence[Run], opponent: str, axis: str) -> Sequence[tuple[floa
         ]
     games = min(run.config.evaluation.games for run in runs)
     return [
-        (x, interquartile_mean(ys, games)) for x, ys in zip(points.tolist(), by_point, strict=True)
+        (x, interquartile_mean(ys, games, ratings=by_rating))
+        for x, ys in zip(points.tolist(), by_point, strict=True)
     ]
 
 

@@ -3,15 +3,38 @@
 import csv
 import io
 import json
+import math
 import statistics
+from collections.abc import Callable
+from typing import NamedTuple
 
 from omega_env.arena import Estimate
 from omega_env.escaping import spreadsheet_text
 from omega_env.plurals import counted
 from omega_env.reports import Axis, Report, Section, Table, curve_chart, interval_chart
-from omega_env.reports.wording import describe_game, percent, percent_span, short_number
+from omega_env.reports.wording import describe_game, percent, short_number, signed
 from omega_training.experiments.comparison import AXES, Comparison, Setting
 from omega_training.experiments.gathering import differences
+
+
+class _Wording(NamedTuple):
+    """How scores of one kind are written."""
+
+    short: Callable[[float], str]
+    exact: Callable[[float], str]
+    lead: Callable[[float], str]
+    points: str
+    against: str
+
+
+_SHARES = _Wording(
+    percent, "{:.1%}".format, lambda lead: f"{100 * lead:+z.1f}", "percentage points", "against"
+)
+_RATINGS = _Wording("{:z.0f}".format, "{:z.0f}".format, signed, "rating points", "on the ladder")
+
+
+def _wording(comparison: Comparison) -> _Wording:
+    return _RATINGS if comparison.by_rating else _SHARES
 
 
 def comparison_report(comparison: Comparison) -> Report:
@@ -19,8 +42,8 @@ def comparison_report(comparison: Comparison) -> Report:
     picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
     method = (
         f"{describe_game(comparison.game)}. Each run's {comparison.weights} weights{picked} played "
-        f"{counted(comparison.games, 'fresh game')} against {comparison.opponent}. "
-        "Intervals are over seeds."
+        f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
+        f"{comparison.opponent}. Intervals are over seeds."
     )
     sections = [_scores(comparison)]
     if comparison.differences:
@@ -49,28 +72,37 @@ def comparison_csv(comparison: Comparison) -> str:
 
 
 def _scores(comparison: Comparison) -> Section:
+    wording = _wording(comparison)
+
     def row(name: str, setting: Setting) -> list[str]:
-        value, low, high = setting.score
-        span = percent_span(low, high) if len(setting.runs) > 1 else "-"
+        value, low, high = map(wording.exact, setting.score)
+        span = f"{low} to {high}" if len(setting.runs) > 1 else "-"
         steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
         seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
-        return [name, str(len(setting.runs)), steps, seconds, f"{value:.1%}", span]
+        return [name, str(len(setting.runs)), steps, seconds, value, span]
 
     header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
-    scores = {name: setting.score for name, setting in comparison.settings.items()}
+    scores = {name: _drawable(setting.score) for name, setting in comparison.settings.items()}
     return Section(
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
         "are the mean for one run.",
         Table(header, [row(*named) for named in comparison.settings.items()], kind="named"),
-        [interval_chart(scores, "Scores with 95% intervals", percent)],
+        [interval_chart(scores, "Scores with 95% intervals", wording.short)],
     )
 
 
+def _drawable(score: Estimate) -> Estimate:
+    """The rating of a single seed has an interval without ends."""
+    return score if math.isfinite(score.low) else Estimate(score.value, score.value, score.value)
+
+
 def _leads(comparison: Comparison) -> Section:
+    wording = _wording(comparison)
+
     def points(lead: Estimate) -> list[str]:
-        value, low, high = (f"{100 * share:+z.1f}" for share in lead)
-        return [value, f"{low} to {high}"]
+        value, low, high = map(wording.lead, lead)
+        return [value, f"{low} to {high}" if math.isfinite(lead.low) else "-"]
 
     rows = [
         [
@@ -83,7 +115,7 @@ def _leads(comparison: Comparison) -> Section:
     ]
     return Section(
         "Differences",
-        "The lead is in percentage points, and the intervals of all leads hold together. "
+        f"The lead is in {wording.points}, and the intervals of all leads hold together. "
         "P(improvement) is the chance that one run of the first beats one run of the second.",
         Table(
             ("pair", "lead", "95% interval", "P(improvement)", "95% interval"), rows, kind="named"
@@ -92,7 +124,8 @@ def _leads(comparison: Comparison) -> Section:
 
 
 def _curves(comparison: Comparison) -> Section:
-    up = Axis(f"Score against {comparison.curve_opponent}", percent, (0, 1))
+    wording = _wording(comparison)
+    up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
     charts = [
         curve_chart(
             {name: setting.curves[axis] for name, setting in comparison.settings.items()},
@@ -118,8 +151,9 @@ def _changed_keys(comparison: Comparison) -> Section | None:
 
 
 def _runs(comparison: Comparison) -> Section:
+    written = _wording(comparison).exact
     rows = [
-        ["" if at else name, str(run.config.seed), f"{run.steps:,}", f"{score:.1%}"]
+        ["" if at else name, str(run.config.seed), f"{run.steps:,}", written(score)]
         for name, setting in comparison.settings.items()
         for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
     ]

@@ -7,8 +7,11 @@ from collections.abc import Collection
 import torch
 
 from omega_env.arena import play_match
+from omega_env.core.game import Game
+from omega_env.ladder import Ladder, ladders, rate
+from omega_env.ladder.rungs import open_ladder
 from omega_training.models.model import Model
-from omega_training.runs.run import DRAWS, WINS, Figures, Run
+from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Figures, Run, loggable
 from omega_training.settings.schema import Evaluation
 
 _log = logging.getLogger(__name__)
@@ -17,8 +20,14 @@ _log = logging.getLogger(__name__)
 _SEED = 2**40
 
 
+def ladder_of(settings: Evaluation, game: Game) -> Ladder | None:
+    if settings.ladder == "auto":
+        return next((ladder for ladder in ladders() if ladder.game == game), None)
+    return None if settings.ladder is None else open_ladder(settings.ladder, game)
+
+
 def evaluate(model: Model, settings: Evaluation) -> Figures:
-    """The shares of games won and drawn against each opponent whose match had no forfeit."""
+    """The rating, and the shares won and drawn against each opponent. A forfeit voids its part."""
     player = model.copy().place(model.device, torch.float32)  # as it plays from its checkpoint
     player.network.eval()
     agent = player.agent()
@@ -30,6 +39,13 @@ def evaluate(model: Model, settings: Evaluation) -> Figures:
         else:
             results[WINS + name] = match.wins / match.games
             results[DRAWS + name] = match.draws / match.games
+    if ladder := ladder_of(settings, model.game):
+        rated = rate(agent, games=settings.games, seed=_SEED, ladder=ladder)
+        if rated.forfeits:
+            _log.warning("left the rating out of the evaluation: %s", rated.forfeits[0].reason)
+        else:
+            figures = rated.rating, rated.low, rated.high
+            results |= loggable(dict(zip(RATING_KEYS, figures, strict=True)))
     return results
 
 
@@ -52,13 +68,14 @@ def is_no_worse(new: Figures, old: Figures, opponents: Collection[str] = ()) -> 
     return not shared or score(new) >= score(old)
 
 
-def win_rates(results: Figures) -> str:
+def in_words(results: Figures) -> str:
     rates = []
     for name in _opponents(results):
         draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
         rates.append(f"{name} {results[WINS + name]:.0%}{draws}")
-    return ", ".join(rates)
+    rating = f"rating {results[RATING]:z.0f}; " if RATING in results else ""
+    return f"{rating}wins v {', '.join(rates)}"
 
 
 def report(run: Run, results: Figures) -> str:
-    return f"{run.steps:>11,} steps {run.seconds:6.0f} s  wins v {win_rates(results)}"
+    return f"{run.steps:>11,} steps {run.seconds:6.0f} s  {in_words(results)}"

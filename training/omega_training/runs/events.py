@@ -14,10 +14,15 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from omega_training.runs.callbacks import Callback
-from omega_training.runs.run import Figures, Run
+from omega_training.runs.run import RATING, Figures, Run
 
 _PREFIX = "events.out.tfevents."
 _SECOND = re.compile(rf"{re.escape(_PREFIX)}(\d+)")
+
+
+def _tag(key: str) -> str:
+    """TensorBoard groups charts by what comes before the slash."""
+    return key if "/" in key or key == RATING else f"train/{key}"
 
 
 class TensorBoard(Callback):
@@ -35,7 +40,7 @@ class TensorBoard(Callback):
 
     def on_iteration(self, run: Run, figures: Figures) -> None:
         values = [
-            Summary.Value(tag=key if "/" in key else f"train/{key}", simple_value=figure)
+            Summary.Value(tag=_tag(key), simple_value=figure)
             for key, figure in figures.items()
             if key != "steps" and isinstance(figure, int | float)
         ]

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from omega_env.files import write_atomically
 from omega_training.runs.callbacks import Callback
 from omega_training.runs.curve import Curve
-from omega_training.runs.evaluation import report, win_rates
+from omega_training.runs.evaluation import in_words, report
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.run import Figures, Run, share_done
 
@@ -128,7 +128,7 @@ class ProgressBar(Callback):
         self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
 
     def on_evaluation(self, run: Run, results: Figures) -> None:
-        self._bar.update(self._task, description=win_rates(results))
+        self._bar.update(self._task, description=in_words(results))
         if not logging.getLogger("omega_training").isEnabledFor(logging.INFO):
             self._bar.console.print(report(run, results))
 

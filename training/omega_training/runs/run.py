@@ -24,6 +24,7 @@ from omega_training.runs.isolation import seeded
 Figures = dict[str, float]
 
 WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
+RATING_KEYS = RATING, RATING_LOW, RATING_HIGH = "rating", "rating/low", "rating/high"
 
 _ARRAYS = (np.generic, np.ndarray, Tensor)
 
@@ -37,7 +38,8 @@ class Run:
         steps: How many it has taken.
         history: A dict for each iteration, which `pandas.DataFrame` takes as it is: `steps`,
             `seconds`, the learner's figures, those given to `log` and, after an evaluation, the
-            shares of games `wins/OPPONENT` and `draws/OPPONENT`.
+            shares of games `wins/OPPONENT` and `draws/OPPONENT`. Where the game has a ladder, an
+            evaluation also gives `rating`, with its interval in `rating/low` and `rating/high`.
         best: The `steps` and results of the best evaluation, or None before the first.
         changes: What each resume changed in the config.
         folder: The paths of its files, such as `folder.best` and `folder.latest`.
@@ -120,7 +122,7 @@ class Run:
         if not isinstance(figures, Mapping):
             raise InputError(f"run.log takes a dict of numbers by name, not {figures!r}")
         for key in figures:
-            if key in ("steps", "seconds") or str(key).startswith((WINS, DRAWS)):
+            if key in ("steps", "seconds", *RATING_KEYS) or str(key).startswith((WINS, DRAWS)):
                 raise InputError(f"the run itself logs {key!r}; give your figure another name")
         self._open_entry |= loggable(figures)
 

@@ -19,6 +19,7 @@ from omega_training.models.checkpoint import Tensors
 from omega_training.models.hardware import choose_device, choose_precision
 from omega_training.models.model import Model
 from omega_training.runs.callbacks import Callback, checked_callbacks
+from omega_training.runs.evaluation import ladder_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded, stop_requests, torch_threads
@@ -163,6 +164,7 @@ def _placed(model: Model, device_name: str, precision: str) -> Model:
 def _checked(run: Run) -> Probe:
     config, model = run.config, run.model
     with seeded(config.seed, model.device):
+        ladder_of(config.evaluation, model.game)
         for name in config.evaluation.opponents:
             make_agent(name).check(run.game)
         probe = Probe(model)

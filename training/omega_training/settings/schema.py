@@ -79,9 +79,15 @@ class Evaluation(Section):
     """The matches that measure a run, and pick its best weights."""
 
     every: Count = Field(default=100_000, description="Steps between evaluations.")
-    games: Count = Field(default=200, le=100_000, description="Games against each opponent.")
+    games: Count = Field(
+        default=200, le=100_000, description="Games against each opponent, and on the ladder."
+    )
     opponents: list[str] = Field(
         default=["random", "greedy", "heuristic"], min_length=1, description="Agent names."
+    )
+    ladder: str | None = Field(
+        default="auto",
+        description="A name or a file, for the `rating`. `auto` is the game's, if it has one.",
     )
 
 

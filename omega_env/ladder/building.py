@@ -1,0 +1,136 @@
+"""Builds a ladder: chooses its rungs, and measures the gap between each two."""
+
+import functools
+import logging
+import os
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+
+from omega_env.agents.protocol import MAX_TEMPERATURE
+from omega_env.arena.entrants import enter
+from omega_env.arena.running import play_arena
+from omega_env.arena.schedule import MAX_GAMES, make_schedule
+from omega_env.core.game import Game
+from omega_env.errors import InputError, whole_number
+from omega_env.games import make_game
+from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung
+
+_log = logging.getLogger(__name__)
+
+DEFAULT_GAMES = 600
+
+_BOTTOM = "random"
+_NARROWEST_GAP, _USUAL_GAP, _WIDEST_GAP = 120, 190, 250
+_FIRST_TEMPERATURE = 50
+_TRIES = 8  # at a temperature for the next rung
+
+#: The points by which the second agent leads the first, as so many games measure it.
+Gap = Callable[[str, str, int], int]
+
+
+def build_ladder(
+    game: str | Game,
+    agents: Sequence[str | os.PathLike[str]],
+    name: str,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    *,
+    fill: bool = True,
+    opening: int | None = None,
+    workers: int | None = 1,
+    ray: str | None = None,
+) -> Ladder:
+    """A ladder from `random` up through `agents`. Each rung plays the one below it.
+
+    Args:
+        game: A game, or its name.
+        agents: Built-in names or saved networks, from the weakest. One that does not beat the
+            one before it is left out, with a warning.
+        name: What ratings on it are quoted with.
+        games: For each gap. A rung that searches `N` simulations plays fewer, by the cube
+            root of `N`.
+        seed: Fixes every game.
+        fill: Whether to bridge the gap up to the first agent with that agent at falling
+            temperatures.
+        opening: As for `play_arena`, like the arguments after it.
+        workers: Processes that play.
+        ray: A Ray cluster to play on.
+
+    Example:
+        `build_ladder(make_game(size=6), ["expert", "expert:16"], "mine-v1").save("mine.json")`
+    """
+    game = make_game(game)
+    if isinstance(agents, str) or not isinstance(agents, Sequence):
+        raise InputError(f"agents must be a list of names or paths, not {agents!r}")
+    whole_number("the number of agents", len(agents), 1, MAX_RUNGS - 1)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    names = [_lasting_name(agent, game) for agent in agents]
+    opening = make_schedule(game, [_BOTTOM, names[0]], games, seed, opening).opening
+
+    @functools.cache
+    def gap(lower: str, upper: str, games: int) -> int:
+        rival = enter(upper)
+        simulations = getattr(rival.agent.with_temperature(0), "simulations", 0)
+        # With more seats than two, each of the agents plays alone against a table of the other.
+        per_table = games / max(simulations, 1) ** (1 / 3) / min(game.players - 1, 2)
+        arena = play_arena(
+            game,
+            {"lower": lower, "upper": rival},
+            max(1, round(per_table / game.players)) * game.players,
+            zlib.crc32(f"{seed} {os.path.basename(upper)}".encode()),
+            opening=opening,
+            anchor="lower",
+            workers=workers,
+            ray=ray,
+        )
+        if arena.forfeits:
+            raise InputError(f"{lower} or {upper} forfeited a game: {arena.forfeits[0].reason}")
+        return round(arena.ratings["upper"].value)
+
+    rungs = [Rung(_BOTTOM, 0)]
+    bridge = _tempered(names[0], gap, games, MAX_RUNGS - 1 - len(names)) if fill else ()
+    for agents_in_turn in (bridge, names):
+        for agent in agents_in_turn:
+            below = rungs[-1]
+            rise = gap(below.agent, agent, games)
+            if rise <= 0:
+                _log.warning("%s did not beat %s, and is left out", agent, below.agent)
+                continue
+            rungs.append(Rung(agent, below.rating + rise, enter(agent).weights))
+            _log.info("%6d  %s", rungs[-1].rating, agent)
+            if rise > _WIDEST_GAP:
+                _log.warning("%s is %s above %s; add an agent between", agent, rise, below.agent)
+    return Ladder(str(name), game, opening, tuple(rungs), games, seed)
+
+
+def _lasting_name(agent: str | os.PathLike[str], game: Game) -> str:
+    """A name that stands for the same agent in a later release, and in another folder."""
+    entrant = enter(agent)
+    if not entrant.name or not (entrant.built_in or entrant.digest):
+        raise InputError(f"a rung is a built-in agent or a saved network, not {agent!r}")
+    entrant.agent.check(game)
+    if entrant.built_in:
+        return entrant.name.replace(entrant.built_in, entrant.weights or entrant.built_in, 1)
+    return os.path.abspath(os.path.expanduser(entrant.name))
+
+
+def _tempered(agent: str, gap: Gap, games: int, most: int) -> Iterator[str]:
+    """`agent` at falling temperatures, evenly spaced from `random` until it is itself in reach.
+
+    Strength grows about in step with the inverse of the temperature, and `random` is at 0.
+    """
+    lower, inverse, step = _BOTTOM, 0.0, 1 / _FIRST_TEMPERATURE
+    for _ in range(most):
+        if all(gap(lower, agent, count) <= _WIDEST_GAP for count in (games // 10, games)):
+            return
+        for _ in range(_TRIES):
+            temperature = min(float(f"{1 / (inverse + step):.3g}"), MAX_TEMPERATURE)
+            upper = f"{agent}:temperature={temperature:g}"
+            rise = gap(lower, upper, games)
+            step *= min(_USUAL_GAP / max(rise, 1), 3)
+            if _NARROWEST_GAP <= rise <= _WIDEST_GAP:
+                break
+        if rise <= 0:  # lower temperatures gain nothing more
+            return
+        yield upper
+        lower, inverse = upper, 1 / temperature

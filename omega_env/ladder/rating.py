@@ -1,0 +1,228 @@
+"""Rates an agent: finds its level on a ladder, and then plays the rungs near it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from typing import Any, Literal
+
+from omega_env.arena.entrants import AgentLike, Entrant, enter_all
+from omega_env.arena.figures import Estimate
+from omega_env.arena.reports.findings import forfeit_lines
+from omega_env.arena.results import Forfeit, Standing
+from omega_env.arena.running import Progress
+from omega_env.arena.schedule import MAX_GAMES
+from omega_env.core.game import Game
+from omega_env.errors import whole_number
+from omega_env.games import make_game
+from omega_env.ladder.fitting import fit_rating, likely_level
+from omega_env.ladder.matches import RungMatches
+from omega_env.ladder.rungs import Ladder, LadderLike, Rung, ladder_for, open_ladder
+from omega_env.records.game_record import stored_game
+from omega_env.workers.pool import checked_workers
+
+RESULT_VERSION = 1
+DEFAULT_GAMES = 1200
+
+_PROBE = 12  # games, which two, three and four seats all divide
+_LEVEL_IS_FOUND = 110  # once its standard deviation is less
+_NEAR = 250  # a rung's share of the games falls in a straight line, to none at this distance
+_TOLERANCE = 25  # between two rungs' intervals, for the errors of their own ratings
+
+
+@dataclass(frozen=True)
+class Rating:
+    """An agent's place on a ladder.
+
+    Attributes:
+        agent: Its name.
+        ladder: The ladder's name.
+        game: The ladder's game.
+        rating: On Elo's scale, with `random` at 0.
+        low: The start of its 95% interval; minus infinity if it lost every game.
+        high: The end; infinity if it won every game.
+        seed: Of the games.
+        off_end: "below" or "above" if the whole interval lies beyond that end of the ladder.
+        standings: Its results against each rung that it met, from the weakest.
+    """
+
+    agent: str
+    ladder: str
+    game: Game
+    rating: float
+    low: float
+    high: float
+    seed: int
+    off_end: Literal["below", "above"] | None
+    standings: Mapping[Rung, Standing]
+
+    @property
+    def games(self) -> int:
+        """How many it played."""
+        return sum(standing.games for standing in self.standings.values())
+
+    @property
+    def forfeits(self) -> tuple[Forfeit, ...]:
+        """Games that were lost by an error or an illegal action."""
+        return tuple(one for standing in self.standings.values() for one in standing.forfeits)
+
+    @property
+    def by_rung(self) -> dict[Rung, Estimate]:
+        """The rating that each rung's games imply by themselves."""
+        return {
+            rung: fit_rating({rung.rating: standing}, self.game.players)
+            for rung, standing in self.standings.items()
+        }
+
+    @property
+    def rungs_disagree(self) -> bool:
+        """Whether two rungs imply ratings that chance cannot reconcile."""
+        implied = self.by_rung.values()
+        return max(one.low for one in implied) - min(one.high for one in implied) > _TOLERANCE
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader must know before trusting the rating."""
+        lines = forfeit_lines(self.forfeits)
+        if self.off_end:
+            end = "strongest" if self.off_end == "above" else "weakest"
+            lines.append(
+                f"The agent is off the end of the ladder, {self.off_end} its {end} rung, "
+                "so its rating is an extrapolation."
+            )
+        if self.rungs_disagree:
+            implied = self.by_rung
+            kindest = max(implied, key=lambda rung: implied[rung].low)
+            harshest = min(implied, key=lambda rung: implied[rung].high)
+            lines.append(
+                f"The rungs disagree: {kindest.agent} implies {implied[kindest].value:z.0f}, and "
+                f"{harshest.agent} implies {implied[harshest].value:z.0f}. One rating does not "
+                "describe this agent, as when it was trained against a rung."
+            )
+        return lines
+
+    @property
+    def quote(self) -> str:
+        """One line with all that a reader needs in order to repeat the measurement."""
+        notes = [
+            f"95% interval {span(self.low, self.high)}",
+            f"{self.games:,} games",
+            *([f"{len(self.forfeits):,} forfeited"] if self.forfeits else []),
+            f"seed {self.seed}",
+            f"omega-env {metadata.version('omega-env')}",
+        ]
+        return f"{self.agent}: {self.rating:z.0f} on {self.ladder} ({'; '.join(notes)})"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `omega rate --json` prints. An infinite end of an interval is None."""
+        return {
+            "version": RESULT_VERSION,
+            "agent": self.agent,
+            "ladder": self.ladder,
+            **stored_game(self.game),
+            **_plain(Estimate(self.rating, self.low, self.high)),
+            "games": self.games,
+            "seed": self.seed,
+            "off_end": self.off_end,
+            "rungs_disagree": self.rungs_disagree,
+            "rungs": [
+                {
+                    "agent": rung.agent,
+                    "rating": rung.rating,
+                    "wins": self.standings[rung].wins,
+                    "draws": self.standings[rung].draws,
+                    "losses": self.standings[rung].losses,
+                    "implied": _plain(implied),
+                }
+                for rung, implied in self.by_rung.items()
+            ],
+            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
+            "warnings": self.warnings,
+            "quote": self.quote,
+        }
+
+
+def span(low: float, high: float) -> str:
+    if math.isinf(high):
+        return f"{low:z.0f} or more"
+    return f"{high:z.0f} or less" if math.isinf(low) else f"{low:z.0f} to {high:z.0f}"
+
+
+def _plain(estimate: Estimate) -> dict[str, int | None]:
+    figures = zip(("rating", "low", "high"), estimate, strict=True)
+    return {key: round(figure) if math.isfinite(figure) else None for key, figure in figures}
+
+
+def rate(
+    agent: AgentLike | Entrant,
+    game: str | Game | None = None,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    *,
+    ladder: LadderLike | None = None,
+    workers: int | None = 1,
+    ray: str | None = None,
+    allow_pickle: bool = False,
+    progress: Progress | None = None,
+) -> Rating:
+    """One rating for an agent, which can be compared with anyone's on the same ladder.
+
+    Args:
+        agent: A name, a path, an object with `act(position)` or a function of a position.
+        game: Its shipped ladder is used. By default, the game that the agent was trained on,
+            or else two-player Omega on side 5.
+        games: How many to play, rounded up so that the agent has each seat equally often.
+        seed: Fixes every game.
+        ladder: In place of `game`: a `Ladder`, a shipped one's name, or a file.
+        workers: As for `play_arena`, like the arguments after it.
+        ray: A Ray cluster to play on.
+        allow_pickle: Load a `.zip` agent.
+        progress: Called with the games finished so far and the number in all.
+
+    Raises:
+        InputError: If the board has no ladder, or the agent cannot play it.
+
+    Example:
+        `rate("runs/fast").quote`
+    """
+    games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
+    workers = checked_workers(workers)
+    [(name, entrant)] = enter_all([agent], allow_pickle).items()
+    game = None if game is None else make_game(game)
+    if ladder is None:
+        ladder = ladder_for(game or entrant.agent.home_game or make_game())
+    ladder = open_ladder(ladder, game)
+    entrant.agent.check(ladder.game)
+    players, top = ladder.game.players, ladder.rungs[-1].rating
+    total = math.ceil(games / players) * players
+    matches = RungMatches(name, entrant, ladder, seed, total, progress)
+
+    level, doubt = top / 2, math.inf
+    while matches.left and doubt > _LEVEL_IS_FOUND:
+        matches.play({_nearest(ladder, level): min(_PROBE, matches.left)})
+        level, doubt = likely_level(matches.results, players, top)
+    for share in (1 / 4, 1):  # the first part sharpens the level for the rest
+        matches.play(_spread(ladder, level, share * matches.left), workers, ray)
+        level, _ = likely_level(matches.results, players, top)
+
+    rating, low, high = fit_rating(matches.results, players)
+    off_end: Literal["below", "above"] | None
+    off_end = "above" if low > top else "below" if high < ladder.rungs[0].rating else None
+    return Rating(
+        name, ladder.name, ladder.game, rating, low, high, seed, off_end, matches.standings
+    )
+
+
+def _nearest(ladder: Ladder, level: float) -> Rung:
+    return min(ladder.rungs, key=lambda rung: abs(rung.rating - level))
+
+
+def _spread(ladder: Ladder, level: float, games: float) -> dict[Rung, int]:
+    """Games for the rungs near a level. They shift smoothly with it, so luck picks no rung."""
+    players = ladder.game.players
+    deals = round(games / players)
+    weights = {rung: max(0, _NEAR - abs(rung.rating - level)) for rung in ladder.rungs}
+    whole = sum(weights.values()) or 1
+    counts = {rung: int(deals * weight / whole) for rung, weight in weights.items()}
+    counts[_nearest(ladder, level)] += deals - sum(counts.values())
+    return {rung: count * players for rung, count in counts.items() if count}

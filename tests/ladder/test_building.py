@@ -1,0 +1,127 @@
+import hashlib
+import itertools
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import omega_env.ladder
+from omega_env import InputError, make_game
+from omega_env.ladder import Rung, build_ladder, ladders, rate
+from omega_env.ladder.rungs import open_ladder
+from tests.cli.commands import output, refusal
+
+SAMPLE = Path(__file__).with_name("samples") / "ladder-1.json"
+WEIGHTS = Path(omega_env.__file__).with_name("networks") / "expert-v1" / "omega-2.safetensors"
+SIDE_4 = make_game(size=4)
+
+#: People quote ratings on these, so a change to one is a new version beside it.
+FROZEN = {
+    "omega-5-v1": "39dc6cb79377ed2d",
+    "oomw-v1": "e51ceb50d6d983de",
+}
+
+
+def gaps(ladder):
+    return [upper.rating - lower.rating for lower, upper in itertools.pairwise(ladder.rungs)]
+
+
+def test_the_shipped_ladders_never_change():
+    files = Path(omega_env.ladder.__file__).with_name("data").glob("*.json")
+    found = {file.stem: json.dumps(json.loads(file.read_text())).encode() for file in files}
+    assert {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()} == FROZEN
+
+
+@pytest.mark.parametrize("ladder", ladders(), ids=lambda ladder: ladder.name)
+def test_a_shipped_ladder_rises_evenly_from_random_through_one_version_of_expert(ladder):
+    assert ladder.rungs[0] == Rung("random", 0)
+    assert {rung.agent.partition(":")[0] for rung in ladder.rungs[1:]} == {"expert-v2"}
+    assert max(gaps(ladder)) <= 275
+
+
+def test_temperatures_bridge_the_gap_to_the_first_agent():
+    ladder = build_ladder(make_game(size=3), ["expert"], "mine", games=100)
+    assert [ladder.rungs[0].agent, ladder.rungs[-1].agent] == ["random", "expert-v2"]
+    temperatures = [float(rung.agent.partition("=")[2]) for rung in ladder.rungs[1:-1]]
+    assert len(temperatures) > 1
+    assert temperatures == sorted(temperatures, reverse=True)
+    assert max(gaps(ladder)) <= 250
+
+
+def test_a_weaker_agent_is_left_out_and_a_wide_gap_is_warned_of(caplog):
+    ladder = build_ladder(SIDE_4, ["heuristic", "greedy"], "mine", games=40, fill=False)
+    assert [rung.agent for rung in ladder.rungs] == ["random", "heuristic"]
+    assert "greedy did not beat heuristic" in caplog.text
+    assert "add an agent between" in caplog.text
+
+
+def test_the_command_builds_a_ladder_and_measures_the_same_ratings_again(capsys, tmp_path):
+    first, again = tmp_path / "mine.json", tmp_path / "again.json"
+    flags = "--size", 3, "--games", 60, "--workers", 1
+    assert "heuristic" in output(capsys, "ladder", "--build", "heuristic", *flags, "--out", first)
+    output(capsys, "ladder", first, "--out", again, "--workers", 1)
+    assert open_ladder(again).rungs == open_ladder(first).rungs
+    assert "already exists" in refusal(capsys, "ladder", first, "--out", again)
+    rated = json.loads(output(capsys, "rate", "greedy", "--ladder", first, "--games", 24, "--json"))
+    assert (rated["ladder"], rated["options"]["size"]) == ("mine", 3)
+
+
+def test_the_command_lists_and_shows_the_ladders(capsys):
+    listed = [line.split()[0] for line in output(capsys, "ladder").splitlines()]
+    assert listed == [ladder.name for ladder in ladders()]
+    assert "expert-v2:temperature=50" in output(capsys, "ladder", "omega-5-v1")
+    assert "--out must name" in refusal(capsys, "ladder", "--build", "expert")
+
+
+def test_a_ladder_of_saved_weights_moves_with_them_and_notices_a_change(tmp_path):
+    here, there = tmp_path / "here", tmp_path / "there"
+    here.mkdir()
+    weights = shutil.copy(WEIGHTS, here / "net.safetensors")
+    build_ladder(SIDE_4, [weights], "mine", games=20, fill=False).save(here / "mine.json")
+    here.rename(there)
+    assert rate("expert-v2", games=24, ladder=there / "mine.json").games == 24
+    shutil.copy(WEIGHTS.parents[1] / "expert-v2" / WEIGHTS.name, there / "net.safetensors")
+    with pytest.raises(InputError, match="does not have the weights that mine was built with"):
+        rate("expert-v2", games=24, ladder=there / "mine.json")
+
+
+def test_a_ladder_of_the_first_format_opens():
+    ladder = open_ladder(SAMPLE)
+    assert (ladder.name, ladder.game, ladder.opening) == ("sample", SIDE_4, 4)
+    assert ladder.rungs[:2] == (Rung("random", 0), Rung("greedy", 250))
+    assert ladder.rungs[2] == Rung(
+        f"{SAMPLE.parent / 'net.safetensors'}:16", 480, "0123456789abcdef"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_ladder_reads_as_windows_saves_it(encoding, tmp_path):
+    shutil.copy(SAMPLE, plain := tmp_path / "plain.json")
+    (tmp_path / "saved.json").write_text(SAMPLE.read_text(), encoding, newline="\r\n")
+    assert open_ladder(tmp_path / "saved.json") == open_ladder(plain)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "version 2.*upgrade"),
+        ({"rungs": []}, "number of rungs"),
+        ({"rungs": [{"agent": "python:os:getcwd", "rating": 0}]}, "not built in"),
+        ({"rungs": [{"agent": "random", "rating": 0}] * 2}, "must rise"),
+        ({"rungs": [{"agent": "random", "rating": 1e9}]}, "rating of random"),
+        ({"rungs": [{"agent": "random"}]}, "has no 'rating'"),
+        ({"rungs": 5}, "cannot use the ladder"),
+        ({"options": {"board_map": "/etc/hosts"}}, "must be the map itself"),
+    ],
+)
+def test_a_damaged_ladder_is_refused(change, message, tmp_path):
+    (tmp_path / "bad.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        open_ladder(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("agents", ["expert", [], [len], ["python:tests.arena.players:first_cell"]])
+def test_only_agents_that_last_can_be_rungs(agents):
+    with pytest.raises(InputError, match=r"list of names|number of agents|a rung is"):
+        build_ladder(SIDE_4, agents, "mine")

@@ -1,0 +1,114 @@
+import dataclasses
+import json
+import math
+
+import pytest
+
+from omega_env import InputError, make_agent, make_game
+from omega_env.ladder import Rung, ladder_for, ladders, rate
+from tests.arena import players
+from tests.cli.commands import output, refusal
+
+SIDE_5 = ladder_for(make_game())
+
+
+def with_rungs(*rungs):
+    return dataclasses.replace(SIDE_5, name="test", rungs=tuple(Rung(*rung) for rung in rungs))
+
+
+@pytest.mark.parametrize("number", [0, 4, 10])
+def test_a_rung_is_given_its_own_rating(number):
+    rung = SIDE_5.rungs[number]
+    result = rate(rung.agent, games=300, seed=1000)
+    assert result.low <= rung.rating <= result.high < result.low + 110
+    assert (result.ladder, result.games, result.warnings) == ("omega-5-v1", 300, [])
+    near = sum(one.games for met, one in result.standings.items() if met.rating - rung.rating < 300)
+    assert near >= 250
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ladder", ladders(), ids=lambda ladder: ladder.name)
+def test_every_ladder_places_its_third_rung(ladder):
+    rung = ladder.rungs[2]
+    result = rate(rung.agent, ladder.game, games=144, seed=1000)
+    assert abs(result.rating - rung.rating) < 120
+
+
+def test_an_object_is_rated_as_its_name_is():
+    by_name, as_object = rate("greedy", games=60), rate(make_agent("greedy"), games=60)
+    assert by_name.standings.keys() == as_object.standings.keys()
+    assert by_name.rating == as_object.rating != rate("greedy", games=60, seed=1).rating
+
+
+@pytest.mark.slow
+def test_workers_change_nothing():
+    assert rate("heuristic", games=400, workers=2) == rate("heuristic", games=400)
+
+
+@pytest.mark.parametrize("games", [1, 13, 60])
+def test_progress_counts_up_to_the_games_that_are_played(games):
+    seen = []
+    result = rate("random", games=games, progress=lambda *counts: seen.append(counts))
+    assert result.games == games + games % 2
+    assert seen == sorted(seen)
+    assert seen[-1] == (result.games, result.games)
+
+
+def test_an_agent_beyond_the_top_is_told_so():
+    result = rate("heuristic", games=100, ladder=with_rungs(("random", 0), ("greedy", 290)))
+    assert (result.off_end, result.high) == ("above", math.inf)
+    assert "above its strongest rung" in result.warnings[0]
+    assert f"{result.low:.0f} or more" in result.quote
+
+
+def test_forfeits_are_counted_and_warned_of():
+    result = rate(players.raises, games=48)
+    assert (len(result.forfeits), result.off_end) == (48, "below")
+    assert "raises forfeited 48 games" in result.warnings[0]
+    assert "48 forfeited" in result.quote
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["low"] is None
+
+
+def test_it_shows_when_the_rungs_disagree():
+    """To this agent, a rung that is rated far too high is as one that it has learnt to beat."""
+    agent = "expert-v2:temperature=4"
+    ladder = with_rungs(("random", 0), (agent, 1000), ("greedy", 1100))
+    result = rate(agent, games=200, ladder=ladder)
+    assert result.rungs_disagree
+    assert any("The rungs disagree: greedy implies" in line for line in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"game": make_game(size=6)}, r"no ladder for Omega \(size 6.*omega-5-v1.*--build"),
+        ({"game": make_game(pie_rule=True)}, "no ladder for Omega.*pie rule"),
+        ({"game": "oomw", "ladder": "omega-5-v1"}, "omega-5-v1 is for Omega.*not Oomw"),
+        ({"ladder": "omega-5"}, "did you mean 'omega-5-v1'"),
+        ({"ladder": "absent.json"}, "cannot read ladder absent.json"),
+        ({"ladder": 5}, "a name, a file or a Ladder"),
+        ({"games": 0}, "games must be"),
+        ({"seed": -1}, "seed must be"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        rate("random", **arguments)
+
+
+def test_the_command_prints_json_a_line_to_quote_and_a_page(capsys, tmp_path):
+    words = "rate", "greedy", "--games", 60, "--seed", 3, "--workers", 1
+    result = rate("greedy", games=60, seed=3)
+    printed = json.loads(output(capsys, *words, "--json"))
+    keys = "ladder", "rating", "low", "high", "games"
+    assert [printed[key] for key in keys] == [getattr(result, key) for key in keys]
+    text = output(capsys, *words, "--html", tmp_path / "a.html")
+    assert text.splitlines()[-1] == result.quote
+    assert result.quote in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_the_command_takes_its_game_from_the_flags_or_the_ladder(capsys):
+    for flags in (["--game", "oomw"], ["--ladder", "oomw-v1"]):
+        printed = output(capsys, "rate", "random", "--games", 12, "--json", *flags)
+        assert json.loads(printed)["ladder"] == "oomw-v1"
+    assert "no ladder for Omega (size 4" in refusal(capsys, "rate", "random", "--size", 4)
