@@ -55,11 +55,15 @@ def _pick_best(rules: Rules, rows: Rows, ratings: Array, streams: Streams, actio
                 break
 
 
+def random_actions(game: Game, rows: Rows, streams: Streams) -> Ints:
+    actions = np.empty(len(rows), np.int64)
+    _pick_at_random(game.rules, rows, streams, actions)
+    return actions
+
+
 class RandomAgent(BatchAgent):
     def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        actions = np.empty(len(rows), np.int64)
-        _pick_at_random(game.rules, rows, streams, actions)
-        return actions
+        return random_actions(game, rows, streams)
 
     def analyse(self, position: Position) -> Analysis:
         self._row_of(position)

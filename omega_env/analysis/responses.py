@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arena.asking import ask
 from omega_env.arena.running import Progress
 from omega_env.arrays import Array, Ints, Row, Rows, Streams
 from omega_env.core.game import Game
@@ -21,6 +20,7 @@ from omega_env.core.position import Position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
 from omega_env.core.row import FINISHED, PLAYER, STATUS, WINNER
 from omega_env.errors import InputError, whole_number
+from omega_env.play.asking import ask
 from omega_env.search import solver
 from omega_env.search.tablebase import rows_after
 

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.agents.scripted import RandomAgent
-from omega_env.arena.asking import ask
 from omega_env.arena.entrants import AgentLike, enter
 from omega_env.arena.figures import proportion
 from omega_env.arrays import Mask, Rows
@@ -17,6 +15,8 @@ from omega_env.core.rng import FOR_AGENTS, consecutive_streams
 from omega_env.core.row import PLAYER
 from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
+from omega_env.play.asking import ask
+from omega_env.play.games import Games
 from omega_env.search import solver
 
 MAX_POSITIONS = 10_000
@@ -119,16 +119,13 @@ def won_positions(
 
 
 def _random_positions(game: Game, first_seed: int, free_cells: tuple[int, ...]) -> Rows:
-    rows = np.tile(game.start(), (_GAMES_AT_ONCE, 1))
-    streams = consecutive_streams(first_seed, len(rows), _FOR_ENDGAMES)
-    wanted = np.resize(free_cells, len(rows))
-    lot = RandomAgent(0)
+    batch = Games(game, _GAMES_AT_ONCE)
+    batch.streams = consecutive_streams(first_seed, batch.count, _FOR_ENDGAMES)
+    wanted = np.resize(free_cells, batch.count)
     while True:
-        free = flow.masks_of(game.rules, rows, game.actions)[:, : game.cells].sum(axis=1)
+        free = flow.masks_of(game.rules, batch.rows, game.actions)[:, : game.cells].sum(axis=1)
         games = np.flatnonzero(free > wanted)
         if not len(games):
-            unfinished: Rows = rows[free > 0]
+            unfinished: Rows = batch.rows[free > 0]
             return unfinished
-        drawn = streams[games]
-        flow.step_games(game.rules, rows, streams, games, lot.choose(game, rows[games], drawn))
-        streams[games] = drawn
+        batch.move_at_random(games)

@@ -7,16 +7,16 @@ import numpy as np
 
 from omega_env.agents.protocol import BatchAgent
 from omega_env.agents.scripted import RandomAgent
-from omega_env.arena.asking import ask
 from omega_env.arena.endgames import MAX_POSITIONS, EndgameResult, won_positions
 from omega_env.arena.entrants import AgentLike, enter
 from omega_env.arrays import Ints, Rows
-from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
-from omega_env.core.row import PLAYER, STATUS, TO_MOVE
+from omega_env.core.row import PLAYER
 from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
+from omega_env.play.asking import Faults
+from omega_env.play.refereed import RefereedGames
 from omega_env.search import solver
 
 _FOR_REPLIES = 104
@@ -48,7 +48,7 @@ def score_whole_game(
     *,
     allow_pickle: bool = False,
 ) -> WholeGameResult:
-    """Let `agent` play on from a fixed set of won positions, and judge each step by the solver.
+    """Let `agent` play on from a fixed set of won positions, and check each step with the solver.
 
     The other side has only losing moves, and picks among them at random.
 
@@ -75,25 +75,30 @@ def score_whole_game(
     )
 
 
+class _UntilMistake(RefereedGames):
+    """A step that throws the win away forfeits the game."""
+
+    def __init__(self, game: Game, start: Rows, agent: BatchAgent) -> None:
+        super().__init__(game, len(start))
+        self.rows[:], self._agent = start, agent
+
+    def hear(self, agent: BatchAgent, games: Ints) -> tuple[Ints, Faults]:
+        actions, faults = super().hear(agent, games)
+        if agent is self._agent:
+            values = solver.action_values(self.game, self.rows[games])
+            for index, action in enumerate(actions):
+                if index not in faults and values[index, action] < 1:
+                    faults[index] = "threw the win away"
+        return actions, faults
+
+
 def _first_mistakes(game: Game, agent: BatchAgent, start: Rows, seed: int) -> Ints:
     """From each position, the number of the step that threw the win away, or 0 if none did."""
-    rows, mistakes, lot = start.copy(), np.zeros(len(start), np.int64), RandomAgent(0)
-    own_streams = consecutive_streams(seed, len(rows), FOR_AGENTS)
-    reply_streams = consecutive_streams(0, len(rows), _FOR_REPLIES)
-    step = 0
-    while (is_live := (rows[:, STATUS] == TO_MOVE) & (mistakes == 0)).any():
-        step += 1
-        is_own = rows[:, PLAYER] == start[:, PLAYER]
-        actions = np.zeros(len(rows), np.int64)
-        for mover, streams, turn in ((agent, own_streams, is_own), (lot, reply_streams, ~is_own)):
-            if len(games := np.flatnonzero(is_live & turn)):
-                drawn = streams[games]
-                actions[games], faults = ask(mover, game, rows[games], drawn)
-                streams[games] = drawn
-                mistakes[games[list(faults)]] = step
-        if len(games := np.flatnonzero(is_live & is_own & (mistakes == 0))):
-            values = solver.action_values(game, rows[games])
-            mistakes[games[values[np.arange(len(games)), actions[games]] < 1]] = step
-        games = np.flatnonzero(is_live & (mistakes == 0))
-        flow.step_games(game.rules, rows, reply_streams, games, actions[games])
-    return mistakes
+    is_reply = np.arange(game.players) != start[:, PLAYER, None]
+    own_streams = consecutive_streams(seed, len(start), FOR_AGENTS)
+    reply_streams = consecutive_streams(0, len(start), _FOR_REPLIES)
+    streams = np.where(is_reply, reply_streams, own_streams)[..., None]
+    games = _UntilMistake(game, start, agent)
+    games.finish({0: agent, 1: RandomAgent(0)}, is_reply.astype(np.int64), streams)
+    played = enumerate(games.moves.by_game())
+    return np.array([len(moves) + 1 if at in games.forfeits else 0 for at, moves in played])

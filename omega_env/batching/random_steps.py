@@ -1,6 +1,6 @@
 """Steps that nobody chose: random openings, and random actions in place of illegal ones.
 
-Both draw on a game's dice, so a seed gives the same ones in every kind of environment.
+In an environment both draw on a game's dice, so a seed gives the same ones in every kind.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from omega_env.compiling.jit import helper, kernel
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_DICE, make_streams
-from omega_env.core.row import STATUS, TO_MOVE
+from omega_env.core.row import NOBODY, STATUS, TO_MOVE
 from omega_env.errors import InputError, whole_number
 
 MAX_OPENING = 10_000
@@ -19,15 +19,37 @@ _MOST_TRIES = 1000
 
 
 @helper
+def _opening_action(rules: Rules, row: Row, stream: Stream) -> int:
+    """A random action, or NOBODY where the opening ends."""
+    if row[STATUS] != TO_MOVE:
+        return NOBODY
+    for extra in range(rules.cells, rules.actions):
+        if interface.is_legal(rules, row, extra):
+            return NOBODY  # a choice such as the pie rule's swap is left to the player
+    return flow.random_action(rules, row, stream)
+
+
+@helper
 def _open(rules: Rules, row: Row, dice: Stream, steps: int) -> None:
     for _ in range(steps):
-        if row[STATUS] != TO_MOVE:
+        action = _opening_action(rules, row, dice)
+        if action == NOBODY:
             return
-        for extra in range(rules.cells, rules.actions):
-            if interface.is_legal(rules, row, extra):
-                return  # a choice such as the pie rule's swap is left to the player
-        interface.play(rules, row, flow.random_action(rules, row, dice))
+        interface.play(rules, row, action)
         flow.roll_while_due(rules, row, dice)
+
+
+@kernel
+def _draw_opening_actions(rules: Rules, rows: Rows, streams: Streams, actions: Ints) -> None:
+    for game in range(len(rows)):
+        actions[game] = _opening_action(rules, rows[game], streams[game])
+
+
+def opening_actions(game: Game, rows: Rows, streams: Streams) -> Ints:
+    """One step of each game's opening, or NOBODY, for a caller that writes the steps down."""
+    actions = np.empty(len(rows), np.int64)
+    _draw_opening_actions(game.rules, rows, streams, actions)
+    return actions
 
 
 @kernel

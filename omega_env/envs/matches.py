@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from omega_env.agents import Agent, make_agent
-from omega_env.agents.protocol import BatchAgent, as_batch_agent, unchecked_choose
+from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
-from omega_env.batching.checks import OwnsArrays, checked_actions, checked_batch_size, refusal_in
+from omega_env.batching.checks import checked_actions, checked_batch_size
 from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
 from omega_env.batching.positions import positions_of
-from omega_env.batching.random_steps import begin_games, checked_opening, replace_illegal
+from omega_env.batching.random_steps import checked_opening, replace_illegal
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow
@@ -29,7 +29,6 @@ from omega_env.core.rng import (
     FOR_AGENTS,
     FOR_DICE,
     below,
-    consecutive_streams,
     make_streams,
     uniform,
 )
@@ -45,16 +44,16 @@ from omega_env.core.row import (
 )
 from omega_env.envs.options import checked_illegal, game_for, read_start
 from omega_env.errors import InputError, true_or_false, whole_number
+from omega_env.play.learner import LearnerGames
 
 OneOpponent = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 #: One opponent, or several with weights. Each game draws one, who takes all the other seats.
 Opponent = OneOpponent | Mapping[Any, float]
 
-_MOST_DEALS = 1000
 _MOST_WEIGHT = 1e300  # so that their sum is finite
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     rewards: Floats
     terminated: Flags
     truncated: Flags
@@ -70,18 +69,6 @@ def _draw_sides(
         rivals[game] = 0
         while bounds[rivals[game]] < draw:
             rivals[game] += 1
-
-
-@kernel
-def _find_waiting(rows: Rows, seats: Ints, rivals: Ints, rival: int, games: Ints) -> int:
-    """List the games in which this opponent is to move, and count them."""
-    count = 0
-    for game in range(len(rows)):
-        to_move = rows[game, STATUS] == TO_MOVE and rows[game, PLAYER] != seats[game]
-        if to_move and rivals[game] == rival:
-            games[count] = game
-            count += 1
-    return count
 
 
 @kernel
@@ -106,7 +93,7 @@ def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
     return np.cumsum(listed, dtype=np.float64)
 
 
-class Matches(OwnsArrays):
+class Matches(LearnerGames):
     """`SingleAgentEnv` describes the options."""
 
     def __init__(
@@ -128,9 +115,9 @@ class Matches(OwnsArrays):
         allow_pickle: bool = False,
         **game_options: Any,
     ) -> None:
-        self.game = game_for(game, game_options)
-        self.observer = Observer(self.game, features, flat, planes)
-        self.count = checked_batch_size("num_envs", games, self.game, self.observer.bytes)
+        game = game_for(game, game_options)
+        self.observer = Observer(game, features, flat, planes)
+        super().__init__(game, checked_batch_size("num_envs", games, game, self.observer.bytes), [])
         self._payer = Payer(self.game, reward, shaped)
         self._opening = checked_opening(self.game, opening)
         self._illegal, self._penalty = checked_illegal(illegal, illegal_penalty)
@@ -140,17 +127,11 @@ class Matches(OwnsArrays):
         last_seat = self.game.players - 1
         self._seat = NOBODY if any_seat else whole_number("seat", seat, 0, last_seat)
 
-        self.everyone = np.arange(self.count)
-        self.rows = np.tile(self.game.start(), (self.count, 1))
-        self.seats = np.zeros(self.count, np.int64)
-        self.rivals = np.zeros(self.count, np.int64)  # each game's index into `opponents`
         self._paid = np.zeros((self.count, self.game.players))
-        self._waiting = np.empty(self.count, np.int64)
         self._played = np.full(self.count, NOBODY, np.int64)
         self._replaced = np.zeros(self.count, np.bool_)
         self._is_started = False
         self.set_opponent(opponent)
-        self.seed(0)
         # Entropy is drawn at the first reset, so that copies of a new env play different games.
         self.is_seeded = False
 
@@ -161,10 +142,12 @@ class Matches(OwnsArrays):
         self._bounds = _bounds_of(list(mix.values()) if mix is not None else [1.0], len(agents))
         self.opponent, self.opponents = opponent, agents
         if self._is_started:
-            self._draw_sides(self.everyone, 0, np.empty_like(self.seats))
+            rules, unused = self.game.rules, np.empty_like(self.seats)
+            _draw_sides(rules, self.everyone, 0, self._bounds, self.streams, unused, self.rivals)
 
-    def _draw_sides(self, games: Ints, seat: int, seats: Ints) -> None:
-        _draw_sides(self.game.rules, games, seat, self._bounds, self._streams, seats, self.rivals)
+    def draw_sides(self, games: Ints) -> None:
+        rules = self.game.rules
+        _draw_sides(rules, games, self._seat, self._bounds, self.streams, self.seats, self.rivals)
 
     def _opponent(self, opponent: object) -> BatchAgent:
         if isinstance(opponent, str | os.PathLike):
@@ -178,17 +161,15 @@ class Matches(OwnsArrays):
         self._bounds = _bounds_of(weights, len(self.opponents))
 
     def seed(self, seed: int | None) -> None:
-        """Give game `i` the seed `seed + i`."""
-        self._dice = consecutive_streams(seed, self.count, FOR_DICE)
-        self._streams = consecutive_streams(seed, self.count, FOR_AGENTS)
+        super().seed(seed)
         self.is_seeded = True
 
     def seed_each(self, seeds: Mapping[int, int]) -> None:
         if not self.is_seeded:
             self.seed(None)
         games, values = list(seeds), list(seeds.values())
-        self._dice[games, :1] = make_streams(values, FOR_DICE)
-        self._streams[games] = make_streams(values, FOR_AGENTS)
+        self.dice[games, :1] = make_streams(values, FOR_DICE)
+        self.streams[games] = make_streams(values, FOR_AGENTS)
 
     def reset(
         self,
@@ -200,58 +181,34 @@ class Matches(OwnsArrays):
         start = read_start(self.game, options, self._opening)
         if seeds or not self.is_seeded:
             self.seed_each(seeds or {})
-        if start.rolls or self._dice.shape[1] > 1:
-            self._dice = with_script(self._dice, start.rolls, games)
+        if start.rolls or self.dice.shape[1] > 1:
+            self.dice = with_script(self.dice, start.rolls, games)
         self._paid[games] = 0
         self._played[games], self._replaced[games] = NOBODY, False
         self._is_started = True
-        for _ in range(_MOST_DEALS):
-            self._draw_sides(games, self._seat, self.seats)
-            begin_games(self.game, start.row, self.rows, self._dice, games, start.opening)
-            self._let_opponents_move()
-            # From a late start, a game can end before the learner's turn comes.
-            games = games[self.rows[games, STATUS] >= FINISHED]
-            if not len(games):
-                return
-        raise InputError("from this start, the game ends before the learner's seat gets a turn")
+        self.deal(games, start.row, start.opening)
 
-    def step(self, actions: ArrayLike, games: Ints | None = None) -> Outcome:
+    def step(self, actions: ArrayLike, games: Ints | None = None) -> StepResult:
         """Play the learner's actions, in all games or only in `games`, and the replies."""
         chosen = checked_actions(actions, self.count)
         games = self.everyone if games is None else games
         if not self._is_started or not _await_learner(self.rows, self.seats, games):
             raise InputError("no game is running; call reset() first")
-        rules = self.game.rules
         if self._illegal == "raise":
-            self._refuse_illegal(self.rows[games], chosen[games], games)
+            self.refuse_illegal(games, chosen[games])
         elif self._illegal == "random":
             self._played = chosen = chosen.copy()
             self._replaced[:] = False
-            replace_illegal(rules, self.rows, self._dice, games, chosen, self._replaced)
-        flow.step_games(rules, self.rows, self._dice, games, chosen[games])
-        self._let_opponents_move()
+            replace_illegal(self.game.rules, self.rows, self.dice, games, chosen, self._replaced)
+        self.play(games, chosen[games])
+        self.let_opponents_move()
 
         rewards = self._payer.pay(self.rows, self._paid)[self.everyone, self.seats]
         if self._penalty:
             rewards[self._replaced] -= self._penalty
         status = self.rows[:, STATUS]
         truncated = status == TRUNCATED
-        return Outcome(rewards, (status >= FINISHED) ^ truncated, truncated)
-
-    def _refuse_illegal(self, rows: Rows, actions: Ints, games: Ints, who: str = "") -> None:
-        index = flow.first_illegal(self.game.rules, rows, actions)
-        if index != NOBODY:
-            raise refusal_in(self.game, rows[index], actions[index], f"{who}game {games[index]}")
-
-    def _let_opponents_move(self) -> None:
-        for rival, agent in enumerate(self.opponents):
-            while count := _find_waiting(self.rows, self.seats, self.rivals, rival, self._waiting):
-                games = self._waiting[:count]
-                rows, streams = self.rows.take(games, axis=0), self._streams.take(games, axis=0)
-                actions = checked_actions(unchecked_choose(agent)(self.game, rows, streams), count)
-                self._refuse_illegal(rows, actions, games, "the opponent in ")
-                self._streams[games] = streams
-                flow.step_games(self.game.rules, self.rows, self._dice, games, actions)
+        return StepResult(rewards, (status >= FINISHED) ^ truncated, truncated)
 
     def observe(self, games: Ints | None = None) -> tuple[Array, Mask]:
         if games is None:
@@ -285,6 +242,6 @@ class Matches(OwnsArrays):
             "seats": self.seats,
             "rivals": self.rivals,
             "paid": self._paid,
-            "dice": self._dice,
-            "streams": self._streams,
+            "dice": self.dice,
+            "streams": self.streams,
         }

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from omega_env.agents.network import search
-from omega_env.agents.scripted import RandomAgent
+from omega_env.agents.scripted import random_actions
 from omega_env.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.batching.rewards import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
 from omega_env.core import flow
 from omega_env.core.game import Game
-from omega_env.core.rng import FOR_AGENTS, FOR_DICE, consecutive_streams
-from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, STATUS, TO_MOVE
+from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER
+from omega_env.play.games import Games
 from omega_env.search import gumbel, mcts, solver
 from omega_training.algorithms.alphazero.examples import Examples, joined
 from omega_training.algorithms.alphazero.settings import AlphaZero
@@ -40,7 +40,7 @@ class _Step(NamedTuple):
     is_exact: Array
 
 
-Searcher = Callable[[Rows, Streams], gumbel.SearchResult]
+Searcher = Callable[[Game, Rows, Streams], gumbel.SearchResult]
 
 
 class _Kept(threading.local):
@@ -66,17 +66,17 @@ def _network_search(task: Task, weights: Portable) -> Searcher:
     predictor = _KEPT.holding(weights).predictor()
     options = task.settings
     settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
-    return functools.partial(search, predictor, task.game, settings=settings)
+    return functools.partial(search, predictor, settings=settings)
 
 
-def _playout_search(task: Task, rows: Rows, streams: Streams) -> gumbel.SearchResult:
+def _playout_search(task: Task, game: Game, rows: Rows, streams: Streams) -> gumbel.SearchResult:
     """Visits name only a few actions, so where RAVE values them all, it ranks the rest."""
-    found = mcts.search(task.game, rows, streams, task.settings.warm_start.simulations)
-    if task.game.search_style.rave_bias is None:
+    found = mcts.search(game, rows, streams, task.settings.warm_start.simulations)
+    if game.search_style.rave_bias is None:
         return gumbel.SearchResult(
             found.actions, _normalised(found.visits**2), found.win_probabilities
         )
-    legal = flow.masks_of(task.game.rules, rows, task.game.actions).astype(np.bool_)
+    legal = flow.masks_of(game.rules, rows, game.actions).astype(np.bool_)
     spread = found.action_values.std(axis=1, where=legal, keepdims=True) + 1e-3
     best = found.action_values.max(axis=1, keepdims=True)
     ranked = legal * np.exp(_SHARPNESS * (found.action_values - best) / spread)
@@ -105,29 +105,22 @@ def _correct_endgames(task: Task, rows: Rows, found: gumbel.SearchResult) -> Arr
 
 
 def play_games(task: Task) -> Examples:
-    game, count = task.game, task.games
     searcher: Searcher = functools.partial(_playout_search, task)
     if task.weights is not None:
         searcher = _network_search(task, task.weights)
-    dice = consecutive_streams(task.seed, count, FOR_DICE)
-    streams = consecutive_streams(task.seed, count, FOR_AGENTS)
-    rows = np.tile(game.start(), (count, 1))
-    flow.begin_games(game.rules, game.start(), rows, dice, np.arange(count))
-    openings = np.random.default_rng(task.seed).integers(
-        task.settings.random_opening + 1, size=count
-    )
+    batch = Games(task.game, task.games, task.seed)
+    batch.begin(batch.everyone)
+    longest_opening = task.settings.random_opening
+    openings = np.random.default_rng(task.seed).integers(longest_opening + 1, size=task.games)
 
-    lot = RandomAgent(0)
     steps: list[_Step] = []
-    while len(games := np.flatnonzero(rows[:, STATUS] == TO_MOVE)):
-        live, live_streams = rows[games], streams[games]
-        found = searcher(live, live_streams)
-        steps.append(_Step(games, live, found, _correct_endgames(task, live, found)))
-        at_random = lot.choose(game, live, live_streams)
-        actions = np.where(len(steps) <= openings[games], at_random, found.actions)
-        streams[games] = live_streams
-        flow.step_games(game.rules, rows, dice, games, actions)
-    return _label(task, steps, rows)
+    while len(games := batch.in_play()):
+        rows, found = batch.rows[games], batch.ask(searcher, games)
+        steps.append(_Step(games, rows, found, _correct_endgames(task, rows, found)))
+        # An opening's positions are searched and learnt from too, though its moves are random.
+        at_random = batch.ask(random_actions, games)
+        batch.play(games, np.where(len(steps) <= openings[games], at_random, found.actions))
+    return _label(task, steps, batch.rows)
 
 
 def _worth(game: Game, rows: Rows, scheme: int) -> Array:

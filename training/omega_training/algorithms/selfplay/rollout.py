@@ -76,7 +76,7 @@ class Roller:
             movers[step], masks[step] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
             draw_actions(outputs, masks[step], draws[step], actions[step], log_probabilities[step])
             self.table.refuse_illegal(
-                rows, actions[step], "the network, whose logits are not finite"
+                self.table.everyone, actions[step], "the network, whose logits are not finite, in "
             )
             if game.faces and self._settings.average_rolls:
                 before_rolls.append(self._mean_over_faces(actions[step]))

@@ -3,20 +3,23 @@
 import numpy as np
 
 from omega_env.agents.protocol import BatchAgent, unchecked_choose
-from omega_env.arena.blame import raise_unless_agents_fault
 from omega_env.arrays import Ints, Rows, Streams
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.row import NOBODY
+from omega_env.play.blame import raise_unless_agents_fault
+
+#: By row, why an agent's action is not to be played.
+Faults = dict[int, str]
 
 _LONGEST_REASON = 300
 
 
-def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, dict[int, str]]:
-    """An action for each row, and by row the reasons why some are not to be played."""
+def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Faults]:
+    """An action for each row, and the faults among them."""
     actions = np.full(len(rows), NOBODY, np.int64)
-    faults: dict[int, str] = {}
+    faults: Faults = {}
     # An agent that gains nothing from a batch may still mind being asked twice.
     if not agent.is_batched or _try(agent, game, rows, streams, actions):
         for row in range(len(rows)):

@@ -1,0 +1,1 @@
+"""Games in progress, under the environments, the arena and the learners."""
