@@ -11,7 +11,7 @@ from omega_env import InputError
 from omega_env.analysis import compare_scores
 from omega_env.arena import play_match
 from omega_training import open_run, train
-from omega_training.experiments import compare, comparison_csv, comparison_report
+from omega_training.experiments import compare, comparison_csv, comparison_report, train_seeds
 from tests.cli.commands import output, refusal
 from tests.experiments.tiny import TINY
 
@@ -98,6 +98,15 @@ def test_an_unfinished_run_is_refused_or_named(copy):
     with pytest.raises(InputError, match="seed-0 is unfinished at step 192"):
         compare([copy])
     assert "unfinished" in compare([copy / "seed-0"], games=2, partial=True).warnings[0]
+
+
+def test_seeds_that_a_resume_changed_midway_are_named(copy):
+    train_seeds(copy, resume=True, overrides={"steps": 256, "checkpoint_every": 9}, workers=1)
+    train_seeds(copy, [2], resume=True, workers=1)
+    assert compare([copy], games=2).warnings == []
+    train_seeds(copy, [3], resume=True, overrides={"steps": 320, "weight_decay": 0.5}, workers=1)
+    [warning] = compare([copy], games=2).warnings
+    assert warning.endswith("seed-0 had weight_decay = 0.01 until step 256.")
 
 
 def test_different_opponents_need_one_to_be_chosen(trained, copy):

@@ -36,7 +36,7 @@ def on_both(network):
 @pytest.mark.parametrize("network", learners.NETWORKS)
 def test_outputs_and_gradients_agree_with_the_cpu(network):
     models, planes = on_both(network)
-    legal = Probe(models[0])._legal
+    legal = Probe(models[0]).legal
     found = []
     for model in models:
         outputs = model(planes.to(model.device))

@@ -59,6 +59,8 @@ class Faulty(ByCell):
             "no values": lambda: logits,
             "branches on data": lambda: (logits, values if logits.sum() > 0 else -values),
             "nan": lambda: (logits * math.nan, values),
+            "nan wins": lambda: (logits, values, values * math.nan),
+            "no win head": lambda: omega_training.Outputs(logits, values, values, summary=values),
             "channels first": lambda: self.body(planes),
         }[self.fault]()
 

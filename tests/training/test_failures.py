@@ -1,6 +1,8 @@
 """However a run ends, a good checkpoint is left, and a resume repairs the rest."""
 
+import contextlib
 import csv
+import errno
 import itertools
 import json
 import os
@@ -16,10 +18,12 @@ import torch
 
 import omega_training
 from omega_env import InputError
+from omega_env.cli import main
 from omega_training import open_run
+from omega_training.algorithms import trial
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs import curve, memory
+from omega_training.runs import curve, events, memory
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.training import runs
@@ -98,14 +102,13 @@ def test_a_kill_at_any_replacement_is_repaired(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("algorithm", "error"), [("ppo", SystemExit(0)), ("selfplay", BrokenPipeError(32, "closed"))]
 )
-def test_an_opponent_that_fails_leaves_a_save_that_resumes_exactly(
-    algorithm, error, tmp_path, caplog
-):
+def test_an_opponent_that_fails_leaves_a_save_that_resumes_exactly(algorithm, error, tmp_path):
     curriculum = [{"opponents": {f"python:{__name__}:opponent": 1}}]
     options = {"algorithm": algorithm, f"{algorithm}__curriculum": curriculum, "steps": 256}
-    with pytest.raises(type(error)):
+    with pytest.raises(type(error)) as raised:
         runs.run(tmp_path / "run", callbacks=break_opponent(1, error), **options)
-    assert f"saved at step {open_run(tmp_path / 'run').history[0]['steps']}," in caplog.text
+    [note] = raised.value.__notes__
+    assert f"saved at step {open_run(tmp_path / 'run').history[0]['steps']}," in note
     FAULT.clear()
     omega_training.train(tmp_path / "run", resume=True)
     assert visible(tmp_path / "run") == visible(runs.run(tmp_path / "whole", **options).path)
@@ -146,6 +149,38 @@ def test_a_locked_log_is_a_warning_and_a_locked_checkpoint_is_tried_again(
     monkeypatch.setattr("omega_env.files.time", types.SimpleNamespace(sleep=lambda seconds: None))
     assert runs.contents(runs.run(tmp_path / "run").path)[0] == 512
     assert caplog.text.count("progress.csv, and training goes on") == 1
+
+
+@pytest.mark.parametrize("seeds", [[], ["--seeds", 0, "--workers", 1]], ids=["run", "seeds"])
+def test_a_disk_that_fills_gets_one_line_and_the_run_goes_on_from_its_last_save(
+    seeds, tmp_path, monkeypatch, capsys
+):
+    folder, fsync = tmp_path / "out", os.fsync
+    place = folder / "seed-0" if seeds else folder
+    arguments = runs.arguments(folder, "selfplay", "checkpoint_every=128", "evaluation.every=1e9")
+
+    def filling(file):
+        if (place / "progress.csv").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        fsync(file)
+
+    def unwritable(file, writer=events.RecordWriter):
+        filling(file)
+        return writer(file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", filling)
+        patch.setattr(events, "RecordWriter", unwritable)
+        assert main([*arguments, *map(str, seeds)]) == 2
+    [line] = [
+        one for one in capsys.readouterr().err.splitlines() if "omega:" in one or "No " in one
+    ]
+    assert line.startswith("omega: error")
+    assert open_run(place).steps == 128
+    assert not list(folder.rglob(".*"))
+
+    assert main(["train", str(folder), "--resume", *map(str, seeds[2:])]) == 0
+    assert runs.contents(place) == runs.contents(runs.run(tmp_path / "whole", "selfplay").path)
 
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
@@ -193,7 +228,7 @@ def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
 )
 def test_a_size_beyond_the_machine_is_refused(algorithm, overrides, message, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr(RunFolder, "locked", lambda folder: pytest.fail("the run started"))
+    monkeypatch.setattr(trial, "Batch", lambda *_, **__: pytest.fail("it waited for a game"))
     with pytest.raises(InputError, match=message):
         runs.run(tmp_path / "run", algorithm, game__size=10, **overrides)
     assert not list(tmp_path.iterdir())
@@ -207,6 +242,21 @@ def test_a_gpu_that_is_found_but_cannot_compute_is_passed_over(monkeypatch, capl
     monkeypatch.setattr(torch, "ones", too_old)
     assert hardware.choose_device("auto").type == "cpu"
     assert "no kernel image is available)" in caplog.text
+
+
+def test_the_chosen_card_is_the_one_asked_about_bfloat16(monkeypatch):
+    current = [0]
+
+    @contextlib.contextmanager
+    def selected(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "device", selected)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: current[-1] == 1)
+    chosen = [hardware.choose_precision("auto", torch.device("cuda", card)) for card in (0, 1)]
+    assert chosen == [torch.float32, torch.bfloat16]
 
 
 def test_workers_get_the_learners_device_and_precision_but_no_gpu_under_ray():

@@ -49,12 +49,43 @@ def test_a_matrix_with_no_gradient_stays_as_it_is():
     assert [a.equal(b) for a, b in zip(before, network.weights, strict=True)] == [True, False]
 
 
-def test_muon_leaves_embeddings_heads_and_frozen_weights_to_adamw():
+def test_muon_leaves_embeddings_and_heads_to_adamw():
     network = nn.Sequential(
         nn.Embedding(20, 16), nn.Conv2d(16, 8, 3), nn.Linear(8, 8), nn.Linear(8, 2)
     )
-    network[2].requires_grad_(False)
-    assert list(hidden_matrices(network).values()) == [(1, 8, 144)]
+    assert list(hidden_matrices(network).values()) == [(1, 8, 144), (1, 8, 8)]
+
+
+@pytest.mark.parametrize("kind", ["muon", "adamw"])
+def test_a_frozen_weight_stays_until_it_is_thawed(kind):
+    layer = nn.Linear(8, 8).requires_grad_(False)
+    layer.bias.requires_grad_()
+    before, optimiser = layer.weight.clone(), Optimiser(layer, 0.1, kind)
+    for is_thawed in (False, True):
+        layer.weight.requires_grad_(is_thawed)
+        layer(torch.ones(8)).sum().backward()
+        optimiser.step()
+        assert layer.weight.equal(before) != is_thawed
+
+
+@pytest.mark.parametrize(
+    "laid_out", [lambda w: w.T.contiguous().T, lambda w: w.repeat_interleave(2, dim=1)[:, ::2]]
+)
+def test_the_layout_of_a_weight_changes_neither_its_steps_nor_its_restoring(laid_out):
+    start, inputs = torch.randn(4, 6), torch.randn(3, 4, 6)
+
+    def trained(weight):
+        network, saved = nn.ParameterList([weight]), {}
+        for given in inputs:
+            optimiser = Optimiser(network, 0)
+            optimiser.restore({name: part.contiguous() for name, part in saved.items()})
+            optimiser.zero_grad()
+            (network[0] * given).sum().backward()
+            optimiser.step()
+            saved = optimiser.tensors()
+        return network[0]
+
+    torch.testing.assert_close(trained(laid_out(start)), trained(start.clone()))
 
 
 @pytest.mark.parametrize("kind", ["muon", "adamw"])

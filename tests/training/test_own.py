@@ -134,6 +134,8 @@ def test_an_algorithm_has_its_section_and_resumes(tmp_path):
                 "one value": r"values of \(5,\); they must be .* \(5, 2\)",
                 "no values": r"logits of \(19,\)",
                 "nan": "NaN",
+                "nan wins": "NaN or infinity before any training",
+                "no win head": "needs a submodule win_head",
                 "channels first": r"fails on planes \(N, H, W, C\)",
             }.items()
         ),

@@ -7,6 +7,7 @@ import numpy as np
 
 from omega_env.batching.batch import Batch, BatchStep
 from omega_env.core.game import Game
+from omega_env.errors import InputError
 
 GAMES = 5  # more than the players, so that swapped axes show
 _STEPS_PER_CELL = 20  # a game need not end
@@ -25,5 +26,6 @@ def random_steps(game: Game, **options: Any) -> Iterator[BatchStep]:
 
 def try_options(game: Game, **options: Any) -> None:
     """Raise whatever `InputError` these options of a `Batch` meet in a whole game."""
-    for _ in random_steps(game, **options):
-        pass
+    for step in random_steps(game, **options):
+        if not np.isfinite(step.rewards).all():
+            raise InputError(f"{game!r} pays a reward of NaN or infinity; check its standings")

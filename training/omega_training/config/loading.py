@@ -67,7 +67,7 @@ def dump_config(config: Config) -> str:
 
 def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Config:
     """The file's values, then its variants for the game, and then the overrides, which win."""
-    assignments = list(_assignments(overrides))
+    assignments = list(parsed_overrides(overrides))
     config = _validated(values, assignments, folder)
     if config.variants:
         game, network = config.make_game(), config.network.name
@@ -116,7 +116,7 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
+def parsed_overrides(overrides: Overrides) -> Iterator[tuple[str, Any]]:
     if isinstance(overrides, Mapping):
         yield from ((str(key), value) for key, value in overrides.items())
         return

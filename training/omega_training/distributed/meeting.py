@@ -5,12 +5,16 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import distributed
 
 from omega_env.errors import import_extra
 from omega_training.distributed.group import PATIENCE
+
+
+def _tcp_store(host: str, port: int, **options: Any) -> "distributed.Store":
+    return distributed.TCPStore(host, port, use_libuv=False, **options)  # Windows' builds lack it
 
 
 class InFile(NamedTuple):
@@ -33,7 +37,7 @@ class AtPort(NamedTuple):
     port: int
 
     def store(self) -> "distributed.Store":
-        return distributed.TCPStore(self.host, self.port, timeout=PATIENCE)
+        return _tcp_store(self.host, self.port, timeout=PATIENCE)
 
     @staticmethod
     def own_host() -> str:
@@ -57,5 +61,5 @@ def open_meeting(on_ray: bool) -> Iterator[tuple[Meeting, "distributed.Store"]]:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, 0), family=family)
     at_port = AtPort(host, listener.getsockname()[1])
-    store = distributed.TCPStore(*at_port, is_master=True, master_listen_fd=listener.detach())
+    store = _tcp_store(*at_port, is_master=True, master_listen_fd=listener.detach())
     yield at_port, store

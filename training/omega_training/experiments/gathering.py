@@ -22,7 +22,7 @@ _INCIDENTAL = ("seed", "checkpoint_every", "snapshot_every", "threads", "device"
 
 
 def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, list[Run]]:
-    """Each setting's runs, all of one game. What `partial` lets pass is added to `warnings`."""
+    """Each setting's runs, all of one game. What may mislead is added to `warnings`."""
     if isinstance(settings, str) or not isinstance(settings, Sequence | Mapping):
         raise InputError(f"settings must be a list of folders, or a dict by name, not {settings!r}")
     if not 0 < len(settings) <= MAX_SETTINGS:
@@ -38,6 +38,7 @@ def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, 
         folders = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         runs = [run for one in folders for run in _runs_in(_path_of(one), partial, warnings)]
         _check_is_one_setting(str(name), runs)
+        warnings += _unlike_pasts(str(name), runs)
         gathered[str(name)] = runs
 
     first, *others = (run for runs in gathered.values() for run in runs)
@@ -113,6 +114,28 @@ def _check_is_one_setting(name: str, runs: list[Run]) -> None:
             f"the runs of {name} are not of one setting: {key} is {values[0]} in {runs[0].path}, "
             f"and {values[other]} in {runs[other].path}"
         )
+
+
+def _unlike_pasts(name: str, runs: list[Run]) -> list[str]:
+    """A warning if runs with one config have trained differently, since a resume changed it."""
+    pasts = [list(_earlier_values(run)) for run in runs]
+    if pasts.count(pasts[0]) == len(pasts):
+        return []
+    run, (step, key, value) = next(
+        (run, earlier)
+        for run, past in zip(runs, pasts, strict=True)
+        for earlier in past
+        if not all(earlier in other for other in pasts)
+    )
+    return [f"The seeds of {name} differ: {run.path} had {key} = {value} until step {step:,}."]
+
+
+def _earlier_values(run: Run) -> Iterator[tuple[int, str, Any]]:
+    """A longer budget is no difference, since an extended run equals one that was that long."""
+    for change in run.changes:
+        for key, values in change.items():
+            if key.partition(".")[0] not in (*_INCIDENTAL, "at_step", "steps", "minutes"):
+                yield change["at_step"], key, values["from"]
 
 
 def _repeated(items: Iterable[Any]) -> list[Any]:

@@ -14,15 +14,14 @@ from omega_env.arena.running import Progress
 from omega_env.errors import InputError
 from omega_env.workers import open_pool
 from omega_training.config import Config, make_config
-from omega_training.config.loading import Overrides, Source
+from omega_training.config.loading import Overrides, Source, parsed_overrides
 from omega_training.preset_files import presets
 from omega_training.runs.callbacks import Callback
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.isolation import stop_requests
 from omega_training.runs.resuming import run_to_resume
 from omega_training.runs.run import Figures, Run, open_run, share_done
 from omega_training.runs.start import resumed_checkpoint
-from omega_training.runs.trainer import Interrupted, train
+from omega_training.runs.trainer import Interrupted, stop_after_iteration, train
 from omega_training.seed_folder import SeedFolder, checked_seeds
 
 _log = logging.getLogger(__name__)
@@ -97,7 +96,7 @@ def train_seeds(
         folder.write_plan(sorted(configs), first.in_use("json"))
         shared = SeedFolder(folder.path.absolute())  # a cluster's workers start elsewhere
         endings = []
-        with stop_requests() as stop, _watching(folder, configs, stop, progress):
+        with stop_after_iteration() as stop, _watching(folder, configs, stop, progress):
             wanted = itertools.takewhile(lambda _: not stop.is_set(), configs.values())
             for ending in pool.map_unordered(_train_seed, (_Task(shared, one) for one in wanted)):
                 endings.append(ending)
@@ -170,8 +169,7 @@ def _resumed(
 
 def _configured(source: Source, overrides: Overrides) -> Config:
     config = make_config(source, overrides)
-    keys = [overrides] if isinstance(overrides, str) else overrides
-    if any(str(key).partition("=")[0].strip() == "seed" for key in keys):
+    if "seed" in dict(parsed_overrides(overrides)):
         raise InputError("each run gets its seed from --seeds, so leave out --set seed")
     return config
 
@@ -200,7 +198,7 @@ def _train_seed(task: _Task) -> _Ending:
         )
     except Interrupted:
         return _Ending(seed, False)
-    except InputError as error:  # raising it would stop the other seeds unsaved
+    except (InputError, OSError) as error:  # raising it would stop the other seeds unsaved
         return _Ending(seed, False, str(error))
     return _Ending(seed, run.is_finished)
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 import omega_env
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
+from omega_env.arrays import Mask, Planes
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.errors import InputError
@@ -23,6 +24,7 @@ from omega_training.models.model import Model
 __all__ = ["to_onnx"]
 
 _OPSET = 18
+_FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
 
 
 class _Exported(nn.Module):
@@ -43,7 +45,7 @@ def to_onnx(network: nn.Module | Model, game: Game) -> bytes:
         game: The game and the board that the file is to play.
 
     Raises:
-        InputError: If the network does not fit that board, or torch cannot export it.
+        InputError: If the network does not fit that board, or its export would not play.
     """
     model = as_model(network, game).copy().place(torch.device("cpu"), torch.float32)
     try:
@@ -61,13 +63,34 @@ def to_onnx(network: nn.Module | Model, game: Game) -> bytes:
     proto.producer_name, proto.producer_version = "omega-env", omega_env.__version__
     proto.metadata_props.add(key=METADATA_KEY, value=describe(game, model.planes))
     contents: bytes = proto.SerializeToString()
+    _check_plays(contents, model)
     return contents
 
 
-def _traced(model: Model) -> Any:
+def _check_plays(contents: bytes, model: Model) -> None:
+    """torch exports some layers and types that onnxruntime lacks, and may fix the batch's size."""
+    import onnxruntime  # only once `omega_env.agents.onnx` has turned its telemetry off
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _FATAL_ONLY
+    try:
+        session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+        for rows in (1, 3):
+            session.run(None, dict(zip(INPUTS, _example(model, rows), strict=True)))
+    except Exception as error:  # onnxruntime's errors have no narrower base
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"onnxruntime cannot play the export of the network {model.blueprint.name!r}: {cause}"
+        ) from error
+
+
+def _example(model: Model, rows: int) -> tuple[Planes, Mask]:
     game = model.game
-    # Two rows, because the exporter takes an axis of length 1 to be fixed.
-    example = observer_for(game, model.planes).observe(game.start()[None].repeat(2, axis=0))
+    return observer_for(game, model.planes).observe(game.start()[None].repeat(rows, axis=0))
+
+
+def _traced(model: Model) -> Any:
+    example = _example(model, rows=2)  # the exporter takes an axis of length 1 to be fixed
     batch = torch.export.Dim("batch")
     with _quietly():
         program = torch.onnx.export(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from omega_env.errors import InputError
 
@@ -41,10 +42,16 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if name != "auto":
         return {"float32": torch.float32, "bfloat16": torch.bfloat16}[name]
     if device.type == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):  # the question is about the current card
+            is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        is_native = device.type == "cpu" and _processor_has_bfloat16()
     return torch.bfloat16 if is_native else torch.float32
+
+
+def _processor_has_bfloat16() -> bool:
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_avx512 and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 def usable_memory() -> int:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.arrays import Array, Floats, Mask, Planes
@@ -18,6 +19,7 @@ from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 
 _SQUARES_AT_ONCE = 256 * 81  # more would not stay in the processor's cache
 _BOARDS_KEPT = 32
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 class Model:
@@ -46,7 +48,9 @@ class Model:
         observer_for(game, blueprint.planes)  # so that unknown planes are not blamed on `kind`
         try:
             with torch.inference_mode(False):
-                return cls(kind(spec, **blueprint.options), game, blueprint)
+                model = cls(kind(spec, **blueprint.options), game, blueprint)
+                model._make_ordinary()
+                return model
         except InputError:
             raise
         except Exception as error:
@@ -54,6 +58,17 @@ class Model:
                 f"cannot build the network {blueprint.name!r} from (spec, **{blueprint.options}): "
                 f"{type(error).__name__}: {error}"
             ) from error
+
+    def _make_ordinary(self) -> None:
+        """Give lazy layers their weights, and embeddings the dense gradients that AdamW needs."""
+        for module in self.network.modules():
+            if isinstance(module, nn.Embedding | nn.EmbeddingBag):
+                module.sparse = False
+        if any(map(is_lazy, [*self.network.parameters(), *self.network.buffers()])):
+            with torch.no_grad(), self.playing():
+                self(blank_planes(self, 2))
+            if any(map(is_lazy, self.network.parameters())):
+                raise ValueError("it has a lazy layer that its forward does not use")
 
     @classmethod
     def from_weights(cls, game: Game, blueprint: Blueprint, weights: Mapping[str, Any]) -> "Model":
@@ -69,13 +84,15 @@ class Model:
         return self.blueprint.planes
 
     def __call__(self, planes: Tensor) -> Outputs:
-        """The network's outputs for observations `(N, H, W, C)` that are on its device."""
-        if not self._takes_int8:
-            planes = planes.float()
-        if not self._autocasts:
-            return self._outputs(planes)
-        with torch.autocast(self.device.type, self.precision):
-            outputs = self._outputs(planes)
+        """The network's float32 outputs for observations `(N, H, W, C)` that are on its device."""
+        with contextlib.ExitStack() as stack:
+            if self._autocasts:
+                stack.enter_context(torch.autocast(self.device.type, self.precision))
+            if self.network.training and len(planes) == 1:  # which has no spread of its own
+                for module in self.network.modules():
+                    if isinstance(module, _BATCH_NORMS) and module.training:
+                        stack.callback(module.eval().train)
+            outputs = self._outputs(planes if self._takes_int8 else planes.float())
         return Outputs._make(part if part is None else part.float() for part in outputs)
 
     def _outputs(self, planes: Tensor) -> Outputs:
@@ -222,6 +239,12 @@ class Portable(NamedTuple):
         model = Model.from_weights(self.game, self.blueprint, self.weights)
         model.network.eval()
         return model.place(self.device, self.precision)
+
+
+def blank_planes(model: Model, count: int) -> Tensor:
+    """Observations that are all zero, to try a network on without playing a game."""
+    shape = observer_for(model.game, model.planes).shape
+    return torch.zeros(count, *shape, dtype=torch.int8, device=model.device)
 
 
 def outline(game: Game, blueprint: Blueprint) -> nn.Module | None:

@@ -65,16 +65,14 @@ class Muon:
         [group] = self.param_groups
         if not (parameters := [p for p in group["params"] if p.grad is not None]):
             return
-        gradients = [p.grad for p in parameters]
-        momenta = [self.state[p]["momentum_buffer"] for p in parameters]
-        slots = [self._slots[p] for p in parameters]
-        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-        torch._foreach_copy_(slots, torch._foreach_lerp(gradients, momenta, _MOMENTUM))  # Nesterov
+        for parameter in parameters:
+            momentum = self.state[parameter]["momentum_buffer"].lerp_(parameter.grad, 1 - _MOMENTUM)
+            self._slots[parameter].copy_(parameter.grad.lerp(momentum, _MOMENTUM))  # Nesterov
         for stack in self._stacks:
             stack.orthogonalise()
-        if group["weight_decay"]:
-            torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])
-        torch._foreach_add_(parameters, slots, alpha=-group["lr"])
+        for parameter in parameters:
+            parameter.mul_(1 - group["lr"] * group["weight_decay"])
+            parameter.add_(self._slots[parameter], alpha=-group["lr"])
 
 
 def as_one_matrix(parameter: Tensor) -> Matrices:

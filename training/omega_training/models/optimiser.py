@@ -14,15 +14,21 @@ _NARROWEST = 8  # a narrower matrix is taken for a head, or for a vector
 def hidden_matrices(network: nn.Module) -> dict[Tensor, Matrices]:
     """Those that the network names, or else every wide weight that is no embedding."""
     if named := getattr(network, "muon_parameters", None):
-        return {p: as_stack(p) for p in named() if p.requires_grad}
+        return {p: as_stack(p) for p in named()}
     tables = {m.weight for m in network.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)}
-    weights = (p for p in network.parameters() if p.requires_grad and p.ndim > 1)
+    weights = (p for p in network.parameters() if p.is_floating_point() and p.ndim > 1)
     shapes = {p: as_one_matrix(p) for p in weights if p not in tables}
     return {p: shape for p, shape in shapes.items() if min(shape[1:]) >= _NARROWEST}
 
 
+def _can_fuse(parameter: Tensor) -> bool:
+    """Fused AdamW walks through memory, so a parameter must have no gaps in it."""
+    is_dense = torch.empty_like(parameter, device="meta").stride() == parameter.stride()
+    return is_dense and parameter.is_floating_point()
+
+
 class Optimiser:
-    """Trains any network.
+    """Trains whichever of a network's parameters have gradients, so they may be frozen and thawed.
 
     Args:
         network: The network, on its device.
@@ -31,7 +37,7 @@ class Optimiser:
     """
 
     def __init__(self, network: nn.Module, weight_decay: float, kind: str = "muon") -> None:
-        self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        self._named = dict(network.named_parameters())
         matrices = hidden_matrices(network)
         groups: list[dict[str, Any]] = [
             {"params": [p for p in self._named.values() if p not in matrices], "weight_decay": 0.0}
@@ -41,7 +47,8 @@ class Optimiser:
             self._parts.append(Muon(matrices, weight_decay))
         else:
             groups.append({"params": list(matrices), "weight_decay": weight_decay})
-        self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
+        can_fuse = all(_can_fuse(p) for group in groups for p in group["params"])
+        self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=can_fuse))
         self._part_of = {
             p: part for part in self._parts for group in part.param_groups for p in group["params"]
         }
@@ -74,6 +81,8 @@ class Optimiser:
         for path, value in tensors.items():
             name, _, key = path.rpartition("/")
             parameter = self._named[name]
-            dtype = value.dtype if key == "step" else parameter.dtype
             state = self._part_of[parameter].state[parameter]
-            state[key] = value.to(parameter.device, dtype, copy=True)
+            if key == "step":
+                state[key] = value.to(parameter.device, copy=True)
+            else:  # laid out as the parameter is, which fused AdamW takes for granted
+                state[key] = torch.empty_like(parameter).copy_(value)

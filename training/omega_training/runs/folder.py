@@ -66,7 +66,8 @@ class RunFolder:
     def check_is_new(self) -> None:
         if self._alternatives is not None:
             return
-        if self.config.exists() and (self.summary.exists() or (self.path / _LOCK).exists()):
+        marks = self.summary, self.latest, self.path / _LOCK
+        if self.config.exists() and any(mark.exists() for mark in marks):
             raise InputError(
                 f"{self.path} already holds a run; add --resume, or choose another --out"
             )
@@ -95,9 +96,13 @@ class RunFolder:
         except filelock.Timeout as error:
             raise InputError(f"another process is training in {self.path}") from error
         with lock:
-            for left_by_a_kill in [*self.path.glob(_PARTIAL), *self.snapshots.glob(_PARTIAL)]:
-                left_by_a_kill.unlink()
-            yield
+            try:
+                for left_by_a_kill in [*self.path.glob(_PARTIAL), *self.snapshots.glob(_PARTIAL)]:
+                    left_by_a_kill.unlink()
+                yield
+            finally:
+                with contextlib.suppress(OSError):  # on Windows, releasing the lock removes it
+                    (self.path / _LOCK).unlink()
 
     def _make(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)

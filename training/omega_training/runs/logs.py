@@ -37,13 +37,19 @@ def log_callbacks(folder: RunFolder, with_bar: bool) -> list[Callback]:
 
 
 class Harmless(Callback):
-    """Wraps a log or a picture, whose failure is worth a warning and not the run."""
+    """Wraps a log or a picture, whose failure is worth a warning and not the run.
+
+    The warning waits for a save that works. On a full disk, that save's error says it all.
+    """
 
     def __init__(self, what: str, callback: Callback) -> None:
         self._what, self._callback = what, callback
+        self._failure: str | None = None
+        self._saved_steps: int | None = None
         self._has_warned = False
 
     def on_start(self, run: Run) -> None:
+        self._saved_steps = run.steps if run.is_finished else None
         self._attempt(self._callback.on_start, run)
 
     def on_iteration(self, run: Run, figures: Figures) -> None:
@@ -53,17 +59,19 @@ class Harmless(Callback):
         self._attempt(self._callback.on_evaluation, run, results)
 
     def on_save(self, run: Run) -> None:
+        self._saved_steps = run.steps
         self._attempt(self._callback.on_save, run)
 
     def on_end(self, run: Run) -> None:
         self._attempt(self._callback.on_end, run)
 
-    def _attempt(self, method: Callable[..., object], *arguments: object) -> None:
+    def _attempt(self, method: Callable[..., object], run: Run, *figures: Figures) -> None:
         try:
-            method(*arguments)
+            method(run, *figures)
         except (Exception, SystemExit) as error:  # rich exits when its pipe closes
-            if not self._has_warned:
-                _log.warning("cannot write %s, and training goes on: %s", self._what, error)
+            self._failure = self._failure or str(error)
+        if self._failure is not None and run.steps == self._saved_steps and not self._has_warned:
+            _log.warning("cannot write %s, and training goes on: %s", self._what, self._failure)
             self._has_warned = True
 
 

@@ -54,19 +54,16 @@ class Loop:
             try:
                 while not (run.is_finished or self._is_told_to_stop or interrupt.is_set()):
                     self._advance()
+                self._save()
             except DivergedError:
                 raise
-            except (Exception, SystemExit):
-                if self._saver.fall_back():
-                    self._tell_of_save()
-                if self._saver.saved_steps:
-                    _log.warning(
-                        "training failed; %s is saved at step %s, and can be resumed",
-                        run.path,
-                        f"{self._saver.saved_steps:,}",
-                    )
+            except (Exception, SystemExit) as error:
+                with contextlib.suppress(OSError):  # a full disk may be the error itself
+                    if self._saver.fall_back():
+                        self._tell_of_save()
+                if steps := self._saver.saved_steps:
+                    error.add_note(f"{run.path} is saved at step {steps:,}, and can be resumed.")
                 raise
-            self._save()
 
     def _advance(self) -> None:
         run, config, before = self._run, self._run.config, self._run.steps

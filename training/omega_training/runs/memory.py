@@ -16,6 +16,8 @@ from omega_training.models.model import Model, outline
 _COPIES = 4  # the weights, their gradients, and the optimiser's two
 _NETWORK = "the size of the network"
 
+LearnerNeeds = Callable[[Footprint], dict[str, Need]]
+
 
 def check_network_fits(game: Game, blueprint: Blueprint) -> None:
     """Without building it, which could itself take all the memory."""
@@ -23,17 +25,14 @@ def check_network_fits(game: Game, blueprint: Blueprint) -> None:
         _check({_NETWORK: _COPIES * _bytes_of(empty)}, usable_memory(), "this machine")
 
 
-def check_run_fits(
-    model: Model, planes: Tensor, learner_needs: Callable[[Footprint], dict[str, Need]]
-) -> None:
-    """`planes` are a few observations, on which the network's activations are measured."""
+def check_run_fits(model: Model, learner_needs: LearnerNeeds, planes: Tensor | None = None) -> None:
+    """With `planes`, a few observations, the network's activations are measured and counted too."""
     footprint = Footprint(
         _bytes_of(model.network),
         observer_for(model.game, model.planes).size + model.game.actions,
-        _activation_bytes(model, planes) // len(planes),
+        0 if planes is None else _activation_bytes(model, planes) // len(planes),
     )
-    needs = {_NETWORK: Need(_COPIES * footprint.weights, on_device=True)}
-    needs |= learner_needs(footprint)
+    needs = {_NETWORK: Need(_COPIES * footprint.weights, on_device=True)} | learner_needs(footprint)
     if model.device.type == "cuda":
         on_card = {key: needs.pop(key).size for key in list(needs) if needs[key].on_device}
         _check(on_card, torch.cuda.get_device_properties(model.device).total_memory, "the GPU")

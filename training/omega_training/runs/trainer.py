@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import os
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,18 +12,21 @@ import torch
 
 from omega_env.agents import make_agent
 from omega_env.errors import InputError
+from omega_env.interrupts import stop_requests
 from omega_env.workers import open_pool
+from omega_training.algorithms import trial
 from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config, make_config
 from omega_training.config.loading import Overrides, Source
 from omega_training.models.checkpoint import Tensors
 from omega_training.models.hardware import choose_device, choose_precision
-from omega_training.models.model import Model
+from omega_training.models.model import Model, blank_planes
 from omega_training.runs.callbacks import Callback, checked_callbacks
+from omega_training.runs.contract import check_contract, check_runs
 from omega_training.runs.evaluation import ladder_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.health import Probe
-from omega_training.runs.isolation import seeded, stop_requests, torch_threads
+from omega_training.runs.isolation import seeded, torch_threads
 from omega_training.runs.logs import log_callbacks
 from omega_training.runs.loop import Loop
 from omega_training.runs.memory import check_run_fits
@@ -32,6 +36,8 @@ from omega_training.runs.start import first_checkpoint, resumed_checkpoint
 from omega_training.settings.schema import ALGORITHMS
 
 _log = logging.getLogger(__name__)
+
+_STOPPING = "\nSaving after this iteration. Press Ctrl-C again to keep only the last checkpoint.\n"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -104,7 +110,7 @@ def train(
         del state  # which may hold a whole replay buffer
 
         # Everything that can be checked has been, so a new run's folder is made only here.
-        interrupt = stack.enter_context(stop_requests())
+        interrupt = stack.enter_context(stop_after_iteration())
         if not resume:
             stack.enter_context(folder.locked())
             folder.check_is_new()
@@ -113,6 +119,11 @@ def train(
     if interrupt.is_set() and not run.is_finished:
         raise Interrupted(run)
     return run
+
+
+def stop_after_iteration() -> contextlib.AbstractContextManager[threading.Event]:
+    """Ctrl-C and SIGTERM only set the event. Someone at a terminal is told why nothing stops."""
+    return stop_requests(_STOPPING if os.isatty(2) else "")
 
 
 def _folder_and_config(
@@ -162,14 +173,19 @@ def _placed(model: Model, device_name: str, precision: str) -> Model:
 
 
 def _checked(run: Run) -> Probe:
+    """The quickest checks come first, since the later ones wait for compiled code."""
     config, model = run.config, run.model
+    learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
     with seeded(config.seed, model.device):
         ladder_of(config.evaluation, model.game)
+        check_run_fits(model, learner_needs)
+        blank = blank_planes(model, trial.GAMES)
+        check_runs(model, blank)
+        check_run_fits(model, learner_needs, blank)
         for name in config.evaluation.opponents:
             make_agent(name).check(run.game)
         probe = Probe(model)
-        learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
-        check_run_fits(model, probe.planes, learner_needs)
+        check_contract(model, probe)
     return probe
 
 

@@ -38,7 +38,7 @@ class PpoLearner(Learner):
         self.env = self._ppo.env
         # Each run has its own stretch of game seeds, far from those that people evaluate on.
         self.env.matches.seed(int(np.random.default_rng(setup.config.seed).integers(2**62)))
-        self.env.reset()
+        self.env.matches.reset(self.env.matches.everyone)
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
         settings, model = self._settings, self.setup.model

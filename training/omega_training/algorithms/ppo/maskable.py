@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
+from omega_env.arrays import Array
 from omega_training.adapters.sb3 import NativeVecEnv
 from omega_training.algorithms.ppo.settings import Ppo
 from omega_training.models.masking import masked_log_softmax, sample_actions
@@ -56,6 +57,13 @@ class _Policy(MaskableActorCriticPolicy):
         return self._model(obs).values[:, :1]
 
 
+class _OngoingGames(NativeVecEnv):
+    """SB3 resets its env before each rollout of ours. The games go on from where they are."""
+
+    def reset(self) -> Array:
+        return self.matches.observe()[0]
+
+
 class Maskable:
     """MaskablePPO, taken one rollout at a time, so that it keeps nothing between them."""
 
@@ -63,7 +71,7 @@ class Maskable:
         self, settings: Ppo, model: Model, optimiser: Optimiser, opponent: dict[Any, float]
     ) -> None:
         self._settings = settings
-        self.env = NativeVecEnv(
+        self.env = _OngoingGames(
             model.game,
             settings.envs,
             opponent=opponent,
@@ -98,7 +106,5 @@ class Maskable:
 
         ppo, steps = self._ppo, self._settings.rollout_steps
         ppo.lr_schedule, ppo.ent_coef = ConstantSchedule(rate), entropy_weight
-        ppo._last_obs = self.env.matches.observe()[0]
-        ppo._last_episode_starts = np.zeros(self._settings.envs, np.bool_)  # not read for step 0
-        ppo.learn(steps, ConvertCallback(after_step), 2**62, reset_num_timesteps=False)
+        ppo.learn(steps, ConvertCallback(after_step), log_interval=2**62)
         return {name: float(ppo.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
