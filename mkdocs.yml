@@ -37,29 +37,36 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Guides:
+  - Train:
       - training.md
       - expert.md
       - bring-your-own.md
+      - experiments.md
+      - scaling.md
+      - export.md
+  - Measure and watch:
+      - ratings.md
+      - evaluation.md
+      - arena.md
+      - agents.md
+      - play.md
+      - analysis.md
+      - records.md
+      - workers.md
+  - Use the games:
       - environments.md
       - batches.md
       - rewards-and-planes.md
-      - agents.md
-      - evaluation.md
-      - experiments.md
-      - analysis.md
-      - datasets.md
-      - play.md
       - pipelines.md
       - jax.md
-      - scaling.md
-      - export.md
+      - datasets.md
       - adding-a-game.md
   - Reference:
       - omega.md
       - oomw.md
-      - glossary.md
+      - commands.md
       - api.md
+      - glossary.md
       - config.md
       - config-keys.md
       - installing.md

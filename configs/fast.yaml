@@ -26,9 +26,10 @@ variants:
   # Oomw's steps cost more, and its margin says little about who wins.
   - when: {game: oomw}
     use:
-      steps: 800_000
+      steps: 1_200_000
+      network.options.symmetric: false
       learning_rate: {0: 3e-3, 60_000: 8e-3, 600_000: 8e-3, 1_700_000: 2e-4}
       selfplay.entropy_weight: {0: 0.15, 1_700_000: 0.03}
       selfplay.win_share: {0: 0.5, 1_000_000: 0.9}
       selfplay.win_weight: 2
-      evaluation: {every: 100_000, games: 400, opponents: [random, heuristic]}
+      evaluation: {every: 200_000, games: 240, opponents: [random, heuristic]}

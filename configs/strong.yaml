@@ -24,8 +24,9 @@ variants:
   # Oomw's steps cost more, and its margin says little about who wins.
   - when: {game: oomw}
     use:
-      steps: 4_000_000
+      steps: 7_000_000
+      network.options.symmetric: false
       selfplay.entropy_weight: {0: 0.15, 10_000_000: 0.03}
       selfplay.win_share: {0: 0.5, 6_000_000: 0.9}
       selfplay.win_weight: 2
-      evaluation: {every: 400_000, games: 2000, opponents: [heuristic, expert-v2]}
+      evaluation: {every: 700_000, games: 2000, opponents: [heuristic, expert-v2]}

@@ -25,9 +25,8 @@ def test_the_notebook_trains_an_agent_that_does_what_it_promises(tmp_path):
     nbclient.execute(notebook, cwd=tmp_path, timeout=900)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
-    wins = {name: int(won) for name, won in re.findall(r"against (\w+): (\d+) of 200", printed)}
-    assert min(wins["random"], wins["heuristic"]) > 150
-    assert wins["expert"] < 100
+    trained, heuristic, expert = map(int, re.findall(r": (\d+) on omega-5-v1", printed))
+    assert heuristic + 200 < trained < expert
     assert "image/svg+xml" in outputs[-1].data
     assert (tmp_path / "my-game.gif").exists()
     assert (tmp_path / "runs" / "fast" / "best.safetensors").exists()

@@ -18,6 +18,7 @@ SIDE_4 = make_game(size=4)
 
 #: People quote ratings on these, so a change to one is a new version beside it.
 FROZEN = {
+    "omega-10-v1": "d92dc9a75c6e01e7",
     "omega-5-v1": "39dc6cb79377ed2d",
     "oomw-v1": "e51ceb50d6d983de",
 }
