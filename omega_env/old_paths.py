@@ -8,6 +8,7 @@ from types import ModuleType
 
 MOVED = {
     "analysis.report": "reports.report",
+    "arena.blame": "play.blame",
     "arena.pool": "workers.pool",
     "arena.pool_ray": "workers.cluster",
     "core.arrays": "arrays",

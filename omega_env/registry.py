@@ -24,6 +24,7 @@ _OURS = ("omega_env", "omega_training")
 
 _entries: dict[str, dict[str, Any]] = {}  # by kind, then by name
 _outsiders: list[tuple[str, str]] = []  # the kind and name of each that is not ours
+_origins: dict[tuple[str, str], str] = {}  # where each of those is defined
 _taken_up: set[tuple[str, str]] = set()  # from a parent; their modules may yet register them
 _imported: list[str] = []
 _tried: set[str] = set()  # the modules of plugins
@@ -38,7 +39,10 @@ class Registry(Generic[T]):
         self._entries: dict[str, T] = _entries.setdefault(kind, {})
 
     def add(self, name: str, entry: T, source: object = None) -> None:
-        """`source` is the user's class or function, where `entry` only wraps it."""
+        """`source` is the user's class or function, where `entry` only wraps it.
+
+        One of the same name in the same module replaces it, as when a notebook's cell runs again.
+        """
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise InputError(
                 f"cannot register the {self._kind} {name!r}: a name starts with a letter, "
@@ -47,12 +51,12 @@ class Registry(Generic[T]):
         if (self._kind, name) in _taken_up:
             _taken_up.remove((self._kind, name))
             return
-        if name in self._entries:
+        origin = _origin_of(entry if source is None else source)
+        if name in self._entries and _origins.get((self._kind, name)) != origin:
             raise InputError(
                 f"the {self._kind} {name!r} is already registered; choose another name"
             )
-        module = getattr(entry if source is None else source, "__module__", None) or ""
-        _enter(self._kind, name, entry, is_ours=module.partition(".")[0] in _OURS)
+        _enter(self._kind, name, entry, origin)
 
     def watch(self, watcher: Callable[[T], None]) -> None:
         """Call `watcher` with each entry, now and as more are added. It loads no plugin."""
@@ -80,10 +84,18 @@ class Registry(Generic[T]):
         return iter(list(self._entries))
 
 
-def _enter(kind: str, name: str, entry: Any, is_ours: bool) -> None:
+def _origin_of(source: object) -> str:
+    """Its module and qualified name; for a callable object, those of its class."""
+    named: Any = source if hasattr(source, "__qualname__") else type(source)
+    return f"{getattr(named, '__module__', None)}.{named.__qualname__}"
+
+
+def _enter(kind: str, name: str, entry: Any, origin: str) -> None:
     _entries[kind][name] = entry
-    if not is_ours:
-        _outsiders.append((kind, name))
+    if origin.partition(".")[0] not in _OURS:
+        _origins[kind, name] = origin
+        if (kind, name) not in _outsiders:
+            _outsiders.append((kind, name))
     for watcher in _watchers.get(kind, ()):
         watcher(entry)
 
@@ -137,6 +149,6 @@ class Registrations(NamedTuple):
             import_registering(module)
         # What a script or a notebook registered is in no module that a worker could import.
         for (kind, name), entry in self.entries.items():
-            if name not in _entries.setdefault(kind, {}):
-                _enter(kind, name, entry, is_ours=False)
+            if name not in _entries.setdefault(kind, {}) or (kind, name) in _taken_up:
+                _enter(kind, name, entry, origin="a parent")
                 _taken_up.add((kind, name))

@@ -1,45 +1,22 @@
 """From a name to an agent."""
 
+import dataclasses
 import os
 import re
-from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal
 
-from omega_env.agents.imported import import_agent
+from omega_env.agents.built_in import AGENTS, BUILT_IN, Scripted, Searching
+from omega_env.agents.loading import import_agent, load_predictor, loader
 from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
-from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
-from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
-from omega_env.errors import (
-    InputError,
-    MissingExtraError,
-    import_extra,
-    one_of,
-    real_number,
-    true_or_false,
-    unknown,
-    whole_number,
-)
-from omega_env.networks.experts import EXPERTS, ExpertPredictor
-from omega_env.networks.planes import GRAPH
-from omega_env.networks.predictor import GraphPredictor
-from omega_env.networks.stored import read_stored
+from omega_env.errors import InputError, one_of, real_number, true_or_false, unknown, whole_number
+from omega_env.networks.experts import EXPERTS
 from omega_env.search.trees import MAX_SIMULATIONS
 
-_SCRIPTED: dict[str, Callable[[int | None], BatchAgent]] = {
-    "random": RandomAgent,
-    "greedy": GreedyAgent,
-    "heuristic": HeuristicAgent,
-}
-_SEARCHING = {"uct": UctAgent, "mcts": MctsAgent, "solver": SolverAgent}
 _DEFAULT_SIMULATIONS = 1000
 _OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
 _SWITCH = {"on": True, "off": False, "true": True, "false": False}
-
-#: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
-BUILT_IN = (*_SCRIPTED, *_SEARCHING, "pretrained", *EXPERTS)
 
 
 def make_agent(
@@ -64,67 +41,105 @@ def make_agent(
     Example:
         >>> agent = make_agent("mcts:200:temperature=0.5", seed=0)
     """
-    if not isinstance(name, str | os.PathLike) or not isinstance(os.fspath(name), str):
-        raise InputError(f"an agent's name must be text or a path, not {name!r}")
-    text, options = split_options(os.fspath(name).strip())
-    solves = options.get("solver") if solver is None else true_or_false("solver", solver)
-    is_trusted = true_or_false("allow_pickle", allow_pickle)
-    agent = _agent(text, isinstance(name, str), seed, is_trusted, solves is not False)
-    if solves is not None and not isinstance(agent, NetworkAgent):
-        raise InputError(f"only a network's search has a solver to switch, and {text} is none")
-    return agent.with_temperature(
-        options.get("temperature", 0) if temperature is None else temperature
-    )
+    parsed = parse_name(name)
+    if solver is not None:
+        parsed = dataclasses.replace(parsed, solver=true_or_false("solver", solver))
+    if temperature is not None:
+        parsed = dataclasses.replace(parsed, temperature=temperature)
+    return parsed.make(seed, true_or_false("allow_pickle", allow_pickle))
 
 
-def _agent(
-    text: str, is_name: bool, seed: int | None, allow_pickle: bool, solves: bool
-) -> BatchAgent:
-    if is_name and text.startswith("python:"):
-        return import_agent(text)
-    base, simulations = split_simulations(text)
+@dataclasses.dataclass(frozen=True)
+class AgentName:
+    """An agent's name, taken apart.
 
-    if is_name and base in BUILT_IN:
-        if base in _SEARCHING:
-            return _SEARCHING[base](simulations or _DEFAULT_SIMULATIONS, seed)
-        if base in EXPERTS:
-            return NetworkAgent(
-                cast(Predictor, ExpertPredictor(base)), simulations, seed, solver=solves
+    Attributes:
+        source: What kind of thing `base` is.
+        base: A built-in name, `python:module:name` or a path, without what follows.
+        simulations: Per step, or 0 where the name gives none.
+        version: The versioned name that `base` stands for, if it may come to stand for another.
+    """
+
+    source: Literal["built-in", "python", "file"]
+    base: str
+    simulations: int = 0
+    temperature: float = 0.0
+    solver: bool | None = None
+    version: str | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(os.path.expanduser(self.base))
+
+    @property
+    def summary(self) -> str:
+        """A few words on what the agent is."""
+        if self.source != "built-in":
+            return "your own agent" if self.source == "python" else "a saved network"
+        searches = f", with {self.simulations:,} simulations" if self.simulations else ""
+        return AGENTS[self.base].summary + searches
+
+    def make(self, seed: int | None = None, allow_pickle: bool = False) -> BatchAgent:
+        if self.source == "python":
+            agent = import_agent(self.base)
+        elif self.source == "built-in":
+            agent = self._built_in(seed)
+        else:
+            agent = self._from_file(seed, allow_pickle)
+        if self.solver is not None and not isinstance(agent, NetworkAgent):
+            raise InputError(
+                f"only a network's search has a solver to switch, and {self.base} is none"
             )
-        if base not in _SCRIPTED:
-            return NetworkAgent(_loader("pretrained")(), simulations, seed, solver=solves)
-        if simulations:
-            raise InputError(f"{base} does not search, so it takes no ':{simulations}'")
-        return _SCRIPTED[base](seed)
+        return agent.with_temperature(self.temperature)
 
-    path = Path(os.path.expanduser(base))
-    if not base or not _exists(base):
-        if path.suffix or len(path.parts) > 1:
-            raise InputError(f"no agent at {base}: there is no such file or folder")
-        raise unknown("agent", re.sub(r":\d+$", "", base), BUILT_IN)
-    if path.suffix.lower() == ".zip":
+    def _built_in(self, seed: int | None) -> BatchAgent:
+        entry = AGENTS[self.version or self.base]
+        if isinstance(entry, Searching):
+            return entry.make(self.simulations or _DEFAULT_SIMULATIONS, seed)
+        if not isinstance(entry, Scripted):
+            return self._with_network(entry.predictor(), seed)
+        if self.simulations:
+            raise InputError(f"{self.base} does not search, so it takes no ':{self.simulations}'")
+        return entry.make(seed)
+
+    def _from_file(self, seed: int | None, allow_pickle: bool) -> BatchAgent:
+        base, path = self.base, self.path
+        if not base or not _exists(base):
+            if path.suffix or len(path.parts) > 1:
+                raise InputError(f"no agent at {base}: there is no such file or folder")
+            raise unknown("agent", re.sub(r":\d+$", "", base), BUILT_IN)
+        if path.suffix.lower() != ".zip":
+            return self._with_network(load_predictor(path), seed)
         if not allow_pickle:
             raise InputError(
                 f"{base} holds pickles, which can run any code as they load; "
                 "if you trust it, pass --allow-pickle (in Python, allow_pickle=True)"
             )
-        if simulations:
+        if self.simulations:
             raise InputError(f"{base} has no estimate of who wins, so it cannot search")
-        agent: BatchAgent = _loader("zip")(path)
+        agent: BatchAgent = loader("zip")(path)
         return agent
-    return NetworkAgent(_predictor(path), simulations, seed, solver=solves)
+
+    def _with_network(self, predictor: Predictor, seed: int | None) -> BatchAgent:
+        return NetworkAgent(predictor, self.simulations, seed, solver=self.solver is not False)
 
 
-def _predictor(path: Path) -> Any:
-    if path.suffix.lower() == ".onnx":
-        return _loader("onnx")(path)
-    stored = read_stored(path)
-    if stored.blueprint.name == GRAPH:  # which needs no torch
-        return GraphPredictor.from_stored(stored, path)
-    return _loader("checkpoint")(path)
+def parse_name(name: str | os.PathLike[str]) -> AgentName:
+    """A path object is always a file's, though it may read like a built-in name."""
+    if not isinstance(name, str | os.PathLike) or not isinstance(os.fspath(name), str):
+        raise InputError(f"an agent's name must be text or a path, not {name!r}")
+    text, options = _split_options(os.fspath(name).strip())
+    if isinstance(name, str) and text.startswith("python:"):
+        return AgentName("python", text, **options)
+    base, simulations = _split_simulations(text)
+    if not isinstance(name, str) or base not in BUILT_IN:
+        return AgentName("file", base, simulations, **options)
+    version = EXPERTS.get(base)
+    version = None if version == base else version
+    return AgentName("built-in", base, simulations, version=version, **options)
 
 
-def split_options(name: str) -> tuple[str, dict[str, Any]]:
+def _split_options(name: str) -> tuple[str, dict[str, Any]]:
     """`("mcts:100", {"temperature": 0.5})` for `mcts:100:temperature=0.5`."""
     options: dict[str, Any] = {}
     while (found := _OPTION.fullmatch(name)) and not _exists(name):
@@ -138,7 +153,7 @@ def split_options(name: str) -> tuple[str, dict[str, Any]]:
     return name, options
 
 
-def split_simulations(name: str) -> tuple[str, int]:
+def _split_simulations(name: str) -> tuple[str, int]:
     """`("mcts", 100)` for `mcts:100`; the count is 0 where the name has none."""
     base, _, count = name.rpartition(":")
     if not base or _exists(name) or not (base in BUILT_IN or _exists(base)):
@@ -157,11 +172,3 @@ def _parsed(text: str, kind: type) -> object:
 
 def _exists(path: str) -> bool:
     return os.path.exists(os.path.expanduser(path))
-
-
-def _loader(kind: str) -> Any:
-    """Loaders are entry points, so that this package imports no network library itself."""
-    for entry in metadata.entry_points(group="omega_env.loaders", name=kind):
-        extra = "onnx" if kind == "onnx" else "train"
-        return getattr(import_extra(entry.module, extra), entry.attr)
-    raise MissingExtraError(f"no loader of {kind} agents is installed; reinstall omega-env")

@@ -5,12 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from omega_env.agents.protocol import Analysis, BatchAgent, Decisions, softmax
-from omega_env.arrays import Array, Floats, Ints, Mask, Planes, Rows, Streams
-from omega_env.batching.planes import FEATURES, Observer, observer_for
+from omega_env.agents.protocol import BatchAgent, Opinion, sample, softmax
+from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
-from omega_env.core.position import Position
 from omega_env.core.row import PLAYER
 from omega_env.errors import InputError, WholeNumber, true_or_false
 from omega_env.search import gumbel, solver
@@ -24,7 +23,7 @@ _LARGEST_LOGIT = 1e9
 class Predictor(Protocol):
     """A network, as an agent sees it.
 
-    It may also have any of these:
+    Every network has `predict`. It may also have any of these:
 
     - `planes`: the name of the registered planes that it observes, if not "features";
     - `evaluate(game, rows)`, which then stands in for this module's `evaluate`;
@@ -51,10 +50,6 @@ class Predictor(Protocol):
             Logits (N, actions), and win probabilities (N, players) by seat: the mover's first,
             and the rest in turn order.
         """
-
-
-def feature_observer(game: Game) -> Observer:
-    return observer_for(game, FEATURES)
 
 
 def evaluate(predictor: Predictor, game: Game, rows: Rows) -> tuple[Floats, Floats]:
@@ -102,6 +97,7 @@ class NetworkAgent(BatchAgent):
     """
 
     simulations = WholeNumber(0, MAX_SIMULATIONS)
+    _has_policy = True
 
     def __init__(
         self,
@@ -127,53 +123,33 @@ class NetworkAgent(BatchAgent):
     def check(self, game: Game) -> None:
         self.predictor.check(game)
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         if self.simulations:
-            actions = self._search(game, rows, streams).actions
-            return solver.keep_wins(game, rows, actions) if self._solves else actions
-        return self._pick(evaluate(self.predictor, game, rows)[0], streams)
-
-    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
-        if self.simulations:
-            found = self._search(game, rows, streams)
-            actions = solver.keep_wins(game, rows, found.actions) if self._solves else found.actions
-            return Decisions(actions, found.policy, found.win_probabilities)
+            return self._after_search(game, rows, streams)
         logits, estimates = evaluate(self.predictor, game, rows)
-        return Decisions(self._pick(logits, streams), softmax(logits), self._estimates(estimates))
+        return Opinion(
+            lambda: sample(logits, streams) if self._samples else logits.argmax(axis=1),
+            policy=lambda: softmax(logits),
+            logits=lambda: logits,
+            win_probabilities=lambda: estimates,
+        )
 
-    def analyse(self, position: Position) -> Analysis:
-        row = self._row_of(position)
-        if self.simulations:
-            found = self._search(position.game, row, self._streams)
-            return Analysis(found.policy[0], found.win_probabilities[0])
-        logits, estimates = self._preferences(position.game, row, self._streams)
-        return Analysis(softmax(logits[0]), None if estimates is None else estimates[0])
-
-    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
-        if not self.simulations:
-            logits, estimates = evaluate(self.predictor, game, rows)
-            return logits, self._estimates(estimates)
-        found = self._search(game, rows, streams)
-        allowed = masks_of(game.rules, rows, game.actions)
-        near = np.flatnonzero(solver.within_reach(game, allowed) & self._solves)
-        if len(near):  # a temperature never throws a solved win or draw away
-            values = solver.action_values(game, rows[near])
-            allowed[near] = values == np.nanmax(values, axis=1, keepdims=True)
-        logits = np.log(found.policy.clip(np.finfo(np.float32).tiny))
-        return np.where(allowed, logits, -np.inf), found.win_probabilities
-
-    def _pick(self, logits: Floats, streams: Streams) -> Ints:
-        noisy = logits + gumbel.noise(streams, logits.shape[1]) if self._samples else logits
-        actions: Ints = noisy.argmax(axis=1)
-        return actions
-
-    def _estimates(self, win_probabilities: Floats) -> Floats | None:
-        """What the network has just given, or None where that was only a stand-in."""
-        return win_probabilities
-
-    def _search(self, game: Game, rows: Rows, streams: Streams) -> gumbel.SearchResult:
+    def _after_search(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         considered = min(16, max(2, self.simulations // 8))
         settings = gumbel.Settings(self.simulations, considered, value_scale=1.0, noise=0.0)
         found = search(self.predictor, game, rows, streams, settings)
-        self._estimates(found.win_probabilities)
-        return found
+        return Opinion(
+            lambda: solver.keep_wins(game, rows, found.actions) if self._solves else found.actions,
+            policy=lambda: found.policy,
+            logits=lambda: self._safe_logits(game, rows, found.policy),
+            win_probabilities=lambda: found.win_probabilities,
+        )
+
+    def _safe_logits(self, game: Game, rows: Rows, policy: Floats) -> Array:
+        """So that a temperature never throws a solved win or draw away."""
+        allowed = masks_of(game.rules, rows, game.actions)
+        near = np.flatnonzero(solver.within_reach(game, allowed) & self._solves)
+        if len(near):
+            values = solver.action_values(game, rows[near])
+            allowed[near] = values == np.nanmax(values, axis=1, keepdims=True)
+        return np.where(allowed, np.log(policy.clip(np.finfo(np.float32).tiny)), -np.inf)

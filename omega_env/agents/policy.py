@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Array, Floats, Mask, Planes
+from omega_env.agents.protocol import BatchAgent, Opinion
+from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.rewards import win_probabilities_of
 from omega_env.core.game import Game
@@ -92,12 +92,15 @@ class _PolicyPredictor:
 class _PolicyAgent(NetworkAgent):
     predictor: _PolicyPredictor
 
-    def _estimates(self, win_probabilities: Floats) -> Floats | None:
-        if self.predictor.gives_values:
-            return win_probabilities
-        if self.simulations:
-            raise InputError("a search needs values, so the policy must return (logits, values)")
-        return None
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        opinion = super()._consider(game, rows, streams)
+        if not self.predictor.gives_values:
+            if self.simulations:
+                raise InputError(
+                    "a search needs values, so the policy must return (logits, values)"
+                )
+            opinion.win_probabilities = lambda: None
+        return opinion
 
 
 def _numbers(what: str, returned: Any) -> Array:

@@ -1,15 +1,17 @@
-"""What an agent is."""
+"""What an agent is. It implements one method, and `BatchAgent` derives the rest from that."""
 
 import functools
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
 
 from omega_env.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.batching.batch import Batch, live_rows
-from omega_env.batching.positions import Positions, rows_of
+from omega_env.batching.positions import Positions, positions_of, rows_of
+from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
@@ -19,10 +21,13 @@ from omega_env.search import gumbel
 
 __all__ = ["Agent", "Analysis", "BatchAgent", "Decisions", "as_batch_agent"]
 
-Choose = Callable[[Game, Rows, Streams], Ints]
-
 MAX_TEMPERATURE = 1000.0
+TIE = 1e-12  # logits this close differ only by the order of their sums
 _COLDEST = 1e-9  # lower temperatures are no different, and could overflow
+_NO_POLICY = (
+    "this agent gives only moves, so it takes no temperature; "
+    "omega_env.policy_agent makes one that has a policy"
+)
 
 
 @runtime_checkable
@@ -68,8 +73,34 @@ class Decisions(NamedTuple):
     win_probabilities: Floats | None = None
 
 
-class BatchAgent(ABC):
+@dataclass(slots=True)
+class Opinion:
+    """What an agent makes of `N` positions. Each part is worked out only when it is called.
+
+    Attributes:
+        actions: Gives its moves, and may draw on the positions' streams.
+        policy: Gives a probability for each action, if the agent has them.
+        logits: Gives what a temperature divides, where that is not the policy's logarithm.
+        win_probabilities: Gives them by player number, or None.
+    """
+
+    actions: Callable[[], Ints]
+    policy: Callable[[], Floats] | None = None
+    logits: Callable[[], Array] | None = None
+    win_probabilities: Callable[[], Floats | None] = lambda: None
+
+    @classmethod
+    def of(cls, decisions: Decisions) -> "Opinion":
+        actions, policy, win_probabilities = decisions
+        given = None if policy is None else lambda: policy
+        return cls(lambda: actions, given, None, lambda: win_probabilities)
+
+
+class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three methods
     """An agent that moves in many games at once. Every agent of `make_agent` is one.
+
+    A subclass implements `choose`, or `decide` if it also has a policy, or else `analyse`.
+    The other methods follow from that one.
 
     Args:
         seed: Of its random choices in `act`, `act_batch` and `analyse`.
@@ -79,15 +110,10 @@ class BatchAgent(ABC):
     home_game: Game | None = None
     #: False if it gains nothing from being asked about many positions at once.
     is_batched = True
+    _has_policy = False
 
     def __init__(self, seed: int | None = None) -> None:
         self._streams = make_streams([seed], FOR_AGENTS)
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """Rows go on to compiled code, so each subclass's methods get a check in front."""
-        super().__init_subclass__(**options)
-        for name in vars(cls).keys() & {"choose", "decide"}:
-            setattr(cls, name, _checking(vars(cls)[name]))
 
     @property
     def keeps_wins(self) -> bool:
@@ -97,18 +123,38 @@ class BatchAgent(ABC):
     def check(self, game: Game) -> None:  # noqa: B027 - most agents play anything
         """Raise InputError if this agent cannot play `game`."""
 
-    @abstractmethod
     def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
         """An action for each row. Each has a mover, and draws only on its own stream."""
+        return self._consider(game, *self._checked(game, rows, streams)).actions()
 
     def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
         """`choose`, with the policy and the estimates behind it. A temperature needs the policy."""
-        return Decisions(self.choose(game, rows, streams))
+        opinion = self._consider(game, *self._checked(game, rows, streams))
+        policy = opinion.policy() if opinion.policy else None
+        return Decisions(opinion.actions(), policy, opinion.win_probabilities())
+
+    def analyse(self, position: Position) -> Analysis:
+        """How this agent sees a position. One with no policy weighs its favourite moves alike."""
+        row = self._row_of(position)
+        opinion = self._opinion(position.game, row, self._own_stream())
+        if opinion.policy:
+            [policy] = opinion.policy()
+        elif opinion.logits:
+            [logits] = opinion.logits()
+            is_best = (logits >= logits.max() - TIE).astype(np.float32)
+            policy = is_best / is_best.sum()
+        else:
+            [action] = opinion.actions()
+            if action not in position.legal_actions():
+                raise position.refusal(action)
+            [policy] = np.eye(1, position.game.actions, action, np.float32)
+        estimates = opinion.win_probabilities()
+        return Analysis(policy, None if estimates is None else estimates[0])
 
     def act(self, position: Position) -> int:
         """The number of this agent's action in a position where someone is to move."""
         row = self._row_of(position)
-        return int(unchecked_choose(self)(position.game, row, self._own_stream())[0])
+        return int(choose_unchecked(self, position.game, row, self._own_stream())[0])
 
     @overload
     def act_batch(self, positions: Batch) -> Ints: ...
@@ -146,19 +192,9 @@ class BatchAgent(ABC):
             for position in listed:
                 _refuse_unless_to_move(position)
             positions = Positions(listed)
-        streams = self._new_streams(len(positions))
-        actions: list[int] = self.choose(positions.game, rows_of(positions), streams).tolist()
+        rows, streams = self._checked(positions.game, rows_of(positions), None)
+        actions: list[int] = choose_unchecked(self, positions.game, rows, streams).tolist()
         return actions
-
-    def analyse(self, position: Position) -> Analysis:
-        """How this agent sees a position. By default: all weight on the action that it picks."""
-        row = self._row_of(position)
-        actions, policy, estimates = self.decide(position.game, row, self._own_stream())
-        if policy is None:
-            if actions[0] not in position.legal_actions():
-                raise position.refusal(actions[0])
-            policy = np.eye(1, position.game.actions, actions[0], np.float32)
-        return Analysis(policy[0], None if estimates is None else estimates[0])
 
     def with_temperature(self, temperature: float) -> "BatchAgent":
         """An agent that draws its moves from this one's policy, raised to `1 / temperature`.
@@ -172,31 +208,57 @@ class BatchAgent(ABC):
         """
         if not real_number("temperature", temperature, 0, MAX_TEMPERATURE):
             return self
-        kind = type(self)
-        if kind.decide is BatchAgent.decide and kind._preferences is BatchAgent._preferences:
-            raise InputError(
-                "this agent gives only moves, so it takes no temperature; "
-                "omega_env.policy_agent makes one that has a policy"
-            )
+        is_derived = self._overrides("analyse") and not self._overrides("choose")
+        if not (self._has_policy or self._overrides("decide") or is_derived):
+            raise InputError(_NO_POLICY)
         return _Tempered(self, float(temperature))
 
-    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
-        """The logits that a temperature divides, and any win probabilities."""
-        _, policy, win_probabilities = self.decide(game, rows, streams)
-        if policy is None:
-            raise InputError("this agent gives only moves, so it takes no temperature")
-        with np.errstate(divide="ignore"):
-            return np.log(policy), win_probabilities
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        """The one method of a built-in agent. For any other, it asks the one that was written."""
+        if self._overrides("choose"):
+            return Opinion.of(Decisions(self.choose(game, rows, streams)))
+        if self._overrides("decide"):
+            return Opinion.of(self.decide(game, rows, streams))
+        if not self._overrides("analyse"):
+            raise TypeError(f"{type(self).__name__} needs one of choose, decide and analyse")
+        policies, estimates = zip(*map(self.analyse, positions_of(game, rows)), strict=True)
+        policy = np.where(masks_of(game.rules, rows, game.actions), policies, np.float32(0))
+        shares = None if estimates[0] is None else np.array(estimates)
+        return Opinion.of(Decisions(policy.argmax(axis=1), policy, shares))
+
+    def _opinion(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        """`_consider`, unless a subclass has more to say in a `decide` of its own."""
+        if self._overrides("decide"):
+            return Opinion.of(self.decide(game, rows, streams))
+        return self._consider(game, rows, streams)
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(BatchAgent, method)
+
+    def _checked(self, game: Game, rows: Rows, streams: Streams | None) -> tuple[Rows, Streams]:
+        """A caller's arrays, made safe for compiled code."""
+        if not isinstance(game, Game):
+            raise InputError(f"an agent needs a game, as from make_game('omega'), not {game!r}")
+        self.check(game)
+        rows = game.checked_rows(rows)
+        for row in rows[rows[:, STATUS] != TO_MOVE]:
+            _refuse_unless_to_move(trusted_position(game, row))
+        if streams is None:
+            streams = self._new_streams(len(rows))
+        fits = isinstance(streams, np.ndarray) and streams.ndim == 2 and streams.shape[1]
+        if not fits or streams.dtype != np.uint64 or len(streams) != len(rows):
+            raise InputError(f"streams must be None, or a uint64 array of shape ({len(rows)}, 1)")
+        return rows, streams if streams.flags.writeable else streams.copy()
 
     def _act_in(self, game: Game, rows: Rows) -> Ints:
         self.check(game)
-        streams, choose = self._new_streams(len(rows), at_once=True), unchecked_choose(self)
+        streams = self._new_streams(len(rows), at_once=True)
         is_moving = rows[:, STATUS] == TO_MOVE
         if is_moving.all():
-            return choose(game, rows.copy(), streams)
+            return choose_unchecked(self, game, rows.copy(), streams)
         actions = np.zeros(len(rows), np.int64)
         if is_moving.any():
-            actions[is_moving] = choose(game, rows[is_moving], streams[is_moving])
+            actions[is_moving] = choose_unchecked(self, game, rows[is_moving], streams[is_moving])
         is_rolling = rows[:, STATUS] == TO_ROLL
         actions[is_rolling] = streams[is_rolling, 0] % max(game.faces, 1)
         return actions
@@ -219,7 +281,6 @@ class BatchAgent(ABC):
     def _row_of(self, position: Position) -> Rows:
         _refuse_unless_to_move(position)
         self.check(position.game)
-        self._own_stream()
         return position.game.checked_row(position.row)[None]
 
 
@@ -232,38 +293,23 @@ def _refuse_unless_to_move(position: object) -> None:
         raise InputError(f"there is no move to choose: {reason}")
 
 
-def _checking(method: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(method)
-    def checked(self: BatchAgent, game: Game, rows: Rows, streams: Streams | None) -> Any:
-        if not isinstance(game, Game):
-            raise InputError(f"an agent needs a game, as from make_game('omega'), not {game!r}")
-        self.check(game)
-        rows = game.checked_rows(rows)
-        for row in rows[rows[:, STATUS] != TO_MOVE]:
-            _refuse_unless_to_move(trusted_position(game, row))
-        if streams is None:
-            streams = self._new_streams(len(rows))
-        fits = isinstance(streams, np.ndarray) and streams.ndim == 2 and streams.shape[1]
-        if not fits or streams.dtype != np.uint64 or len(streams) != len(rows):
-            raise InputError(f"streams must be None, or a uint64 array of shape ({len(rows)}, 1)")
-        if not streams.flags.writeable:
-            streams = streams.copy()
-        return method(self, game, rows, streams)
-
-    vars(checked)["unchecked"] = method
-    return checked
-
-
-def unchecked_choose(agent: BatchAgent) -> Choose:
-    """`agent.choose` without its check, for rows and streams that this package made itself."""
-    unchecked = getattr(agent.choose, "unchecked", None)
-    return agent.choose if unchecked is None else functools.partial(unchecked, agent)
+def choose_unchecked(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> Ints:
+    """`agent.choose`, for rows and streams that this package made itself."""
+    if agent._overrides("choose"):
+        return agent.choose(game, rows, streams)
+    return agent._consider(game, rows, streams).actions()
 
 
 def softmax(logits: Array) -> Floats:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
     policy: Floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
     return policy
+
+
+def sample(logits: Array, streams: Streams) -> Ints:
+    """A draw from the softmax of each row."""
+    actions: Ints = (logits + gumbel.noise(streams, logits.shape[1])).argmax(axis=1)
+    return actions
 
 
 class _Tempered(BatchAgent):
@@ -280,18 +326,18 @@ class _Tempered(BatchAgent):
     def with_temperature(self, temperature: float) -> BatchAgent:
         return self._agent.with_temperature(temperature)
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        return self._draw(game, rows, streams)[0]
-
-    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
-        actions, logits, win_probabilities = self._draw(game, rows, streams)
-        return Decisions(actions, softmax(logits), win_probabilities)
-
-    def _draw(self, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Array, Floats | None]:
-        logits, win_probabilities = self._agent._preferences(game, rows, streams)
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        opinion = self._agent._opinion(game, rows, streams)
+        if opinion.logits:
+            logits = opinion.logits()
+        elif opinion.policy:
+            with np.errstate(divide="ignore"):
+                logits = np.log(opinion.policy())
+        else:
+            raise InputError(_NO_POLICY)
         logits = (logits - logits.max(axis=1, keepdims=True)) / self._temperature
-        actions = (logits + gumbel.noise(streams, game.actions)).argmax(axis=1)
-        return actions, logits, win_probabilities
+        actions = sample(logits, streams)
+        return Opinion(lambda: actions, lambda: softmax(logits), None, opinion.win_probabilities)
 
 
 class UserAgent(BatchAgent):
@@ -306,7 +352,7 @@ class UserAgent(BatchAgent):
         self._act, self._act_batch = act, act_batch
         self.is_batched = act_batch is not None
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         positions = [trusted_position(game, row.copy()) for row in rows]
         ask: Any = self._act_batch or functools.partial(map, self._act)
         answer = ask(positions)
@@ -316,7 +362,7 @@ class UserAgent(BatchAgent):
         actions = np.array([action_number(game, action) for action in answer], np.int64)
         if len(actions) != len(rows):
             raise InputError(f"act_batch returned {len(actions)} actions for {len(rows)} positions")
-        return actions
+        return Opinion(lambda: actions)
 
 
 def as_batch_agent(agent: object) -> BatchAgent:

@@ -4,17 +4,14 @@ from abc import abstractmethod
 
 import numpy as np
 
-from omega_env.agents.protocol import Analysis, BatchAgent
-from omega_env.arrays import Array, Floats, Ints, Rows, Streams
+from omega_env.agents.protocol import TIE, BatchAgent, Opinion
+from omega_env.arrays import Array, Ints, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import interface
 from omega_env.core.flow import masks_of, random_action
 from omega_env.core.game import Game
-from omega_env.core.position import Position
 from omega_env.core.rng import below
-
-_SAME = 1e-12  # ratings this close differ only by the order of their sums
 
 
 @kernel
@@ -46,10 +43,10 @@ def _pick_best(rules: Rules, rows: Rows, ratings: Array, streams: Streams, actio
             best = max(best, rated[action])
         ties = 0
         for action in range(rules.actions):
-            ties += rated[action] >= best - _SAME
+            ties += rated[action] >= best - TIE
         skip = below(streams[game], ties)
         for action in range(rules.actions):
-            skip -= rated[action] >= best - _SAME
+            skip -= rated[action] >= best - TIE
             if skip < 0:
                 actions[game] = action
                 break
@@ -62,41 +59,32 @@ def random_actions(game: Game, rows: Rows, streams: Streams) -> Ints:
 
 
 class RandomAgent(BatchAgent):
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        return random_actions(game, rows, streams)
+    _has_policy = True
 
-    def analyse(self, position: Position) -> Analysis:
-        self._row_of(position)
-        mask = position.action_mask().astype(np.float32)
-        return Analysis(mask / mask.sum(), None)
-
-    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
-        return np.where(masks_of(game.rules, rows, game.actions), 0.0, -np.inf), None
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        return Opinion(
+            lambda: random_actions(game, rows, streams), logits=lambda: _if_legal(game, rows, 0.0)
+        )
 
 
 class _RatingAgent(BatchAgent):
     """Takes the best-rated action, breaking ties at random."""
 
+    _has_policy = True
+
     @abstractmethod
     def _rate(self, rules: Rules, rows: Rows, ratings: Array) -> None: ...
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        ratings = np.empty((len(rows), game.actions))
-        actions = np.empty(len(rows), np.int64)
-        self._rate(game.rules, rows, ratings)
-        _pick_best(game.rules, rows, ratings, streams, actions)
-        return actions
-
-    def analyse(self, position: Position) -> Analysis:
-        row = self._row_of(position)
-        [ratings], _ = self._preferences(position.game, row, self._streams)
-        best = (ratings >= ratings.max() - _SAME).astype(np.float32)
-        return Analysis(best / best.sum(), None)
-
-    def _preferences(self, game: Game, rows: Rows, streams: Streams) -> tuple[Array, Floats | None]:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         ratings = np.empty((len(rows), game.actions))
         self._rate(game.rules, rows, ratings)
-        return np.where(masks_of(game.rules, rows, game.actions), ratings, -np.inf), None
+
+        def best() -> Ints:
+            actions = np.empty(len(rows), np.int64)
+            _pick_best(game.rules, rows, ratings, streams, actions)
+            return actions
+
+        return Opinion(best, logits=lambda: _if_legal(game, rows, ratings))
 
 
 class GreedyAgent(_RatingAgent):
@@ -107,3 +95,7 @@ class GreedyAgent(_RatingAgent):
 class HeuristicAgent(_RatingAgent):
     def _rate(self, rules: Rules, rows: Rows, ratings: Array) -> None:
         _rate_heuristically(rules, rows, ratings)
+
+
+def _if_legal(game: Game, rows: Rows, logits: Array | float) -> Array:
+    return np.where(masks_of(game.rules, rows, game.actions), logits, -np.inf)

@@ -1,9 +1,11 @@
 """`uct`, `mcts` and `solver`: agents that search without a network."""
 
+import functools
+
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, Decisions
-from omega_env.arrays import Floats, Ints, Rows, Streams
+from omega_env.agents.protocol import BatchAgent, Opinion
+from omega_env.arrays import Floats, Rows, Streams
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
@@ -23,18 +25,20 @@ class MctsAgent(BatchAgent):
     """
 
     simulations = WholeNumber(1, MAX_SIMULATIONS)
+    _has_policy = True
     _plain = False
 
     def __init__(self, simulations: int, seed: int | None = None) -> None:
         super().__init__(seed)
         self.simulations = simulations
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        return self._search(game, rows, streams).actions
-
-    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         found = self._search(game, rows, streams)
-        return Decisions(found.actions, _policy_of(found), found.win_probabilities)
+        return Opinion(
+            lambda: found.actions,
+            policy=lambda: _policy_of(found),
+            win_probabilities=lambda: found.win_probabilities,
+        )
 
     def _search(self, game: Game, rows: Rows, streams: Streams) -> mcts.SearchResult:
         return mcts.search(game, rows, streams, self.simulations, self._plain)
@@ -53,22 +57,28 @@ class SolverAgent(MctsAgent):
     def keeps_wins(self) -> bool:
         return True
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        return solver.keep_wins(game, rows, self._search(game, rows, streams).actions)
-
-    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         found = self._search(game, rows, streams)
-        actions, policy, shares = found.actions, _policy_of(found), found.win_probabilities
-        near = np.flatnonzero(solver.within_reach(game, masks_of(game.rules, rows, game.actions)))
-        if len(near):
-            for at, values in zip(near, solver.action_values(game, rows[near]), strict=True):
-                best, mover = np.nanmax(values), rows[at, PLAYER]
-                shares[at, mover], shares[at, 1 - mover] = best, 1 - best
-                if best:
-                    policy[at] = (values == best) / np.sum(values == best)
-                if values[actions[at]] < best:
-                    actions[at] = np.nanargmax(values)
-        return Decisions(actions, policy, shares)
+        # To value every action takes longer than to find one that wins.
+        solved = functools.cache(lambda: _solved(game, rows, found))
+        return Opinion(
+            lambda: solver.keep_wins(game, rows, found.actions),
+            policy=lambda: solved()[0],
+            win_probabilities=lambda: solved()[1],
+        )
+
+
+def _solved(game: Game, rows: Rows, found: mcts.SearchResult) -> tuple[Floats, Floats]:
+    """The search's policy and win probabilities, with the truth wherever the solver reaches."""
+    policy, shares = _policy_of(found), found.win_probabilities
+    near = np.flatnonzero(solver.within_reach(game, masks_of(game.rules, rows, game.actions)))
+    if len(near):
+        for at, values in zip(near, solver.action_values(game, rows[near]), strict=True):
+            best, mover = np.nanmax(values), rows[at, PLAYER]
+            shares[at, mover], shares[at, 1 - mover] = best, 1 - best
+            if best:
+                policy[at] = (values == best) / np.sum(values == best)
+    return policy, shares
 
 
 def _policy_of(found: mcts.SearchResult) -> Floats:

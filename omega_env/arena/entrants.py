@@ -6,14 +6,14 @@ import os
 import pickle
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from omega_env.agents.names import BUILT_IN, make_agent, split_options, split_simulations
+from omega_env.agents.names import AgentName, parse_name
 from omega_env.agents.protocol import Agent, BatchAgent, as_batch_agent
 from omega_env.core.position import Action, Position
-from omega_env.errors import InputError
+from omega_env.errors import InputError, true_or_false
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.tasks import pickled
 
@@ -27,13 +27,13 @@ class _Parcel:
     """An agent on its way to a worker, which unpacks it once and keeps it for the arena."""
 
     key: uuid.UUID
-    contents: str | bytes = field(compare=False)  # a name or a pickle
+    contents: AgentName | bytes = field(compare=False)
 
 
 @functools.lru_cache(maxsize=64)
 def _unpack(parcel: _Parcel) -> "Entrant":
     contents = parcel.contents
-    return Entrant(make_agent(contents, 0) if isinstance(contents, str) else pickle.loads(contents))
+    return Entrant(pickle.loads(contents) if isinstance(contents, bytes) else contents.make(0))
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Entrant:
     name: str | None = None  # or the path, if it was made from one
     #: Of a saved agent's weights, by which to tell that training has since changed them.
     digest: str | None = None
+    parsed: AgentName | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (Entrant, (self.agent,)) if self.name is None else (_unpack, (self._parcel,))
@@ -49,20 +50,26 @@ class Entrant:
     @functools.cached_property
     def _parcel(self) -> _Parcel:
         # Workers never read a saved agent's files: training may replace them at any moment.
-        is_loadable = self.name and self.digest is None
-        return _Parcel(uuid.uuid4(), str(self.name) if is_loadable else pickled(self.agent))
+        if self.parsed and self.parsed.source != "file":
+            return _Parcel(uuid.uuid4(), self.parsed)
+        return _Parcel(uuid.uuid4(), pickled(self.agent))
 
     @property
     def built_in(self) -> str | None:
         """Which built-in agent this is, without its `:N`, whatever the arena calls it."""
-        base = self.name.partition(":")[0] if self.name and self.digest is None else None
-        return base if base in BUILT_IN else None
+        return self.parsed.base if self.parsed and self.parsed.source == "built-in" else None
 
     @property
     def weights(self) -> str | None:
         """Which ones it has, if its name may come to stand for others."""
-        version = EXPERTS.get(self.built_in or "")
-        return self.digest or (None if version == self.built_in else version)
+        return self.digest or (self.parsed.version if self.parsed else None)
+
+    def with_weights(self, weights: object) -> "Entrant":
+        """`expert` as the version that it stood for earlier. Any other agent stays as it is."""
+        if not (self.parsed and self.parsed.version and weights in EXPERTS.values()):
+            return self
+        parsed = replace(self.parsed, version=str(weights))
+        return replace(self, agent=parsed.make(0), parsed=parsed)
 
 
 def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:
@@ -70,13 +77,12 @@ def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:
         return agent
     if not isinstance(agent, str | os.PathLike):
         return Entrant(as_batch_agent(agent))
-    name = os.fspath(agent).strip()
-    base, _ = split_simulations(split_options(name)[0])
-    is_saved = not isinstance(agent, str) or not (base in BUILT_IN or name.startswith("python:"))
+    parsed = parse_name(agent)
     # The digest comes first. If the weights change in between, it is then that of none that
     # still exist, and no resume can take other weights for the ones that played.
-    digest = _digest(Path(os.path.expanduser(base))) if is_saved else None
-    return Entrant(make_agent(agent, 0, allow_pickle=allow_pickle), name, digest)
+    digest = _digest(parsed.path) if parsed.source == "file" else None
+    made = parsed.make(0, true_or_false("allow_pickle", allow_pickle))
+    return Entrant(made, os.fspath(agent).strip(), digest, parsed)
 
 
 def _digest(path: Path) -> str:

@@ -24,13 +24,20 @@ from omega_env.records.lines import (
     lines_of_file,
 )
 
+#: Earlier releases whose built-in agents play, and whose seeds deal, exactly as this one's do.
+_RELEASES_THAT_PLAY_ALIKE = ("0.1.0",)
+
 
 class Journal:
     """Where finished games go. Without a file, that is nowhere."""
 
-    def __init__(self, file: BinaryIO | None, outcomes: dict[int, Outcome]) -> None:
+    def __init__(
+        self, file: BinaryIO | None, entrants: Mapping[str, Entrant], outcomes: dict[int, Outcome]
+    ) -> None:
         self._file = file
         self.is_kept = file is not None
+        #: Who plays the other games: `expert` goes on as the version that it began as.
+        self.entrants = list(entrants.values())
         #: Of the scheduled games that an earlier run finished, by index.
         self.outcomes = outcomes
 
@@ -49,10 +56,9 @@ def open_journal(
     if record is None:
         if resume:
             raise InputError("there is no record to resume; name one")
-        yield Journal(None, {})
+        yield Journal(None, entrants, {})
         return
-    settings = _settings(schedule, entrants)
-    header = json.dumps({"version": FORMAT_VERSION, ARENA_KEY: settings})
+    header = json.dumps({"version": FORMAT_VERSION, ARENA_KEY: _settings(schedule, entrants)})
     path = Path(os.path.expanduser(record))
     with contextlib.suppress(OSError):  # opening the file says what is wrong
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +71,9 @@ def open_journal(
             file.truncate(0)
             append_lines(file, header + "\n")
         elif resume:
-            outcomes = _outcomes_in(path, settings, schedule)
+            lines = (line for line in lines_of_file(path) if not line.is_torn)
+            entrants = _as_recorded(next(lines, None), path, schedule, entrants)
+            outcomes = _outcomes_in(lines, path, schedule)
             _drop_torn_line(file)
         else:
             raise InputError(
@@ -74,7 +82,7 @@ def open_journal(
             )
         length = file.seek(0, os.SEEK_END)
         try:
-            yield Journal(file, outcomes)
+            yield Journal(file, entrants, outcomes)
         except BaseException:
             if is_new and file.tell() == length:  # so that a false start blocks no second try
                 file.truncate(0)
@@ -105,21 +113,28 @@ def _drop_torn_line(file: BinaryIO) -> None:
     file.truncate(before + (start if is_torn else len(tail.rstrip(b"\0"))))
 
 
-def _check_settings(first: Line | None, path: Path, settings: dict[str, Any]) -> None:
+def _as_recorded(
+    first: Line | None, path: Path, schedule: Schedule, entrants: Mapping[str, Entrant]
+) -> Mapping[str, Entrant]:
+    """The entrants with the weights that the record names, if it is this arena's."""
     recorded = first and first.fields().get(ARENA_KEY)
     if not isinstance(recorded, dict):
         raise InputError(f"{path} is not an arena's record: it does not start with the settings")
+    if isinstance(weights := recorded.get("weights"), dict):
+        entrants = {name: one.with_weights(weights.get(name)) for name, one in entrants.items()}
+    settings = _settings(schedule, entrants)
+    if recorded.get("release") in _RELEASES_THAT_PLAY_ALIKE:
+        del settings["release"]
     for key in (*settings, "game_version"):
         if recorded.get(key) != settings.get(key):
             raise InputError(
                 f"cannot resume {path}: it was played with {key} "
                 f"{json.dumps(recorded.get(key, 0))}, not {json.dumps(settings.get(key, 0))}"
             )
+    return entrants
 
 
-def _outcomes_in(path: Path, settings: dict[str, Any], schedule: Schedule) -> dict[int, Outcome]:
-    lines = (line for line in lines_of_file(path) if not line.is_torn)
-    _check_settings(next(lines, None), path, settings)
+def _outcomes_in(lines: Iterator[Line], path: Path, schedule: Schedule) -> dict[int, Outcome]:
     outcomes = {}
     firsts: dict[int, tuple[int, int]] = {}
     for line, record in RecordParser(schedule.game).games_in(lines):

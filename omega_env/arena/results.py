@@ -11,7 +11,7 @@ from omega_env.arena.figures import Estimate, Tally, effective_count, mean
 from omega_env.arena.games import Outcome
 from omega_env.arena.pairs import PairTally
 from omega_env.arena.ratings import fit_ratings
-from omega_env.arena.schedule import Schedule, Table
+from omega_env.arena.schedule import Schedule, Seating
 from omega_env.arrays import Array, Ints
 from omega_env.core.game import Game
 from omega_env.errors import one_of
@@ -225,7 +225,7 @@ def _tally(verdicts: Array, units: Ints) -> Tally:
     return Tally(wins, draws, losses, effective_games=effective_count(units))
 
 
-def _identity(outcome: Outcome, seating: Table) -> Hashable:
+def _identity(outcome: Outcome, seating: Seating) -> Hashable:
     return outcome.index if outcome.fingerprint is None else (outcome.fingerprint, seating)
 
 
@@ -243,12 +243,12 @@ def _repeats_in(distinct: Ints) -> int:
     return len(distinct) - len(np.unique(distinct))
 
 
-def half_points(outcome: Outcome, seating: Table, agent: int) -> int:
+def half_points(outcome: Outcome, seating: Seating, agent: int) -> int:
     """2 for the agent's win, 1 for a draw and 0 for a loss."""
     return _game_verdicts(outcome, seating)[seating.index(agent)]
 
 
-def _game_verdicts(outcome: Outcome, seating: Table) -> list[int]:
+def _game_verdicts(outcome: Outcome, seating: Seating) -> list[int]:
     if outcome.forfeiter is not None:
         loser = seating[outcome.forfeiter]
         for_others = _WIN if len(set(seating)) == 2 else _DRAW

@@ -110,7 +110,7 @@ def play_arena(
         if progress:
             progress(len(outcomes), schedule.total)
         play = play_for_record if journal.is_kept else play_for_outcomes
-        assignments = assign(schedule, list(entrants.values()), journal.outcomes)
+        assignments = assign(schedule, journal.entrants, journal.outcomes)
         with playing(play, assignments, workers, ray) as batches:
             for batch in batches:
                 journal.append(batch)

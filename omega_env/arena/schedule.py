@@ -19,7 +19,7 @@ from omega_env.errors import InputError, whole_number
 MAX_GAMES = 10_000_000
 MAX_TABLES = 20_000
 
-Table = tuple[int, ...]  # an agent's number for each seat
+Seating = tuple[int, ...]  # an agent's number for each seat
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Schedule:
     agents: tuple[str, ...]
     games: int  # for each table
     seed: int
-    opening: int  # moves drawn by lot at the start of each game
+    opening: int  # random moves at the start of each game
     gauntlet: bool
     tournament: bool
     paired: bool = False  # whether intervals count a pair of games from one opening as one
 
     @functools.cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[Seating]:
         agents, players = range(len(self.agents)), self.game.players
         if self.gauntlet:
             return [(0, *[other] * (players - 1)) for other in agents[1:]]
@@ -58,7 +58,7 @@ class Schedule:
         deal, rotation = divmod(index, self.game.players)
         return deal // len(self.tables) * self.game.players + rotation < self.games
 
-    def seating(self, index: int) -> Table:
+    def seating(self, index: int) -> Seating:
         """The agent in each seat of one game."""
         deal, rotation = divmod(index, self.game.players)
         round_, table = divmod(deal, len(self.tables))

@@ -108,7 +108,7 @@ def play_sprt(
     with open_journal(record, schedule, entrants, resume) as journal:
         trial = _Trial(test, schedule)
         play = play_for_record if journal.is_kept else play_for_outcomes
-        assignments = assign(schedule, list(entrants.values()), journal.outcomes)
+        assignments = assign(schedule, journal.entrants, journal.outcomes)
         with playing(play, assignments, workers, ray, in_order=True) as batches:
             unseen = dict(journal.outcomes)
             for batch in itertools.chain([list[Played]()], batches):  # the record may suffice

@@ -198,6 +198,9 @@ def observer_for(game: Game, planes: str) -> Observer:
     return Observer(game, planes=planes)
 
 
+PLANE_SETS.watch(lambda _: observer_for.cache_clear())  # planes may be registered anew
+
+
 def _paint_plain(positions: Positions, observers: Ints, out: Planes) -> None:
     paint_into(positions.game, rows_of(positions), observers, out, features=False)
 

@@ -21,3 +21,6 @@ def rules_of(game: Game) -> JaxRules[Any, Any]:
             "or use make_batch"
         )
     return RULES[name](game)
+
+
+RULES.watch(lambda _: rules_of.cache_clear())  # rules may be registered anew

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Rows, Streams
+from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env.batching.planes import observer_for
+from omega_env.compiling.jit import kernel
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
 from omega_env.networks.driver import Driver
-from omega_env.networks.head import Buffers
+from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import GRAPH
 from omega_env.networks.stored import Stored, check_fits
-from omega_env.networks.weights import make_weights, weight_shapes
+from omega_env.networks.weights import Weights, make_weights, weight_shapes
 from omega_env.search import gumbel
 from omega_env.search.gumbel_trees import Forest
 
@@ -27,6 +29,12 @@ def _threads() -> int | None:
     """Pools of workers set this variable, since their processes already fill the cores."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(asked)) if asked.isdecimal() else None
+
+
+@kernel
+def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> None:
+    for game in range(len(planes)):
+        run_network(weights, buffers, planes[game], outputs[game])
 
 
 class GraphPredictor:
@@ -56,6 +64,17 @@ class GraphPredictor:
         check_fits(self._trained_on, game, self._name)
         if game.graph != self._trained_on.graph:
             raise InputError(f"{self._name} was trained on other features than {game!r} has")
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        driver, shape = self._driver(game), observer_for(game, GRAPH).shape
+        if np.shape(planes)[1:] != shape:
+            raise InputError(f"{self._name} takes planes={GRAPH!r}, each of the shape {shape}")
+        by_square = np.array(planes, np.int8, order="C").reshape(-1, game.grid.squares, shape[-1])
+        outputs = np.empty((len(planes), game.actions + 2 * game.players), np.float32)
+        driver.run(forwards, by_square, outputs)
+        win_logits = outputs[:, -game.players :]
+        odds = np.exp(win_logits - win_logits.max(axis=1, keepdims=True))
+        return outputs[:, : game.actions], odds / odds.sum(axis=1, keepdims=True)
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
         logits = np.empty((len(rows), game.actions), np.float32)

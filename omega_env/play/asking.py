@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, unchecked_choose
+from omega_env.agents.protocol import BatchAgent, choose_unchecked
 from omega_env.arrays import Ints, Rows, Streams
 from omega_env.core import flow
 from omega_env.core.game import Game
@@ -39,7 +39,7 @@ def _try(agent: BatchAgent, game: Game, rows: Rows, streams: Streams, actions: I
     """Fill in `actions` and advance `streams`, or change neither and say what went wrong."""
     advanced = streams.copy()
     try:
-        chosen = np.asarray(unchecked_choose(agent)(game, rows.copy(), advanced))
+        chosen = np.asarray(choose_unchecked(agent, game, rows.copy(), advanced))
         np.copyto(actions, chosen.reshape(actions.shape), casting="same_kind")
     except BaseException as error:  # SystemExit and asyncio's CancelledError are no Exceptions
         raise_unless_agents_fault(error)

@@ -7,8 +7,12 @@ from collections.abc import Iterator
 
 _EXHAUSTED = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
-#: How torch, JAX and ONNX Runtime word it, none of them with a MemoryError.
-_OUT_OF_MEMORY = re.compile(r"out of memory|(can't|failed to) allocate memory|bad_alloc", re.I)
+#: How torch, CUDA, JAX and ONNX Runtime word it on each system, none of them with a MemoryError.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|not enough memory|(can't|cannot|failed to) allocate memory|bad[_ ]alloc"
+    r"|STATUS_ALLOC_FAILED|paging file is too small",
+    re.IGNORECASE,
+)
 
 
 def raise_unless_agents_fault(error: BaseException) -> None:
@@ -18,7 +22,7 @@ def raise_unless_agents_fault(error: BaseException) -> None:
             raise cause
         if isinstance(cause, OSError) and cause.errno in _EXHAUSTED:
             raise cause
-        if isinstance(cause, BrokenPipeError) and _output_may_be_closed():
+        if isinstance(cause, OSError) and _is_closed_output(cause):
             raise cause
         if _OUT_OF_MEMORY.search(str(cause)):
             raise MemoryError(str(cause)) from cause
@@ -33,11 +37,12 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _output_may_be_closed() -> bool:
-    """If not, the broken pipe is the agent's own, such as one to its engine."""
-    if not hasattr(select, "poll"):  # Windows cannot tell
-        return True
+def _is_closed_output(error: OSError) -> bool:
+    """Any other broken pipe is the agent's own, such as one to its engine."""
+    is_broken = isinstance(error, BrokenPipeError)
+    if not hasattr(select, "poll"):  # Windows cannot tell whose it is, and may call it EINVAL
+        return is_broken or (error.errno == errno.EINVAL and error.filename is None)
     outputs = select.poll()
     for descriptor in (1, 2):
         outputs.register(descriptor, select.POLLERR | select.POLLHUP)
-    return bool(outputs.poll(0))
+    return is_broken and bool(outputs.poll(0))

@@ -1,11 +1,12 @@
 """Many games in progress: how they begin, how an agent is asked, and how a move is made."""
 
+import functools
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, unchecked_choose
+from omega_env.agents.protocol import BatchAgent, choose_unchecked
 from omega_env.agents.scripted import random_actions
 from omega_env.arrays import Ints, Row, Rows, Streams
 from omega_env.batching.checks import OwnsArrays, checked_actions, refusal_in
@@ -57,7 +58,8 @@ class Games(OwnsArrays):
 
     def move(self, agent: BatchAgent, games: Ints) -> None:
         """Let an opponent take one step in each of these games. An illegal one is an error."""
-        actions = checked_actions(self.ask(unchecked_choose(agent), games), len(games))
+        answer = self.ask(functools.partial(choose_unchecked, agent), games)
+        actions = checked_actions(answer, len(games))
         self.refuse_illegal(games, actions, "the opponent in ")
         self.play(games, actions)
 

@@ -5,7 +5,7 @@ import pytest
 
 from omega_env import Agent, InputError, Position, make_agent, make_game
 from omega_env.agents import BUILT_IN
-from omega_env.agents.names import split_simulations
+from omega_env.agents.names import AgentName, parse_name
 
 OWN_AGENTS = """
 def centre(position):
@@ -37,6 +37,12 @@ def test_the_built_in_names():
     assert all(isinstance(make_agent(name), Agent) for name in BUILT_IN if name != "pretrained")
 
 
+def test_a_name_says_what_its_agent_is():
+    assert parse_name("expert:2000").summary == "the strongest network, with 2,000 simulations"
+    assert parse_name(Path("random")).summary == "a saved network"
+    assert parse_name("python:mine:agent").summary == "your own agent"
+
+
 @pytest.mark.parametrize(
     ("name", "simulations"), [("mcts", 1000), (" uct:25\n", 25), ("solver:10_000", 10_000)]
 )
@@ -48,10 +54,10 @@ def test_a_path_takes_simulations_too_unless_the_colon_is_part_of_it(tmp_path, m
     (tmp_path / "run").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
-    assert split_simulations("~/run:50") == ("~/run", 50)
+    assert parse_name("~/run:50") == AgentName("file", "~/run", 50)
     if sys.platform != "win32":
         (tmp_path / "run:50").mkdir()
-        assert split_simulations("~/run:50") == ("~/run:50", 0)
+        assert parse_name("~/run:50") == AgentName("file", "~/run:50")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from omega_env import IllegalActionError, InputError, Position, make_agent, make_game
 from omega_env.agents import policy_agent
-from omega_env.agents.names import split_options
+from omega_env.agents.names import AgentName, parse_name
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.flow import masks_of
 from omega_env.envs.aec import BoardGameEnv
@@ -78,10 +78,11 @@ def test_a_bad_option_in_a_name_is_refused(name, message):
 
 
 def test_options_follow_any_name_but_are_not_cut_from_a_path():
-    options = {"temperature": 0.5, "solver": False}
-    assert split_options("runs/a:200:solver=off:temperature=.5") == ("runs/a:200", options)
+    parsed = parse_name("runs/a:solver=off:temperature=.5")
+    assert parsed == AgentName("file", "runs/a", temperature=0.5, solver=False)
+    assert parse_name("expert-v2:200:solver=on") == AgentName("built-in", "expert-v2", 200, 0, True)
     for path in (r"C:\runs\lr=0.1", "runs/a:lr=0.1/best.safetensors", "runs/lr=0.1"):
-        assert split_options(path) == (path, {})
+        assert parse_name(path) == AgentName("file", path)
 
 
 @pytest.mark.parametrize("options", [{}, {"features": True}, {"flat": True}], ids=str)

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 from omega_env import make_game
 from omega_env.arena import play_arena, read_records, score_endgames
+from omega_env.play.blame import raise_unless_agents_fault
 from tests.arena import players
 from tests.cli.commands import output
 
@@ -88,3 +90,27 @@ def test_an_agent_that_changes_folder_moves_no_file(tmp_path, monkeypatch, capsy
     assert (tmp_path / "out" / "report.html").exists()
     play_arena(SMALL, [players.moves_house, "random"], 2)
     assert Path.cwd() == tmp_path
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "DefaultCPUAllocator: not enough memory: you tried to allocate 64 bytes.",
+        "bad allocation",
+        "cuDNN error: CUDNN_STATUS_ALLOC_FAILED",
+        "[WinError 1455] The paging file is too small for this operation to complete",
+    ],
+)
+def test_other_systems_words_for_no_memory_are_no_forfeit(words):
+    with pytest.raises(MemoryError):
+        raise_unless_agents_fault(RuntimeError(words))
+
+
+def test_windows_calls_closed_output_an_invalid_argument(monkeypatch):
+    closed = OSError(errno.EINVAL, "Invalid argument")
+    if hasattr(select, "poll"):
+        raise_unless_agents_fault(closed)
+        monkeypatch.delattr(select, "poll")
+    raise_unless_agents_fault(OSError(errno.EINVAL, "Invalid argument", "a?b.txt"))
+    with pytest.raises(OSError, match="Invalid argument"):
+        raise_unless_agents_fault(closed)

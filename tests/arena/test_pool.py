@@ -64,7 +64,7 @@ def test_a_worker_may_still_import_the_module_that_registered_what_it_was_sent(m
     toys = registry.Registry("toy", "register_toy")
     toys.add("size", len)
     with pytest.raises(InputError, match="already registered"):
-        toys.add("size", len)
+        toys.add("size", max)
 
 
 def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):

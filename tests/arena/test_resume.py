@@ -1,10 +1,13 @@
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 
-from omega_env import InputError, make_agent, make_game
+from omega_env import InputError, Position, make_agent, make_game
+from omega_env.agents.names import AgentName
 from omega_env.arena import entrants, play_arena, read_records
+from omega_env.networks.experts import EXPERTS
 from tests.arena import players
 
 GAME = make_game("oomw", size=5)
@@ -110,7 +113,7 @@ def weights(tmp_path, monkeypatch):
     """A run's one file, which holds the name of the built-in agent that it plays as."""
     file = tmp_path / "best.safetensors"
     file.write_text("greedy")
-    monkeypatch.setattr(entrants, "make_agent", lambda *_, **__: make_agent(file.read_text()))
+    monkeypatch.setattr(AgentName, "_from_file", lambda *_: make_agent(file.read_text()))
     return file
 
 
@@ -122,11 +125,36 @@ def test_an_agent_whose_weights_changed_is_refused(path, weights):
         play(path, agents=agents)
 
 
-def test_expert_is_refused_once_the_name_stands_for_other_weights(path, monkeypatch):
-    arena = {"game": make_game("omega", size=3), "agents": ["expert:2", "expert-v1"], "games": 2}
-    assert play(path, **arena) == play(path, **arena)
-    monkeypatch.setitem(entrants.EXPERTS, "expert", "expert-v1")
-    with pytest.raises(InputError, match=r'weights {"expert:2": "expert-v\d"}, not'):
+@pytest.mark.parametrize("newest", ["expert-v1", "expert-v2"])
+def test_an_arena_of_release_0_1_goes_on_with_the_expert_that_it_began_with(
+    path, monkeypatch, newest
+):
+    """The sample is a whole arena of that release, so the games to come are known too."""
+    monkeypatch.setitem(EXPERTS, "expert", newest)
+    header, *games = (Path(__file__).parent / "samples/arena-0.1.jsonl").read_text().splitlines()
+    path.write_text("\n".join([header, *games[:2], ""]))
+    agents = ["expert:temperature=0.5", "heuristic", "mcts:20"]
+    play_arena(make_game("omega", size=4), agents, 4, 7, record=path, resume=True)
+    assert sorted(path.read_text().splitlines()) == sorted([header, *games])
+
+
+def test_a_worker_gets_the_version_that_a_record_names():
+    earlier = entrants.enter("expert").with_weights("expert-v1")
+    sent, start = pickle.loads(pickle.dumps(earlier)).agent, Position(make_game("omega"))
+    assert (sent.analyse(start).policy == make_agent("expert-v1").analyse(start).policy).all()
+
+
+@pytest.mark.parametrize(
+    "changed", [{"release": "9.0"}, {"weights": {"expert": "expert-v99"}}, {"weights": []}]
+)
+def test_an_arena_that_this_release_would_play_otherwise_is_refused(path, changed):
+    arena = {"game": make_game("omega", size=3), "agents": ["expert", "random"], "games": 2}
+    play(path, **arena)
+    header, *games = path.read_text().splitlines(keepends=True)
+    settings = json.loads(header)
+    settings["arena"] |= changed
+    path.write_text("".join([json.dumps(settings), "\n", *games]))
+    with pytest.raises(InputError, match=f"played with {next(iter(changed))}"):
         play(path, **arena)
 
 

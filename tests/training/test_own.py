@@ -155,7 +155,7 @@ def test_bad_input_gets_one_line_before_anything_is_written(overrides, message, 
 @pytest.mark.parametrize(
     ("register", "message"),
     [
-        (lambda: omega_training.register_network("dense", own.Dense), "already registered"),
+        (lambda: omega_training.register_network("dense", torch.nn.Linear), "already registered"),
         (lambda: omega_training.register_network("x", torch.nn.ReLU()), "subclass of torch"),
         (lambda: omega_training.register_algorithm("ppo", own.Drifting), "already registered"),
         (lambda: omega_training.register_algorithm("seed", own.Drifting), "another name"),

@@ -6,7 +6,7 @@ The file is for one board: the one trained on, unless the game's flags choose an
 import argparse
 from pathlib import Path
 
-from omega_env.agents.names import split_simulations
+from omega_env.agents.names import parse_name
 from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
@@ -42,11 +42,11 @@ def _target(args: argparse.Namespace) -> Path:
 
 
 def run(args: argparse.Namespace) -> None:
-    source, simulations = split_simulations(args.source)
-    if simulations:
+    source, name = args.source, parse_name(args.source)
+    if name.simulations:
         raise InputError(
-            f"an exported file holds no search; export {source}, "
-            f"and play the file as FILE{_SUFFIX}:{simulations}"
+            f"an exported file holds no search; export {name.base}, "
+            f"and play the file as FILE{_SUFFIX}:{name.simulations}"
         )
     out = _target(args)
     checkpoints = import_extra("omega_training.models.checkpoint", "train")

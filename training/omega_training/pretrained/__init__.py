@@ -1,23 +1,14 @@
 """The trained agents that ship with the package: one for each game and number of players."""
 
-import functools
 from pathlib import Path
 
-from omega_env.agents.network import Predictor
-from omega_env.arrays import Floats, Mask, Planes
+from omega_env.agents.loading import ShippedPredictor, loader
 from omega_env.core.game import Game
-from omega_env.errors import InputError
-from omega_env.networks.experts import EXPERTS, expert_file
-from omega_training.models.predictor import load_predictor
+from omega_env.networks.experts import EXPERTS, expert_file, shipped_file
 
 
 def pretrained_file(game: Game) -> Path:
-    path = Path(__file__).with_name(f"{game.name}-{game.players}.safetensors")
-    if not path.exists():
-        raise InputError(
-            f"there is no pretrained agent for {game.title} with {game.players} players"
-        )
-    return path
+    return shipped_file(Path(__file__).parent, "pretrained agent", game)
 
 
 def is_shipped(name: str) -> bool:
@@ -32,18 +23,7 @@ def weights_file(name: str, game: Game) -> Path:
     return expert_file(name, game) if name in EXPERTS else pretrained_file(game)
 
 
-@functools.lru_cache(maxsize=32)
-def _predictor(game: Game) -> Predictor:
-    return load_predictor(pretrained_file(game))
-
-
-class PretrainedPredictor:
-    """Picks its weights by the game that it is asked about."""
-
-    home_game: Game | None = None
-
-    def check(self, game: Game) -> None:
-        _predictor(game)
-
-    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        return _predictor(game).predict(game, planes, masks)
+class PretrainedPredictor(ShippedPredictor):
+    def __init__(self) -> None:
+        loader("checkpoint")  # so that a lack of torch is found as the agent is made
+        super().__init__(pretrained_file)

@@ -14,8 +14,8 @@ from omega_env.compiling.vectors import aligned_zeros
 from omega_env.core.game import Game
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
+from omega_env.networks.predictor import forwards
 from omega_env.networks.weights import (
-    Weights,
     gather_weights,
     hop_scales,
     make_weights,
@@ -70,12 +70,6 @@ def summed_gradients(
 
 
 @kernel
-def _forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> None:
-    for game in range(len(planes)):
-        run_network(weights, buffers, planes[game], outputs[game])
-
-
-@kernel
 def _backwards(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
     """Running forwards again takes less than fetching the first run's rows from main memory."""
     weights, buffers = backprop.weights, backprop.buffers
@@ -96,7 +90,7 @@ class _Step(torch.autograd.Function):
     ) -> Tensor:
         arrays = as_arrays(dict(zip(names, tensors, strict=True)))
         outputs = torch.empty(len(planes), game.actions + 2 * game.players)
-        driver_for(game, arrays, threads).run(_forwards, planes, outputs.numpy())
+        driver_for(game, arrays, threads).run(forwards, planes, outputs.numpy())
         saved.save_for_backward(*tensors)
         saved.batch = game, planes, threads, names
         return outputs
