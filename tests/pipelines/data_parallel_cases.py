@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -10,14 +11,18 @@ import torch
 from torch import distributed
 
 import omega_training
+from omega_env import make_game
 from omega_env.agents.scripted import RandomAgent
 from omega_env.workers import WorkerLostError
-from omega_training.algorithms.selfplay.replica import Replica
+from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.config import make_config
 from omega_training.distributed.group import Gradients, Group
+from omega_training.distributed.mirroring import copy_leader
+from omega_training.models.model import Model
+from omega_training.models.networks import make_blueprint
 from omega_training.runs.start import first_checkpoint
 from tests.pipelines.ray_cluster import refuse_other_networks
-from tests.training import learners, runs
+from tests.training import learners, runs, test_league, zoo
 
 refuse_other_networks("torch.distributed")
 
@@ -71,32 +76,85 @@ def test_the_mean_of_the_parts_gradients_is_the_gradient_of_the_whole_batch():
     inputs = torch.arange(24.0).view(6, 4)
 
     def gradients_of(batch, group=None):
-        used, unused = (torch.ones(4, 2, requires_grad=True) for _ in range(2))
+        used, rare, unused = (torch.ones(4, 2, requires_grad=True) for _ in range(3))
         (batch @ used).square().mean().backward()
+        if batch.min() == 0:
+            (rare.sum() / len(batch)).backward()
         if group:
-            Gradients([used, unused], group).average()
-            assert not unused.grad.any()
-        return used.grad
+            Gradients([used, rare, unused], group).average()
+        return used.grad, rare.grad, unused.grad
 
     for found in in_group(3, lambda group: gradients_of(inputs.chunk(3)[group.rank], group)):
         torch.testing.assert_close(found, gradients_of(inputs))
 
 
 def test_replicas_play_games_of_their_own_and_keep_equal_weights():
-    config, start = first_checkpoint(make_config(CONFIG, ()))
+    # Without an opening, games that have just ended would all show the empty board.
+    config, start = first_checkpoint(make_config(CONFIG, {"selfplay.opening": 4}))
     models = [start.model.copy() for _ in range(3)]
-    replicas = [Replica(config, model, 1, rank, 3) for rank, model in enumerate(models)]
+    replicas = [SelfPlayPpo(config, "expert", model, 1, (n, 3)) for n, model in enumerate(models)]
     results = in_group(3, lambda group: replicas[group.rank].iterate(0, 7, group))
     assert {(steps, figures["entropy"]) for steps, figures in results} == {
         (128, results[0][1]["entropy"])
     }
     rows = torch.cat([replica.games()["games/0/rows"] for replica in replicas])
-    begun = rows[(rows != torch.tensor(config.make_game().start())).any(1)]  # new games are alike
-    assert len(rows) == 11
-    assert len(begun) == len(begun.unique(dim=0)) > 6
+    assert len(rows) == len(rows.unique(dim=0)) == 11
     assert not torch.equal(models[0].network.stem, start.network.stem)
     for model in models[1:]:
         torch.testing.assert_close(model.arrays(), models[0].arrays(), rtol=0, atol=0)
+
+
+def test_what_a_callback_does_to_a_network_reaches_every_rank():
+    blueprint = make_blueprint("zoo", {"layers": list(zoo.ORDINARY)}, None)
+    leader, other = (Model.build(make_game("omega", size=2), blueprint).network for _ in range(2))
+    leader.stem.requires_grad_(False)
+    leader.layers[3][0].eval()
+    leader.layers[3][3].p = 0.7
+    in_group(2, lambda group: copy_leader([leader, other][group.rank], group))
+    torch.testing.assert_close(other.state_dict(), leader.state_dict(), rtol=0, atol=0)
+    assert (other.stem.weight.requires_grad, other.head.weight.requires_grad) == (False, True)
+    assert (other.layers[3][0].training, other.layers[3][3].p) == (False, 0.7)
+
+
+class Edits(omega_training.Callback):
+    def on_start(self, run):
+        self.stem = run.model.network.stem.requires_grad_(False).weight.clone()
+
+    def on_iteration(self, run, figures):
+        if run.steps == 384:  # to a policy that is sure of itself
+            run.model.network.head.bias.data[:19] = 50 * torch.arange(19)
+
+
+def test_a_league_of_any_network_follows_callbacks_and_resumes_exactly_with_workers(tmp_path):
+    overrides = test_league.LEAGUE | {
+        "network": {"name": "zoo", "options": {"layers": ["norms", "odd parameters"]}},
+        "selfplay.boards": [{"games": 16}],
+    }
+    whole = train(tmp_path / "whole", 512, overrides, workers=2, callbacks=[edits := Edits()])
+    assert torch.equal(whole.model.network.stem.weight, edits.stem)
+    assert whole.history[-1]["entropy"] < 0.01 < 1 < whole.history[-2]["entropy"]
+    assert any("win_rate/past" in row for row in whole.history)
+    for steps, resume in ((256, False), (512, True)):
+        train(tmp_path / "parts", steps, overrides, workers=2, callbacks=[Edits()], resume=resume)
+    assert runs.contents(tmp_path / "parts") == runs.contents(whole.path)
+
+
+@pytest.mark.parametrize("algorithm", ["selfplay", "alphazero"])
+def test_sigterm_to_every_worker_saves_the_iteration_under_way(algorithm, tmp_path):
+    def terminate():
+        for process in multiprocessing.active_children():
+            process.terminate()
+        signal.raise_signal(signal.SIGTERM)
+
+    class Second(omega_training.Callback):
+        def on_iteration(self, run, figures):
+            if len(run.history) == 2:
+                terminate()
+
+    config = learners.config(algorithm, "graph") | {"steps": 10**6}
+    with pytest.raises(KeyboardInterrupt):
+        omega_training.train(config, tmp_path, workers=2, callbacks=[Second()], progress=False)
+    assert len(omega_training.open_run(tmp_path).history) == 2
 
 
 def test_a_local_run_listens_on_loopback_alone_and_leaves_nothing_behind(unbroken):

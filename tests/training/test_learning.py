@@ -2,14 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
 
 from omega_env import Position, make_agent, make_game
 from omega_training.algorithms.alphazero.examples import ReplayBuffer
 from omega_training.algorithms.alphazero.self_play import Task, play_games
 from omega_training.algorithms.alphazero.settings import AlphaZero
-from omega_training.algorithms.ppo.opponents import Opponents
-from omega_training.algorithms.ppo.settings import Ppo
 from tests.search.brute_force import winner_of
 from tests.training import runs
 
@@ -94,19 +91,3 @@ def test_the_replay_buffer_keeps_only_the_latest():
     buffer.add(old)
     buffer.add(new)
     np.testing.assert_array_equal(buffer.state()["rows"], np.concatenate([old.rows[-4:], new.rows]))
-
-
-def test_the_pool_favours_whom_the_learner_loses_to_and_replaces_whom_it_beats():
-    model = runs.board_model(make_game("omega"), channels=4, blocks=0)
-    settings = Ppo(self_play={"share": 0.8, "pool": 2, "snapshot_every": 100})
-    opponents = Opponents(settings, model)
-    for _ in range(300):
-        opponents.record(1, outcome=-1)
-        opponents.record(2, outcome=1)
-    scripted, stronger, weaker = opponents.weights(0)
-    assert scripted == pytest.approx(0.2)
-    assert stronger > 10 * weaker > 0
-
-    torch.nn.init.ones_(model.network.stem.bias)
-    opponents.snapshot_if_due(99, 100)
-    assert [opponents.state()[f"{member}/stem.bias"][0] for member in (0, 1)] == [0, 1]

@@ -1,10 +1,12 @@
 """What the self-play learner does about workers before any starts. See tests/pipelines too."""
 
 import pytest
+import torch
 
 import omega_training
 from omega_env import InputError
 from omega_training.algorithms.selfplay import parallel
+from omega_training.distributed.mirroring import EditWatch
 from omega_training.distributed.team import check_possible
 from tests.training import learners, runs
 
@@ -33,6 +35,23 @@ def test_more_workers_than_there_is_work_for_are_refused(workers, overrides, men
     with pytest.raises(InputError, match=mend):
         omega_training.train(CONFIG, tmp_path / "run", overrides=overrides, workers=workers)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_change_that_workers_cannot_follow_is_refused_and_a_hook_is_warned_of(tmp_path, caplog):
+    class Replace(omega_training.Callback):
+        def on_start(self, run):
+            run.model.network.stem = torch.nn.Parameter(run.model.network.stem.clone())
+
+    with pytest.raises(InputError, match="workers cannot follow"):
+        omega_training.train(CONFIG, tmp_path / "run", callbacks=[Replace()], workers=2)
+
+    layer = torch.nn.Linear(2, 2)
+    watch = EditWatch(layer)
+    for register in (layer.register_forward_hook, layer.weight.register_hook):
+        register(print)
+        watch.check()
+        watch.check()
+    assert caplog.text.count("runs in no other worker") == 2
 
 
 def test_a_ray_client_is_refused():

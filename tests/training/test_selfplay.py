@@ -13,8 +13,8 @@ from omega_env.arena import play_match
 from omega_env.batching.paying import Payer
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
-from omega_training.algorithms.selfplay.table import Table
-from omega_training.algorithms.selfplay.targets import advantages, by_seat
+from omega_training.algorithms.selfplay.env import SelfPlayEnv
+from omega_training.algorithms.selfplay.ppo import by_seat, gae
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from tests.training import runs
@@ -49,7 +49,7 @@ def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
     rng, steps = np.random.default_rng(0), 7
     estimates, rewards = rng.normal(size=(steps + 1, 5, 3)), rng.normal(size=(steps, 5, 3))
     ended = rng.random((steps, 5)) < 0.25
-    found = advantages(estimates, rewards, ended, blend)
+    found = gae(estimates, rewards, ended, blend)
     for step, game in np.ndindex(steps, 5):
         last = next((t for t in range(step, steps) if ended[t, game]), steps - 1)
         returns = [
@@ -65,41 +65,42 @@ def test_seats_count_from_the_mover():
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
-def test_a_table_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(players):
+def test_an_env_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(players):
     game, rng = make_game("omega", size=3, players=players), np.random.default_rng(0)
-    table = Table(game, 12, Payer(game, "margin", True), [None, make_agent("greedy")])
-    table.prepare(rng, np.array([1, 1]))
+    env = SelfPlayEnv(game, 12, Payer(game, "margin", True), [None, make_agent("greedy")])
+    env.prepare(rng, np.array([1, 1]))
     agent, finished = make_agent("random", 0), 0
     for _ in range(40):
-        against = table.rivals == 1
-        assert (table.rows[against, PLAYER] == table.seats[against]).all()
-        before = [Position(game, row.copy()) for row in table.rows]
+        against = env.rivals == 1
+        assert (env.rows[against, PLAYER] == env.seats[against]).all()
+        before = [Position(game, row.copy()) for row in env.rows]
         actions = np.array(agent.act_batch(before))
-        outcome = table.step(actions)
+        rewards, dones = env.step(actions)
         for index in np.flatnonzero(~against):
             after = before[index].copy().play(actions[index])
             leads = [
                 [game.margin(s[p], max(s[:p] + s[p + 1 :])) for p in range(players)]
                 for s in (before[index].scores(), after.scores())
             ]
-            assert outcome.rewards[index] == pytest.approx(np.diff(leads, axis=0)[0], abs=1e-5)
-            assert outcome.ended[index] == after.is_over
-            assert outcome.winners[index] == (after.winner if after.is_over else -1)
+            assert rewards[index, 0] == pytest.approx(np.diff(leads, axis=0)[0], abs=1e-5)
+            assert dones[index] == after.is_over
+            assert rewards[index, 1].tolist() == [p == after.winner for p in range(players)]
             finished += after.is_over
     assert finished > 5
-    assert len(table.wins) > 5
+    assert env.tally[1].sum() > 5
+    assert not env.tally[0].any()
 
 
 @pytest.mark.parametrize("opening", [0, 3])
-def test_every_game_at_a_table_starts_with_its_opening(opening):
+def test_every_game_of_an_env_starts_with_its_opening(opening):
     game = make_game("omega", size=3)
-    table = Table(game, 8, Payer(game, "margin", True), [None], opening)
-    table.prepare(np.random.default_rng(0), np.array([1]))
+    env = SelfPlayEnv(game, 8, Payer(game, "margin", True), [None], opening)
+    env.prepare(np.random.default_rng(0), np.array([1]))
     agent, fresh = make_agent("random", 0), []
     for _ in range(20):
-        actions = agent.act_batch([Position(game, row.copy()) for row in table.rows])
-        ended = table.step(np.array(actions)).ended
-        fresh += [Position(game, row.copy()) for row in table.rows[ended]]
+        actions = agent.act_batch([Position(game, row.copy()) for row in env.rows])
+        _, ended = env.step(np.array(actions))
+        fresh += [Position(game, row.copy()) for row in env.rows[ended]]
     assert {len(position.legal_actions()) for position in fresh} == {game.cells - opening}
 
 
@@ -231,13 +232,13 @@ def test_it_leaves_torchs_threads_alone(tmp_path):
 
 def test_a_roll_is_foreseen_face_by_face_unless_an_opponent_follows():
     game = make_game("oomw")
-    table = Table(game, 40, Payer(game, "margin", True), [None, make_agent("random")])
-    table.prepare(np.random.default_rng(0), np.array([3, 1]))
-    positions = [Position(game, row.copy()) for row in table.rows]
+    env = SelfPlayEnv(game, 40, Payer(game, "margin", True), [None, make_agent("random")])
+    env.prepare(np.random.default_rng(0), np.array([3, 1]))
+    positions = [Position(game, row.copy()) for row in env.rows]
     actions = np.array(make_agent("random", 0).act_batch(positions))
-    games, rows = table.foresee(actions)
+    games, rows = env.after_each_face(actions)
     after = [one.play(action, roll=False) for one, action in zip(positions, actions, strict=True)]
-    assert games.tolist() == [i for i in range(40) if after[i].needs_roll and table.rivals[i] == 0]
+    assert games.tolist() == [i for i in range(40) if after[i].needs_roll and env.rivals[i] == 0]
     assert 0 < len(games) < sum(one.needs_roll for one in after)
     for index, by_face in zip(games, rows.reshape(len(games), 6, -1), strict=True):
         for face, row in enumerate(by_face, 1):

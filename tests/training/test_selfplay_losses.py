@@ -6,9 +6,8 @@ import torch
 from torch.nn import functional
 
 from omega_env.core.flow import masks_of
-from omega_training.algorithms.selfplay.losses import Objective, Steps, judge_steps
-from omega_training.algorithms.selfplay.rollout import draw_actions
-from omega_training.algorithms.selfplay.runners import GraphRunner, TorchRunner
+from omega_training.algorithms.selfplay.losses import Objective, Samples, batch_losses
+from omega_training.algorithms.selfplay.runners import GraphRunner, TorchRunner, sample_actions
 from tests.networks.samples import GAMES, model_of, some_rows
 
 OBJECTIVE = Objective(clip_range=0.2, entropy_weight=0.3, value_weight=2.0, win_weight=0.25)
@@ -16,7 +15,7 @@ OBJECTIVE = Objective(clip_range=0.2, entropy_weight=0.3, value_weight=2.0, win_
 
 def drawn(outputs, masks, draws):
     actions, log_probabilities = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    draw_actions(outputs, masks, draws, actions, log_probabilities)
+    sample_actions(outputs, masks, draws, actions, log_probabilities)
     return actions, log_probabilities
 
 
@@ -27,7 +26,9 @@ def steps_for(outputs, masks, planes, players):
     shifts, advantages = rng.normal(size=(2, count)).astype(np.float32)
     values = rng.normal(size=(count, players)).astype(np.float32)
     wins = rng.dirichlet(np.ones(players), count).astype(np.float32)
-    return Steps(planes, masks, actions, log_probabilities + 0.3 * shifts, advantages, values, wins)
+    return Samples(
+        planes, masks, actions, log_probabilities + 0.3 * shifts, advantages, values, wins
+    )
 
 
 @pytest.mark.parametrize("players", [2, 4])
@@ -37,9 +38,9 @@ def test_the_losses_and_their_gradient_are_those_of_autograd(players):
     masks = (rng.random((200, 9)) < 0.6).astype(np.int8) | np.eye(1, 9, dtype=np.int8)
     steps = steps_for(outputs, masks, np.empty((200, 0, 0), np.int8), players)
     d_outputs, losses = np.empty_like(outputs), np.empty((200, 5))
-    judge_steps(OBJECTIVE, steps, outputs, d_outputs, losses)
+    batch_losses(OBJECTIVE, steps, outputs, d_outputs, losses)
 
-    given, steps = torch.tensor(outputs, requires_grad=True), Steps(*map(torch.tensor, steps))
+    given, steps = torch.tensor(outputs, requires_grad=True), Samples(*map(torch.tensor, steps))
     logits, values, win_logits = given.split([9, players, players], dim=1)
     policy = torch.distributions.Categorical(logits=logits.masked_fill(steps.masks == 0, -1e9))
     change = policy.log_prob(steps.actions) - steps.log_probabilities
@@ -48,8 +49,8 @@ def test_the_losses_and_their_gradient_are_those_of_autograd(players):
     expected = [
         -torch.minimum(ratio * steps.advantages, ratio.clamp(0.8, 1.2) * steps.advantages),
         policy.entropy(),
-        (values - steps.values).square().mean(1),
-        functional.cross_entropy(win_logits, steps.win_probabilities, reduction="none"),
+        (values - steps.returns).square().mean(1),
+        functional.cross_entropy(win_logits, steps.win_returns, reduction="none"),
         change.square() / 2,
     ]
     (torch.stack(expected, 1) @ torch.tensor([1, -0.3, 2, 0.25, 0])).sum().backward()
@@ -80,7 +81,9 @@ def test_the_graph_network_learns_the_same_with_and_without_torch(game, monkeypa
         planes = np.empty((len(rows), game.grid.squares, shape[-1]), np.int8)
         outputs = runner.predict(rows, planes)
         model.network.zero_grad()
-        losses = runner.learn(steps_for(outputs.round(1), masks, planes, game.players), OBJECTIVE)
+        losses = runner.backward(
+            steps_for(outputs.round(1), masks, planes, game.players), OBJECTIVE
+        )
         return [outputs, losses, *(weights.grad.numpy() for weights in model.network.parameters())]
 
     compiled, threaded = learnt(GraphRunner(model, 1)), learnt(GraphRunner(model, 3))

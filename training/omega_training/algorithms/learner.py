@@ -25,6 +25,7 @@ class Setup(NamedTuple):
         pool: The workers. A single worker is this process.
         ray: The address of the Ray cluster that `pool` uses, "" for a local one, or None.
         workers: `--workers` as it was given, or None.
+        expert: The version that the name `expert` has in this run.
     """
 
     config: Config
@@ -32,6 +33,7 @@ class Setup(NamedTuple):
     pool: Pool
     ray: str | None = None
     workers: int | None = None
+    expert: str = "expert"
 
     def optimiser(self) -> Optimiser:
         """A new optimiser of the network, as the config asks."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch import Tensor, distributed
 PATIENCE = timedelta(minutes=5)
 
 _EVALUATION_TIME = timedelta(days=30)  # between iterations, rank 0 takes as long as it needs
+_UNUSED = torch.tensor(-0.0)
 
 
 class GroupBrokenError(ConnectionError):
@@ -51,26 +52,40 @@ class Group:
         with _unbroken():
             self._gloo = gloo(store, rank, size, options)
 
-    def average(self, tensor: Tensor) -> None:
-        """Replace a tensor, on any device, by the mean of everyone's."""
-        on_cpu = tensor.cpu()
+    def add_up(self, tensor: Tensor) -> None:
+        """Replace a tensor on the CPU by the sum of everyone's."""
         with _unbroken():
-            self._gloo.allreduce([on_cpu]).wait()
-        tensor.copy_(on_cpu.div_(self.size))
+            self._gloo.allreduce([tensor]).wait()
+
+    def average(self, tensor: Tensor) -> None:
+        self.add_up(tensor)
+        tensor.div_(self.size)
 
     def from_leader(self, *numbers: int) -> list[int]:
         """The numbers that rank 0 gives. The others give as many, of any value."""
-        tensor, options = torch.tensor(numbers), distributed.BroadcastOptions()
+        return self._from_leader(torch.tensor(numbers)).tolist()
+
+    def broadcast(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The tensors that rank 0 gives, whatever the others do."""
+        packed = _packed(tensors)
+        [length] = self.from_leader(len(packed))
+        if self.rank:
+            return _unpacked(self._from_leader(packed.new_empty(length)))
+        self._from_leader(packed)
+        return tensors
+
+    def _from_leader(self, tensor: Tensor) -> Tensor:
+        options = distributed.BroadcastOptions()
         options.timeout = _EVALUATION_TIME if self.rank else PATIENCE
         with _unbroken():
             self._gloo.broadcast([tensor], options).wait()
-        return tensor.tolist()
+        return tensor
 
     def to_leader(self, tensors: dict[str, Tensor]) -> list[dict[str, Tensor]]:
         """On rank 0, everyone's tensors in the order of their ranks."""
         if not self.rank:
             return [tensors, *map(self._receive, range(1, self.size))]
-        packed = torch.frombuffer(bytearray(safetensors.torch.save(tensors)), dtype=torch.uint8)
+        packed = _packed(tensors)
         with _unbroken():
             for part in (torch.tensor([len(packed)]), packed):
                 self._gloo.send([part], 0, 0).wait()
@@ -81,37 +96,49 @@ class Group:
             self._gloo.recv([length := torch.tensor([0])], rank, 0).wait()
             packed = torch.empty(int(length), dtype=torch.uint8)
             self._gloo.recv([packed], rank, 0).wait()
-        return safetensors.torch.load(packed.numpy().tobytes())
+        return _unpacked(packed)
 
     def close(self) -> None:
         """Leave. Whoever waits for this process then gets a `GroupBrokenError`."""
         vars(self).pop("_gloo", None)
 
 
+def _packed(tensors: dict[str, Tensor]) -> Tensor:
+    """Copies, since safetensors takes neither tied weights nor other layouts."""
+    layout = torch.contiguous_format
+    copies = {name: one.to("cpu", copy=True, memory_format=layout) for name, one in tensors.items()}
+    return torch.frombuffer(bytearray(safetensors.torch.save(copies)), dtype=torch.uint8)
+
+
+def _unpacked(packed: Tensor) -> dict[str, Tensor]:
+    return safetensors.torch.load(packed.numpy().tobytes())
+
+
 class Gradients:
     """Averages the gradients of these parameters over a group, in one message.
+
+    A parameter that no rank has used keeps no gradient, so that the optimiser leaves it alone as
+    it does in one process. A rank sends -0.0 for it, which any other number added to it changes.
 
     Attributes:
         bytes: The size of that message.
         seconds: The time that `average` has taken so far, with its waits for slower processes.
     """
 
-    def __init__(self, parameters: Sequence[Tensor], group: Group) -> None:
-        self._parameters, self._group = [p for p in parameters if p.requires_grad], group
-        sizes = [parameter.numel() for parameter in self._parameters]
-        self._flat = torch.empty(sum(sizes), device=self._parameters[0].device)
-        pairs = zip(self._flat.split(sizes), self._parameters, strict=True)
-        self._views = [part.view(parameter.shape) for part, parameter in pairs]
-        self.bytes, self.seconds = self._flat.nbytes, 0.0
+    def __init__(self, parameters: Iterable[Tensor], group: Group) -> None:
+        trained = [parameter for parameter in parameters if parameter.requires_grad]
+        sizes = [parameter.numel() for parameter in trained]
+        self._group, self._message = group, torch.empty(sum(sizes))
+        pairs = zip(trained, self._message.split(sizes), strict=True)
+        self._views = {parameter: part.view(parameter.shape) for parameter, part in pairs}
+        self.bytes, self.seconds = self._message.nbytes, 0.0
 
     def average(self) -> None:
         started = time.perf_counter()
-        gradients = []
-        for parameter in self._parameters:
-            if parameter.grad is None:  # another process may have used it
-                parameter.grad = torch.zeros_like(parameter)
-            gradients.append(parameter.grad)
-        torch._foreach_copy_(self._views, gradients)
-        self._group.average(self._flat)
-        torch._foreach_copy_(gradients, self._views)
+        for parameter, view in self._views.items():
+            view.copy_(_UNUSED if parameter.grad is None else parameter.grad)
+        self._group.average(self._message)
+        for parameter, view in self._views.items():
+            is_used = view.any() or not view.signbit().all()
+            parameter.grad = torch.empty_like(parameter).copy_(view) if is_used else None
         self.seconds += time.perf_counter() - started

@@ -10,6 +10,7 @@ from omega_env.arena import play_match
 from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladders, rate
 from omega_env.ladder.rungs import open_ladder
+from omega_training.algorithms.league import make_opponent
 from omega_training.models.model import Model
 from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Figures, Run, loggable
 from omega_training.settings.schema import Evaluation
@@ -26,14 +27,14 @@ def ladder_of(settings: Evaluation, game: Game) -> Ladder | None:
     return None if settings.ladder is None else open_ladder(settings.ladder, game)
 
 
-def evaluate(model: Model, settings: Evaluation) -> Figures:
+def evaluate(model: Model, settings: Evaluation, expert: str = "expert") -> Figures:
     """The rating, and the shares won and drawn against each opponent. A forfeit voids its part."""
     player = model.copy().place(model.device, torch.float32)  # as it plays from its checkpoint
     player.network.eval()
     agent = player.agent()
     results: Figures = {}
     for name in settings.opponents:
-        match = play_match(model.game, agent, name, settings.games, _SEED)
+        match = play_match(model.game, agent, make_opponent(name, expert), settings.games, _SEED)
         if match.forfeits:
             _log.warning("left %s out of the evaluation: %s", name, match.forfeits[0].reason)
         else:

@@ -119,7 +119,7 @@ class Loop:
 
     def _evaluate(self) -> Figures:
         run, settings = self._run, self._run.config.evaluation
-        if results := evaluate(run.model, settings):
+        if results := evaluate(run.model, settings, run.expert):
             run.history[-1] |= results
             _log.info("%s", report(run, results))
         if is_no_worse(results, run.best or {}, settings.opponents):

@@ -14,6 +14,7 @@ from torch import Tensor
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
 from omega_env.errors import InputError
+from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
 from omega_training.config import Config, load_config
 from omega_training.models.checkpoint import load_checkpoint
@@ -42,6 +43,7 @@ class Run:
             evaluation also gives `rating`, with its interval in `rating/low` and `rating/high`.
         best: The `steps` and results of the best evaluation, or None before the first.
         changes: What each resume changed in the config.
+        expert: The version that the opponent `expert` had when the run began, and keeps in it.
         folder: The paths of its files, such as `folder.best` and `folder.latest`.
     """
 
@@ -52,6 +54,8 @@ class Run:
         self.history: list[Figures] = notes.get("history", [])
         self.best: Figures | None = notes.get("best")
         self.changes: list[dict[str, Any]] = notes.get("changes", [])
+        # Release 0.1 did not note it.
+        self.expert: str = notes.get("expert", "expert-v2") if steps else EXPERTS["expert"]
         self._open_entry: Figures | None = None
 
     @property

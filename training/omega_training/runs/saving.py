@@ -81,6 +81,7 @@ class Saver:
             "config": run.config.in_use("json"),
             "best": run.best,
             "changes": run.changes,
+            "expert": run.expert,
             "history": run.history,
         }
         return stored

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import torch
 
-from omega_env.agents import make_agent
 from omega_env.errors import InputError
 from omega_env.interrupts import stop_requests
 from omega_env.workers import open_pool
 from omega_training.algorithms import trial
+from omega_training.algorithms.league import make_opponent
 from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config, make_config
 from omega_training.config.loading import Overrides, Source
@@ -103,7 +103,7 @@ def train(
         probe = _checked(run)
         pool = stack.enter_context(open_pool(workers, ray))
         with seeded(config.seed, run.model.device):
-            setup = Setup(run.config, run.model, pool, ray, workers)
+            setup = Setup(run.config, run.model, pool, ray, workers, run.expert)
             learner = learner_class(config.algorithm)(setup)
         stack.callback(learner.close)
         _restore(learner, state)
@@ -183,7 +183,7 @@ def _checked(run: Run) -> Probe:
         check_runs(model, blank)
         check_run_fits(model, learner_needs, blank)
         for name in config.evaluation.opponents:
-            make_agent(name).check(run.game)
+            make_opponent(name, run.expert).check(run.game)
         probe = Probe(model)
         check_contract(model, probe)
     return probe

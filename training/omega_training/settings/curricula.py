@@ -6,6 +6,8 @@ from pydantic import AfterValidator, Field
 
 from omega_training.settings.values import Count, Section, Step, Weight
 
+PAST = "past"  # as an opponent, the pool of the learner's own snapshots
+
 
 class Board(Section):
     """One of the boards that share a run."""
@@ -28,6 +30,15 @@ class Stage(Section):
 
     from_step: Step = Field(default=0, description="The step at which the stage begins.")
     opponents: dict[str, Weight] = Field(min_length=1, description="A weight for each agent name.")
+
+
+class Snapshots(Section):
+    """A pool of the learner's past networks as opponents."""
+
+    pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
+    snapshot_every: Count = Field(
+        default=100_000, description="Steps between additions to the pool."
+    )
 
 
 def _always_one_in_use(boards: list[Board]) -> list[Board]:

@@ -8,17 +8,19 @@ import torch
 
 from omega_env.core.flow import first_invalid
 from omega_env.core.row import NOBODY
+from omega_training.algorithms.league import DRAWN, LOST, WON, League, make_opponent
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, is_due
 from omega_training.algorithms.ppo import win_head
-from omega_training.algorithms.ppo.opponents import Opponents
 from omega_training.algorithms.ppo.settings import Ppo
 from omega_training.algorithms.trial import try_options
 from omega_training.models.checkpoint import Tensors, prefixed, under
+from omega_training.settings.curricula import stage_at
 from omega_training.settings.schema import Config
 from omega_training.settings.values import value_at
 
 _STEPS_PER_WIN_HEAD_STEP = 4  # which keeps its games to a small part of the time
 _POOL = "ppo.self_play.pool"
+_RESULTS = {1: WON, 0: DRAWN, -1: LOST}  # by the env's `outcome`
 
 
 class PpoLearner(Learner):
@@ -32,8 +34,9 @@ class PpoLearner(Learner):
         self._settings: Ppo = setup.config.settings
         try_options(setup.model.game, reward=self._settings.reward, shaped=self._settings.shaped)
         self._optimiser = setup.optimiser()
-        self.opponents = Opponents(self._settings, setup.model)
-        mix = dict(zip(self.opponents.agents, self.opponents.weights(0), strict=True))
+        named = {name: make_opponent(name, setup.expert) for name in self._settings.opponent_names}
+        self._league = League(named, setup.model, self._settings.self_play.pool_size)
+        mix = dict(zip(self._league.agents, self._shares(0), strict=True))
         self._ppo = Maskable(self._settings, setup.model, self._optimiser, mix)
         self.env = self._ppo.env
         # Each run has its own stretch of game seeds, far from those that people evaluate on.
@@ -42,34 +45,42 @@ class PpoLearner(Learner):
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
         settings, model = self._settings, self.setup.model
-        outcomes = []
+        league, pool = self._league, settings.self_play
+        tally = np.zeros((len(league.agents), 3))
 
         def on_game_over(info: dict[str, Any]) -> None:
-            outcomes.append(info["outcome"])
-            self.opponents.record(info["opponent"], info["outcome"])
+            tally[info["opponent"], _RESULTS[info["outcome"]]] += 1
+            league.record(info["opponent"], loss=(1 - info["outcome"]) / 2)
 
-        self.env.matches.set_weights(self.opponents.weights(steps))
+        self.env.matches.set_weights(self._shares(steps))
         rate = value_at(self.setup.config.learning_rate, steps)
         figures = self._ppo.learn(rate, value_at(settings.entropy_weight, steps), on_game_over)
-        if outcomes:
-            figures["win_rate"] = float(np.mean(np.array(outcomes) == 1))
+        figures |= league.win_rates(tally)
         after = steps + settings.rollout_steps
         if is_due(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * model.game.cells, steps, after):
             figures["win_loss"] = win_head.fit_win_head(model, self._optimiser, seed)
-        self.opponents.snapshot_if_due(steps, after)
+        if pool.pool_size and is_due(pool.snapshot_every, steps, after):
+            league.take_snapshot()
         return settings.rollout_steps, figures
+
+    def _shares(self, step: int) -> list[float]:
+        """The pool has its share of the games, and the curriculum divides the rest."""
+        weights = stage_at(self._settings.curriculum, step).opponents
+        share, total = value_at(self._settings.self_play.share, step), sum(weights.values())
+        named = {name: (1 - share) * weight / total for name, weight in weights.items()}
+        return self._league.shares(named, past=share)
 
     def state(self) -> Tensors:
         games = {name: torch.from_numpy(a) for name, a in self.env.matches.state_dict().items()}
         return (
             prefixed("optimiser", self._optimiser.tensors())
-            | prefixed("opponents", self.opponents.state())
+            | prefixed("opponents", self._league.state())
             | prefixed("games", games)
         )
 
     def restore(self, state: Tensors) -> None:
         self._optimiser.restore(under("optimiser", state))
-        self.opponents.restore(under("opponents", state))
+        self._league.restore(under("opponents", state))
         for name, array in self.env.matches.state_dict().items():
             array[:] = state[f"games/{name}"].numpy()
         if first_invalid(self.env.game.rules, self.env.matches.rows) != NOBODY:

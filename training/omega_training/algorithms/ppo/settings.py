@@ -4,19 +4,15 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from omega_training.settings.curricula import Curriculum, Stage, opponent_names
+from omega_training.settings.curricula import Curriculum, Snapshots, Stage, opponent_names
 from omega_training.settings.values import Count, Fraction, Positive, Schedule, Section, Weight
 
 
-class SelfPlay(Section):
-    """A pool of the learner's past networks as opponents."""
+class PoolShare(Snapshots):
+    """The pool of past networks, and its share of the games."""
 
     share: Schedule = Field(
         default={0: 0.0}, description="A schedule: the share of games against the pool."
-    )
-    pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
-    snapshot_every: Count = Field(
-        default=100_000, description="Steps between additions to the pool."
     )
 
     @model_validator(mode="after")
@@ -59,7 +55,7 @@ class Ppo(Section):
     curriculum: Curriculum = Field(
         default=[Stage(opponents={"heuristic": 1})], description="Stages, each with its opponents."
     )
-    self_play: SelfPlay = Field(default=SelfPlay(), description="Past networks as opponents.")
+    self_play: PoolShare = Field(default=PoolShare(), description="Past networks as opponents.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

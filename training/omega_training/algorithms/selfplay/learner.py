@@ -6,22 +6,25 @@ import torch
 
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
 from omega_training.algorithms.selfplay.parallel import Replicas
-from omega_training.algorithms.selfplay.replica import Replica
+from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.models.checkpoint import Tensors
 from omega_training.settings.curricula import opponent_names
 from omega_training.settings.schema import Config
 
+_POOL = "selfplay.past.pool"
+
 
 class SelfPlayLearner(Learner):
-    """`Replica` is the algorithm. A worker has one thread, and there are none unless asked for."""
+    """`SelfPlayPpo` is the algorithm. A worker has one thread, and there are none unless asked."""
 
     uses_workers = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         has_workers = setup.workers is not None or setup.ray is not None
-        whole = Replica(setup.config, setup.model, 1 if has_workers else torch.get_num_threads())
+        threads = 1 if has_workers else torch.get_num_threads()
+        whole = SelfPlayPpo(setup.config, setup.expert, setup.model, threads)
         is_parallel = has_workers and setup.pool.workers > 1
         self._replicas = Replicas(setup, whole) if is_parallel else whole
 
@@ -49,6 +52,7 @@ class SelfPlayLearner(Learner):
             "selfplay.reward": settings.reward,
             "selfplay.shaped": settings.shaped,
             "the opponents in selfplay.curriculum": opponent_names(settings.curriculum),
+            _POOL: settings.pool_size,
         }
 
     @classmethod
@@ -59,4 +63,5 @@ class SelfPlayLearner(Learner):
         return {
             "selfplay.boards": Need(steps * footprint.observation),
             "selfplay.batch_size": Need(batch * footprint.activations, on_device=True),
+            _POOL: Need(settings.pool_size * footprint.weights, on_device=True),
         }

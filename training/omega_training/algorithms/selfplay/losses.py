@@ -13,21 +13,22 @@ from omega_env.arrays import Array, Floats, Ints, Mask, Planes
 from omega_env.compiling.jit import helper, inlined, kernel
 
 LOSSES = ("policy_loss", "entropy", "value_loss", "win_loss", "approx_kl")
+_POLICY, _ENTROPY, _VALUE, _WIN, _KL = range(len(LOSSES))
 
 
-class Steps(NamedTuple):
+class Samples(NamedTuple):
     """Step by step, and within a step game by game. Seats count from the mover's."""
 
-    planes: Planes  # (N, squares, planes)
+    observations: Planes  # (N, squares, planes)
     masks: Mask
     actions: Ints
     log_probabilities: Floats  # of those actions, when they were taken
     advantages: Floats
-    values: Floats  # (N, seats): targets for the reward to come
-    win_probabilities: Floats  # (N, seats): targets
+    returns: Floats  # (N, seats): the targets of the values
+    win_returns: Floats  # (N, seats): the targets of the win probabilities
 
-    def take(self, chosen: slice) -> "Steps":
-        return Steps._make(part[chosen] for part in self)
+    def take(self, chosen: slice) -> "Samples":
+        return Samples._make(part[chosen] for part in self)
 
 
 class Objective(NamedTuple):
@@ -53,50 +54,59 @@ def softmax(logits: Floats, mask: Mask | None, probabilities: Floats) -> float:
 
 
 @inlined
-def _judge_policy(
-    objective: Objective, steps: Steps, step: int, logits: Floats, d_logits: Floats, losses: Array
+def _policy_losses(
+    objective: Objective, samples: Samples, i: int, logits: Floats, d_logits: Floats, losses: Array
 ) -> None:
-    mask, action, advantage = steps.masks[step], steps.actions[step], steps.advantages[step]
-    shift, entropy = softmax(logits, mask, d_logits), 0.0
-    change = logits[action] - shift - steps.log_probabilities[step]
-    ratio = math.exp(change)
+    """The clipped surrogate objective, and the entropy bonus."""
+    action, advantage = samples.actions[i], samples.advantages[i]
+    policy = d_logits  # until the last loop, which turns each probability into its gradient
+    log_total = softmax(logits, samples.masks[i], policy)
+    log_ratio = logits[action] - log_total - samples.log_probabilities[i]
+    ratio = math.exp(log_ratio)
     clipped = min(max(ratio, 1 - objective.clip_range), 1 + objective.clip_range)
-    d_change = -ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
-    for index in range(len(logits)):
-        entropy -= d_logits[index] * (logits[index] - shift) if d_logits[index] else 0.0
-    for index in range(len(logits)):
-        surprise = shift - logits[index] if d_logits[index] else 0.0
-        d_logits[index] *= objective.entropy_weight * (entropy - surprise) - d_change
-    d_logits[action] += d_change
-    losses[0], losses[1] = -min(ratio * advantage, clipped * advantage), entropy
-    losses[4] = change**2 / 2
+    entropy = 0.0
+    for other in range(len(logits)):
+        entropy -= policy[other] * (logits[other] - log_total) if policy[other] else 0.0
+    losses[_POLICY] = -min(ratio * advantage, clipped * advantage)
+    losses[_ENTROPY], losses[_KL] = entropy, log_ratio**2 / 2
+
+    d_log_ratio = -ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
+    for other in range(len(logits)):
+        log_probability = logits[other] - log_total if policy[other] else 0.0
+        d_logits[other] *= objective.entropy_weight * (entropy + log_probability) - d_log_ratio
+    d_logits[action] += d_log_ratio
 
 
 @helper
-def judge(
-    objective: Objective, steps: Steps, step: int, outputs: Floats, d_outputs: Floats, losses: Array
+def sample_losses(
+    objective: Objective,
+    samples: Samples,
+    i: int,
+    outputs: Floats,
+    d_outputs: Floats,
+    losses: Array,
 ) -> None:
-    """Write one step's `LOSSES`, and the gradient of their weighted sum.
+    """Write the `LOSSES` of sample `i`, and the gradient of their weighted sum.
 
     `outputs` are the logits, then the values and the win logits by seat.
     """
-    actions, seats = steps.masks.shape[1], steps.values.shape[1]
-    _judge_policy(objective, steps, step, outputs[:actions], d_outputs[:actions], losses)
+    actions, seats = samples.masks.shape[1], samples.returns.shape[1]
+    _policy_losses(objective, samples, i, outputs[:actions], d_outputs[:actions], losses)
     win_logits, d_wins = outputs[actions + seats :], d_outputs[actions + seats :]
-    shift = softmax(win_logits, None, d_wins)
-    losses[2] = losses[3] = 0
-    for seat in range(seats):
-        error = outputs[actions + seat] - steps.values[step, seat]
-        target = steps.win_probabilities[step, seat]
-        losses[2] += error**2 / seats
-        losses[3] += target * (shift - win_logits[seat])
+    log_total = softmax(win_logits, None, d_wins)
+    losses[_VALUE] = losses[_WIN] = 0
+    for seat in range(seats):  # a squared error for the values, and cross-entropy for who wins
+        error = outputs[actions + seat] - samples.returns[i, seat]
+        target = samples.win_returns[i, seat]
+        losses[_VALUE] += error**2 / seats
+        losses[_WIN] += target * (log_total - win_logits[seat])
         d_outputs[actions + seat] = objective.value_weight * 2 * error / seats
         d_wins[seat] = objective.win_weight * (d_wins[seat] - target)
 
 
 @kernel
-def judge_steps(
-    objective: Objective, steps: Steps, outputs: Floats, d_outputs: Floats, losses: Array
+def batch_losses(
+    objective: Objective, samples: Samples, outputs: Floats, d_outputs: Floats, losses: Array
 ) -> None:
-    for step in range(len(outputs)):
-        judge(objective, steps, step, outputs[step], d_outputs[step], losses[step])
+    for i in range(len(outputs)):
+        sample_losses(objective, samples, i, outputs[i], d_outputs[i], losses[i])

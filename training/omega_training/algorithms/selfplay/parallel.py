@@ -12,9 +12,10 @@ import torch
 from omega_env.arrays import Array
 from omega_env.errors import InputError
 from omega_training.algorithms.learner import Setup
-from omega_training.algorithms.selfplay.replica import Replica
+from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.distributed.group import Group
+from omega_training.distributed.mirroring import EditWatch, copy_leader
 from omega_training.distributed.team import Team, check_possible
 from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Portable, as_arrays
@@ -25,6 +26,7 @@ _ITERATE, _SEND_GAMES = range(2)
 
 class _Start(NamedTuple):
     config: Config
+    expert: str
     weights: Portable
     state: dict[str, Array]
 
@@ -33,13 +35,14 @@ def _follow(group: Group, start: _Start) -> None:
     """A worker's whole life. It ends when rank 0 leaves the group."""
     model = start.weights.model()
     model.network.train()
-    replica = Replica(start.config, model, 1, group.rank, group.size)
+    replica = SelfPlayPpo(start.config, start.expert, model, 1, (group.rank, group.size))
     replica.restore({name: torch.tensor(array) for name, array in start.state.items()})
     while True:
         order, steps, seed = group.from_leader(0, 0, 0)
         if order == _SEND_GAMES:
             group.to_leader(replica.games())
         else:
+            copy_leader(model.network, group)
             own_seed = int(np.random.default_rng([seed, group.rank]).integers(2**32))
             random.seed(own_seed)
             np.random.seed(own_seed)
@@ -64,11 +67,12 @@ class Replicas:
     The other ranks start with the first iteration, from the state that `whole` has then.
     """
 
-    def __init__(self, setup: Setup, whole: Replica) -> None:
+    def __init__(self, setup: Setup, whole: SelfPlayPpo) -> None:
         self._setup, self._whole, self._size = setup, whole, setup.pool.workers
         check_possible(setup.ray)
         _check_enough(setup.config.settings, self._size)
-        self._own = Replica(setup.config, setup.model, 1, 0, self._size)
+        self._own = SelfPlayPpo(setup.config, setup.expert, setup.model, 1, (0, self._size))
+        self._watch = EditWatch(setup.model.network)
         self._team: Team | None = None
 
     def _start(self) -> Team:
@@ -80,13 +84,15 @@ class Replicas:
         )
         self._own.restore(own)
         weights = setup.for_workers()
-        starts = [_Start(setup.config, weights, as_arrays(other)) for other in others]
+        starts = [_Start(setup.config, setup.expert, weights, as_arrays(other)) for other in others]
         return Team(setup.pool, setup.ray is not None, _follow, starts)
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
+        self._watch.check()
         self._team = self._team or self._start()
         with self._team.group() as group:
             group.from_leader(_ITERATE, steps, seed)
+            copy_leader(self._setup.model.network, group)  # a callback may have changed it
             return self._own.iterate(steps, seed, group)
 
     def state(self) -> Tensors:

@@ -10,16 +10,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from omega_env.arrays import Array, Floats, Planes, Rows
+from omega_env.arrays import Array, Floats, Ints, Mask, Planes, Rows
 from omega_env.batching.planes import observer_for
 from omega_env.batching.threads import map_slices
 from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
-from omega_env.core.row import PLAYER
+from omega_env.compiling.jit import kernel, scratch
+from omega_env.core.row import MAX_ACTIONS, PLAYER
 from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe
 from omega_env.networks.weights import Weights
-from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Steps, judge, judge_steps
+from omega_training.algorithms.selfplay.losses import (
+    LOSSES,
+    Objective,
+    Samples,
+    batch_losses,
+    sample_losses,
+    softmax,
+)
 from omega_training.models.graph import GraphNetwork
 from omega_training.models.graph.backwards import Backprop, add_gradient
 from omega_training.models.graph.compiled import driver_for, summed_gradients
@@ -28,14 +35,41 @@ from omega_training.models.model import Model
 _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking it
 
 
+@kernel
+def sample_actions(
+    outputs: Floats, masks: Mask, draws: Array, actions: Ints, log_probabilities: Floats
+) -> None:
+    """Sample each policy, with `draws` from 0 to 1. Where it is not finite, the action is -1."""
+    probabilities = scratch(np.float32, MAX_ACTIONS)
+    for game in range(len(actions)):
+        logits = outputs[game, : masks.shape[1]]
+        log_total, left, chosen = softmax(logits, masks[game], probabilities), draws[game], -1
+        for action in range(len(logits)):
+            chosen = action if (probabilities[action] > 0) & (left >= 0) else chosen
+            left -= probabilities[action]
+        actions[game], log_probabilities[game] = chosen, logits[chosen] - log_total
+
+
+@kernel
+def values_by_player(outputs: Floats, rows: Rows, values: Floats) -> None:
+    """Write in (games, 2, players) the values and the win probabilities."""
+    players, wins = values.shape[2], scratch(np.float32, MAX_ACTIONS)
+    for game in range(len(rows)):
+        by_seat = outputs[game, outputs.shape[1] - 2 * players :]
+        softmax(by_seat[players:], None, wins)
+        for seat in range(players):
+            player = (rows[game, PLAYER] + seat) % players
+            values[game, 0, player], values[game, 1, player] = by_seat[seat], wins[seat]
+
+
 class Runner(Protocol):
     has_win_logits: bool
 
     def predict(self, rows: Rows, planes: Planes) -> Floats:
-        """The outputs for these positions, whose planes are written for `learn` to read."""
+        """The outputs for these positions, whose planes are written for `backward` to read."""
 
-    def learn(self, steps: Steps, objective: Objective) -> Array:
-        """Set the parameters' gradients of the mean loss, and return each step's `LOSSES`."""
+    def backward(self, samples: Samples, objective: Objective) -> Array:
+        """Set the parameters' gradients of the mean loss, and return each sample's `LOSSES`."""
 
 
 class TorchRunner:
@@ -52,7 +86,7 @@ class TorchRunner:
 
     def _run(self, planes: Planes) -> Tensor:
         outputs = self._model(self._tensor(planes).view(len(planes), *self._observer.shape))
-        return torch.cat([outputs.logits, outputs.values, outputs.wins], dim=1).float()
+        return torch.cat([outputs.logits, outputs.values, outputs.wins], dim=1)
 
     def predict(self, rows: Rows, planes: Planes) -> Floats:
         def fill(part: slice) -> None:
@@ -62,13 +96,13 @@ class TorchRunner:
         with self._model.playing(), torch.no_grad():
             return self._run(planes).cpu().numpy()
 
-    def learn(self, steps: Steps, objective: Objective) -> Array:
+    def backward(self, samples: Samples, objective: Objective) -> Array:
         if not self.has_win_logits:
             objective = objective._replace(win_weight=0.0)
-        outputs = self._run(steps.planes)
+        outputs = self._run(samples.observations)
         d_outputs = np.empty(outputs.shape, np.float32)
         losses = np.empty((len(outputs), len(LOSSES)))
-        judge_steps(objective, steps, outputs.detach().cpu().numpy(), d_outputs, losses)
+        batch_losses(objective, samples, outputs.detach().cpu().numpy(), d_outputs, losses)
         outputs.backward(self._tensor(d_outputs / len(outputs)))
         losses[:, LOSSES.index("win_loss")] *= self.has_win_logits
         return losses
@@ -84,13 +118,13 @@ def _predict(
 
 
 @kernel
-def _learn(
-    backprop: Backprop, objective: Objective, steps: Steps, d_outputs: Floats, losses: Array
+def _backward(
+    backprop: Backprop, objective: Objective, samples: Samples, d_outputs: Floats, losses: Array
 ) -> None:
     weights, buffers = backprop.weights, backprop.buffers
-    for step in range(len(losses)):
-        nodes = run_network(weights, buffers, steps.planes[step], buffers.outputs)
-        judge(objective, steps, step, buffers.outputs, d_outputs, losses[step])
+    for i in range(len(losses)):
+        nodes = run_network(weights, buffers, samples.observations[i], buffers.outputs)
+        sample_losses(objective, samples, i, buffers.outputs, d_outputs, losses[i])
         add_gradient(backprop, nodes, d_outputs)
 
 
@@ -109,13 +143,13 @@ class GraphRunner:
         driver.run(functools.partial(_predict, game.rules), rows, planes, outputs)
         return outputs
 
-    def learn(self, steps: Steps, objective: Objective) -> Array:
-        count = len(steps.actions)
+    def backward(self, samples: Samples, objective: Objective) -> Array:
+        count = len(samples.actions)
         losses = np.empty((count, len(LOSSES)))
 
         def job(backprop: Backprop, part: slice) -> None:
             d_outputs = np.empty_like(backprop.buffers.outputs)
-            _learn(backprop, objective, steps.take(part), d_outputs, losses[part])
+            _backward(backprop, objective, samples.take(part), d_outputs, losses[part])
 
         totals = summed_gradients(job, self._model.game, self._model.arrays(), count, self._threads)
         trained = {name: p for name, p in self._model.network.named_parameters() if p.requires_grad}

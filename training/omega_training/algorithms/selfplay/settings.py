@@ -5,7 +5,15 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from omega_env.batching.random_steps import MAX_OPENING
-from omega_training.settings.curricula import Board, Boards, Curriculum, Stage
+from omega_training.settings.curricula import (
+    PAST,
+    Board,
+    Boards,
+    Curriculum,
+    Snapshots,
+    Stage,
+    opponent_names,
+)
 from omega_training.settings.values import Count, Fraction, Positive, Schedule, Section, Weight
 
 SELF = "self"  # in a curriculum, the learner itself
@@ -50,7 +58,10 @@ class SelfPlay(Section):
     win_weight: Weight = Field(default=0.25, description="Of the loss on who wins.")
     curriculum: Curriculum = Field(
         default=[Stage(opponents={SELF: 1})],
-        description=f"Who takes the other seats: `{SELF}`, or any agent.",
+        description=f"Who takes the other seats: `{SELF}`, `{PAST}`, or any agent.",
+    )
+    past: Snapshots = Field(
+        default=Snapshots(), description=f"The learner's own snapshots, which `{PAST}` names."
     )
 
     @model_validator(mode="after")
@@ -58,3 +69,7 @@ class SelfPlay(Section):
         if max(self.win_share.values()) > 1:
             raise ValueError("win_share must be a fraction from 0 to 1")
         return self
+
+    @property
+    def pool_size(self) -> int:
+        return self.past.pool if PAST in opponent_names(self.curriculum) else 0

@@ -1,0 +1,92 @@
+"""Whom a learner plays: named agents, and a pool of snapshots of its own network.
+
+The pool is prioritised fictitious self-play (Vinyals et al., 2019): the more often the learner
+has lately lost to a snapshot, the more games it plays against it.
+"""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from omega_env.agents import make_agent
+from omega_env.agents.protocol import BatchAgent
+from omega_env.arrays import Array
+from omega_training.models.checkpoint import Tensors, prefixed, under
+from omega_training.models.model import Model
+from omega_training.settings.curricula import PAST
+
+#: The columns of a tally, which counts the learner's results with a row for each opponent.
+WON, DRAWN, LOST = range(3)
+
+_MEMORY = 200  # games over which the record against a snapshot is averaged
+_LEAST_PRIORITY = 0.02
+
+
+def make_opponent(name: str, expert: str) -> BatchAgent:
+    """The agent of that name, where the name `expert` stands for the version given."""
+    return make_agent(re.sub(r"^expert(?=:|$)", expert, name))
+
+
+class League:
+    """The opponents by number: first the `named` ones, and then `pool` snapshots of `model`.
+
+    Attributes:
+        agents: By number. A snapshot samples its moves, and starts as the model is now.
+        loss_rates: How often the learner has lately lost to each snapshot.
+    """
+
+    def __init__(self, named: Mapping[str, BatchAgent | None], model: Model, pool: int) -> None:
+        self._names, self._model = list(named), model
+        self._snapshots = [model.copy() for _ in range(pool)]
+        for snapshot in self._snapshots:
+            snapshot.network.eval()
+        self._past = [snapshot.agent(samples=True) for snapshot in self._snapshots]
+        self.agents = [*named.values(), *self._past]
+        self.loss_rates = np.full(pool, 0.5)
+
+    def shares(self, weights: Mapping[str, float], past: float) -> list[float]:
+        """Each agent's weight, from those by name. The snapshots divide `past` among them."""
+        named = [weights.get(name, 0.0) for name in self._names]
+        priorities = self.loss_rates**2 + _LEAST_PRIORITY
+        return [*named, *(past * priorities / priorities.sum())]
+
+    def record(self, opponent: int, loss: float) -> None:
+        """One game, whose `loss` is 1 if the learner lost it and a half for a draw."""
+        if (index := opponent - len(self._names)) >= 0:
+            self.loss_rates[index] += (loss - self.loss_rates[index]) / _MEMORY
+
+    def record_tally(self, tally: Array) -> None:
+        """Games in no order, so that each counts as their mean."""
+        for opponent, results in enumerate(tally):
+            for _ in range(games := int(results.sum())):
+                self.record(opponent, (results[LOST] + results[DRAWN] / 2) / games)
+
+    def win_rates(self, tally: Array) -> dict[str, float]:
+        """Figures to log: over all games, and for each kind of opponent that had any."""
+        kinds = dict(zip(self._names, tally, strict=False))
+        kinds.setdefault(PAST, tally[len(self._names) :].sum(0))
+        rows = {"win_rate": tally.sum(0)} | {f"win_rate/{name}": row for name, row in kinds.items()}
+        return {key: row[WON] / row.sum() for key, row in rows.items() if row.any()}
+
+    def take_snapshot(self) -> None:
+        """Put the model in place of the snapshot that it beats most easily."""
+        weakest = int(self.loss_rates.argmin())
+        self._replace(weakest, self._model.network.state_dict())
+        self.loss_rates[weakest] = 1 - 1 / self._model.game.players
+
+    def _replace(self, index: int, weights: Tensors) -> None:
+        self._snapshots[index].network.load_state_dict(weights)
+        self._past[index].predictor = self._snapshots[index].predictor()
+
+    def state(self) -> Tensors:
+        state = {"loss_rates": torch.from_numpy(self.loss_rates)} if self._snapshots else {}
+        for index, snapshot in enumerate(self._snapshots):
+            state |= prefixed(str(index), snapshot.network.state_dict())
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        for index in range(len(self._snapshots)):
+            self.loss_rates[index] = state["loss_rates"][index]
+            self._replace(index, under(str(index), state))
