@@ -1,11 +1,13 @@
 """Builds a ladder: chooses its rungs, and measures the gap between each two."""
 
 import functools
+import itertools
 import logging
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 
+from omega_env.agents.names import parse_name
 from omega_env.agents.protocol import MAX_TEMPERATURE
 from omega_env.arena.entrants import enter
 from omega_env.arena.running import play_arena
@@ -69,13 +71,12 @@ def build_ladder(
 
     @functools.cache
     def gap(lower: str, upper: str, games: int) -> int:
-        rival = enter(upper)
-        simulations = getattr(rival.agent.with_temperature(0), "simulations", 0)
+        simulations = parse_name(upper).simulations
         # With more seats than two, each of the agents plays alone against a table of the other.
         per_table = games / max(simulations, 1) ** (1 / 3) / min(game.players - 1, 2)
         arena = play_arena(
             game,
-            {"lower": lower, "upper": rival},
+            {"lower": lower, "upper": upper},
             max(1, round(per_table / game.players)) * game.players,
             zlib.crc32(f"{seed} {os.path.basename(upper)}".encode()),
             opening=opening,
@@ -89,29 +90,27 @@ def build_ladder(
 
     rungs = [Rung(_BOTTOM, 0)]
     bridge = _tempered(names[0], gap, games, MAX_RUNGS - 1 - len(names)) if fill else ()
-    for agents_in_turn in (bridge, names):
-        for agent in agents_in_turn:
-            below = rungs[-1]
-            rise = gap(below.agent, agent, games)
-            if rise <= 0:
-                _log.warning("%s did not beat %s, and is left out", agent, below.agent)
-                continue
-            rungs.append(Rung(agent, below.rating + rise, enter(agent).weights))
-            _log.info("%6d  %s", rungs[-1].rating, agent)
-            if rise > _WIDEST_GAP:
-                _log.warning("%s is %s above %s; add an agent between", agent, rise, below.agent)
+    for agent in itertools.chain(bridge, names):
+        below = rungs[-1]
+        rise = gap(below.agent, agent, games)
+        if rise <= 0:
+            _log.warning("%s did not beat %s, and is left out", agent, below.agent)
+            continue
+        rungs.append(Rung(agent, below.rating + rise, enter(agent).weights))
+        _log.info("%6d  %s", rungs[-1].rating, agent)
+        if rise > _WIDEST_GAP:
+            _log.warning("%s is %s above %s; add an agent between", agent, rise, below.agent)
     return Ladder(str(name), game, opening, tuple(rungs), games, seed)
 
 
 def _lasting_name(agent: str | os.PathLike[str], game: Game) -> str:
     """A name that stands for the same agent in a later release, and in another folder."""
-    entrant = enter(agent)
-    if not entrant.name or not (entrant.built_in or entrant.digest):
+    parsed = parse_name(agent)
+    if parsed.source == "python":
         raise InputError(f"a rung is a built-in agent or a saved network, not {agent!r}")
-    entrant.agent.check(game)
-    if entrant.built_in:
-        return entrant.name.replace(entrant.built_in, entrant.weights or entrant.built_in, 1)
-    return os.path.abspath(os.path.expanduser(entrant.name))
+    parsed.make().check(game)
+    lasting = str(parsed.path.absolute()) if parsed.source == "file" else parsed.version
+    return os.fspath(agent).strip().replace(parsed.base, lasting or parsed.base, 1)
 
 
 def _tempered(agent: str, gap: Gap, games: int, most: int) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from importlib import metadata
 from typing import Any, Literal
 
+from omega_env.agents.names import parse_name
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.figures import Estimate
 from omega_env.arena.reports.findings import forfeit_lines
@@ -221,8 +222,14 @@ def _spread(ladder: Ladder, level: float, games: float) -> dict[Rung, int]:
     """Games for the rungs near a level. They shift smoothly with it, so luck picks no rung."""
     players = ladder.game.players
     deals = round(games / players)
-    weights = {rung: max(0, _NEAR - abs(rung.rating - level)) for rung in ladder.rungs}
+    weights = {rung: _weight(rung, level) for rung in ladder.rungs}
     whole = sum(weights.values()) or 1
     counts = {rung: int(deals * weight / whole) for rung, weight in weights.items()}
     counts[_nearest(ladder, level)] += deals - sum(counts.values())
     return {rung: count * players for rung, count in counts.items() if count}
+
+
+def _weight(rung: Rung, level: float) -> float:
+    """A game against a rung that searches tells no more, and takes far longer."""
+    nearness = max(0, _NEAR - abs(rung.rating - level))
+    return nearness / math.sqrt(parse_name(rung.agent).simulations or 1)

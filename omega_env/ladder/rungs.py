@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from omega_env.agents import BUILT_IN
+from omega_env.agents.names import parse_name
 from omega_env.core.game import Game
 from omega_env.errors import InputError, refuse_newer, unknown, whole_number
 from omega_env.files import read_text, write_atomically
@@ -161,7 +161,7 @@ def _rung(entry: dict[str, Any], folder: Path) -> Rung:
     rating = whole_number(f"the rating of {agent}", entry["rating"], 0, MAX_RATING)
     if "weights" in entry:
         return Rung(str(folder / agent), rating, str(entry["weights"]))
-    if agent.partition(":")[0] not in BUILT_IN:
+    if parse_name(agent).source != "built-in":
         raise InputError(f"the rung {agent} is not built in, and has no digest of its weights")
     return Rung(agent, rating)
 

@@ -2,12 +2,13 @@ import hashlib
 import itertools
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
 
 import omega_env.ladder
-from omega_env import InputError, make_game
+from omega_env import InputError, Position, make_agent, make_game
 from omega_env.ladder import Rung, build_ladder, ladders, rate
 from omega_env.ladder.rungs import open_ladder
 from tests.cli.commands import output, refusal
@@ -20,6 +21,7 @@ SIDE_4 = make_game(size=4)
 FROZEN = {
     "omega-10-v1": "d92dc9a75c6e01e7",
     "omega-5-v1": "39dc6cb79377ed2d",
+    "omega-8-3p-v1": "e272a0bacd0d1edd",
     "oomw-v1": "e51ceb50d6d983de",
 }
 
@@ -39,6 +41,23 @@ def test_a_shipped_ladder_rises_evenly_from_random_through_one_version_of_expert
     assert ladder.rungs[0] == Rung("random", 0)
     assert {rung.agent.partition(":")[0] for rung in ladder.rungs[1:]} == {"expert-v2"}
     assert max(gaps(ladder)) <= 275
+
+
+@pytest.mark.parametrize(
+    ("rung", "scores", "moves"),
+    [
+        ("expert-v2:temperature=4.21", [819, 192], 3530304750),
+        ("expert-v2", [126, 192], 651064974),
+        ("expert-v2:16:solver=off", [420, 1440], 4007829075),
+        ("expert-v2:128", [276, 456], 4226866157),
+    ],
+)
+def test_a_rung_plays_as_it_did_when_it_was_rated(rung, scores, moves):
+    position, agent, played = Position.from_moves(make_game(), [0, 33]), make_agent(rung, 0), []
+    while not position.is_over:
+        played.append(agent.act(position))
+        position.play(played[-1])
+    assert (position.scores(), zlib.crc32(bytes(played))) == (scores, moves)
 
 
 def test_temperatures_bridge_the_gap_to_the_first_agent():
@@ -124,5 +143,7 @@ def test_a_damaged_ladder_is_refused(change, message, tmp_path):
 
 @pytest.mark.parametrize("agents", ["expert", [], [len], ["python:tests.arena.players:first_cell"]])
 def test_only_agents_that_last_can_be_rungs(agents):
-    with pytest.raises(InputError, match=r"list of names|number of agents|a rung is"):
+    with pytest.raises(
+        InputError, match=r"list of names|number of agents|a rung is|text or a path"
+    ):
         build_ladder(SIDE_4, agents, "mine")
