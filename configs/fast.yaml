@@ -21,8 +21,18 @@ variants:
       evaluation: {every: 425_000, games: 60, opponents: [random, heuristic]}
   - when: {game: omega, players: [3, 4]}
     use:
-      selfplay.entropy_weight: {0: 0.35, 1_700_000: 0.1}
+      selfplay.entropy_weight: {0: 0.35, 1_700_000: 0.08}
       selfplay.win_weight: 0.5
+  # With more players, side 5 has too few rounds to teach much about a larger board.
+  - when: {game: omega, network: graph, shape: hexagon, players: [3, 4], size: [6, 7, 8, 9, 10]}
+    use:
+      steps: 1_150_000
+      selfplay.boards:
+        - {games: 512, options: {size: 5}, until_step: 566_000}
+        - {games: 512, from_step: 566_000}
+      evaluation.every: 290_000
+  - when: {game: omega, network: graph, shape: hexagon, players: [3, 4], size: [9, 10]}
+    use: {steps: 850_000}
   # Oomw's steps cost more, and its margin says little about who wins.
   - when: {game: oomw}
     use:

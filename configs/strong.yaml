@@ -21,6 +21,13 @@ variants:
       selfplay.entropy_weight: {0: 0.35, 10_000_000: 0.1}
       selfplay.win_share: {3_300_000: 0, 10_000_000: 0.2}
       selfplay.win_weight: 0.5
+  # With more players, side 5 has too few rounds to teach much about a larger board.
+  - when: {game: omega, network: graph, shape: hexagon, players: [3, 4], size: [6, 7, 8, 9, 10]}
+    use:
+      steps: 6_000_000
+      selfplay.boards:
+        - {games: 512, options: {size: 5}, until_step: 1_500_000}
+        - {games: 512, from_step: 1_500_000}
   # Oomw's steps cost more, and its margin says little about who wins.
   - when: {game: oomw}
     use:
