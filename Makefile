@@ -7,13 +7,11 @@ RUN := runs/fast-$(shell date +%Y%m%d-%H%M%S)
 PYTEST := $(BIN)/pytest --numprocesses auto --ignore tests/pipelines --ignore tests/gpu
 
 .PHONY: quickstart install test test-slow test-pipelines test-gpu lint docs
-.PHONY: bench bench-learner bench-gpu
+.PHONY: baselines bench bench-learner bench-gpu
 
 quickstart: .venv/.train
 	$(BIN)/omega train fast --out $(RUN)
-	$(BIN)/omega eval $(RUN) random --games 400
-	$(BIN)/omega eval $(RUN) heuristic --games 400
-	$(BIN)/omega eval $(RUN) pretrained --games 400
+	$(BIN)/omega rate $(RUN)
 
 install: .venv/.dev
 
@@ -42,9 +40,14 @@ docs: .venv/.dev
 
 bench: .venv-bench/.bench
 	$(BENCH)/python -m benchmarks
+	$(BENCH)/python -m benchmarks.release games
 
 bench-learner: .venv/.train
 	$(BIN)/python -m benchmarks.learner
+	$(BIN)/python -m benchmarks.release learner
+
+baselines: .venv/.dev
+	$(BIN)/python -m benchmarks.baselines
 
 bench-gpu: .venv/.dev
 	$(BIN)/python -m benchmarks.jax_step --gpu --games 1024 16384

@@ -1,10 +1,9 @@
-"""The benchmarks' charts."""
+"""The chart of speed beside the peers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from benchmarks.timing import Result
 
@@ -21,22 +20,4 @@ def draw(results: Sequence[Result], path: Path) -> None:
     axes.invert_yaxis()
     axes.margins(x=0.1)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path)
-
-
-def draw_learning(
-    histories: Mapping[str, Sequence[Mapping[str, float]]], opponents: Sequence[str], path: Path
-) -> None:
-    figure = Figure(figsize=(8, 3.4), dpi=110, layout="constrained")
-    panels = figure.subplots(1, len(opponents), sharey=True)
-    for axes, opponent in zip(panels, opponents, strict=True):
-        for preset, history in histories.items():
-            key = f"wins/{opponent}"
-            points = [(row["seconds"], row[key]) for row in history if key in row]
-            axes.plot(*zip(*points, strict=True), ".-", label=preset)
-        axes.set(title=f"wins against {opponent}", xlabel="seconds of training")
-        axes.set(xlim=(0, None), ylim=(0, 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[0].legend()
     figure.savefig(path)

@@ -8,46 +8,54 @@ import contextlib
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 
 import omega_env
 import omega_training
-from benchmarks import chart
 from benchmarks.ours import vector_loop
 from benchmarks.timing import Work, median_rates, short
 from omega_env.agents.network import evaluate
 from omega_env.arrays import Floats, Rows
 from omega_env.core.rng import FOR_AGENTS, make_streams
+from omega_env.ladder import Rating, rate
 from omega_env.search import gumbel
-from omega_training.config import load_config
+from omega_training.config import make_config
 from omega_training.models.hardware import choose_precision
-from omega_training.preset_files import presets
 from omega_training.pretrained import PretrainedPredictor
 
-_OPPONENTS = ["heuristic", "pretrained"]
-_POINTS = 5  # on each curve
 _SHORT_RUN = 1 / 16  # of a preset, for the runs beside a busy process
-_UNMEASURED = {"every": 10**9, "games": 2, "opponents": ["random"]}
-
-History = list[dict[str, float]]
+_UNMEASURED = {"every": 10**9, "games": 2, "opponents": ["random"], "ladder": None}
 
 
-def _train(preset: str, share: float = 1, keep: Path | None = None, **overrides: Any) -> History:
-    steps = max(1, int(share * load_config(presets()[preset]).steps))
-    every = {"every": max(1, steps // _POINTS), "games": 200, "opponents": _OPPONENTS}
-    settings = {"steps": steps, "evaluation": every, **overrides}
+def _train(preset: str, share: float = 1, **overrides: Any) -> dict[str, float]:
+    """The last entry of the run's history."""
+    overrides["steps"] = max(1, int(share * make_config(preset).steps))
     with tempfile.TemporaryDirectory() as folder:
-        out = keep or Path(folder, preset)
-        return omega_training.train(preset, out, overrides=settings, progress=False).history
+        return omega_training.train(preset, folder, overrides=overrides, progress=False).history[-1]
 
 
 def _seconds_of_a_short_run(preset: str) -> float:
-    return _train(preset, _SHORT_RUN, evaluation=_UNMEASURED)[-1]["seconds"]
+    return _train(preset, _SHORT_RUN, evaluation=_UNMEASURED)["seconds"]
+
+
+@contextlib.contextmanager
+def _timed_ratings() -> Iterator[list[float]]:
+    seconds = []
+
+    def timed(*arguments: Any, **options: Any) -> Rating:
+        started = time.perf_counter()
+        rating = rate(*arguments, **options)
+        seconds.append(time.perf_counter() - started)
+        return rating
+
+    with mock.patch("omega_training.runs.evaluation.rate", timed):
+        yield seconds
 
 
 @contextlib.contextmanager
@@ -59,27 +67,30 @@ def _busy_process() -> Iterator[None]:
             process.kill()
 
 
-def training(chart_file: Path, keep: Path | None) -> Iterator[tuple[str, str]]:
-    runs: dict[str, tuple[str, dict[str, Any]]] = {"quickstart": ("quickstart", {})}
-    if choose_precision("auto", torch.device("cpu")) != torch.float32:
-        runs["quickstart in float32"] = "quickstart", {"precision": "float32"}
-    histories = {}
-    for name, (preset, overrides) in (runs | {"fast": ("fast", {})}).items():
-        _train(preset, 0, evaluation=_UNMEASURED, **overrides)
-        histories[name] = _train(preset, keep=keep and keep / name, **overrides)
-        last = histories[name][-1]
-        rate = short(last["steps"] / last["seconds"])
-        yield f"{name}: training time", f"{last['seconds']:.0f} s, at {rate} steps a second"
-    for name in runs:
-        old, new = histories[name][-1], histories["fast"][-1]
-        time = new["seconds"] / old["seconds"]
-        yield f"fast over {name}: training time", f"{time:.2f}×"
-        yield f"fast over {name}: steps a second", f"{new['steps'] / old['steps'] / time:.1f}×"
-    chart.draw_learning(histories, _OPPONENTS, chart_file)
+def _time_and_speed(last: dict[str, float]) -> str:
+    return f"{last['seconds']:.0f} s, at {short(last['steps'] / last['seconds'])} steps a second"
+
+
+def training() -> Iterator[tuple[str, str]]:
+    _train("fast", 0)
+    with _timed_ratings() as rating:
+        started, new = time.perf_counter(), _train("fast")
+        whole = time.perf_counter() - started
+    yield "`fast`: training time", _time_and_speed(new)
+    yield "`fast`: share of the run that goes on its rating", f"{sum(rating) / whole:.1%}"
+
+    precisions = {"float32", str(choose_precision("auto", torch.device("cpu"))).split(".")[1]}
+    for precision in sorted(precisions):
+        _train("quickstart", 0, evaluation=_UNMEASURED, precision=precision)
+        old = _train("quickstart", evaluation=_UNMEASURED, precision=precision)
+        ratio = new["seconds"] / old["seconds"]
+        yield f"`quickstart` in {precision}", _time_and_speed(old)
+        speed = new["steps"] / old["steps"] / ratio
+        yield "`fast` over that", f"{ratio:.2f}× the time, and {speed:.1f}× the steps a second"
     alone = _seconds_of_a_short_run("fast")
     with _busy_process():
         slowed = _seconds_of_a_short_run("fast") / alone
-    yield "fast: time beside one busy process, over time alone", f"{slowed:.2f}×"
+    yield "`fast`: time beside one busy process, over time alone", f"{slowed:.2f}×"
 
 
 def _some_positions() -> list[omega_env.Position]:
@@ -139,12 +150,9 @@ def playing(rounds: int) -> Iterator[tuple[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
-    parser.add_argument("--chart", type=Path, default=Path("build/learning.png"))
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
     parser.add_argument("--only", choices=("training", "playing"))
     args = parser.parse_args()
-    args.chart.parent.mkdir(parents=True, exist_ok=True)
-    parts = {"training": training(args.chart, args.keep), "playing": playing(args.rounds)}
+    parts = {"training": training(), "playing": playing(args.rounds)}
     print("| what | measured |\n| --- | --- |")
     for name in [args.only] if args.only else parts:
         for what, figure in parts[name]:

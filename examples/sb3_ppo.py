@@ -25,21 +25,25 @@ class CellPolicy(MaskableActorCriticPolicy):
         self.optimizer = torch.optim.Adam(self.parameters(), rate(1))
 
 
-def main() -> None:
-    flags = parse_flags(__doc__, steps=20_480)
-    model = MaskablePPO(
+def make_model(game: Game, opponent: str, seed: int) -> MaskablePPO:
+    return MaskablePPO(
         CellPolicy,
-        NativeVecEnv(flags.game, 32, opponent="random", **EASY),
-        policy_kwargs={"game": flags.game},
+        NativeVecEnv(game, 32, opponent=opponent, **EASY),
+        policy_kwargs={"game": game},
         n_steps=32,
         batch_size=256,
         n_epochs=4,
         learning_rate=1e-2,
         gamma=0.9,
         gae_lambda=0.3,
-        seed=flags.seed,
+        seed=seed,
         device="cpu",
     )
+
+
+def main() -> None:
+    flags = parse_flags(__doc__, steps=20_480)
+    model = make_model(flags.game, "random", flags.seed)
     actor = model.policy.action_net
     report("Untrained", play_random(actor, flags.game, flags.games))
     model.learn(flags.steps)

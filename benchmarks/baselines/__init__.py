@@ -1,0 +1,1 @@
+"""The published baselines: learners and built-in agents, rated on the ladders."""

@@ -1,0 +1,46 @@
+"""Measure whichever baselines the folder lacks, and write their data, tables and chart there.
+
+The manual's are copies of `baselines.json` and `baselines.png`.
+"""
+
+import argparse
+import functools
+import json
+from pathlib import Path
+
+from benchmarks.baselines import tables
+from benchmarks.baselines.jobs import KINDS, jobs, run_job
+from omega_env.workers import open_pool
+
+FOLDER = Path("build/baselines")
+FORMAT_VERSION = 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.baselines", description=__doc__)
+    parser.add_argument("--folder", type=Path, default=FOLDER)
+    parser.add_argument("--seconds", type=float, default=300, help="of one core, for a learner")
+    parser.add_argument("--only", nargs="*", choices=KINDS, default=KINDS)
+    parser.add_argument("--workers", type=int, help="(default: one for each core)")
+    args = parser.parse_args()
+
+    args.folder.mkdir(parents=True, exist_ok=True)
+    due = [job for job in jobs() if job.kind in args.only and not job.file(args.folder).exists()]
+    with open_pool(args.workers) as pool:
+        for job in pool.map_unordered(functools.partial(run_job, args.folder, args.seconds), due):
+            print(f"Saved {job.file(args.folder)}", flush=True)
+
+    done = [(job.kind, file) for job in jobs() if (file := job.file(args.folder)).exists()]
+    results = {
+        kind: [json.loads(file.read_text()) for its_kind, file in done if its_kind == kind]
+        for kind in KINDS
+    }
+    stored = {"version": FORMAT_VERSION, **results}
+    (args.folder / "baselines.json").write_text(json.dumps(stored, indent=1) + "\n")
+    tables.draw(results["learners"], results["agents"], args.folder / "baselines.png")
+    for kind, table in tables.TABLES.items():
+        print(f"\n{table(results[kind])}", end="")
+
+
+if __name__ == "__main__":
+    main()

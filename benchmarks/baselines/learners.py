@@ -1,0 +1,150 @@
+"""Six learners on side 5, each trained for a budget of one core's time and rated as it goes."""
+
+import functools
+import importlib
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+
+import omega_env
+import omega_env.jax
+import omega_training
+from omega_env import Agent
+from omega_env.ladder import rate
+from omega_training.adapters.sb3 import NativeVecEnv
+
+sys.path.append(str(Path(__file__).parents[2] / "examples"))  # three learners are from there
+
+_POINTS = 6  # on a curve, each at twice the time of the one before
+_CURVE_GAMES = 240
+_ENDLESS = 10**12  # steps; the clock ends the run
+_OPPONENT = "heuristic"  # for the learners that do not play themselves
+
+
+class Budget:
+    """Counts the processor's time, so that other work on the machine costs a learner nothing."""
+
+    def __init__(self, seconds: float, seed: int) -> None:
+        self.seconds, self._seed = seconds, seed
+        self.curve: list[dict[str, Any]] = []
+        self._due = seconds / 2 ** (_POINTS - 1)
+        self.start()
+
+    def start(self) -> None:
+        self._zero = time.process_time()
+
+    def spent(self) -> float:
+        return time.process_time() - self._zero
+
+    def share_left(self) -> float:
+        return max(0, 1 - self.spent() / self.seconds)
+
+    def allows_more(self, steps: int, agent: Callable[[], Agent]) -> bool:
+        """Called between updates. It rates the agent when a point of the curve is due."""
+        if self._due <= self.spent() < self.seconds:
+            self._due = 2 * max(self._due, self.spent() / 2)
+            self.note(steps, agent(), games=_CURVE_GAMES)
+        return self.spent() < self.seconds
+
+    def note(self, steps: int, agent: Agent, **how: Any) -> None:
+        spent = self.spent()
+        rated = rate(agent, omega_env.make_game(), seed=self._seed, **how).to_dict()
+        figures = {key: rated[key] for key in ("rating", "low", "high", "games")}
+        self.curve.append({"seconds": round(spent, 1), "steps": steps, **figures})
+        self._zero = time.process_time() - spent
+
+
+#: Trains with a seed until the budget is spent, and returns the steps taken and the agent.
+Learner = Callable[[int, Budget], tuple[int, Agent]]
+
+
+def _ours(preset: str, changes: dict[str, Any], seed: int, budget: Budget) -> tuple[int, Agent]:
+    class Rate(omega_training.Callback):
+        def on_iteration(self, run: omega_training.Run, figures: dict[str, float]) -> None:
+            budget.allows_more(run.steps, lambda: run.model.copy().agent())
+
+    unmeasured = {"every": _ENDLESS, "games": 2, "opponents": ["random"], "ladder": None}
+    changes = changes | {"seed": seed, "threads": 1, "evaluation": unmeasured}
+    train = functools.partial(omega_training.train, preset, workers=1, progress=False)
+    with tempfile.TemporaryDirectory() as folder:
+        train(Path(folder, "compiling"), overrides=changes | {"steps": 1})
+        budget.start()
+        with mock.patch("omega_training.runs.loop.perf_counter", budget.spent):
+            timed = changes | {"minutes": budget.seconds / 60}
+            run = train(Path(folder, "run"), overrides=timed, callbacks=[Rate()])
+        return run.steps, run.agent("latest")
+
+
+def _torch_agent(network: torch.nn.Module) -> Agent:
+    @torch.no_grad()
+    def policy(planes: Any, masks: Any) -> Any:
+        return network(torch.as_tensor(planes))
+
+    return omega_env.policy_agent(policy, features=True)
+
+
+def _learn(model: DQN | MaskablePPO, agent: Agent, budget: Budget) -> tuple[int, Agent]:
+    budget.start()
+    model.learn(_ENDLESS, lambda *_: budget.allows_more(model.num_timesteps, lambda: agent))
+    return model.num_timesteps, agent
+
+
+def _dqn(seed: int, budget: Budget) -> tuple[int, Agent]:
+    example = importlib.import_module("sb3_without_masks")
+    settings, penalty = dict(example.SETTINGS["dqn"]), example.PENALTIES["dqn"]
+    envs = NativeVecEnv(
+        "omega", 128, opponent=_OPPONENT, illegal="random", illegal_penalty=penalty, **example.EASY
+    )
+    # SB3's schedules take the share of the steps that is left, and here the clock gives that.
+    learning_rate = settings.pop("learning_rate")
+    model = DQN(
+        env=envs, learning_rate=lambda _: learning_rate(budget.share_left()), seed=seed, **settings
+    )
+    exploration = model.exploration_schedule
+    model.exploration_schedule = lambda _: exploration(budget.share_left())
+    return _learn(model, _torch_agent(model.q_net), budget)
+
+
+def _maskable_ppo(seed: int, budget: Budget) -> tuple[int, Agent]:
+    model = importlib.import_module("sb3_ppo").make_model(omega_env.make_game(), _OPPONENT, seed)
+    return _learn(model, _torch_agent(model.policy.action_net), budget)
+
+
+def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:
+    example = importlib.import_module("jax_gumbel")
+    env = omega_env.jax.make("omega", reward="margin", shaped=True)
+    games, simulations = 32, 8  # the example's own
+    iterate = jax.jit(functools.partial(example.iterate, env, games, simulations))
+    key, steps = jax.random.key(seed), 0
+    learner = jnp.int32(0), example.start_adam(example.first_weights(env, key))
+
+    def agent() -> Any:
+        return example.as_agent(env, example.weights_in(learner[1]))
+
+    jax.block_until_ready(iterate(learner, key))  # compiles
+    budget.start()
+    while budget.allows_more(steps, agent):
+        learner, _ = jax.block_until_ready(iterate(learner, jax.random.fold_in(key, steps)))
+        steps += games * (env.game.cells // 4 * 4)
+    return steps, agent()
+
+
+LEARNERS: dict[str, Learner] = {
+    "fast": functools.partial(_ours, "fast", {}),
+    "ppo": functools.partial(_ours, "quickstart", {}),
+    # The preset is for an hour on four boards. Five minutes need small iterations on one.
+    "alphazero": functools.partial(_ours, "alphazero", {"alphazero.boards": [{"games": 64}]}),
+    "SB3 MaskablePPO": _maskable_ppo,
+    "SB3 DQN": _dqn,
+    "JAX Gumbel": _jax_gumbel,
+}

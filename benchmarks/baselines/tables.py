@@ -1,0 +1,93 @@
+"""The stored baselines as the manual's tables, and as its chart."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from omega_env.reports.wording import short_number
+
+Entry = dict[str, Any]
+
+
+def _grouped(entries: Sequence[Entry], key: str) -> dict[str, list[Entry]]:
+    return {entry[key]: [one for one in entries if one[key] == entry[key]] for entry in entries}
+
+
+def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _with_interval(entry: Entry) -> str:
+    return f"{entry['rating']} ±{round((entry['high'] - entry['low']) / 2)}"
+
+
+def _best_first(learners: Sequence[Entry]) -> list[tuple[str, list[Entry]]]:
+    def mean_rating(named: tuple[str, list[Entry]]) -> float:
+        return statistics.fmean(seed["curve"][-1]["rating"] for seed in named[1])
+
+    return sorted(_grouped(learners, "name").items(), key=mean_rating, reverse=True)
+
+
+def learners_table(learners: Sequence[Entry]) -> str:
+    def row(name: str, seeds: list[Entry]) -> list[str]:
+        ends = [seed["curve"][-1] for seed in seeds]
+        rating, steps = (statistics.fmean(end[key] for end in ends) for key in ("rating", "steps"))
+        each = ", ".join(str(end["rating"]) for end in ends)
+        return [name, f"{rating:.0f}", each, short_number(round(steps, -3))]
+
+    rows = (row(*named) for named in _best_first(learners))
+    return _markdown(("learner", "mean rating", "by seed", "steps"), rows)
+
+
+def agents_table(agents: Sequence[Entry]) -> str:
+    names = list(_grouped(agents, "ladder"))
+
+    def row(agent: str, entries: list[Entry]) -> list[str]:
+        cells = {entry["ladder"]: _with_interval(entry) for entry in entries}
+        return [f"`{agent}`", *(cells.get(name, "") for name in names)]
+
+    return _markdown(("agent", *names), (row(*named) for named in _grouped(agents, "name").items()))
+
+
+def fast_table(runs: Sequence[Entry]) -> str:
+    rows = (
+        [
+            run["ladder"],
+            _with_interval(run),
+            "–".join(map(str, run["against_heuristic"])),
+            short_number(run["steps"]),
+            f"{run['seconds']:.0f}",
+        ]
+        for run in runs
+    )
+    header = ("ladder", "rating", "win–draw–loss against `heuristic`", "steps", "seconds")
+    return _markdown(header, rows)
+
+
+TABLES = {"learners": learners_table, "fast": fast_table, "agents": agents_table}
+
+
+def draw(learners: Sequence[Entry], agents: Sequence[Entry], path: Path) -> None:
+    """A line for each seed, over the levels of some built-in agents."""
+    figure = Figure(figsize=(8, 4.4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    for number, (name, seeds) in enumerate(_best_first(learners)):
+        for seed in seeds:
+            points = [(point["seconds"], point["rating"]) for point in seed["curve"]]
+            label = name if seed is seeds[0] else None
+            axes.plot(*zip(*points, strict=True), ".-", color=f"C{number}", label=label, lw=1.2)
+    marked = ("random", "greedy", "heuristic", "mcts:1000", "expert-v2")
+    for agent in agents:
+        if agent["ladder"] == "omega-5-v1" and agent["name"] in marked:
+            axes.axhline(agent["rating"], color="#999", linewidth=0.8, linestyle=":")
+            place = axes.get_yaxis_transform()
+            axes.text(1.01, agent["rating"], agent["name"], transform=place, va="center")
+    axes.set(xscale="log", xlabel="seconds of training on one core", ylabel="rating on omega-5-v1")
+    axes.set_xticks([10, 30, 100, 300], ["10", "30", "100", "300"])
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
+    figure.savefig(path)
