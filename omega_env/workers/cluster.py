@@ -1,16 +1,16 @@
 """A pool on a Ray cluster."""
 
 import contextlib
+import ipaddress
 import itertools
 import logging
-import os
+import signal
 import socket
 import threading
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
-from unittest import mock
 
 from omega_env.batching.threads import usable_cores
 from omega_env.errors import InputError, import_extra
@@ -22,6 +22,7 @@ from omega_env.workers.tasks import (
     pack_task,
     run_task,
     unpack_result,
+    variables_set,
 )
 
 _CONNECT_SECONDS = 10
@@ -29,7 +30,7 @@ _CONNECT_SECONDS = 10
 
 def _run_without_gpus(packed: bytes) -> bytes:
     """Ray hides other GPUs only from a task that has reserved one."""
-    with mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES="-1"):
+    with variables_set({"CUDA_VISIBLE_DEVICES": "-1"}):
         return run_task(packed)
 
 
@@ -46,9 +47,12 @@ class RayPool:
             room = min(room, resources["GPU"] / gpus)
         self.workers = workers or max(1, int(room))
         self._ray = ray
+        # A process keeps the first card that it uses, whichever its next task has reserved. So it
+        # serves one task where a node has several cards, and elsewhere any number, which is 0.
+        has_choice = gpus and any(node["Resources"].get("GPU", 0) > 1 for node in ray.nodes())
+        calls = 1 if has_choice else 0
         # Ray gives a task as many math threads as CPUs, and itself retries one whose worker dies.
-        # Without `max_calls`, it would start a new worker for each task that has a GPU.
-        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=ATTEMPTS - 1, max_calls=0)
+        remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=ATTEMPTS - 1, max_calls=calls)
         self._run = remote(run_task if gpus else _run_without_gpus)
 
     def map_unordered(
@@ -88,19 +92,26 @@ def open_ray_pool(address: str, workers: int | None, gpus: float) -> Iterator[Ra
         yield RayPool(ray, workers, gpus)
         return
     try:
-        if address in ("", "local"):
-            with on_loopback_only():
-                ray.init(
-                    address="local",
-                    num_cpus=workers or usable_cores(),
-                    include_dashboard=False,
-                    logging_level=logging.ERROR,
-                )
-        else:
-            _connect(ray, address)
+        with _sigterm_handler_kept():
+            if address in ("", "local"):
+                _start(ray, workers or usable_cores())
+            else:
+                _connect(ray, address)
         yield RayPool(ray, workers, gpus)
     finally:
         ray.shutdown()
+
+
+@contextlib.contextmanager
+def _sigterm_handler_kept() -> Iterator[None]:
+    """`ray.init` installs its own, which exits at once, before a run can save."""
+    number = getattr(signal, "SIGBREAK", signal.SIGTERM)  # Ray's choice on Windows
+    handler = signal.getsignal(number)
+    try:
+        yield
+    finally:
+        if handler is not None and signal.getsignal(number) is not handler:
+            signal.signal(number, handler)
 
 
 @contextlib.contextmanager
@@ -108,16 +119,38 @@ def on_loopback_only() -> Iterator[None]:
     """Make the Ray nodes that start in here use 127.0.0.1 and contact nothing else.
 
     Ray has no public switch for this. Given 127.0.0.1, it swaps in the machine's outside address
-    unless clusters are disabled. And with the dashboard and usage statistics both off, it still
-    starts an API server whose one module asks cloud metadata services where it is.
+    unless clusters are disabled, which it reads on import. And with the dashboard and usage
+    statistics off, it still starts an API server that asks cloud metadata services where it is.
+
+    Raises:
+        InputError: If this release of Ray cannot be kept on loopback. Nothing has been started.
     """
+    ray = import_extra("ray", "ray")
     settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    with (
-        mock.patch.dict(os.environ, settings),
-        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        mock.patch("ray._private.node.Node.start_api_server"),
-    ):
+    with variables_set(settings), contextlib.ExitStack() as undo:
+        try:
+            for owner, name, value in [
+                (ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
+                (ray._private.node.Node, "start_api_server", lambda *_, **__: None),
+            ]:
+                undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, value)
+            is_local = ipaddress.ip_address(ray.util.get_node_ip_address()).is_loopback
+        except (AttributeError, ValueError):
+            is_local = False
+        if not is_local:
+            raise InputError(
+                f"Ray {ray.__version__} cannot be kept off the network; start a cluster yourself "
+                "and give its address, or leave Ray out to use this machine's cores"
+            )
         yield
+
+
+def _start(ray: ModuleType, cores: int) -> None:
+    with on_loopback_only():
+        ray.init(
+            address="local", num_cpus=cores, include_dashboard=False, logging_level=logging.ERROR
+        )
 
 
 def _connect(ray: ModuleType, address: str) -> None:

@@ -6,6 +6,7 @@ No stock pool promises that. When a worker is killed, `multiprocessing.Pool` wai
 which a kill at the wrong moment leaves held.
 """
 
+import atexit
 import contextlib
 import itertools
 import multiprocessing
@@ -19,8 +20,8 @@ from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
-from unittest import mock
 
+from omega_env.errors import InputError
 from omega_env.workers.tasks import (
     ATTEMPTS,
     ONE_MATH_THREAD,
@@ -30,11 +31,16 @@ from omega_env.workers.tasks import (
     pack_task,
     run_task,
     unpack_result,
+    variables_set,
 )
 
 #: Before Python 3.13, Windows waits on at most 63 handles. The standard library's pool stops here.
 _MOST_ON_OLD_WINDOWS = 61
 _SECONDS_TO_LEAVE = 1
+_NAME = "omega-env worker"
+_UNGUARDED_SCRIPT = 78  # a worker's exit status
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+_STARTING = threading.Lock()  # or one thread could put back the variables that another has set
 
 
 @dataclass
@@ -47,10 +53,11 @@ class _Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")  # a fork would inherit torch's locks
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        with mock.patch.dict(os.environ, ONE_MATH_THREAD), _interrupts_held():
+        self.process = context.Process(target=_serve, name=_NAME, args=(far_end,), daemon=True)
+        with _STARTING, variables_set(ONE_MATH_THREAD), _interrupts_held():
             self.process.start()
         far_end.close()
+        atexit.register(self.stop)  # multiprocessing would send SIGTERM, and then wait for ever
 
     def send(self, job: _Job) -> None:
         job.attempts += 1
@@ -65,6 +72,7 @@ class _Worker:
             return None
 
     def stop(self) -> None:
+        atexit.unregister(self.stop)
         self.process.kill()
         self.process.join()
         self.pipe.close()
@@ -74,6 +82,7 @@ class ProcessPool:
     """Workers start when there is a task for them, and are kept for later calls."""
 
     def __init__(self, workers: int) -> None:
+        _leave_if_importing_a_script()
         is_limited = sys.platform == "win32" and sys.version_info < (3, 13)
         self.workers = min(workers, _MOST_ON_OLD_WINDOWS) if is_limited else workers
         self._started: list[_Worker] = []
@@ -134,6 +143,11 @@ class ProcessPool:
     def _replace(self, dead: _Worker, job: _Job, busy: dict[_Worker, _Job]) -> None:
         dead.process.join(1)  # for its own exit code, not that of our kill
         dead.stop()
+        if dead.process.exitcode == _UNGUARDED_SCRIPT:
+            raise InputError(
+                "each worker imports your script, which then starts workers again; "
+                "put its work under `if __name__ == '__main__':`, or use one worker"
+            )
         if job.attempts == ATTEMPTS:
             raise WorkerLostError(
                 f"{ATTEMPTS} workers in a row died on one task, "
@@ -142,22 +156,39 @@ class ProcessPool:
         self._assign([job], busy)
 
 
+def _leave_if_importing_a_script() -> None:
+    """A new worker imports its parent's script, and must not do that script's work over again."""
+    is_starting = multiprocessing.parent_process() is None
+    if is_starting and multiprocessing.current_process().name == _NAME:
+        os._exit(_UNGUARDED_SCRIPT)
+
+
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """A child inherits the hold, so Ctrl-C cannot hit it while it is still importing."""
+    """A child inherits the hold, so no signal to stop can hit it while it is still importing."""
     if sys.platform == "win32":
         yield
         return
     resource_tracker.ensure_running()  # its own start would lift the hold
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _leave_signals_to_parent() -> None:
+    """A terminal or a scheduler signals the whole group, and the parent needs us to wind up."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Processes that a task starts would inherit SIG_IGN, and could then not be terminated.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+
+
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    _leave_signals_to_parent()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # To the parent this stays a daemon, ended on exit. But a daemon may start no processes.
     multiprocessing.current_process().daemon = False

@@ -1,10 +1,12 @@
 """How a task travels to a worker and its result or error comes back, in every kind of pool."""
 
+import contextlib
 import functools
+import os
 import pickle
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -31,6 +33,23 @@ class WorkerLostError(ChildProcessError):
     """A task could not be finished, because its workers kept dying."""
 
 
+class _WorkerTracebackError(Exception):
+    """Where an error arose in a worker, which Python shows as the error's cause."""
+
+
+@contextlib.contextmanager
+def variables_set(values: Mapping[str, str]) -> Iterator[None]:
+    """For the processes that start in here to inherit. No other variable is touched."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
 def is_set(stop: threading.Event | None) -> bool:
     return stop is not None and stop.is_set()
 
@@ -54,29 +73,28 @@ def _take_up(registrations: bytes) -> None:
 
 
 def run_task(packed: bytes) -> bytes:
+    """The reply holds the result and None, or else a traceback and its error."""
     try:
         registrations, work = pickle.loads(packed)
         _take_up(registrations)
         function, task = pickle.loads(work)
         reply: bytes = cloudpickle.dumps((function(task), None))
     except BaseException as error:  # even SystemExit, which the caller would get with one worker
-        reply = cloudpickle.dumps((None, _portable(error)))
+        reply = cloudpickle.dumps(("".join(traceback.format_exception(error)), _portable(error)))
     return reply
 
 
 def unpack_result(reply: bytes) -> Any:
     result, error = pickle.loads(reply)
     if error is not None:
-        raise error
+        raise error from _WorkerTracebackError(f"in a worker:\n{result}")
     return result
 
 
 def _portable(error: BaseException) -> BaseException:
-    """The error with its traceback as text, or a stand-in if it would not survive pickling."""
-    trace = "".join(traceback.format_exception(error))
+    """The error, or a stand-in if it would not survive pickling."""
     try:
         copy: BaseException = pickle.loads(cloudpickle.dumps(error))
     except Exception:
         copy = RuntimeError(f"{type(error).__name__}: {error}")
-    copy.add_note(f"In a worker:\n{trace}")
     return copy

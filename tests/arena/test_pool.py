@@ -34,9 +34,10 @@ def test_each_result_comes_once_and_tasks_are_drawn_as_workers_come_free(pool):
     assert sorted(results) == list(range(30))
 
 
-def test_workers_have_one_math_thread_and_ignore_ctrl_c(pool):
+def test_workers_have_one_math_thread_and_leave_signals_to_their_parent(pool):
     def interrupt_self(_):
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGTERM)
         return os.getpid(), os.environ["OPENBLAS_NUM_THREADS"]
 
     [(process, threads)] = pool.map_unordered(interrupt_self, [0])
@@ -68,8 +69,9 @@ def test_a_worker_may_still_import_the_module_that_registered_what_it_was_sent(m
 
 
 def test_an_error_keeps_its_type_and_leaves_the_pool_usable(pool):
-    with pytest.raises(ValueError, match="invalid literal"):
+    with pytest.raises(ValueError, match="invalid literal") as raised:
         list(pool.map_unordered(int, ["x"]))
+    assert "in run_task" in str(raised.value.__cause__)
     with pytest.raises(SystemExit, match="3"):
         list(pool.map_unordered(sys.exit, [3]))
     with pytest.raises(InputError, match="cannot be sent to a worker"):
@@ -104,17 +106,62 @@ def test_a_task_that_kills_every_worker_is_given_up(pool, tmp_path, monkeypatch)
 
 def test_a_busy_worker_dies_with_its_parent():
     script = """
-import os, signal, time
+import multiprocessing, os, signal, time
 from omega_env.arena import open_pool
 def orphan_self(_):
-    os.kill(os.getppid(), signal.SIGKILL)
+    os.kill(multiprocessing.parent_process().pid, signal.SIGTERM)
     time.sleep(200)
 with open_pool(2) as pool:
     list(pool.map_unordered(orphan_self, [0]))
 """
     # This returns only once the worker, too, has let go of the output pipes.
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
-    assert finished.returncode == -signal.SIGKILL
+    assert abs(finished.returncode) == signal.SIGTERM
+
+
+def test_a_task_can_terminate_a_process_that_it_starts(pool):
+    def start_and_end(_):
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(200)"])
+        child.terminate()
+        return child.wait(timeout=60)
+
+    assert list(pool.map_unordered(start_and_end, [0])) != [0]
+
+
+def test_a_program_ends_though_it_leaves_a_pool_open():
+    script = """
+from omega_env.workers import open_pool
+left_open = open_pool(2)
+print(list(left_open.__enter__().map_unordered(abs, [-1])))
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
+    assert (finished.returncode, finished.stdout.split()) == (0, [b"[1]"])
+
+
+def test_a_script_without_a_main_guard_is_told_so_and_does_its_work_once(tmp_path):
+    (tmp_path / "mine.py").write_text("""
+from omega_env.workers import open_pool
+with open_pool(2) as pool:
+    print("working")
+    list(pool.map_unordered(abs, [1]))
+""")
+    done = subprocess.run([sys.executable, tmp_path / "mine.py"], capture_output=True, text=True)
+    assert (done.stdout + done.stderr).count("working\n") == done.stderr.count("Traceback") == 1
+    assert "if __name__ == '__main__':" in done.stderr.splitlines()[-1]
+
+
+def test_starting_workers_from_two_threads_leaves_the_environment_as_it_was(monkeypatch):
+    def start_worker():
+        pool_local._Worker().stop()
+
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "7")
+    before, threads = dict(os.environ), [threading.Thread(target=start_worker) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    while any(thread.is_alive() for thread in threads):
+        assert "PATH" in os.environ
+    assert dict(os.environ) == before
 
 
 def test_windows_gets_no_more_workers_than_it_can_wait_for(monkeypatch):
