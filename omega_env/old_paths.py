@@ -11,6 +11,7 @@ MOVED = {
     "arena.blame": "play.blame",
     "arena.pool": "workers.pool",
     "arena.pool_ray": "workers.cluster",
+    "compiling.simd": "compiling.vectors",
     "core.arrays": "arrays",
     "core.batch": "batching.batch",
     "core.dispatch": "core.layout",
@@ -21,7 +22,7 @@ MOVED = {
     "core.records": "records.game_record",
     "core.rewards": "batching.rewards",
     "core.scene": "drawing.scene",
-    "core.simd": "compiling.simd",
+    "core.simd": "compiling.vectors",
     "render.svg": "drawing.svg",
 }
 

@@ -31,7 +31,8 @@ def loader(kind: str) -> Any:
 def load_predictor(path: Path, name: object = None) -> Predictor:
     """From an ONNX file, a checkpoint or a run folder. Errors call it `name`, or its path."""
     is_onnx = path.suffix.lower() == ".onnx"
-    if not is_onnx and (stored := read_stored(path)).blueprint.name == GRAPH:  # it needs no torch
+    stored = None if is_onnx else read_stored(path)
+    if stored and stored.blueprint.name == stored.blueprint.planes == GRAPH:  # it needs no torch
         return GraphPredictor.from_stored(stored, name or path)
     predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)
     return predictor

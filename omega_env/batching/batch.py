@@ -149,10 +149,11 @@ class Batch(OwnsArrays):
         games = rows, self._seeded_dice(), self._paid, self._restarted, self._finals
         scheme, duties = self._payer.scheme, self._duties
         was_live = None if duties & stepping.PAYS else rows[:, STATUS] < FINISHED
+        is_usual = duties == stepping.ALL_DUTIES
+        step = stepping.step_with_all_duties if is_usual else stepping.step_games
 
         def advance(part: slice) -> None:
-            first, last = part.start, part.stop
-            stepping.step_games(rules, self._start, scheme, duties, games, chosen, out, first, last)
+            step(rules, self._start, scheme, duties, games, chosen, out, part.start, part.stop)
             if not duties & stepping.PAINTS:
                 self._observer.fill(rows[part], players[part], painted[part])
 

@@ -108,6 +108,8 @@ class Observer:
         own = self._set.planes
         self._own = _checked_planes(self.name, own(game) if callable(own) else own)
         self.planes: tuple[Plane, ...] = (*(self._base.planes if self._base else ()), *self._own)
+        #: The names of the sets that these planes are made of, in order.
+        self.sets: tuple[str, ...] = (*(self._base.sets if self._base else ()), self.name)
         self.shape = (*game.grid.shape, len(self.planes))
         self.size = math.prod(self.shape)
         self.bytes = self.size * (5 if self.flat else 1)  # needed to make one observation

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from omega_env.arrays import Array, Ints, Row, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import inlined, kernel
-from omega_env.compiling.lane_copies import copy_lanes, copy_masked
-from omega_env.compiling.lanes import LANES
+from omega_env.compiling.vectors import LANES, copy_lanes, copy_masked
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, NOBODY
 from omega_env.core.validity import holds_position

@@ -24,6 +24,7 @@ ROLLS = 1
 RESTARTS = 2
 PAYS = 4
 PAINTS = 8
+ALL_DUTIES = ROLLS + RESTARTS + PAYS + PAINTS
 
 #: The rows, the dice, what was paid so far, which games the last step ended, and their last rows.
 Games = tuple[Rows, Streams, Array, Flags, Rows]
@@ -72,6 +73,27 @@ def flag_ends(rows: Rows, terminated: Flags, truncated: Flags) -> None:
         terminated[game] = rows[game, STATUS] >= FINISHED and not truncated[game]
 
 
+@inlined
+def _settle(
+    rules: Rules, start: Row, scheme: int, duties: int, games: Games, out: Outputs, game: np.uint64
+) -> None:
+    """After a game's step: pay what is due, and if the game has ended, say so and restart it."""
+    rows, dice, paid, ended, finals = games
+    _, _, _, rewards, terminated, truncated = out
+    row, status = rows[game], rows[game, STATUS]
+    ended[game] = status >= FINISHED
+    if (status >= FINISHED or scheme & SHAPED) and duties & PAYS:
+        pay(rules, row, scheme, paid[game], rewards[game])
+    if status >= FINISHED:
+        terminated[game] = status != TRUNCATED
+        truncated[game] = status == TRUNCATED
+        if duties & RESTARTS:
+            copy_row(row, finals[game])
+            flow.begin(rules, start, row, dice[game])
+            for player in range(rules.players):
+                paid[game, player] = 0.0
+
+
 @kernel
 def step_games(
     rules: Rules,
@@ -84,8 +106,8 @@ def step_games(
     first: int,
     last: int,
 ) -> None:
-    rows, dice, paid, ended, finals = games
-    painted, masks, players, rewards, terminated, truncated = out
+    rows, dice, _, _, _ = games
+    painted, masks, players, _, _, _ = out
     for game in range(np.uint64(first), np.uint64(last)):
         row = rows[game]
         is_live = row[STATUS] < FINISHED
@@ -95,17 +117,31 @@ def step_games(
             interface.apply_roll(rules, row, actions[game] + 1)
         if duties & ROLLS:
             flow.roll_while_due(rules, row, dice[game])
-        status = row[STATUS]
-        ended[game] = status >= FINISHED
-        if (status >= FINISHED or scheme & SHAPED) and is_live and duties & PAYS:
-            pay(rules, row, scheme, paid[game], rewards[game])
-        if status >= FINISHED:
-            terminated[game] = status != TRUNCATED
-            truncated[game] = status == TRUNCATED
-            if duties & RESTARTS:
-                copy_row(row, finals[game])
-                flow.begin(rules, start, row, dice[game])
-                for player in range(rules.players):
-                    paid[game, player] = 0.0
+        _settle(rules, start, scheme, duties if is_live else duties & ~PAYS, games, out, game)
         players[game] = row[PLAYER]
         _show(rules, row, duties, painted[game], masks[game])
+
+
+@kernel
+def step_with_all_duties(
+    rules: Rules,
+    start: Row,
+    scheme: int,
+    duties: int,
+    games: Games,
+    actions: Ints,
+    out: Outputs,
+    first: int,
+    last: int,
+) -> None:
+    """`step_games` for the usual batch, in which every game has a mover. It is a tenth faster."""
+    rows, dice, _, _, _ = games
+    painted, masks, players, _, _, _ = out
+    for game in range(np.uint64(first), np.uint64(last)):
+        row = rows[game]
+        interface.play(rules, row, actions[game])
+        flow.roll_while_due(rules, row, dice[game])
+        _settle(rules, start, scheme, ALL_DUTIES, games, out, game)
+        players[game] = row[PLAYER]
+        paint(rules, row, row[PLAYER], painted[game])
+        interface.mark_legal(rules, row, masks[game])

@@ -9,20 +9,39 @@ that the function can reach.
 import contextlib
 import functools
 import os
-import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
+from llvmlite import binding
 
-from omega_env.compiling.numba_internals import NullCache, freeze, thaw
 from omega_env.compiling.sources import digest, stamp_of
 from omega_env.files import write_atomically
 
 #: Each is called, with no arguments, before a function is compiled for want of a cached copy.
 compile_listeners: list[Callable[[], None]] = []
+
+
+class Processor(NamedTuple):
+    platform: str
+    name: str
+    features: str  # as in "+avx2,-avx512f"
+    allows_avx: bool
+
+
+@functools.cache
+def processor() -> Processor:
+    """The one that numba compiles for: this machine's, unless numba's settings name another."""
+    settings = numba.config
+    features = settings.CPU_FEATURES
+    if features is None:
+        features = ""
+        with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every system
+            features = binding.get_host_cpu_features().flatten()
+    name = settings.CPU_NAME or binding.get_host_cpu_name()
+    return Processor(binding.get_process_triple(), name, features, bool(settings.ENABLE_AVX))
 
 
 @functools.cache
@@ -38,25 +57,25 @@ def cache_folder() -> Path:
     return Path(root, "omega-env", digest(sys.version, numba.__version__, checks_bounds))
 
 
-class KernelCache(NullCache):
+class KernelCache:
+    """The files of one function."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
         self._stamp = stamp_of(function)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        key = digest(self._stamp, [str(argument) for argument in signature], codegen.magic_tuple())
-        return cache_folder() / f"{self._name}.{key}"
+    def _path(self, signature: list[str]) -> Path:
+        return cache_folder() / f"{self._name}.{digest(self._stamp, signature, processor())}"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            stored = self._path(sig, target_context.codegen()).read_bytes()
-            return thaw(target_context, pickle.loads(stored))
-        for listener in compile_listeners:
-            listener()
-        return None
+    def load(self, signature: list[str]) -> bytes:
+        return self._path(signature).read_bytes()
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
+    def save(self, signature: list[str], code: bytes) -> None:
         # With nowhere to write, each process compiles for itself.
         with contextlib.suppress(OSError):
             cache_folder().mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path(sig, cres.codegen), freeze(cres))
+            write_atomically(self._path(signature), code)
+
+    def note_miss(self) -> None:
+        for listener in compile_listeners:
+            listener()

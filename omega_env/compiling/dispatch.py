@@ -90,7 +90,7 @@ class RecordLayout:
         stamp = digest(sorted(self._stamps.items()), self._dtype.descr)
         rules_type = _rules_type(self._game, stamp, self._dtype)
         if rules_type.name not in _implementations:
-            _implementations[rules_type.name] = _defaults | self.implementations
+            _implementations[rules_type.name] = dict(self.implementations)
             if self._has_travelled:
                 _compile_again(*self.implementations.values())
         return rules_type
@@ -129,11 +129,26 @@ def optional(declared: F) -> F:
     return per_game(declared)
 
 
+def default_of(declared: Callable[..., Any]) -> Callable[[F], F]:
+    """A decorator that supplies the default of an `optional` function from another module."""
+
+    def register(function: F) -> F:
+        _defaults[declared.__name__] = function
+        return function
+
+    return register
+
+
+def has_own(rules: RulesRecord, declared: Callable[..., Any]) -> bool:
+    """Whether a game has its own version of an `optional` function."""
+    return declared.__name__ in _implementations[rules.type_name]
+
+
 def per_game(declared: F) -> F:
     """Declare a function whose first argument, `rules`, selects the game that implements it."""
 
     def select(rules: Any, *arguments: Any) -> Callable[..., Any]:
-        return _implementations[rules.name][declared.__name__]
+        return (_defaults | _implementations[rules.name])[declared.__name__]
 
     _declared[declared.__name__] = declared
     select = functools.wraps(declared)(select)

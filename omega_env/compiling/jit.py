@@ -8,11 +8,12 @@ validate their arguments first.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from numba import types
 from numba.extending import intrinsic, register_jitable
 
 from omega_env.arrays import Array
 from omega_env.compiling.cache import KernelCache
-from omega_env.compiling.numba_internals import OPTIONS, compile_with_cache, stack_array, types
+from omega_env.compiling.numba_internals import OPTIONS, compile_with_cache, stack_array
 from omega_env.compiling.sources import note_compiled
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -1,62 +1,130 @@
-"""Every private name of numba that this package uses. Check here first when numba is upgraded."""
+"""Every private name of numba that this package uses. Check here first when numba is upgraded.
 
-from collections.abc import Callable
-from typing import Any
+Those of the disk cache are looked up on use, and where one is missing the cache is lost, with one
+warning. The rest are what numba's guide to extending it builds on.
+"""
+
+import contextlib
+import functools
+import pickle
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import numba
 import numpy as np
-from numba.core import cgutils, types
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
+from numba import types
+from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
-from numba.np.arrayobj import make_array, populate_array
-from numba.np.numpy_support import from_dtype
-
-__all__ = [
-    "OPTIONS",
-    "NullCache",
-    "RulesRecord",
-    "RulesType",
-    "cgutils",
-    "compile_with_cache",
-    "freeze",
-    "processor_features",
-    "stack_array",
-    "thaw",
-    "types",
-]
-
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def compile_with_cache(function: Callable[..., Any], cache: NullCache) -> Any:
+def _is_option(name: str) -> bool:
+    with contextlib.suppress(AttributeError):
+        return hasattr(numba.core.cpu.CPUTargetOptions, name)
+    return False
+
+
+# Without these two, compiled code only counts references and takes longer to compile.
+_SAVINGS = {"_nrt": False, "no_cfunc_wrapper": True}
+OPTIONS = {"error_model": "numpy"} | {name: on for name, on in _SAVINGS.items() if _is_option(name)}
+
+
+class Store(Protocol):
+    """Where one function's machine code is kept, by the names of its arguments' types."""
+
+    def load(self, signature: list[str]) -> bytes: ...
+
+    def save(self, signature: list[str], code: bytes) -> None: ...
+
+    def note_miss(self) -> None: ...
+
+
+@functools.cache
+def _warn_of_no_cache() -> None:
+    warnings.warn(
+        f"omega-env cannot keep compiled code with numba {numba.__version__}, so each process "
+        "compiles it again; an older numba, or a newer omega-env, starts faster",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+
+
+@contextlib.contextmanager
+def _unless_numba_has_changed() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, TypeError):
+        _warn_of_no_cache()
+
+
+class _StoreAsCache:
+    """What a numba dispatcher asks of its cache."""
+
+    cache_path = None
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        no_whole_file = contextlib.suppress(OSError, EOFError, pickle.UnpicklingError)
+        with _unless_numba_has_changed(), no_whole_file:
+            parts = pickle.loads(self._store.load([str(kind) for kind in signature]))
+            return numba.core.compiler.CompileResult._rebuild(target_context, *parts)
+        self._store.note_miss()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with _unless_numba_has_changed():
+            code = numba.core.serialize.dumps(compiled._reduce())
+            self._store.save([str(kind) for kind in signature], code)
+
+    def flush(self) -> None:
+        """No stored code can be stale."""
+
+
+def compile_with_cache(function: Callable[..., Any], store: Store) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    dispatcher._cache = cache
+    if not numba.config.DISABLE_JIT and not hasattr(dispatcher, "_cache"):
+        _warn_of_no_cache()
+    dispatcher._cache = _StoreAsCache(store)
     return dispatcher
 
 
-def freeze(compiled: CompileResult) -> bytes:
-    frozen: bytes = dumps(compiled._reduce())
-    return frozen
+class ArrayValue:
+    """An array, while code is being generated."""
+
+    def __init__(self, context: Any, builder: Any, numba_type: Any, value: Any) -> None:
+        self.builder, self._layout = builder, numba_type.layout
+        self._array = context.make_array(numba_type)(context, builder, value)
+        self.shape = cgutils.unpack_tuple(builder, self._array.shape)
+        self.size = self._array.nitems
+
+    def pointer(self, *index: Any) -> Any:
+        """To an item. A single index counts through the array's memory, whatever its shape."""
+        if len(index) == 1:
+            return self.builder.gep(self._array.data, index)
+        strides = cgutils.unpack_tuple(self.builder, self._array.strides)
+        return cgutils.get_item_pointer2(
+            None, self.builder, self._array.data, self.shape, strides, self._layout, index
+        )
 
 
-def thaw(target_context: Any, payload: tuple[Any, ...]) -> CompileResult:
-    """The compiled function, from what `freeze` gave once that is unpickled."""
-    return CompileResult._rebuild(target_context, *payload)
+@contextlib.contextmanager
+def counting_loop(builder: Any, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
+    """Code that is generated in here runs for each number of the range."""
+    with cgutils.for_range_slice(builder, start, stop, stop.type(step)) as (number, _):
+        yield number
 
 
-def processor_features(context: Any) -> str:
-    """Those that code is being compiled for, as in "+avx2,-avx512f"."""
-    features: str = context.codegen().magic_tuple()[2]
-    return features
+def stack_slot(builder: Any, llvm_type: Any) -> Any:
+    return cgutils.alloca_once(builder, llvm_type)
 
 
 def stack_array(context: Any, builder: Any, array_type: Any, length: int) -> Any:
     item = context.get_data_type(array_type.dtype)
     item_size = context.get_constant(types.intp, context.get_abi_sizeof(item))
-    array = make_array(array_type)(context, builder)
-    populate_array(
+    array = context.make_array(array_type)(context, builder)
+    context.populate_array(
         array,
         data=cgutils.alloca_once(builder, item, size=length),
         shape=[context.get_constant(types.intp, length)],
@@ -71,7 +139,7 @@ class RulesType(types.Record):
     """The type of one game's `rules` record. `game` selects that game's functions."""
 
     def __init__(self, game: str, stamp: str, dtype: np.dtype[Any]) -> None:
-        plain = from_dtype(dtype)
+        plain = numba.from_dtype(dtype)
         fields = [(name, field._asdict()) for name, field in plain.fields.items()]
         super().__init__(fields, plain.size, plain.aligned)
         self.game = game
@@ -93,6 +161,11 @@ class RulesRecord:
         self._memory = memory
         self._numba_type_ = numba_type
         self.address = memory.ctypes.data
+
+    @property
+    def type_name(self) -> str:
+        """Equal just for records that share their compiled code."""
+        return str(self._numba_type_.name)
 
 
 def _unbox_rules(rules_type: RulesType, record: Any, c: Any) -> NativeValue:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from omega_env.arrays import Array, Ints, Row, Rows
 from omega_env.core import flow, validity
 from omega_env.core.commentary import Commentary
-from omega_env.core.graph import Graph
+from omega_env.core.graph import Graph, neighbour_offsets
+from omega_env.core.graph import tables as graph_tables
 from omega_env.core.grid import ROW_LETTERS, Grid, Matrix
 from omega_env.core.layout import Layout
 from omega_env.core.row import (
@@ -86,6 +87,8 @@ class Game(Sealed):
         actions: The number of actions, at most 272.
         action_names: The name of each action.
         row_length: The number of int16 values in a position's row.
+        neighbour_offsets: What links the nodes of the default graph: the steps in the field
+            `neighbours`, or else those to the eight squares around a cell.
         rules: The constants that compiled code reads.
     """
 
@@ -115,7 +118,7 @@ class Game(Sealed):
     fact_planes: tuple[Plane, ...] = ()
     #: The planes that `interface.add_features` fills.
     feature_planes: tuple[Plane, ...] = ()
-    #: What the `graph` network sees, where the game implements `graph.describe_graph`.
+    #: What the `graph` network sees, if the game implements `describe_graph`. None is a default.
     graph: Graph | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -155,6 +158,7 @@ class Game(Sealed):
         self.action_names = (*grid.names, *extra_actions)
         self.actions = whole_number("the number of actions", len(self.action_names), 1, MAX_ACTIONS)
         self.row_length = row_length(self.cells, grid.squares)
+        self.neighbour_offsets = neighbour_offsets(grid, fields.get("neighbours"))
         self.rules = layout.record(
             players=self.players,
             cells=self.cells,
@@ -164,6 +168,7 @@ class Game(Sealed):
             faces=self.faces,
             square_of=grid.square_of,
             **validity.tables(self.players, grid.squares, grid.square_of),
+            **graph_tables(grid, self.neighbour_offsets),
             **fields,
         )
 
@@ -374,8 +379,8 @@ class Game(Sealed):
     @functools.cached_property
     def _identity(self) -> tuple[Any, ...]:
         """With the code and the planes, since a class that is redefined keeps its name."""
-        planes = self.fact_planes, self.feature_planes
-        return self.name, self.version, self._options, self.rules._numba_type_.name, planes
+        planes = self.fact_planes, self.feature_planes, self.graph
+        return self.name, self.version, self._options, self.rules.type_name, planes
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Game) and self._identity == other._identity)

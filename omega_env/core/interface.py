@@ -155,9 +155,12 @@ def rate_heuristically(rules: Rules, row: Row, ratings: Array) -> None:
 
 
 @optional
-def judge(rules: Rules, row: Row, win_probabilities: Array) -> bool:
+def estimate_wins(rules: Rules, row: Row, win_probabilities: Array) -> bool:
     """Estimate each player's share of the win, for `mcts` to use in place of a playout.
 
     It may play on in `row`. Return False to ask for the playout after all.
     """
     return False
+
+
+judge = estimate_wins  # its name in release 0.1

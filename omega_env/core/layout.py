@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from omega_env.compiling.dispatch import RecordLayout
-from omega_env.core import validity
+from omega_env.core import graph, validity
 from omega_env.core.row import MAX_ACTIONS
 from omega_env.errors import InputError
 
@@ -33,8 +33,7 @@ class Layout(RecordLayout):
 
     Example:
         >>> import numpy as np
-        >>> from omega_env.core import interface
-        >>> from omega_env.core.row import BOARD
+        >>> from omega_env.gamekit import BOARD, interface
         >>> PAIRS = Layout("pairs", neighbours=(np.uint16, (64, 4)))
         >>> @PAIRS.implements(interface.is_legal)
         ... def is_legal(rules, row, action):
@@ -42,6 +41,6 @@ class Layout(RecordLayout):
     """
 
     def __init__(self, game: str, **fields: Any) -> None:
-        for name in fields.keys() & {*_COMMON_FIELDS, *validity.FIELDS}:
+        for name in fields.keys() & {*_COMMON_FIELDS, *validity.FIELDS, *graph.FIELDS}:
             raise InputError(f"every layout already has the field {name!r}; choose another name")
-        super().__init__(game, **_COMMON_FIELDS, **fields, **validity.FIELDS)
+        super().__init__(game, **_COMMON_FIELDS, **fields, **validity.FIELDS, **graph.FIELDS)

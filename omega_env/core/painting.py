@@ -10,7 +10,7 @@ import numpy as np
 from omega_env.arrays import Ints, Planes, Row, Rows
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel, scratch
-from omega_env.compiling.simd import BLOCK, WORD, copy_block, spread
+from omega_env.compiling.vectors import BLOCK, WORD, copy_block, spread
 from omega_env.core import interface
 from omega_env.core.game import Game, Plane
 from omega_env.core.row import (

@@ -1,5 +1,7 @@
 """One position of one game."""
 
+import functools
+import hashlib
 import operator
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
@@ -51,6 +53,12 @@ def checked_game(game: object) -> Game:
     if not isinstance(game, Game):
         raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
     return game
+
+
+@functools.lru_cache(maxsize=64)
+def _key_of(game: Game) -> bytes:
+    described = repr((game.versioned_name, sorted(game.options.items())))
+    return hashlib.sha256(described.encode()).digest()[:8]
 
 
 def _stream_of(dice: Dice | None) -> Stream:
@@ -255,6 +263,13 @@ class Position:
         if not isinstance(other, Position):
             return NotImplemented
         return self.game == other.game and np.array_equal(self.row[PLAYER:], other.row[PLAYER:])
+
+    def key(self) -> bytes:
+        """Bytes that are equal just when two positions are, as for a transposition table.
+
+        They are the same in every process. A position itself can change, so it has no hash.
+        """
+        return _key_of(self.game) + self.row[PLAYER : BOARD + self.game.cells].tobytes()
 
     def scene(self) -> Scene:
         """What a picture of this position shows; see `omega_env.render`."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from omega_env.arrays import Row
 from omega_env.compiling.jit import inlined
-from omega_env.compiling.lanes import LANES, count_equal
+from omega_env.compiling.vectors import LANES, count_equal
 
 MAX_PLAYERS = 4
 MAX_ACTIONS = 272

@@ -11,7 +11,7 @@ import numpy as np
 from omega_env.arrays import Ints, Row
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import inlined
-from omega_env.compiling.lanes import LANES, any_outside, any_unlike
+from omega_env.compiling.vectors import LANES, any_outside, any_unlike
 from omega_env.core import interface
 from omega_env.core.row import (
     BOARD,

@@ -4,6 +4,7 @@ First come the cells' features, which are 0 except at nodes. The rest are called
 constant over the board: the observer's colour, the step's features, and the position's.
 """
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -11,35 +12,42 @@ import numpy as np
 from omega_env.arrays import Ints, Planes, Row, Rows
 from omega_env.batching.planes import register_planes
 from omega_env.batching.positions import Positions, rows_of
-from omega_env.compiling.dispatch import Rules
+from omega_env.compiling.dispatch import Rules, has_own
 from omega_env.compiling.jit import helper, kernel
-from omega_env.compiling.simd import BLOCK, copy_block
-from omega_env.compiling.vectors import LANES
+from omega_env.compiling.vectors import BLOCK, LANES, copy_block
 from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
 from omega_env.core.row import colour_of
 from omega_env.errors import InputError
+from omega_env.networks.default_graph import default_graph
 from omega_env.networks.trunk import Board
 
 GRAPH = "graph"  # the name of these planes, and of the network that sees them
 
 
+@functools.lru_cache(maxsize=64)
 def graph_of(game: Game) -> Graph:
-    if game.graph is None:
-        raise InputError(f"{game.title} has no graph planes, so choose another network or planes")
-    graph = game.graph
-    facts = game.players + len(graph.step_features) + len(graph.position_features)
-    # Compiled code moves features a vector at a time.
-    if (
-        len(graph.cell_features) < LANES
-        or facts < BLOCK
-        or len(graph.position_features) < game.players
-    ):
+    """The game's own or the default, padded, since compiled code moves features as vectors."""
+    if (game.graph is not None) != has_own(game.rules, describe_graph):
+        raise InputError(f"{game.title} needs both a graph and describe_graph, or else neither")
+    graph = game.graph or default_graph(game)
+    steps, standings = len(graph.step_features), len(graph.position_features)
+    if not graph.cell_features or not steps or standings < game.players:
         raise InputError(
-            f"the graph of {game.title} needs at least {LANES} features of a cell, and "
-            f"{BLOCK - game.players} of the step and position, with a standing for each colour"
+            f"the graph of {game.title} needs a feature of a cell, one of the step, "
+            "and a standing for each colour"
         )
-    return graph
+    if {(-down, -right) for down, right in graph.offsets} != set(graph.offsets):
+        raise InputError(f"each offset in the graph of {game.title} needs its opposite there too")
+    return dataclasses.replace(
+        graph,
+        cell_features=_padded(graph.cell_features, LANES),
+        position_features=_padded(graph.position_features, BLOCK - game.players - steps),
+    )
+
+
+def _padded(names: tuple[str, ...], length: int) -> tuple[str, ...]:
+    return *names, *["padding"] * (length - len(names))
 
 
 @functools.lru_cache(maxsize=64)

@@ -15,7 +15,7 @@ from omega_env.errors import InputError
 from omega_env.networks import evaluator
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import GRAPH
+from omega_env.networks.planes import GRAPH, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights, weight_shapes
 from omega_env.search import gumbel
@@ -62,7 +62,7 @@ class GraphPredictor:
 
     def check(self, game: Game) -> None:
         check_fits(self._trained_on, game, self._name)
-        if game.graph != self._trained_on.graph:
+        if graph_of(game) != graph_of(self._trained_on):
             raise InputError(f"{self._name} was trained on other features than {game!r} has")
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:

@@ -15,8 +15,13 @@ from omega_env.networks.trunk import Trunk
 MAX_WIDTH, MAX_HOPS = 1024, 32
 
 
-def weight_shapes(game: Game, width: int, hops: int) -> dict[str, tuple[int, ...]]:
-    """Every matrix maps its rows to its columns. The board makes no difference."""
+def weight_shapes(
+    game: Game, width: int, hops: int, appended: int = 0
+) -> dict[str, tuple[int, ...]]:
+    """Every matrix maps its rows to its columns. The board makes no difference.
+
+    `appended` is the number of a user's features of a cell, which follow the graph's.
+    """
     if whole_number("width", width, LANES, MAX_WIDTH) % LANES:
         raise InputError(
             f"the width of the graph network must be a multiple of {LANES}, not {width}"
@@ -26,7 +31,7 @@ def weight_shapes(game: Game, width: int, hops: int) -> dict[str, tuple[int, ...
     steps = len(graph.step_features)
     facts = players + steps + len(graph.position_features)
     return {
-        "stem": (len(graph.cell_features), width),
+        "stem": (len(graph.cell_features) + appended, width),
         "hops": (hops, width, 2 * width),
         "pools": (hops, width, width),
         "biases": (1 + hops, width),

@@ -81,7 +81,7 @@ def _open_node(
     mask, win_probabilities = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
     interface.mark_legal(rules, row, mask)
     copy_row(row, spare)
-    is_judged = not settings.plain and interface.judge(rules, spare, win_probabilities)
+    is_judged = not settings.plain and interface.estimate_wins(rules, spare, win_probabilities)
     guess, scatter = (float(win_probabilities[row[PLAYER]]), 0.001) if is_judged else (0.5, 0.1)
     for action in range(rules.actions):
         edges[_VISITS, action] = edges[_WINS, action] = edges[_PRIOR, action] = 0.0

@@ -37,11 +37,11 @@ def _probe(
 
 
 @kernel
-def _finish(rules: Rules, rows: Rows, streams: Streams, estimates: Array, judged: Mask) -> None:
+def _finish(rules: Rules, rows: Rows, streams: Streams, estimates: Array, estimated: Mask) -> None:
     """What `mcts` does at a leaf."""
     for game in range(len(rows)):
-        judged[game] = interface.judge(rules, rows[game], estimates[game])
-        if not judged[game] and rows[game, STATUS] < FINISHED:
+        estimated[game] = interface.estimate_wins(rules, rows[game], estimates[game])
+        if not estimated[game] and rows[game, STATUS] < FINISHED:
             interface.play_out(rules, rows[game], streams[game])
 
 
@@ -82,13 +82,13 @@ def check_rules(trace: Trace, rng: np.random.Generator) -> None:
 def _check_leaves(trace: Trace, rng: np.random.Generator) -> None:
     game, rows = trace.game, trace.rows[:-1].copy()
     estimates = np.full((len(rows), game.players), np.nan, np.float32)
-    judged = np.empty(len(rows), np.int8)
+    estimated = np.empty(len(rows), np.int8)
     streams = consecutive_streams(int(rng.integers(2**32)), len(rows), FOR_AGENTS)
-    _finish(game.rules, rows, streams, estimates, judged)
+    _finish(game.rules, rows, streams, estimates, estimated)
     for index, row in enumerate(rows):
-        if judged[index]:
+        if estimated[index]:
             is_shared = estimates[index].min() >= 0 and abs(estimates[index].sum() - 1) < 1e-3
-            trace.require(is_shared, "judge must give probabilities that add up to 1", index)
+            trace.require(is_shared, "estimate_wins must give shares that add up to 1", index)
         else:
             has_ended = row[STATUS] >= FINISHED and NOBODY <= row[WINNER] < game.players
             trace.require(has_ended, "play_out must end the game, and name any winner", index)

@@ -14,6 +14,7 @@ from numba.core.dispatcher import Dispatcher
 
 import omega_env
 from omega_env.compiling import cache, sources
+from omega_env.core.rng import make_streams
 from omega_env.games import game_names
 from tests.envs.tables import KINDS, VARIANTS
 
@@ -108,6 +109,7 @@ def test_nothing_recompiles_for_other_options_or_kinds_of_array():
 
     for kind in KINDS:
         for name in game_names():
+            kind(name).play(seed=0)
             kind(name, features=True).play(seed=0)
     before = signatures()
     assert sum(before.values()) > 10
@@ -203,6 +205,26 @@ def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monk
 
     monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
     assert [answer_with(1), answer_with(2)] == [1, 2]
+
+
+@pytest.mark.slow
+def test_without_a_private_name_of_numba_it_loses_its_cache_and_says_so_once(tmp_path):
+    code = """
+        import warnings
+        from omega_env.core.rng import make_streams
+        from omega_env.batching.stepping import flag_ends
+        import numpy as np
+        {}
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            stream = make_streams([1], 1)
+            flag_ends(np.zeros((1, 16), np.int16), np.zeros(1, bool), np.zeros(1, bool))
+        print(stream.item(), ["compiles it again" in str(one.message) for one in said])
+    """
+    cache, stream = {"NUMBA_CACHE_DIR": str(tmp_path)}, make_streams([1], 1).item()
+    lose = "del numba.core.compiler.CompileResult."
+    for damage, said in [(lose + "_reduce", [True]), ("", []), (lose + "_rebuild", [True])]:
+        assert run_python(code.format(damage), tmp_path, **cache) == f"{stream} {said}"
 
 
 def test_stepping_leaves_torchs_thread_count_alone():

@@ -6,7 +6,7 @@ import pytest
 from omega_env import Dice, InputError, Position, make_game
 from omega_env.batching.planes import Observer
 from omega_env.compiling.jit import kernel
-from omega_env.compiling.simd import mark_either, spread
+from omega_env.compiling.vectors import mark_either, spread
 from omega_env.core.game import Plane
 from omega_env.core.painting import paint_game
 from tests.envs.tables import VARIANTS

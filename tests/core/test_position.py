@@ -166,3 +166,16 @@ def test_dice_take_only_a_stream_and_survive_read_only_buffers():
     twin = pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
     rolls = [[Position(OOMW).roll(dice=one) for _ in range(10)] for one in (dice, twin)]
     assert rolls[0] == rolls[1]
+
+
+def test_keys_are_equal_just_when_positions_are():
+    pie = make_game("omega", size=3, pie_rule=True)
+    scripts = ["", "a1 c3", "a1 c3 swap", "a1 c3 a2 e5", "a2 e5 a1 c3", "c3 a1 a2 e5"]
+    positions = [Position.from_moves(pie, script) for script in scripts]
+    positions += [Position(make_game("omega", size=3, players=players)) for players in (2, 3)]
+    positions += [Position(make_game("oomw", max_turns=turns)) for turns in (50, 60)]
+    positions += [Position.from_moves(OOMW, [], [6, 1, face]) for face in (2, 3)]
+    assert len({position.key() for position in positions}) == len(positions) - 1
+    for one in positions:
+        assert pickle.loads(pickle.dumps(one)).key() == one.key()
+        assert [one.key() == other.key() for other in positions] == [one == o for o in positions]

@@ -104,10 +104,19 @@ def test_they_never_change_because_stored_networks_read_them():
     assert digest.hexdigest()[:16] == "085e29cb8976c10c"
 
 
-def test_a_graph_too_small_for_compiled_code_is_refused():
-    class Small(Oomw):
-        name = "small"
-        graph = dataclasses.replace(Oomw.graph, step_features=(), position_features=("a", "b"))
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"step_features": ()}, "needs a feature of a cell, one of the step"),
+        ({"position_features": ("standing 1",)}, "a standing for each colour"),
+        ({"offsets": ((1, 1),)}, "needs its opposite"),
+        (None, "needs both a graph and describe_graph"),
+    ],
+)
+def test_a_graph_that_the_network_cannot_read_is_refused(change, problem):
+    class Changed(Oomw):
+        name = "changed"
+        graph = change and dataclasses.replace(Oomw.graph, **change)
 
-    with pytest.raises(omega_env.InputError, match="needs at least 16 features of a cell, and 30"):
-        observer_for(Small(), "graph")
+    with pytest.raises(omega_env.InputError, match=problem):
+        observer_for(Changed(), "graph")

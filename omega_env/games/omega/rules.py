@@ -8,7 +8,7 @@ from omega_env.arrays import Array, Mask, Row, Stream
 from omega_env.batching.rewards import COLOUR_SLOTS
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel, scratch
-from omega_env.compiling.simd import mark_either
+from omega_env.compiling.vectors import mark_either
 from omega_env.core import interface
 from omega_env.core.rng import below
 from omega_env.core.row import (

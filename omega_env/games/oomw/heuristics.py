@@ -31,8 +31,8 @@ def rate_heuristically(rules: Rules, row: Row, ratings: Array) -> None:
     gains_by(rules, row, row[PLAYER], _PROSPECT, ratings)
 
 
-@OOMW.implements(interface.judge)
-def judge(rules: Rules, row: Row, win_probabilities: Array) -> bool:
+@OOMW.implements(interface.estimate_wins)
+def estimate_wins(rules: Rules, row: Row, win_probabilities: Array) -> bool:
     """Finish the turn as `heuristic` would, and weigh the fives. Playouts are mostly luck."""
     ratings = scratch(np.float64, MAX_SPACES)
     while row[STATUS] == TO_MOVE:

@@ -3,7 +3,7 @@
 from omega_env.arrays import Array, Mask, Row
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel
-from omega_env.compiling.simd import mark_either
+from omega_env.compiling.vectors import mark_either
 from omega_env.core import interface
 from omega_env.core.row import (
     BOARD,

@@ -179,10 +179,9 @@ class Model:
         Args:
             name: What error messages call it.
         """
-        if make_predictor := getattr(self.network, "make_predictor", None):
-            own: Predictor = make_predictor(name)
-            return own
-        return ModelPredictor(self, name)
+        make_predictor = getattr(self.network, "make_predictor", lambda _: None)
+        own: Predictor | None = make_predictor(name)
+        return own or ModelPredictor(self, name)
 
     def agent(self, simulations: int = 0, seed: int | None = None, **options: Any) -> NetworkAgent:
         """The network as an agent, with the arguments of `NetworkAgent`."""

@@ -86,7 +86,7 @@ def register_network(name: str, network: type[nn.Module]) -> None:
     - `precision`, an attribute that is set to the `torch.dtype` to compute in. Without it,
       `precision: auto` means float32, and `bfloat16` means autocast.
     - `muon_parameters()`, which lists the matrices, or stacks of them, for Muon.
-    - `make_predictor(name)`, which gives a faster `Predictor` of its present weights.
+    - `make_predictor(name)`, which gives a faster `Predictor` of its present weights, or None.
 
     Args:
         name: What `network.name` calls it.

@@ -17,7 +17,7 @@ from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel, scratch
 from omega_env.core.row import MAX_ACTIONS, PLAYER
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import describe
+from omega_env.networks.planes import GRAPH, describe
 from omega_env.networks.weights import Weights
 from omega_training.algorithms.selfplay.losses import (
     LOSSES,
@@ -160,6 +160,6 @@ class GraphRunner:
 
 def runner_for(model: Model, threads: int) -> Runner:
     is_compiled = model.device.type == "cpu" and model.precision == torch.float32
-    if type(model.network) is GraphNetwork and is_compiled:
+    if type(model.network) is GraphNetwork and model.planes == GRAPH and is_compiled:
         return GraphRunner(model, threads)
     return TorchRunner(model, threads)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omega_env.batching.planes import observer_for
 from omega_env.core.graph import ONE
 from omega_env.errors import InputError, true_or_false
 from omega_env.networks.head import PART_SCALE
@@ -34,7 +35,8 @@ class GraphNetwork(nn.Module):
     """The network called `graph`.
 
     Args:
-        spec: The game, with the planes called `graph`.
+        spec: The game, with the planes called `graph`, or with planes that extend those. What
+            they add becomes features of each node.
         width: How many numbers each node has: a multiple of 16.
         hops: How many times the nodes hear from their neighbours.
         symmetric: Whether the nodes' weights treat every colour alike, which learns sooner.
@@ -50,11 +52,14 @@ class GraphNetwork(nn.Module):
         self, spec: NetworkSpec, width: int = 32, hops: int = 2, symmetric: bool = False
     ) -> None:
         super().__init__()
-        if spec.planes != GRAPH:
+        observer = observer_for(spec.game, spec.planes)
+        if observer.sets[0] != GRAPH:
             raise InputError(
-                f"the network {GRAPH!r} sees the planes {GRAPH!r}, not {spec.planes!r}"
+                f"the network {GRAPH!r} sees the planes {GRAPH!r}, or planes that extend them, "
+                f"not {spec.planes!r}"
             )
-        self.game, shapes = spec.game, weight_shapes(spec.game, width, hops)
+        appended = observer.planes[len(observer_for(spec.game, GRAPH).planes) :]
+        self.game, shapes = spec.game, weight_shapes(spec.game, width, hops, len(appended))
         self.threads: int | None = None
         self._names = tuple(shapes)
 
@@ -69,7 +74,9 @@ class GraphNetwork(nn.Module):
         self.gains = matrix("gains", 0.05)
         self.hidden = matrix("hidden", 1.0)
         self.out = matrix("out", 0.05)
-        self._ties = colour_ties(self.game, width) if true_or_false("symmetric", symmetric) else {}
+        features = *graph_of(self.game).cell_features, *(plane.name for plane in appended)
+        is_symmetric = true_or_false("symmetric", symmetric)
+        self._ties = colour_ties(features, self.game.players, width) if is_symmetric else {}
         for name, ties in self._ties.items():
             weights = self.get_parameter(name)
             weights.data = ties.equalise(weights.data)
@@ -85,6 +92,8 @@ class GraphNetwork(nn.Module):
         self.hop_scales = nn.Buffer(torch.tensor(hop_scales(width)), persistent=False)
         self.seats = nn.Buffer(torch.arange(self.game.players), persistent=False)
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
+        scales = [max(1, ONE // max(1, plane.high, -plane.low)) for plane in appended]
+        self.appended_scales = nn.Buffer(torch.tensor(scales, dtype=torch.int8), persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
         self._shape = spec.observation_shape
 
@@ -102,12 +111,21 @@ class GraphNetwork(nn.Module):
         """From planes `(N, H, W, C)` to logits, values and win logits."""
         if planes.shape[1:] != self._shape:
             raise InputError(f"expected planes of shape (N, *{self._shape}), not {planes.shape}")
+        planes = self._with_facts_last(planes)
         if not self._can_compile(planes):
             return self._forward_in_torch(planes)
         threads = self.threads or torch.get_num_threads()
         weights = {name: getattr(self, name) for name in self._names}
         outputs = run_compiled(self.game, planes, weights, threads)
         return Outputs(*outputs.split([self.game.actions, *[self.game.players] * 2], dim=1))
+
+    def _with_facts_last(self, planes: Tensor) -> Tensor:
+        """Appended planes move in behind the cells' features, scaled to fill those ones' range."""
+        if not (count := len(self.appended_scales)):
+            return planes
+        features = len(self.stem) - count
+        appended = planes[..., -count:] * self.appended_scales
+        return torch.cat([planes[..., :features], appended, planes[..., features:-count]], dim=3)
 
     def _can_compile(self, planes: Tensor) -> bool:
         is_plain = type(planes) is Tensor and not torch.compiler.is_compiling()
@@ -153,6 +171,8 @@ class GraphNetwork(nn.Module):
         """The matrices that are wide both ways."""
         return [self.stem, self.hops, self.pools, self.hidden]
 
-    def make_predictor(self, name: object) -> GraphPredictor:
-        """The present weights, played in compiled code."""
+    def make_predictor(self, name: object) -> GraphPredictor | None:
+        """The present weights, played in compiled code. That cannot paint a user's planes."""
+        if len(self.appended_scales):
+            return None
         return GraphPredictor(as_arrays(self.state_dict()), self.game, name)

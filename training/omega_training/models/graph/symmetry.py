@@ -13,9 +13,6 @@ import torch
 from torch import Tensor
 from torch.utils.hooks import unserializable_hook
 
-from omega_env.core.game import Game
-from omega_env.networks.planes import graph_of
-
 _COLOURED_SHARE = 3 / 4  # of a row
 
 
@@ -65,13 +62,13 @@ class Ties:
         return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
 
 
-def colour_ties(game: Game, width: int) -> dict[str, Ties]:
+def colour_ties(features: Sequence[str], players: int, width: int) -> dict[str, Ties]:
     """By the weights' names. What reads the step stays free, since the order of play matters."""
-    own, sent = (_unit_roles(prefix, width, game.players) for prefix in ("own", "sent"))
+    own, sent = (_unit_roles(prefix, width, players) for prefix in ("own", "sent"))
     return {
-        "stem": Ties(_feature_roles(graph_of(game).cell_features, game.players), own),
+        "stem": Ties(_feature_roles(features, players), own),
         "hops": Ties(own, own + sent),
         "pools": Ties(own, own),
         "biases": Ties([_Role("bias")], own),
-        "gains": Ties(own, [_Role("gain", colour) for colour in range(1, game.players + 1)]),
+        "gains": Ties(own, [_Role("gain", colour) for colour in range(1, players + 1)]),
     }

@@ -1,0 +1,73 @@
+"""Everything that it takes to write a game. The manual's "Adding a game" shows how.
+
+`interface` declares the compiled functions that a `Layout` may implement. The constants in capitals
+are the slots of a position's row, and the values that they hold.
+"""
+
+from omega_env.compiling.jit import helper, scratch
+from omega_env.core import interface
+from omega_env.core.commentary import Commentary, Rule
+from omega_env.core.game import Game, Plane, SearchStyle
+from omega_env.core.graph import Graph, describe_graph
+from omega_env.core.grid import Grid
+from omega_env.core.layout import Layout
+from omega_env.core.row import (
+    BOARD,
+    FINISHED,
+    FIRST_OWNER,
+    MAX_ACTIONS,
+    NOBODY,
+    OFF_BOARD,
+    OWN_SLOTS,
+    PLAYER,
+    RECENT,
+    STATUS,
+    TO_MOVE,
+    TO_ROLL,
+    TRUNCATED,
+    WINNER,
+    count_cells,
+    set_cell,
+)
+from omega_env.drawing.scene import Cell, Colour, Label, Scene, Score
+from omega_env.errors import InputError, whole_number
+from omega_env.games import register_game
+
+__all__ = [
+    "BOARD",
+    "FINISHED",
+    "FIRST_OWNER",
+    "MAX_ACTIONS",
+    "NOBODY",
+    "OFF_BOARD",
+    "OWN_SLOTS",
+    "PLAYER",
+    "RECENT",
+    "STATUS",
+    "TO_MOVE",
+    "TO_ROLL",
+    "TRUNCATED",
+    "WINNER",
+    "Cell",
+    "Colour",
+    "Commentary",
+    "Game",
+    "Graph",
+    "Grid",
+    "InputError",
+    "Label",
+    "Layout",
+    "Plane",
+    "Rule",
+    "Scene",
+    "Score",
+    "SearchStyle",
+    "count_cells",
+    "describe_graph",
+    "helper",
+    "interface",
+    "register_game",
+    "scratch",
+    "set_cell",
+    "whole_number",
+]
