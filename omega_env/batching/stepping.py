@@ -75,7 +75,7 @@ def flag_ends(rows: Rows, terminated: Flags, truncated: Flags) -> None:
 
 @inlined
 def _settle(
-    rules: Rules, start: Row, scheme: int, duties: int, games: Games, out: Outputs, game: np.uint64
+    rules: Rules, start: Row, scheme: int, duties: int, games: Games, out: Outputs, game: int
 ) -> None:
     """After a game's step: pay what is due, and if the game has ended, say so and restart it."""
     rows, dice, paid, ended, finals = games

@@ -93,9 +93,9 @@ def _from_edges(rules: Rules, cell: int, axis: int) -> tuple[int, int]:
 @inlined
 def _run_of(rules: Rules, board: Row, cell: int, link: int, colour: int) -> int:
     """How many stones of the colour follow the cell in one direction."""
-    length, cell = 0, np.int64(rules.graph_links[cell, link])
-    while board[cell] == colour:
-        length, cell = length + 1, np.int64(rules.graph_links[cell, link])
+    length, ahead = 0, rules.graph_links[cell, link]
+    while board[ahead] == colour:
+        length, ahead = length + 1, rules.graph_links[ahead, link]
     return length
 
 
