@@ -77,8 +77,8 @@ def _squashed(value: float) -> int:
 
 
 @inlined
-def _of_colour(rules: Rules, planes: Planes, cell: int, colour: int) -> Planes:
-    return planes[rules.square_of[cell], _CELL_PLANES + (colour - 1) * _COLOUR_PLANES :]
+def _first_plane(colour: int) -> int:
+    return _CELL_PLANES + (colour - 1) * _COLOUR_PLANES
 
 
 @inlined
@@ -114,7 +114,7 @@ def _describe_surroundings(rules: Rules, board: Row, cell: int, planes: Planes) 
             other_way = _run_of(rules, board, cell, links - 1 - link, colour)
             neighbours += (one_way > 0) + (other_way > 0)
             line = max(line, one_way + other_way)
-        out = _of_colour(rules, planes, cell, colour)
+        out = planes[rules.square_of[cell], _first_plane(colour) :]
         out[_STONE] = ONE * (board[cell] == colour)
         out[_NEIGHBOURS], out[_LINE] = clipped(neighbours * ONE // 2), clipped(line * ONE // 2)
 
@@ -133,7 +133,7 @@ def _describe_moves(rules: Rules, row: Row, standings: Array, planes: Planes) ->
                 out[_WINS if after[WINNER] == row[PLAYER] else _LOSES] = ONE
             for colour in range(1, rules.players + 1):
                 gain = new_standings[colour] - standings[colour]
-                _of_colour(rules, planes, cell, colour)[_GAIN] = _squashed(gain)
+                out[_first_plane(colour) + _GAIN] = _squashed(gain)
 
 
 @helper
@@ -170,7 +170,7 @@ def _describe_ways(rules: Rules, board: Row, colour: int, axis: int, planes: Pla
         shortest = min(shortest, lengths[cell])
     for cell in range(rules.cells):
         if lengths[cell] < _BLOCKED:
-            out = _of_colour(rules, planes, cell, colour)
+            out = planes[rules.square_of[cell], _first_plane(colour) :]
             out[_SHORT_WAY + axis] = 6 * ONE // (2 + lengths[cell])
             out[_BEST_WAY + axis] = max(0, ONE - (lengths[cell] - shortest) * ONE // 2)
 
