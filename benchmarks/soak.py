@@ -1,18 +1,19 @@
-"""Kills each learner and an arena again and again, and checks that resuming loses nothing.
+"""Stops every command that writes again and again, and checks that nothing is lost or left over.
 
-Each subject first runs unbroken. It is then killed just before each of its file replacements in
-turn, and at random moments, and resumed. What it leaves must equal the unbroken result.
-Processes are forked from a parent that has imported and compiled everything, so this needs POSIX.
+Each subject first runs unbroken. It then meets Ctrl-C, SIGTERM and SIGKILL, sent to its process
+group before a file replacement or at a random moment, and with `--small-disk` a disk that fills.
+Unless killed, it must end with one line and the right status, and leave nothing hidden. Run again,
+it must then give the unbroken result. Processes are forked from a parent that has imported and
+compiled everything, so this needs POSIX.
 """
 
 import argparse
 import contextlib
-import csv
 import itertools
-import json
 import logging
 import os
 import random
+import shutil
 import signal
 import sys
 import tempfile
@@ -21,100 +22,35 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
+from benchmarks.soak_subjects import Outcome, Subject, subjects
 from omega_env.cli import main as omega
-from omega_env.networks.stored import read_stored
-from omega_training import open_run
 
-_RUN = {
-    "game": {"size": 3},
-    "steps": 512,
-    "checkpoint_every": 256,
-    "snapshot_every": 256,
-    "threads": 1,
-    "evaluation": {"every": 256, "games": 4, "opponents": ["random"]},
-}
-_SMALL = {"network": {"channels": 8, "blocks": 1}}
-_LEARNERS: dict[str, dict[str, Any]] = {
-    "ppo": {
-        **_SMALL,
-        "ppo": {
-            "envs": 8,
-            "rollout_steps": 128,
-            "self_play": {"share": 0.5, "pool": 2, "snapshot_every": 128},
-        },
-    },
-    "alphazero": {
-        **_SMALL,
-        "alphazero": {"boards": [{"games": 8}], "simulations": 3, "replay_size": 300, "reuse": 1},
-    },
-    "selfplay": {
-        "network": {"name": "graph", "options": {"width": 16, "hops": 1}},
-        "selfplay": {
-            "boards": [{"games": 16}],
-            "batch_size": 64,
-            "curriculum": [{"opponents": {"self": 3, "greedy": 1}}],
-        },
-    },
-}
-_ARENA = ["arena", "random", "greedy", "uct:20", "--size", "3", "--games", "200"]
+_LARGEST_SMALL_DISK = 2**28  # bytes, since it is filled to the brim
+_INPUTS = ("selfplay", "arena")
 
 
-class _Subject(NamedTuple):
-    name: str
-    arguments: list[str]  # of `omega`, before `--out`
-    has_begun: Callable[[Path], bool]  # and so is resumed, not started
-    outcome: Callable[[Path], dict[str, Any]]
+class _Fault(NamedTuple):
+    """A signal before a replacement or after some seconds; or else only so many bytes of room."""
+
+    signal: int = 0
+    replacement: int = 0
+    seconds: float = 0
+    room: int = 0
 
 
-def _run_outcome(path: Path) -> dict[str, Any]:
-    """All that a run leaves, but for its times."""
-    run = open_run(path)
-    checkpoints = {}
-    for file in sorted(path.rglob("*.safetensors")):
-        stored = read_stored(file, state=True)
-        arrays = {name: array.tobytes() for name, array in (stored.weights | stored.state).items()}
-        checkpoints[file.name] = stored.steps, arrays
-    summary = json.loads(run.folder.summary.read_text())
-    with run.folder.table.open() as table:
-        rows = [
-            {k: v for k, v in row.items() if "seconds" not in k} for row in csv.DictReader(table)
-        ]
-    events = EventAccumulator(str(run.folder.tensorboard)).Reload()
-    return {
-        "checkpoints": checkpoints,
-        "config": run.folder.config.read_text(),
-        "summary": {key: value for key, value in summary.items() if key != "seconds"},
-        "table": rows,
-        "curve": run.folder.curve.read_bytes(),
-        "events": [event.step for event in events.Scalars("train/seconds")],
-        "leftovers": list(path.rglob("*.partial")),
-    }
-
-
-def _arena_outcome(path: Path) -> dict[str, Any]:
-    files = (file for file in sorted(path.iterdir()) if not file.name.endswith(".lock"))
-    return {file.name: sorted(file.read_bytes().splitlines()) for file in files}
-
-
-def _subjects(scratch: Path) -> Iterator[_Subject]:
-    for name, settings in _LEARNERS.items():
-        config = scratch / f"{name}.yaml"
-        config.write_text(yaml.safe_dump({**_RUN, "algorithm": name, **settings}))
-        yield _Subject(
-            name, ["train", str(config)], lambda out: (out / "config.yaml").exists(), _run_outcome
-        )
-    yield _Subject("arena", _ARENA, lambda out: (out / "games.jsonl").exists(), _arena_outcome)
+class _Unbroken(NamedTuple):
+    outcome: Outcome
+    seconds: float
+    replacements: int
+    size: int
 
 
 @contextlib.contextmanager
-def _before_each_replacement(out: Path, action: Callable[[], object]) -> Iterator[None]:
+def _before_each_replacement(folder: Path, action: Callable[[], object]) -> Iterator[None]:
     replace = os.replace
 
     def watched(source: Any, target: Any) -> None:
-        if Path(target).is_relative_to(out):
+        if Path(target).absolute().is_relative_to(folder):
             action()
         replace(source, target)
 
@@ -125,84 +61,130 @@ def _before_each_replacement(out: Path, action: Callable[[], object]) -> Iterato
         os.replace = replace
 
 
-def _command(subject: _Subject, out: Path) -> None:
-    resume = ["--resume"] if subject.has_begun(out) else []
+def _command(subject: Subject, folder: Path, log: Path, is_again: bool = False) -> int:
+    again = subject.again if is_again and (folder / subject.begun).exists() else ""
+    os.environ["MINARI_DATASETS_PATH"] = str(folder)
     with (
-        tempfile.TemporaryFile("w+") as said,
+        log.open("w", buffering=1) as said,
         contextlib.redirect_stdout(said),
         contextlib.redirect_stderr(said),
+        contextlib.chdir(folder),
     ):
-        status = omega([*subject.arguments, "--workers=1", f"--out={out}", *resume])
-        said.seek(0)
-        if status:
-            raise RuntimeError(f"{subject.name} ended with status {status}: {said.read()}")
+        return omega(f"{subject.words} {again}".split())
 
 
-def _is_killed(subject: _Subject, out: Path, replacement: int = 0, seconds: float = 0) -> bool:
-    """Run in a child that is killed before that replacement, or after that long."""
+def _unbroken(subject: Subject, scratch: Path) -> _Unbroken:
+    for name in (f"{subject.name}-warm-up", subject.name):
+        (folder := scratch / name).mkdir()
+        count, started = itertools.count(), time.perf_counter()
+        with _before_each_replacement(folder, count.__next__):
+            if _command(subject, folder, scratch / "log"):
+                raise RuntimeError(f"{subject.name} failed: {(scratch / 'log').read_text()}")
+    seconds, size = time.perf_counter() - started, sum(f.stat().st_size for f in folder.rglob("*"))
+    return _Unbroken(subject.outcome(folder), seconds, next(count), size)
+
+
+def _status_under(fault: _Fault, subject: Subject, folder: Path, log: Path) -> int:
+    """Run in a child with a process group of its own."""
     if child := os.fork():
-        if seconds:
-            time.sleep(seconds)
-            os.kill(child, signal.SIGKILL)
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
-    count = itertools.count(1)
+        os.setpgid(child, child)
+        if fault.seconds:
+            time.sleep(fault.seconds)
+            os.killpg(child, fault.signal)
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    count, status = itertools.count(1), 0
 
-    def die_if_due() -> None:
-        if next(count) == replacement:
-            os.kill(os.getpid(), signal.SIGKILL)
+    def signal_if_due() -> None:
+        if next(count) == fault.replacement:
+            os.killpg(0, fault.signal)
 
     try:
-        with _before_each_replacement(out, die_if_due):
-            _command(subject, out)
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` ignores it
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # but for the time that the command runs
+        with _before_each_replacement(folder, signal_if_due):
+            status = _command(subject, folder, log)
+    except Exception as error:
+        log.write_text(f"Traceback: {error!r}")
+        status = 1
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
-def _soak(subject: _Subject, kills: int, scratch: Path, rng: random.Random) -> int:
-    """Return how many kills did harm."""
-    _command(subject, scratch / f"{subject.name}-warm-up")
-    whole, count, started = scratch / subject.name, itertools.count(), time.perf_counter()
-    with _before_each_replacement(whole, count.__next__):
-        _command(subject, whole)
-    seconds, replacements = time.perf_counter() - started, next(count)
-    expected = subject.outcome(whole)
+@contextlib.contextmanager
+def _filled(disk: Path, room: int) -> Iterator[None]:
+    ballast = disk / "ballast"
+    ballast.write_bytes(bytes(shutil.disk_usage(disk).free - room) if room else b"")
+    try:
+        yield
+    finally:
+        ballast.unlink()
 
-    planned = rng.sample(range(1, replacements + 1), min(replacements, kills - kills // 4))
-    at_replacements, done, harmful = len(planned), 0, 0
-    while done < kills:
-        out = Path(tempfile.mkdtemp(dir=scratch), "out")
-        when: dict[str, Any] = {"seconds": rng.uniform(0, seconds)}
-        if planned:
-            when = {"replacement": planned.pop()}
-        if not _is_killed(subject, out, **when):
-            continue  # it finished first
-        done += 1
-        _command(subject, out)
-        found = subject.outcome(out)
-        if wrong := [key for key in expected | found if found.get(key) != expected.get(key)]:
-            harmful += 1
-            print(f"{subject.name}, killed at {when}: {', '.join(wrong)} differ")
-    print(
-        f"{subject.name}: {kills} kills, at {at_replacements} of its {replacements} file "
-        f"replacements and at {kills - at_replacements} random moments; {harmful} did harm",
-        flush=True,
-    )
-    return harmful
+
+def _harm(fault: _Fault, subject: Subject, expected: Outcome, disk: Path, log: Path) -> list[str]:
+    """What went wrong, in a few words each."""
+    folder = Path(tempfile.mkdtemp(dir=disk))
+    with _filled(disk, fault.room):
+        status = _status_under(fault, subject, folder, log)
+    harm = []
+    if status and fault.signal != signal.SIGKILL:
+        said = log.read_text()
+        ends = [line for line in said.splitlines() if line.startswith(("omega: e", "omega: i"))]
+        if status != (130 if fault.signal else 2) or len(ends) != 1 or "Traceback" in said:
+            harm.append(f"status {status}, after {said[-500:]!r}")
+        harm += [f"left {file.name}" for file in folder.rglob("*.partial")]
+    subject.kept(folder)
+    if _command(subject, folder, log, is_again=True):
+        return [*harm, f"could not go on: {log.read_text()[-500:]!r}"]
+    found = subject.outcome(folder)
+    shutil.rmtree(folder)
+    differing = [key for key in expected | found if found.get(key) != expected.get(key)]
+    return harm + [f"{key} differs" for key in differing]
+
+
+def _faults(
+    subject: Subject, whole: _Unbroken, has_small_disk: bool, rng: random.Random
+) -> Iterator[_Fault]:
+    """Each kind in turn, without end."""
+    signals = [signal.SIGINT, signal.SIGTERM, *[signal.SIGKILL] * subject.is_resumable]
+    while True:
+        for number in signals:
+            if whole.replacements and rng.random() < 0.5:
+                yield _Fault(number, replacement=rng.randint(1, whole.replacements))
+            else:
+                yield _Fault(number, seconds=rng.uniform(0.02, whole.seconds))
+        if has_small_disk:
+            yield _Fault(room=rng.randint(1, whole.size))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
-    parser.add_argument("--kills", type=int, default=100, help="in all (default: 100)")
+    parser.add_argument("--faults", type=int, default=20, help="for each subject (default: 20)")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", nargs="+", choices=[*_LEARNERS, "arena"], help="these subjects")
+    parser.add_argument("--only", nargs="+", metavar="SUBJECT", help="as ppo, arena or dataset")
+    parser.add_argument(
+        "--small-disk", type=Path, metavar="FOLDER", help="an empty tmpfs of 64 to 256 MiB to fill"
+    )
     args = parser.parse_args()
+    if args.small_disk and shutil.disk_usage(args.small_disk).total > _LARGEST_SMALL_DISK:
+        parser.error(f"{args.small_disk} is on too large a disk to fill")
     logging.getLogger("tensorboard").setLevel(logging.ERROR)  # it reports each resume
     rng, harmful = random.Random(args.seed), 0
-    with tempfile.TemporaryDirectory() as scratch:
-        subjects = [s for s in _subjects(Path(scratch)) if not args.only or s.name in args.only]
-        for index, subject in enumerate(subjects):
-            kills = len(range(index, args.kills, len(subjects)))
-            harmful += _soak(subject, kills, Path(scratch), rng)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        disk = (args.small_disk or scratch).absolute()
+        for subject in subjects(scratch):
+            if args.only and subject.name not in args.only:
+                if subject.name in _INPUTS:
+                    _unbroken(subject, scratch)
+                continue
+            whole, before = _unbroken(subject, scratch), harmful
+            faults = _faults(subject, whole, bool(args.small_disk), rng)
+            for fault in itertools.islice(faults, args.faults):
+                if harm := _harm(fault, subject, whole.outcome, disk, scratch / "log"):
+                    harmful += 1
+                    print(f"{subject.name}, {fault}: {'; '.join(harm)}")
+            print(f"{subject.name}: {args.faults} faults, {harmful - before} did harm", flush=True)
     return 1 if harmful else 0
 
 
