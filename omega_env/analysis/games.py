@@ -1,10 +1,18 @@
 """A played game, annotated step by step."""
 
 import contextlib
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from omega_env.analysis.moves import Analyst, default_analyst, exact_values, final_shares
+from omega_env.agents.protocol import BatchAgent
+from omega_env.analysis.moves import (
+    Analyst,
+    default_analyst,
+    exact_shares,
+    exact_values,
+    final_shares,
+)
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.running import Progress
 from omega_env.core.position import Position
@@ -26,12 +34,14 @@ class Step:
         number: Its place in the game, from 1.
         player: Who made it.
         action: The action that was played.
-        win_probabilities: Each player's chance of the win before it.
+        win_probabilities: Each player's chance of the win before it, which is what the best
+            action keeps.
         value: The mover's chance after it, before any roll that follows.
         best_value: The same after the best action. It is never below `value`.
         line: The best action, and then the best play that follows.
         is_exact: Whether all this is the solver's.
-        is_opening: Whether the move was drawn by lot, and not chosen by the player.
+        is_opening: Whether the move was random, and not chosen by the player.
+        shares_after: Each player's chance after it, of which `value` is the mover's.
     """
 
     number: int
@@ -43,6 +53,7 @@ class Step:
     line: tuple[int, ...]
     is_exact: bool
     is_opening: bool
+    shares_after: tuple[float, ...] = ()
 
     @property
     def best(self) -> int:
@@ -66,7 +77,7 @@ class GameAnalysis:
 
     Attributes:
         record: The game.
-        agent: The name of the agent that judged it.
+        agent: The name of the agent that analysed it.
         seed: The seed of that agent's random numbers.
         steps: One for each move.
     """
@@ -119,14 +130,13 @@ class GameAnalysis:
         }
 
 
-class _Task(NamedTuple):
-    entrant: Entrant
-    seed: int
+class Move(NamedTuple):
+    """The step numbered `number` of a game, in which `action` was played in `position`."""
+
     position: Position
     number: int
     action: int
     is_opening: bool
-    line: int
 
 
 def analyse_game(
@@ -163,38 +173,47 @@ def analyse_game(
     positions = record.positions()
     Analyst(entrant.agent, seed).check(positions[0])
 
-    tasks = [
-        _Task(entrant, seed, positions[at], at + 1, action, at < record.opening, line)
+    moves = [
+        Move(positions[at], at + 1, action, at < record.opening)
         for at, action in enumerate(record.moves)
     ]
-    steps = []
-    with contextlib.closing(map_tasks(_annotate, tasks, workers, ray)) as annotated:
+    steps, task = [], functools.partial(_annotate_as, entrant, seed, line)
+    with contextlib.closing(map_tasks(task, moves, workers, ray)) as annotated:
         for step in annotated:
             steps.append(step)
             if progress:
-                progress(len(steps), len(tasks))
+                progress(len(steps), len(moves))
     return GameAnalysis(record, name, seed, tuple(sorted(steps, key=lambda step: step.number)))
 
 
-def _annotate(task: _Task) -> Step:
-    position, played = task.position, task.action
-    analyst = Analyst(task.entrant.agent, task.seed << 20 | task.number)
-    best, shares = analyst.view(position)
+def _annotate_as(entrant: Entrant, seed: int, line: int, move: Move) -> Step:
+    """An entrant, unlike its agent, can be sent to any worker."""
+    return annotate(move, entrant.agent, seed, line)
+
+
+def annotate(move: Move, agent: BatchAgent, seed: int, line: int = 1) -> Step:
+    """One step, which owes nothing to the others. The play page asks for them one at a time."""
+    position, played, mover = move.position, move.action, move.position.player
+    analyst = Analyst(agent, seed << 20 | move.number)
+    preferred, _ = analyst.view(position)
     exact = exact_values(position)
-    # Both moves are judged one step on, so that neither a roll nor a deeper search counts as loss.
-    values = {
-        action: analyst.value_of(position, action) if exact is None else float(exact[action])
-        for action in dict.fromkeys((played, best))
+    # Both moves are valued one step on, so that neither a roll nor a deeper search counts as loss.
+    shares = {
+        action: analyst.shares_after(position, action)
+        if exact is None
+        else exact_shares(position, exact[action])
+        for action in dict.fromkeys((played, preferred))
     }
-    best = max(values, key=values.__getitem__)
+    best = max(shares, key=lambda action: shares[action][mover])
     return Step(
-        task.number,
-        position.player,
-        played,
-        tuple(shares.tolist()),
-        values[played],
-        values[best],
-        analyst.line(position, best, task.line),
-        exact is not None,
-        task.is_opening,
+        number=move.number,
+        player=mover,
+        action=played,
+        win_probabilities=tuple(shares[best].tolist()),
+        value=float(shares[played][mover]),
+        best_value=float(shares[best][mover]),
+        line=analyst.line(position, best, line),
+        is_exact=exact is not None,
+        is_opening=move.is_opening,
+        shares_after=tuple(shares[played].tolist()),
     )

@@ -1,5 +1,6 @@
 """What each move in a position is worth."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -72,12 +73,13 @@ def analyse_position(
         return PositionAnalysis(position.copy(), values, True)
     values = np.full(position.game.actions, np.nan, np.float32)
     for action in position.legal_actions():
-        values[action] = analyst.value_of(position, action)
+        values[action] = analyst.shares_after(position, action)[position.player]
     return PositionAnalysis(position.copy(), values, False)
 
 
+@functools.lru_cache(maxsize=32)
 def default_analyst(game: Game) -> str:
-    """The judge unless another is chosen: `expert:200` if it plays this game, else `mcts:2000`."""
+    """`expert:200` if it plays this game, and otherwise `mcts:2000`."""
     try:
         make_agent("expert").check(game)
     except InputError:
@@ -91,6 +93,11 @@ def exact_values(position: Position) -> Floats | None:
         return None
     values: Floats = solver.action_values(position.game, position.row[None])[0]
     return values
+
+
+def exact_shares(position: Position, value: float) -> Floats:
+    """Both players' shares of the win where the solver gives the mover `value`."""
+    return np.where(np.arange(2) == position.player, value, 1 - value)
 
 
 def final_shares(position: Position) -> Floats:
@@ -140,15 +147,13 @@ class Analyst:
         values = exact_values(position)
         if values is None:
             return action, shares
-        best = np.nanmax(values)
-        shares = np.where(np.arange(2) == position.player, best, 1 - best)
-        return action if values[action] == best else int(np.nanargmax(values)), shares
+        best = action if values[action] == np.nanmax(values) else int(np.nanargmax(values))
+        return best, exact_shares(position, values[best])
 
-    def value_of(self, position: Position, action: int) -> float:
-        """The mover's chance of the win after an action, before any roll that follows."""
+    def shares_after(self, position: Position, action: int) -> Floats:
+        """Each player's chance of the win after an action, before any roll that follows."""
         after = position.copy().play(action, roll=False)
-        shares = expected_shares(after, lambda reached: self.view(reached)[1], self._dice)
-        return float(shares[position.player])
+        return expected_shares(after, lambda reached: self.view(reached)[1], self._dice)
 
     def line(self, position: Position, first: int, length: int) -> tuple[int, ...]:
         """`first` and the best actions after it, up to the next roll or the end of the game."""
@@ -165,7 +170,7 @@ class Analyst:
         policy, estimates = self._agent.analyse(position)  # an agent may define only this
         if estimates is None:
             raise InputError(
-                "this agent does not estimate who wins, so it cannot analyse; "
+                "this agent does not estimate who wins; "
                 "choose one that searches, as mcts:1000, or a trained network"
             )
         return int(policy.argmax()), estimates

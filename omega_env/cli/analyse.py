@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("record", type=shared.user_path, help="a record file, or an arena's folder")
     parser.add_argument("--game", type=int, metavar="N", help="which game (default: the first)")
     parser.add_argument(
-        "--agent", help="who judges: an agent that estimates who wins (default: expert:200)"
+        "--agent", help="the analyst: an agent that estimates who wins (default: expert:200)"
     )
     parser.add_argument(
         "--line", type=int, default=4, metavar="STEPS", help="of each best line (default: 4)"

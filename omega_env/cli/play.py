@@ -11,6 +11,7 @@ from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.match_arguments import add_pickle_argument, user_path
 from omega_env.cli.terminal_play import play_in_terminal
 from omega_env.errors import InputError, import_extra, whole_number
+from omega_env.web.levels import first_opponent
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
 
 __all__ = ["add_arguments", "run"]
@@ -21,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "seats",
         nargs="*",
         metavar="PLAYER",
-        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} expert, or for a game "
-        f"with no expert, {HUMAN} {DEFAULT_AGENT})",
+        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} against a low level, or "
+        "in the terminal against expert)",
     )
     parser.add_argument("--seed", type=int, help="fix the dice and the agents' random choices")
     add_pickle_argument(parser)
@@ -54,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
 
     roster = Roster([*args.seats, *args.offer], seed, args.allow_pickle)
     game = game_from(args, roster.home_game())
-    seats = fill_seats(args.seats, game.players, roster.default_for(game))
+    opponent = roster.default_for(game) if args.terminal else first_opponent(game)
+    seats = fill_seats(args.seats, game.players, opponent)
     for name in seats:
         if name != HUMAN:
             roster.check(name, game)

@@ -18,21 +18,21 @@ from omega_env.web.roster import HUMAN, Roster
 def play_in_terminal(
     game: Game, seats: Sequence[str], roster: Roster, seed: int | None, save: Path | None
 ) -> None:
-    table = _Table(Playthrough(game, seed=seed), seats, roster)
+    terminal = _Terminal(Playthrough(game, seed=seed), seats, roster)
     if save:
         check_appendable(save)  # first, so that a bad path costs nobody a game
     if isinstance(sys.stdin, io.TextIOWrapper):
         # Rubbing out an accented letter can leave half of it in the line.
         sys.stdin.reconfigure(errors="ignore")
     try:
-        table.run()
+        terminal.run()
     finally:
-        if save and table.play.moves:
-            append_game(save, table.play.record(seats))
+        if save and terminal.play.moves:
+            append_game(save, terminal.play.record(seats))
             print(f"Saved the game in {save}")
 
 
-class _Table:
+class _Terminal:
     def __init__(self, play: Playthrough, seats: Sequence[str], roster: Roster) -> None:
         self.play = play
         self._seats = seats

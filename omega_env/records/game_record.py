@@ -3,7 +3,6 @@
 A record is data from anywhere, so reading one opens no other file and loads no agent.
 """
 
-import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -49,7 +48,7 @@ class GameRecord:
         moves: Every action, in order.
         rolls: With dice, every roll in order, the opening ones included.
         forfeit: Why the player to move after the last move gave up the game, if one did.
-        opening: How many of the first moves were drawn by lot, not chosen by the agents.
+        opening: How many of the first moves were random, not chosen by the agents.
         index: The game's place in its arena's schedule, from 0.
     """
 
@@ -142,8 +141,7 @@ def parse_records(text: str, source: str) -> list[GameRecord]:
 
 def parse_record_bytes(data: bytes, source: str) -> list[GameRecord]:
     """`parse_records` for the contents of a file."""
-    lines = lines_of_bytes(io.BufferedReader(io.BytesIO(data), len(data) + 1), source)
-    return [record for _, record in RecordParser().games_in(lines)]
+    return [record for _, record in RecordParser().games_in(lines_of_bytes(data, source))]
 
 
 def numbered_games(records: list[GameRecord]) -> dict[int, GameRecord]:

@@ -59,7 +59,7 @@ def holds_settings(fields: dict[str, Any]) -> bool:
 def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
     try:
         with io.BufferedReader(io.FileIO(os.path.expanduser(path)), MAX_TEXT_BYTES) as file:
-            yield from lines_of_bytes(file, os.fspath(path))
+            yield from _decoded_lines(file, os.fspath(path))
     except OSError as error:
         raise InputError(f"cannot read record {path}: {error.strerror}") from error
     except InputError:
@@ -68,7 +68,11 @@ def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
         raise InputError(f"cannot read record {path!r}: {error}") from error
 
 
-def lines_of_bytes(file: io.BufferedReader, source: str) -> Iterator[Line]:
+def lines_of_bytes(data: bytes, source: str) -> Iterator[Line]:
+    return _decoded_lines(io.BufferedReader(io.BytesIO(data), len(data) + 1), source)
+
+
+def _decoded_lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
     encoding = encoding_of(file.peek().rstrip(_NOT_ASCII))  # the start may end within a letter
     if encoding is None:
         raise _no_record(source)

@@ -5,6 +5,7 @@ These are the numbers of `numbered_games`, found without holding the games in me
 
 import array
 import contextlib
+import logging
 import os
 import re
 import tempfile
@@ -21,6 +22,8 @@ from omega_env.records.lines import Line, holds_settings, lines_of_file
 
 _NO_INDEX = -1
 _INDEX_AT_END = re.compile(r',"index":(\d{1,18})}$')
+
+_log = logging.getLogger(__name__)
 
 
 class _Numbering:
@@ -87,6 +90,14 @@ def _skim(path: str | os.PathLike[str]) -> Iterator[tuple[Line, int | None]]:
             yield line, index if isinstance(index, int) and 0 <= index <= MAX_INDEX else None
 
 
+def _whole_lines(path: str | os.PathLike[str]) -> Iterator[Line]:
+    for line in lines_of_file(path):
+        if line.is_torn:
+            _log.warning("the last line of %s is cut short, and is left out", path)
+        else:
+            yield line
+
+
 class NumberedGames:
     """Checked games, which wait in a temporary file. Iterating gives each number and game."""
 
@@ -96,7 +107,7 @@ class NumberedGames:
         self.first_lines: dict[Game, int] = {}
         self.agents: set[str] = set()
         self._offsets, numbering = array.array("q"), _Numbering()
-        for line, record in self._parser.games_in(lines_of_file(path)):
+        for line, record in self._parser.games_in(_whole_lines(path)):
             numbering.note(line, record.index)
             self.first_lines.setdefault(record.game, line.number)
             self.agents.update(record.agents)

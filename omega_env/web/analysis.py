@@ -1,9 +1,11 @@
-"""What an agent makes of a position, as plain values."""
+"""What an analyst makes of a position or a move, as plain values."""
 
 import numpy as np
 
 from omega_env.agents import Analysis
-from omega_env.analysis.moves import expected_shares, final_shares
+from omega_env.analysis.game_report import points_lost, verdict
+from omega_env.analysis.games import Move, annotate
+from omega_env.analysis.moves import exact_shares, exact_values, expected_shares, final_shares
 from omega_env.arrays import Floats
 from omega_env.core.dice import Dice
 from omega_env.core.position import Position
@@ -13,15 +15,46 @@ from omega_env.web.questions import Question
 from omega_env.web.roster import Roster
 
 
-def analysis(question: Question, roster: Roster) -> Answer:
-    position = question.position
+def of_position(question: Question, roster: Roster) -> Answer:
+    position, names = question.position, question.play.game.action_names
     policy, shares = _opinion(position, question, roster)
-    chances, names = np.nan_to_num(policy).tolist(), position.game.action_names
+    policy, legal = np.nan_to_num(policy), position.legal_actions()
+    exact = None if shares is None or position.is_over else exact_values(position)
+    if exact is not None:
+        shares = exact_shares(position, exact[legal].max())
+    merits = policy if exact is None else exact
+    best = [action for action in legal if merits[action] == merits[legal].max()]
     return {
-        "policy": {names[action]: chances[action] for action in position.legal_actions()},
+        "policy": {names[action]: float(policy[action]) for action in legal},
         "shares": None if shares is None else np.nan_to_num(shares).tolist(),
+        "best": [] if len(best) == len(legal) > 1 else [names[action] for action in best],
+        "exact": exact is not None,
         "player": None if position.is_over else position.player,
         "rolled": question.play.before_roll is not None,
+    }
+
+
+def of_last_move(question: Question, roster: Roster) -> Answer:
+    """The step just as `omega analyse` finds it, with the same analyst and seed."""
+    play, game, number = question.play, question.play.game, len(question.play.moves)
+    if not number:
+        raise InputError("no move has been made")
+    before = play.rewound(number - 1).position
+    move = Move(before, number, play.moves[-1], number <= question.opening)
+    with roster.agent(question.field("agent", str), number, "analyse") as agent:
+        step = annotate(move, agent, roster.seed or 0)
+    return {
+        "number": number,
+        "player": step.player,
+        "colour": game.title_of(before.row, step.player),
+        "colours": [play.position.colour_of(player) for player in range(game.players)],
+        "before": np.nan_to_num(step.win_probabilities).tolist(),
+        "after": np.nan_to_num(step.shares_after).tolist(),
+        "best": game.action_names[step.best],
+        "loss": step.loss,
+        "points": 0 if step.is_opening else points_lost(step),
+        "mistake": step.is_mistake,
+        "verdict": verdict(game, step),
     }
 
 
@@ -40,7 +73,8 @@ def before_roll(question: Question, roster: Roster) -> Answer:
 
 
 def _opinion(position: Position, question: Question, roster: Roster) -> Analysis:
-    agent = question.field("agent", str)
+    name = question.field("agent", str)
     if position.is_over:
         return Analysis(np.zeros(position.game.actions, np.float32), final_shares(position))
-    return roster.analyse(agent, position, len(question.play.moves))
+    with roster.agent(name, len(question.play.moves), "analyse") as agent:
+        return agent.analyse(position.copy())

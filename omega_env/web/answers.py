@@ -3,11 +3,15 @@
 import dataclasses
 from typing import Any
 
+from omega_env.analysis.game_report import distinct_names
+from omega_env.analysis.moves import default_analyst
 from omega_env.core.position import Position
 from omega_env.drawing.board import Bounds, pointers
 from omega_env.drawing.palette import contrasting
 from omega_env.errors import InputError
-from omega_env.records.game_record import GameRecord, numbered_games, parse_record_bytes
+from omega_env.records.game_record import GameRecord, RecordParser, numbered_games
+from omega_env.records.lines import lines_of_bytes
+from omega_env.web.levels import levels_for
 from omega_env.web.menu import exact_name
 from omega_env.web.questions import Question
 from omega_env.web.roster import Roster
@@ -23,6 +27,9 @@ def view(question: Question, roster: Roster) -> Answer:
         "title": game.title,
         "rules": game.commentary.rules(game),
         "default_agent": roster.default_for(game),
+        "default_analyst": default_analyst(game),
+        "levels": [level._asdict() for level in levels_for(game)],
+        "task": game.commentary.task(position),
         "scene": scene,
         "bounds": Bounds.of(scene)._asdict(),
         "pointers": list(pointers(scene)),
@@ -36,6 +43,7 @@ def view(question: Question, roster: Roster) -> Answer:
         "rolls": play.rolls,
         "idle_rolls": play.idle_rolls,
         "events": [event._asdict() for event in play.events],
+        "turns": [turn._asdict() for turn in play.turns],
     }
 
 
@@ -53,10 +61,15 @@ def saved_record(question: Question) -> Answer:
 
 
 def opened_records(data: bytes, name: str) -> Answer:
-    records = parse_record_bytes(data, name)
+    lines = list(lines_of_bytes(data, name))
+    whole = [line for line in lines if not line.is_torn]
+    records = [record for _, record in RecordParser().games_in(whole)]
     if not records:
         raise InputError(f"{name} holds no games")
-    return {"games": [_opened(number, game) for number, game in numbered_games(records).items()]}
+    return {
+        "games": [_opened(number, game) for number, game in numbered_games(records).items()],
+        "warning": "" if whole == lines else "The last line is cut short, and is left out.",
+    }
 
 
 def _opened(number: int, record: GameRecord) -> Answer:
@@ -81,4 +94,5 @@ def _named_result(record: GameRecord, last: Position) -> str | None:
     player, verb = (last.winner, "wins") if record.forfeit is None else (last.player, "forfeits")
     if player is None:
         return None
-    return f"{record.agents[player]} {verb} as {record.game.title_of(last.row, player)}"
+    colour = record.game.title_of(last.row, player)
+    return f"{distinct_names(record.agents)[player]} {verb} as {colour}"

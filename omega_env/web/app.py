@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from omega_env.core.game import Game
 from omega_env.errors import InputError
-from omega_env.web import answers, opinions
+from omega_env.web import analysis, answers
 from omega_env.web.answers import Answer
 from omega_env.web.guards import LocalOnly, read_body
 from omega_env.web.menu import describe_menu
@@ -72,8 +72,9 @@ def make_app(
             Route("/api/menu", send_menu),
             Route("/api/view", quick(view), methods=["POST"]),
             Route("/api/move", slow(answers.agent_move), methods=["POST"]),
-            Route("/api/analysis", slow(opinions.analysis), methods=["POST"]),
-            Route("/api/before-roll", slow(opinions.before_roll), methods=["POST"]),
+            Route("/api/analysis", slow(analysis.of_position), methods=["POST"]),
+            Route("/api/step", slow(analysis.of_last_move), methods=["POST"]),
+            Route("/api/before-roll", slow(analysis.before_roll), methods=["POST"]),
             Route("/api/save", quick(answers.saved_record), methods=["POST"]),
             Route("/api/open", open_records, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

@@ -1,11 +1,13 @@
 """A game that people are playing, in which taking moves back does not roll the dice anew."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
+from omega_env.errors import IllegalActionError
 from omega_env.records.game_record import GameRecord
 
 
@@ -13,6 +15,14 @@ class Event(NamedTuple):
     """Something that the board does not show, such as a skipped turn."""
 
     step: int  # how many moves had been made by then
+    sentence: str
+
+
+class Turn(NamedTuple):
+    """What a player did with a roll."""
+
+    step: int  # how many moves had been made by its end
+    player: int
     sentence: str
 
 
@@ -35,8 +45,10 @@ class Playthrough:
         #: The rolls since the last move that gave nobody a move, in words.
         self.idle_rolls: list[str] = []
         self.events: list[Event] = []
+        self.turns: list[Turn] = []
         #: The position straight after the last move, if a roll followed it.
         self.before_roll: Position | None = None
+        self._this_turn: list[tuple[str, str]] = []  # what was done since the roll, and where
         self._used = 0
         self._seed = seed
         self._dice = Dice(seed)
@@ -46,10 +58,15 @@ class Playthrough:
 
     def play(self, action: Action) -> None:
         before, number = self.position.copy(), action_number(self.game, action)
-        self.position.play(number, roll=False)
+        try:
+            self.position.play(number, roll=False)
+        except IllegalActionError as error:  # a person knows a cell by its name alone
+            raise IllegalActionError(str(error).replace(f" (action {number})", "")) from None
         self.moves.append(number)
         self.movers.append(before.player)
         self._tell(self.game.commentary.move(before, number))
+        if self._used:
+            self._add_to_turn(before, number)
         self.before_roll = self.position.copy() if self.position.needs_roll else None
         self._roll_while_due()
 
@@ -60,6 +77,21 @@ class Playthrough:
     def record(self, agents: Sequence[str], forfeit: str | None = None) -> GameRecord:
         rolls = tuple(self.rolls[: self._used])
         return GameRecord(self.game, tuple(agents), tuple(self.moves), rolls, forfeit)
+
+    def _add_to_turn(self, before: Position, action: int) -> None:
+        verb = "played"
+        if action < self.game.cells and before.board[action]:
+            verb = "replaced" if self.position.board[action] else "removed"
+        self._this_turn.append((verb, self.game.action_names[action]))
+        if self.position.needs_roll:
+            deeds = " and ".join(
+                f"{verb} {', '.join(cell for _, cell in steps)}"
+                for verb, steps in itertools.groupby(self._this_turn, lambda step: step[0])
+            )
+            mover = self.game.title_of(before.row, before.player)
+            sentence = f"{mover} rolled {self.rolls[self._used - 1]} and {deeds}."
+            self.turns.append(Turn(len(self.moves), before.player, sentence))
+            self._this_turn = []
 
     def _roll_while_due(self) -> None:
         self.idle_rolls = []

@@ -41,7 +41,7 @@ class Question:
 
     @property
     def opening(self) -> int:
-        """How many of the first moves an arena drew by lot."""
+        """How many of the first moves were an arena's random opening."""
         return whole_number("opening", self._fields.get("opening", 0), 0, len(self.play.moves))
 
 

@@ -4,11 +4,12 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 
-from omega_env.agents import Analysis, make_agent
+from omega_env.agents import make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.errors import IllegalActionError, InputError, one_of
+from omega_env.web.levels import level_agents
 
 HUMAN = "human"
 #: Plays any game, so it is the default wherever there is no expert.
@@ -23,6 +24,7 @@ _THROWAWAY = (
     "uct:1000",
     "mcts:100",
     DEFAULT_AGENT,
+    "mcts:2000",
     "mcts:10000",
     "solver:10000",
 )
@@ -39,14 +41,14 @@ class Roster:
     def __init__(
         self, named: Iterable[str] = (), seed: int | None = None, allow_pickle: bool = False
     ) -> None:
-        self._seed = seed
+        self.seed = seed
         self._kept = {
             name: make_agent(name, seed, allow_pickle=allow_pickle)
             for name in dict.fromkeys(named)
             if name not in (HUMAN, *_THROWAWAY)
         }
         self.names = tuple(dict.fromkeys([*_THROWAWAY, *_TRAINED, *self._kept]))
-        self._locks = {name: threading.Lock() for name in self.names}
+        self._locks = {name: threading.Lock() for name in (*self.names, *level_agents())}
         self._defaults: dict[Game, str] = {}
 
     def home_game(self) -> Game | None:
@@ -54,7 +56,7 @@ class Roster:
         return next((agent.home_game for agent in self._kept.values() if agent.home_game), None)
 
     def default_for(self, game: Game) -> str:
-        """The opponent and analyst of someone who has chosen none."""
+        """The opponent in a terminal, and the giver of hints, for someone who has named none."""
         if game not in self._defaults:  # remembered, so that no view waits for a thinking expert
             try:
                 self.check(_EXPERT, game)
@@ -63,13 +65,16 @@ class Roster:
                 self._defaults[game] = DEFAULT_AGENT
         return self._defaults[game]
 
+    def describe(self, name: str) -> str:
+        return "some words on it"
+
     def check(self, name: str, game: Game) -> None:
-        with self._agent(name, 0) as agent:
+        with self.agent(name, 0) as agent:
             agent.check(game)
 
     def act(self, name: str, position: Position, step: int) -> int:
         """A legal action. `step` varies the random choices of a seeded agent."""
-        with self._agent(name, step) as agent:
+        with self.agent(name, step) as agent:
             action = agent.act(position.copy())
         try:
             position.copy().play(action, roll=False)
@@ -77,22 +82,19 @@ class Roster:
             raise AgentError(f"{name} chose an illegal move: {error}") from None
         return action
 
-    def analyse(self, name: str, position: Position, step: int) -> Analysis:
-        with self._agent(name, step) as agent:
-            return agent.analyse(position.copy())
-
     @contextlib.contextmanager
-    def _agent(self, name: str, step: int) -> Iterator[BatchAgent]:
-        one_of("agent", name, self.names)
+    def agent(self, name: str, step: int, job: str = "play") -> Iterator[BatchAgent]:
+        """The agent, for one request. Whatever it raises becomes an `AgentError`."""
+        one_of("agent", name, self._locks)
         try:
             if name in _THROWAWAY:
-                yield make_agent(name, None if self._seed is None else self._seed + step)
+                yield make_agent(name, None if self.seed is None else self.seed + step)
                 return
             with self._locks[name]:
                 if name not in self._kept:
-                    self._kept[name] = make_agent(name, self._seed)
+                    self._kept[name] = make_agent(name, self.seed)
                 yield self._kept[name]
         except (InputError, ImportError) as error:
-            raise AgentError(f"{name} cannot play: {error}") from error
+            raise AgentError(f"{name} cannot {job}: {error}") from error
         except Exception as error:  # a user's agent may raise anything, and the game must survive
             raise AgentError(f"{name} failed: {type(error).__name__}: {error}") from error

@@ -44,7 +44,7 @@ def test_a_long_best_line_ends_as_the_value_says():
         assert step.best_value == (final.winner == step.player)
 
 
-def test_a_move_drawn_by_lot_is_nobodys_mistake():
+def test_a_random_opening_move_is_nobodys_mistake():
     analysis = analyse_game(dataclasses.replace(IN_ORDER, opening=2), "mcts:5")
     assert analysis.steps[0].loss == 1
     assert analysis.steps[0] not in analysis.mistakes
@@ -54,7 +54,9 @@ def test_declining_a_winning_swap_is_a_mistake():
     game = make_game("omega", size=3, pie_rule=True)
     record = GameRecord(game, ("a", "b"), tuple(map(game.action_number, ["a2", "c3", "a1"])))
     analysis = analyse_game(record, "mcts:5")
-    assert game_report(analysis).finding.endswith("Black played a1, which loses, where swap wins.")
+    assert game_report(analysis).finding.endswith(
+        "b (Black) played a1, which loses, where swap wins."
+    )
 
 
 def test_estimates_give_way_to_the_solver_and_workers_change_nothing(tmp_path):
@@ -78,7 +80,21 @@ def test_games_with_dice_or_more_players_are_estimated(game, tmp_path):
         assert sum(step.win_probabilities) == pytest.approx(1, abs=1e-3)
         assert step.best in position.legal_actions()
         assert 0 <= step.value <= step.best_value <= 1.001
+        assert step.win_probabilities[step.player] == step.best_value
+        assert step.shares_after[step.player] == step.value
+    table = game_report(analysis).sections[-1].table
+    assert ("roll" in table.header) == bool(game.faces)
+    for *_, before, after, loss in table.rows[record.opening :]:
+        assert int(before[:-1]) - int(after[:-1]) == int(loss[:-1] or 0)
     assert "<polyline" in game_report(analysis).to_html()
+
+
+def test_the_report_follows_each_player_by_name_through_a_swap():
+    game = make_game("omega", size=3, pie_rule=True)
+    moves = tuple(map(game.action_number, ["a1", "c3", "swap"]))
+    report = game_report(analyse_game(GameRecord(game, ("human", "human"), moves), "mcts:5"))
+    assert report.title == "human 1 (White, then Black) v human 2 (Black, then White)"
+    assert "player_" not in report.to_html()
 
 
 def test_names_stay_text_on_the_page():

@@ -4,12 +4,13 @@ import threading
 
 import numpy as np
 
+from omega_env import Position
 from omega_env.agents.protocol import Analysis, BatchAgent
 
 SLOW = "python:tests.web.agents:slow"
 BROKEN = "python:tests.web.agents:broken"
 CHEAT = "python:tests.web.agents:cheat"
-JUDGE = "python:tests.web.agents:judge"
+ANALYST = "python:tests.web.agents:analyst"
 
 is_thinking = threading.Event()
 may_answer = threading.Event()
@@ -30,14 +31,14 @@ def cheat(position):
     return position.game.actions
 
 
-class Judge(BatchAgent):
+class KnownViews(BatchAgent):
     """An analyst with known views. It likes the last cell, and all turns on two things.
 
     Player 0's chance is 0.7, less 0.4 for a stone on the first cell and 0.3 for a 5 on the die.
     """
 
     def choose(self, game, rows, streams):
-        raise NotImplementedError
+        return np.array([Position(game, row).legal_actions()[-1] for row in rows])
 
     def analyse(self, position):
         policy = position.action_mask().astype(np.float32)
@@ -46,4 +47,4 @@ class Judge(BatchAgent):
         return Analysis(policy / policy.sum(), np.array([chance, 1 - chance]))
 
 
-judge = Judge()
+analyst = KnownViews()

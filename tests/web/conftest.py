@@ -9,7 +9,7 @@ from omega_env.web.app import make_app
 from omega_env.web.roster import Roster
 from tests.web import agents
 from tests.web.servers import serving
-from tests.web.tab import Tab
+from tests.web.tab import PHONE, Tab
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = [
@@ -28,7 +28,7 @@ expect.set_options(timeout=PATIENCE)
 @pytest.fixture(scope="module")
 def address():
     """A real server, opening on a hot-seat game of side 3."""
-    roster = Roster([agents.SLOW, agents.BROKEN, agents.CHEAT, agents.JUDGE], seed=1)
+    roster = Roster([agents.SLOW, agents.BROKEN, agents.CHEAT, agents.ANALYST], seed=1)
     app = make_app(make_game("omega", size=3), ["human", "human"], roster, seed=1)
     with serving(app) as address:
         yield address
@@ -65,6 +65,15 @@ def new_tab(browser, address):
 
         yield new_tab
     assert not errors
+
+
+@pytest.fixture
+def phone(browser, address):
+    with browser.new_context(viewport=PHONE, has_touch=True, is_mobile=True) as context:
+        context.set_default_timeout(PATIENCE)
+        page = context.new_page()
+        page.goto(address)
+        yield Tab(page)
 
 
 @pytest.fixture

@@ -1,6 +1,12 @@
 """One tab of the page, driven as a person would."""
 
+from playwright.sync_api import expect
+
 from omega_env.records.game_record import GameRecord, read_records
+
+PHONE = {"width": 390, "height": 844}
+SMALLEST_TEXT = """texts => Math.min(...texts.map(
+    text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
 
 
 class Tab:
@@ -23,6 +29,11 @@ class Tab:
         for key in keys:
             self.page.keyboard.press(key)
         self.settle()
+
+    def expect_moves(self, shown, total):
+        """The counter names the step that is about to be played."""
+        text = f"Step {shown + 1} of {total}" if shown < total else f"{total} steps"
+        expect(self["#step-count"]).to_have_text(text)
 
     def play(self, *cells):
         for cell in cells:
@@ -52,6 +63,9 @@ class Tab:
 
     def seats(self):
         return self["#players select"].evaluate_all("seats => seats.map(seat => seat.value)")
+
+    def choices(self, seat):
+        return self.page.get_by_label(f"Seat {seat}").locator("option").all_inner_texts()
 
     def offered(self, option):
         return self["#setup"].get_by_label(option).locator("option").all_inner_texts()

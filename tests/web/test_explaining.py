@@ -1,16 +1,10 @@
 """What the page and the arena's report explain, in a real headless Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
 from omega_env import make_game
 from omega_env.arena import play_arena, reports
-from tests.web import agents
-from tests.web.tab import write_record
-
-PHONE = {"width": 390, "height": 844}
-SMALLEST_TEXT = """texts => Math.min(...texts.map(
-    text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
+from tests.web.tab import PHONE, SMALLEST_TEXT, write_record
 
 
 def test_a_tie_is_explained(tab):
@@ -28,6 +22,8 @@ def test_each_game_has_its_rules_card(tab):
     tab.page.get_by_text("How to play Omega").click()
     card = tab["#rules-list"]
     expect(card).to_be_visible()
+    expect(card).to_contain_text("The players own white and black")
+    expect(tab["#rules"]).to_contain_text("Green rings show the last turn")
     expect(card).to_contain_text("one stone of every colour")
     expect(card).to_contain_text("leaves 3 cells empty")
     tab.start(pie_rule="on")
@@ -52,56 +48,32 @@ def test_the_opening_and_a_skipped_turn_stay_told_until_the_person_moves(tab, tm
     rolls = (6, 1, 5, 4, 2)
     names = ("human", "random")
     tab.open(write_record(tmp_path / "game", make_game("oomw"), names, "a1 a3 a5 a7", rolls))
-    expect(tab["#step-count"]).to_have_text("0 / 4")
+    tab.expect_moves(0, 4)
     tab.click("#branch")
     expect(tab[".filled"]).to_have_count(4)
+    saved = tab.save(tmp_path / "saved")
+    gold = ", ".join(saved.game.action_names[move] for move in saved.moves)
     expect(tab["#story"]).to_have_text(
         "For the start, Black rolled 6 and Gold rolled 1, so Black goes first. "
-        "Black rolled 5 but Gold has no bead to remove, so the turn was skipped."
+        "Black rolled 5 but Gold has no bead to remove, so the turn was skipped. "
+        f"Gold rolled 4 and played {gold}."
     )
     tab.play_first_legal_cell()
     expect(tab["#story"]).to_be_empty()
+    expect(tab["#status"]).to_have_text("Black rolled 2 and must place 1 more bead")
 
 
-def test_analysis_marks_the_best_move_the_move_played_and_mistakes(tab):
-    tab.play("c3", "a1", "b2", "b3")
-    tab["#analyst"].select_option(agents.JUDGE)
-    expect(tab["#analysis-note"]).to_contain_text("with mistakes as dots")
-    expect(tab["#graph .mistake"]).to_have_count(1)
-    tab.click("#next-mistake")
-    expect(tab["#step-count"]).to_have_text("1 / 4")
-    expect(tab["#board .played"]).to_have_attribute("data-cell", "a1")
-    expect(tab["#board .best"]).to_have_attribute("data-cell", "e5")
-    expect(tab["#verdict p"]).to_have_text(
-        ["Best: e5 (53%)", "Played: a1 (3%)", "A mistake: White's chance falls from 70% to 30%."]
-    )
-
-
-@pytest.mark.parametrize(
-    ("moves", "verdict"),
-    [("c3 c5", ""), ("c3 a1", "A mistake: Black's chance falls from 70% to 25%.")],
-)
-def test_a_bad_roll_is_no_mistake(tab, tmp_path, moves, verdict):
-    tab.open(write_record(tmp_path / "game", make_game("oomw"), "ab", moves, (6, 1, 2, 5)))
-    expect(tab["#step-count"]).to_have_text("0 / 2")
-    tab.click("#forward")
-    with tab.page.expect_response("**/api/before-roll") as answer:
-        tab["#analyst"].select_option(agents.JUDGE)
-    answer.value.finished()
-    tab.press("End")
-    tab.press(",")
-    expect(tab["#mistake"]).to_have_text(verdict)
-
-
-def test_the_figures_on_a_large_board_can_be_read_on_a_phone(tab):
-    tab.page.set_viewport_size(PHONE)
-    tab.start(size="10")
-    tab["#analyst"].select_option(agents.JUDGE)
-    expect(tab[".chances text"]).to_have_count(1)
-    assert tab["#board text"].evaluate_all(SMALLEST_TEXT) > 10.5
-    assert (
-        tab[".chances text"].bounding_box()["width"] < tab[".tile >> nth=0"].bounding_box()["width"]
-    )
+def test_two_people_are_told_apart_through_a_swap(tab):
+    tab.start(pie_rule="on")
+    tab.play("a2", "c3", "swap")
+    expect(tab["#note"]).to_have_text("Your move, human 1.")
+    expect(tab["#players :checked"]).to_have_text(["human 1", "human 2"])
+    tab["#analyst"].select_option("mcts:100")
+    expect(tab["#analysis-note"]).to_contain_text("lost")
+    expect(tab["#legend"]).to_have_text("human 1human 2")
+    for key in ("End", "Home"):
+        tab.press(key)
+        expect(tab["#graph polygon >> nth=0"]).to_have_attribute("fill", "#1d1f23")
 
 
 def show_report(tab, players, games):

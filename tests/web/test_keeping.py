@@ -20,7 +20,7 @@ def test_a_records_players_keep_their_seats(tab, tmp_path):
     tab.seat(1, "human")
     tab.seat(2, "random")
     tab.open(tmp_path / "game.jsonl")
-    expect(tab["#step-count"]).to_have_text("0 / 3")
+    tab.expect_moves(0, 3)
     tab.press("End")
     tab.click("#branch")
     assert tab.seats() == ["greedy", "human"]
@@ -29,7 +29,7 @@ def test_a_records_players_keep_their_seats(tab, tmp_path):
 
 def test_a_person_stands_in_for_an_agent_that_is_not_on_offer(tab, tmp_path):
     tab.open(write_record(tmp_path / "game", TINY, ("human + greedy", "runs/mine"), "a1 a2"))
-    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.expect_moves(0, 2)
     tab.press("End")
     tab.click("#branch")
     assert tab.seats() == ["greedy", "human"]
@@ -47,10 +47,10 @@ def test_play_from_here_can_be_undone(tab):
         tab.page.dblclick("#branch", delay=60)
         tab.play("b2")
         tab.reload()
-        expect(tab["#step-count"]).to_have_text("3 / 3")
+        tab.expect_moves(3, 3)
         for button in way_back:
             tab.click(button)
-        expect(tab["#step-count"]).to_have_text("2 / 4")
+        tab.expect_moves(2, 4)
         tab.press("End")
         assert tab.stones() == finished
 
@@ -71,7 +71,7 @@ def test_a_reload_keeps_the_largest_record_and_every_setting(tab, tmp_path):
     (tmp_path / "games.jsonl").write_text("".join(game.to_line() for game in games))
     tab.start(game="Oomw", size="5")
     tab.open(tmp_path / "games.jsonl")
-    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.expect_moves(0, 2)
     tab.click("#forward")
     tab["#analyst"].select_option("random")
     tab.click("#rules summary")
@@ -79,7 +79,7 @@ def test_a_reload_keeps_the_largest_record_and_every_setting(tab, tmp_path):
     expect(tab["#record-name"]).to_have_text("games.jsonl")
     expect(tab["#record-games :enabled"]).to_have_count(4)
     expect(tab["#record-games :checked"]).to_have_text("1. a vs b: Unfinished")
-    expect(tab["#step-count"]).to_have_text("1 / 2")
+    tab.expect_moves(1, 2)
     expect(tab["#setup :checked"]).to_have_text(["Oomw", "staggered", "5"])
     expect(tab["#pace :checked"]).to_have_text("Full speed")
     expect(tab["#analysis-note"]).to_contain_text("random has no win estimate")
@@ -98,3 +98,79 @@ def test_a_request_that_fails_during_a_reload_loses_nothing(tab, route):
     tab.settle()
     assert (tab.stones(), tab.seats()) == (["c3, white"], ["human", "greedy"])
     expect(tab["#problem"]).to_be_hidden()
+
+
+def test_redo_puts_back_what_each_undo_took(tab):
+    tab.seat(2, "greedy")
+    tab.play("c3", "a1")
+    expect(tab[".filled"]).to_have_count(4)
+    whole = tab.stones()
+    tab.press("u", "u")
+    tab.reload()
+    tab.click("#redo")
+    assert tab.stones() == ["c3, white"]
+    tab.press("r")
+    assert tab.stones() == whole
+    expect(tab["#redo"]).to_be_disabled()
+    expect(tab["#earlier"]).to_be_hidden()
+
+
+def start_another(tab, record):
+    tab.start(game="Oomw")
+
+
+def open_a_record(tab, record):
+    tab.open(record)
+    tab.expect_moves(0, 2)
+
+
+def undo_and_play_otherwise(tab, record):
+    tab.press("u", "u")
+    tab.play("e5")
+
+
+@pytest.mark.parametrize("replace", [start_another, open_a_record, undo_and_play_otherwise])
+def test_a_game_that_is_replaced_can_be_brought_back(tab, tmp_path, replace):
+    tab.play("c3", "a1", "b2")
+    played = tab.stones()
+    replace(tab, write_record(tmp_path / "game", TINY, "ab", "a1 a2"))
+    tab.reload()
+    tab["#earlier-games"].select_option(label="Omega, human 1 vs human 2: 3 steps, to b2")
+    tab.expect_moves(3, 3)
+    assert tab.stones() == played
+
+
+def test_play_from_a_record_survives_going_back_and_picking_another_game(tab, tmp_path):
+    games = [GameRecord(TINY, ("a", "b"), (cell,)) for cell in range(2)]
+    (tmp_path / "games").write_text("".join(game.to_line() for game in games))
+    tab.open(tmp_path / "games")
+    tab.expect_moves(0, 1)
+    for leave in (lambda: tab.click("#origin"), lambda: tab["#record-games"].select_option("2")):
+        tab.click("#branch")
+        tab.play("c3", "c2")
+        leave()
+        tab.expect_moves(0, 1)
+    tab.click("#restore")
+    assert tab.stones() == ["c2, black", "c3, white"]
+    expect(tab["#earlier-games option:not([hidden])"]).to_have_count(1)
+
+
+def test_a_server_started_with_other_players_keeps_the_last_game(tab):
+    def other_start(route):
+        menu = route.fetch().json()
+        route.fulfill(json=menu | {"start": menu["start"] | {"seats": ["human", "greedy"]}})
+
+    tab.play("c3")
+    tab.page.route("**/api/menu", other_start)
+    tab.reload()
+    assert (tab.stones(), tab.seats()) == ([], ["human", "greedy"])
+    tab.click("#restore")
+    assert (tab.stones(), tab.seats()) == (["c3, white"], ["human", "human"])
+
+
+def test_an_arena_that_is_still_writing_opens_without_its_last_line(tab, tmp_path):
+    lines = [GameRecord(TINY, ("a", "b"), (cell,), index=cell).to_line() for cell in range(3)]
+    (tmp_path / "games").write_text("".join(lines)[:-20])
+    tab.open(tmp_path / "games")
+    expect(tab["#record-games :enabled"]).to_have_count(2)
+    expect(tab["#record-warning"]).to_contain_text("cut short")

@@ -35,7 +35,7 @@ def test_a_whole_game_is_played_saved_and_reopened(tab, choices, tmp_path):
     expect(tab[".score"]).to_have_text([score.text for score in positions[-1].scene().scores])
 
     tab.open(tmp_path / "game.jsonl")
-    expect(tab["#step-count"]).to_have_text(f"0 / {len(record.moves)}")
+    tab.expect_moves(0, len(record.moves))
     for position in positions[1:4]:
         tab.click("#forward")
         assert tab.stones() == stones_of(position)
@@ -50,7 +50,11 @@ def test_the_swap_can_be_taken_and_undone(tab):
     expect(tab["#players li"]).to_contain_text(["Black", "White"])
     tab.click("#undo")
     expect(tab["#players li"]).to_contain_text(["White", "Black"])
-    tab.press("s")
+    tab.page.keyboard.press("Tab")  # so that the focus shows
+    tab["[data-name=swap]"].focus()
+    tab.press("Enter")
+    expect(tab["#board .cell:focus"]).to_have_count(1)
+    tab.press("u", "s")
     expect(tab["#players li"]).to_contain_text(["Black", "White"])
     assert tab.stones() == ["a1, black", "c3, white"]
 
@@ -65,7 +69,7 @@ def test_undo_takes_back_the_agents_answer_too(tab):
 
 def test_a_removal_is_announced_and_undo_keeps_the_roll(tab, tmp_path):
     tab.open(write_record(tmp_path / "game", make_game("oomw"), "ab", "a1 a3", (6, 1, 2, 5)))
-    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.expect_moves(0, 2)
     tab.press("End")
     tab.click("#branch")
     for cell in ("a1", "a3"):
@@ -79,7 +83,7 @@ def test_a_removal_is_announced_and_undo_keeps_the_roll(tab, tmp_path):
 
 def test_an_illegal_click_changes_nothing(tab):
     tab.play("c3", "c3")
-    expect(tab["#problem"]).to_contain_text("it holds a white stone")
+    expect(tab["#problem"]).to_contain_text("Cannot play c3: it holds a white stone")
     tab.play("a1")
     assert tab.stones() == ["a1, black", "c3, white"]
     expect(tab["#problem"]).to_be_hidden()
@@ -100,7 +104,7 @@ def test_options_that_do_not_go_together_are_not_offered(tab):
 def test_a_double_click_or_a_held_key_is_one_step(tab, tmp_path):
     # Black's last bead could be removed at once with Gold's 5.
     tab.open(write_record(tmp_path / "game", make_game("oomw"), "ab", "a1 a3", (6, 1, 2, 5)))
-    expect(tab["#step-count"]).to_have_text("0 / 2")
+    tab.expect_moves(0, 2)
     tab.click("#forward")
     tab.click("#branch")
     tab.page.dblclick("[data-name=c3]", delay=60)
@@ -115,13 +119,13 @@ def test_a_double_click_or_a_held_key_is_one_step(tab, tmp_path):
     expect(tab["#status"]).to_contain_text("Gold rolled 5")
 
 
-def test_no_shortcut_changes_a_player(tab):
+def test_shortcuts_rest_while_a_menu_has_the_focus(tab):
     tab.play("c3", "a1")
-    for key in ["p", "s", "Home", "End", "ArrowDown", "ArrowRight", "u"]:
-        tab.page.get_by_label("Seat 1").focus()
-        tab.press(key)
-        assert tab.seats() == ["human", "human"]
-    assert tab.stones() == ["c3, white"]
+    tab.page.get_by_label("Seat 1").focus()
+    tab.page.keyboard.type("heuristic")
+    tab.settle()
+    assert tab.seats() == ["heuristic", "human"]
+    assert tab.stones() == ["a1, black", "c3, white"]
 
 
 def test_four_agents_can_be_watched_and_analysed(tab):
@@ -129,7 +133,7 @@ def test_four_agents_can_be_watched_and_analysed(tab):
     for seat in (4, 3, 2, 1):
         tab.seat(seat, "random")
     expect(tab[".winner"]).to_have_count(1)
-    tab.click("#analyse")
+    tab["#analyst"].select_option("mcts:100")
     expect(tab[".winner .share"]).to_have_text("100%")
     tab.page.wait_for_function("() => document.querySelector('#graph polygon').points.length > 18")
     expect(tab["#graph polygon"]).to_have_count(4)
@@ -230,7 +234,7 @@ def test_a_long_status_stays_in_its_place_on_a_phone(tab):
     tab.page.set_viewport_size({"width": 360, "height": 640})
     tab.start(pie_rule="on")
     tab.play("c3", "a1")
-    tab.click("#analyse")
+    tab["#analyst"].select_option("random")
     expect(tab["[data-name=swap]"]).to_contain_text("%")
     assert tab["#turn > div"].bounding_box()["height"] <= tab["#turn"].bounding_box()["height"]
 
@@ -249,17 +253,16 @@ def test_the_default_agent_is_the_expert_where_the_game_has_one(new_tab, monkeyp
         for game, default in [("Omega", "expert"), ("Oomw", "mcts:1000"), ("Omega", "expert")]:
             tab.start(game=game)
             assert tab.seats() == ["human", default]
-            expect(tab["#analyst"]).to_have_value(default)
 
 
 @pytest.mark.slow
 def test_an_imported_game_with_no_words_of_its_own_plays(new_tab, tmp_path):
     with omega_play("--import", "outside", "--game", "corner_v1") as address:
         tab = new_tab(address)
-        assert tab.seats() == ["human", "mcts:1000"]
+        assert tab.seats() == ["human", "mcts:10"]
         expect(tab["#rules"]).to_be_hidden()
         tab.play("c3")
-        expect(tab["#note"]).to_have_text("Game over: mcts:1000 won.")
+        expect(tab["#note"]).to_have_text("Game over: Level 2 won.")
         with tab.page.expect_download() as download:
             tab.click("#save")
         download.value.save_as(tmp_path / "game.jsonl")
@@ -278,5 +281,21 @@ def test_a_checkpoint_of_an_imported_network_plays_and_analyses(new_tab, tmp_pat
         tab.play("c3", "a1")
         expect(tab[".filled"]).to_have_count(4)
         tab["#analyst"].select_option(checkpoint)
-        expect(tab["#board .best"]).to_have_count(1)
+        expect(tab["#analysis-note"]).to_contain_text("lost")
         expect(tab[".share"]).to_contain_text(["%", "%"])
+
+
+@pytest.mark.slow
+def test_an_install_without_train_plays_and_analyses(new_tab):
+    with omega_play("--import", "without_train") as address:
+        tab = new_tab(address)
+        assert not [name for name in tab.choices(2) if "pretrained" in name]
+        tab.play("e5", "a1")
+        expect(tab[".filled"]).to_have_count(4)
+        tab.seat(2, "expert")
+        tab.play_first_legal_cell()
+        tab.play_first_legal_cell()
+        expect(tab[".filled"]).to_have_count(8)
+        tab.click("#analyse")
+        expect(tab["#analysis-note"]).to_contain_text("lost")
+        expect(tab["#problem"]).to_be_hidden()

@@ -121,6 +121,7 @@ def test_a_bad_question_is_explained(client, fields, cause):
         ("open", b"", "no games"),
         ("open", b'\n{"version":1,"moves":[cut}\n', "the file, line 2"),
         ("before-roll", json.dumps(GAME), "no roll followed"),
+        ("step", json.dumps(GAME), "no move has been made"),
     ],
 )
 def test_a_bad_body_is_explained(client, route, body, cause):
@@ -158,6 +159,12 @@ def test_analysis_covers_legal_moves_and_ends_at_the_result(client):
     assert sum(found["shares"]) == pytest.approx(1, abs=1e-4)
     assert ask(client, "analysis", agent="greedy").json()["shares"] is None
     assert ask(client, "analysis", agent="greedy", forfeit="gave up").json()["shares"] == [0, 1]
+
+
+def test_the_chances_before_a_roll_are_the_mean_over_its_faces(client):
+    game = {"game": "oomw", "options": {}, "moves": ["c3", "c5"], "rolls": [6, 1, 2, 5]}
+    found = ask(client, "before-roll", agent=agents.ANALYST, **game).json()
+    assert found["before_roll"] == pytest.approx([0.65, 0.35])
 
 
 def test_an_arenas_record_opens_with_its_forfeits(client):

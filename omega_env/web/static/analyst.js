@@ -1,47 +1,48 @@
-// Collects one agent's opinion of every step of the game, the step on show first.
+// Collects an agent's analysis: of the position on show first, and then of every move.
 
-import { ask } from "./api.js";
+import { ask, insist } from "./api.js";
+import { openingOf } from "./line.js";
 
 export class Analyst extends EventTarget {
   agent = null; // null while analysis is off
   failure = "";
-  /** By step: {move} that led to it, and once they are known its {policy, shares, player}.
-      Where the die was {rolled} after that move, {before_roll} has the shares without its luck. */
-  steps = [];
 
   #match;
-  #leastLoss; // of the mover's chance of winning, for a move to be a mistake
+  #mostListed;
   #serial = null;
   #isAsking = false;
+  /** By the moves made: {key}, and once they are known the answers about that {position}, and
+      about the {step} that led to it. */
+  #known = [];
 
   constructor(match, menu) {
     super();
     this.#match = match;
-    this.#leastLoss = menu.mistake;
+    this.#mostListed = menu.costliest_listed;
     match.addEventListener("change", () => this.#catchUp());
   }
 
-  get current() {
-    return this.steps[this.#match.step] ?? {};
+  /** As {policy, shares, best, exact}, or empty until it is known. */
+  get position() { return this.#known[this.#match.step]?.position ?? {}; }
+
+  /** The step that was played from the position on show, if it is known. */
+  get nextStep() { return this.#known[this.#match.step + 1]?.step; }
+
+  get steps() { return this.#known.flatMap(({ step }) => step ?? []); }
+
+  /** The worst first, and among equals the latest, as in `omega analyse`. */
+  get costliest() {
+    const costly = this.steps.filter(({ points }) => points);
+    return costly.sort((a, b) => b.loss - a.loss || b.number - a.number).slice(0, this.#mostListed);
   }
 
-  /** Each as {step, player, before, after}, where `step` shows the position before it. */
-  get mistakes() {
-    return this.steps.flatMap(({ shares, player }, step) => {
-      const next = this.steps[step + 1];
-      const left = next?.rolled ? next.before_roll : next?.shares;
-      if (!shares || !left || !this.#isDoubtful(step)) return [];
-      const [before, after] = [shares[player], left[player]];
-      return before - after >= this.#leastLoss ? [{ step, player, before, after }] : [];
-    });
-  }
+  /** Each player's chance of winning in the position on show. */
+  get shares() { return this.nextStep?.before ?? this.position.shares; }
 
-  /** Those that the agent likes most; none if it likes several and cannot tell any apart. */
-  bestMoves(step) {
-    const policy = this.steps[step]?.policy ?? {};
-    const [moves, most] = [Object.keys(policy), Math.max(...Object.values(policy))];
-    const best = moves.filter((move) => policy[move] === most);
-    return best.length > 1 && best.length === moves.length ? [] : best;
+  /** The solver knows every best move. An estimate has one, which the step's verdict names. */
+  get bestMoves() {
+    const { best = [], exact } = this.position;
+    return this.nextStep && !exact ? [this.nextStep.best] : best;
   }
 
   consult(agent) {
@@ -54,44 +55,40 @@ export class Analyst extends EventTarget {
   #catchUp() {
     if (this.#serial !== this.#match.serial) {
       this.#serial = this.#match.serial;
-      this.steps = [];
+      this.#known = [];
       this.failure = "";
     }
     if (!this.agent) return;
-    const moves = [null, ...this.#match.line.moves];
-    const parting = this.steps.findIndex((known, step) => known.move !== moves[step]);
-    if (parting >= 0) this.steps.length = parting;
-    this.steps.push(...moves.slice(this.steps.length).map((move) => ({ move })));
+    const { line } = this.#match;
+    const keys = [null, ...line.moves].map((move, step) =>
+      [move, step <= openingOf(line), step === line.moves.length && Boolean(line.forfeit)].join());
+    const parting = this.#known.findIndex(({ key }, step) => key !== keys[step]);
+    if (parting >= 0) this.#known.length = parting;
+    this.#known.push(...keys.slice(this.#known.length).map((key) => ({ key })));
     this.#askAll();
   }
 
-  /** Whether the agent prefers another move at `step`, and no forfeit hides that move's worth. */
-  #isDoubtful(step) {
-    const { moves, forfeit } = this.#match.line;
-    const best = this.bestMoves(step);
-    return best.length > 0 && !best.includes(moves[step]) && !(forfeit && step + 1 === moves.length);
-  }
-
-  /** As {route, step}. The step is -1 when nothing is left to ask. */
+  /** As {route, field, made}, or null when nothing is left to ask. */
   #nextQuestion() {
-    if (!this.agent || this.failure) return { step: -1 };
-    const unseen = this.current.policy ? this.steps.findIndex((known) => !known.policy) : this.#match.step;
-    if (unseen >= 0) return { route: "analysis", step: unseen };
-    const hasLuck = (known, step) =>
-      known.rolled && !known.before_roll && this.steps[step - 1].shares && this.#isDoubtful(step - 1);
-    return { route: "before-roll", step: this.steps.findIndex(hasLuck) };
+    const shown = this.#match.step;
+    if (!this.agent) return null;
+    if (!this.#known[shown].position) return { route: "analysis", field: "position", made: shown };
+    const isWanted = (made) => made > 0 && this.#known[made] && !this.#known[made].step;
+    const made = [shown + 1, ...this.#known.keys()].find(isWanted);
+    return made && !this.failure ? { route: "step", field: "step", made } : null;
   }
 
   async #askAll() {
     if (this.#isAsking) return;
     this.#isAsking = true;
-    for (let next = this.#nextQuestion(); this.steps[next.step]; next = this.#nextQuestion()) {
+    for (let next = this.#nextQuestion(); next; next = this.#nextQuestion()) {
       // If the game moves elsewhere meanwhile, this entry is dropped and the answer with it.
-      const entry = this.steps[next.step];
+      const [entry, { line }, { agent }] = [this.#known[next.made], this.#match, this];
       try {
-        Object.assign(entry, await ask(next.route, this.#match.line, next.step, { agent: this.agent }));
+        entry[next.field] = await insist(() => ask(next.route, line, next.made, { agent }));
       } catch (error) {
-        if (this.steps.includes(entry)) this.failure = error.message;
+        entry.position ??= {}; // or it would be asked for over and over
+        if (this.#known.includes(entry)) this.failure = error.message;
       }
       this.dispatchEvent(new Event("change"));
     }

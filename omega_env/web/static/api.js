@@ -1,9 +1,10 @@
 // Requests to the server. Each gives the answer, or throws an error that a person can read.
 
+import { openingOf } from "./line.js";
 import { dismiss, report } from "./problem.js";
 
-/** The server has read the request and says no, so asking again would not help. */
-class Refusal extends Error {}
+const NO_ANSWER = "The server does not answer. Is omega play still running?";
+const LONGEST_WAIT = 3000; // milliseconds between tries
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -17,29 +18,29 @@ export function upload(file) {
 export function ask(route, line, step, extra = {}, signal = undefined) {
   const { game, options, moves, rolls } = line;
   const forfeit = step === moves.length ? line.forfeit : null;
-  const question = { game, options, moves: moves.slice(0, step), rolls, forfeit, ...extra };
-  return request(route, { method: "POST", body: JSON.stringify(question), signal });
+  const question = { game, options, moves: moves.slice(0, step), rolls, forfeit, opening: openingOf(line, step) };
+  return request(route, { method: "POST", body: JSON.stringify({ ...question, ...extra }), signal });
 }
 
-/** For what the page cannot start without: repeats it, ever more slowly, until it is answered. */
+/** Repeats `attempt`, ever more slowly, for as long as the server does not answer. */
 export async function insist(attempt) {
-  for (let wait = 500; ; wait *= 1.5) {
+  for (let wait = 500; ; wait = Math.min(1.5 * wait, LONGEST_WAIT)) {
     try {
       return await attempt();
     } catch (error) {
-      if (error instanceof Refusal) throw error;
+      if (error.message !== NO_ANSWER) throw error;
       report(error);
       await sleep(wait);
-      dismiss();
     }
   }
 }
 
 async function request(route, init) {
-  const response = await fetch(`api/${route}`, init).catch(() => {
-    throw new Error("The server does not answer. Is omega play still running?");
+  const response = await fetch(`api/${route}`, init).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error(NO_ANSWER);
   });
+  dismiss(NO_ANSWER);
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
-  throw error ? new Refusal(error) : new Error("The server failed. Its terminal shows why.");
+  throw new Error(error ?? "The server failed. Its terminal shows why.");
 }

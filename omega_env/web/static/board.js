@@ -53,6 +53,11 @@ export class Board {
     this.#chances.replaceChildren(...chanceBadges(this.#cells, policy), ...moveMarks(this.#cells, best, played));
   }
 
+  /** The element of the cell with this name, or else that of the cursor. */
+  cell(name) {
+    return this.#elements[this.#cells.findIndex((cell) => cell.name === name)] ?? this.#elements[this.#cursor];
+  }
+
   /** Enters the board, or goes to the nearest cell in a direction. */
   moveCursor(right, down) {
     const from = this.#cells[this.#cursor];
@@ -117,8 +122,9 @@ export class Board {
     );
     // A double click or a held key is one step. A second might be the next person's.
     element.addEventListener("click", (event) => {
+      const isRepeat = event.detail > 1 && number === this.#cursor; // quick taps nearby count up too
       this.#setCursor(number);
-      if (event.detail <= 1) this.#play(cell.name);
+      if (!isRepeat) this.#play(cell.name);
     });
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;

@@ -16,6 +16,7 @@ export function connectControls(match, memory) {
   onClick("branch", () => match.playFromHere());
   onClick("origin", () => match.backToOrigin());
   onClick("undo", () => match.undo());
+  onClick("redo", () => match.redo());
   onClick("pause", () => match.togglePause());
 
   // A drag fires far more often than positions can be fetched, so only its latest place counts.
@@ -35,15 +36,17 @@ export function showControls(match) {
   const steps = match.line.moves.length;
   slider.max = steps;
   if (!match.isBusy) slider.value = match.step;
-  setText(byId("step-count"), `${match.step} / ${steps}`);
+  setText(byId("step-count"), match.nextMove ? `Step ${match.step + 1} of ${steps}` : `${steps} step${steps === 1 ? "" : "s"}`);
   byId("back").disabled = match.step === 0;
   byId("forward").disabled = match.step === steps;
   byId("undo").disabled = !match.canUndo;
+  byId("redo").disabled = !match.canRedo;
   byId("pause").disabled = !match.isLive || match.isOver || !match.hasAgents;
   byId("branch").disabled = match.isOver;
   setText(byId("pause"), match.paused ? "Resume" : "Pause");
   setVisible(byId("branch"), !match.isLive);
   setVisible(byId("origin"), match.line.origin);
   setVisible(byId("undo"), match.isLive);
-  setVisible(byId("pause"), match.isLive);
+  setVisible(byId("redo"), match.isLive);
+  setVisible(byId("pause"), match.isLive && !match.isOver);
 }

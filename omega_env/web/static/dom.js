@@ -25,5 +25,12 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+/** A stone, as a key to a colour. */
+export function chip(fill = "") {
+  const element = html("span", { class: "chip" });
+  element.style.background = fill;
+  return element;
+}
+
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const percent = (share) => `${Math.round(100 * share)}%`;

@@ -1,34 +1,11 @@
-// The analysis card: each player's chance of winning as a band, over the whole game.
+// Each player's chance of winning as a band, over the whole game, with the costliest moves as dots.
 
-import { byId, setText, setVisible, svg } from "./dom.js";
+import { byId, chip, html, setVisible, svg } from "./dom.js";
 
 const graph = byId("graph");
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
-export function connectAnalysis(match, analyst, menu, memory) {
-  const [toggle, choice] = [byId("analyse"), byId("analyst")];
-  choice.append(...menu.agents.map((name) => new Option(name, name)));
-  let chosen = memory.recall("analyst"); // until there is a choice, each game's default serves
-  toggle.checked = memory.recall("analyse") ?? false;
-
-  function consult() {
-    const name = chosen ?? match.view?.default_agent;
-    const agent = toggle.checked && match.view ? name : null;
-    if (choice.value !== name) choice.value = name;
-    if (agent !== analyst.agent) analyst.consult(agent);
-  }
-
-  function choose() {
-    memory.keep("analyst", chosen);
-    memory.keep("analyse", toggle.checked);
-    consult();
-  }
-
-  match.addEventListener("change", consult);
-  toggle.addEventListener("change", choose);
-  choice.addEventListener("change", () => {
-    [chosen, toggle.checked] = [choice.value, true];
-    choose();
-  });
+export function connectGraph(match) {
   graph.addEventListener("click", (event) => {
     const { left, width } = graph.getBoundingClientRect();
     const step = Math.round(((event.clientX - left) / width) * match.line.moves.length);
@@ -36,25 +13,22 @@ export function connectAnalysis(match, analyst, menu, memory) {
   });
 }
 
-export function showGraph(match, analyst) {
-  const hasNoEstimate = analyst.steps.some(({ shares }) => shares === null);
-  setText(byId("analysis-note"), note(analyst, hasNoEstimate));
-  setVisible(graph, analyst.agent && !analyst.failure && !hasNoEstimate);
-
-  const across = (step) => (100 * step) / Math.max(match.line.moves.length, 1);
-  const known = analyst.steps.flatMap(({ shares }, step) => (shares ? [[across(step), shares]] : []));
-  if (analyst.steps.length === 1 && known.length) known.push([100, known[0][1]]);
+export function showGraph(match, { steps, costliest }) {
+  setVisible(byId("chart"), steps.length);
+  if (!steps.length) return;
+  const across = (step) => (100 * step) / match.line.moves.length;
+  const known = steps.flatMap(({ number, before, after }) => [[across(number - 1), before], [across(number), after]]);
+  // A band keeps the colour that its player ends with, whichever side of a swap is on show.
+  const fills = steps.at(-1).colours.map((colour) => match.view.scene.colours[colour - 1].fill);
   // Each band reaches down to the floor, and the next player's covers its lower part.
-  const { scores, colours } = match.view.scene;
-  const bands = scores.toSorted((a, b) => a.player - b.player).map(({ player, colour }) => {
+  const bands = fills.map((fill, player) => {
     const edge = known.map(([x, shares]) => [x, 100 * sum(shares.slice(0, player))]);
-    const floor = edge.length ? [[edge.at(-1)[0], 100], [edge[0][0], 100]] : [];
-    return svg("polygon", { points: [...edge, ...floor].join(" "), fill: colours[colour - 1].fill });
+    return svg("polygon", { points: [...edge, [edge.at(-1)[0], 100], [edge[0][0], 100]].join(" "), fill });
   });
   // A dot is a line of no length, since the graph's stretching would make an ellipse of a circle.
-  const dots = analyst.mistakes.map(({ step, player }) => {
-    const y = 100 * sum(analyst.steps[step].shares.slice(0, Math.max(player, 1)));
-    return svg("path", { class: "mistake", d: `M${across(step)} ${y}h0`, "data-step": step });
+  const dots = costliest.map(({ number, player, before }, rank) => {
+    const d = `M${across(number - 1)} ${100 * sum(before.slice(0, Math.max(player, 1)))}h0`;
+    return svg("path", { class: "costly", d, "stroke-width": 14 - 2 * rank, "data-step": number - 1 });
   });
   const now = across(match.step);
   graph.replaceChildren(
@@ -63,15 +37,5 @@ export function showGraph(match, analyst) {
     svg("line", { class: "now", x1: now, y1: 0, x2: now, y2: 100 }),
     ...dots,
   );
-}
-
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
-function note({ agent, failure, steps, mistakes }, hasNoEstimate) {
-  if (!agent) return "See an agent's move probabilities and who it expects to win.";
-  if (failure) return failure;
-  if (hasNoEstimate) return `${agent} has no win estimate. Searching and trained agents do.`;
-  const done = steps.filter(({ policy }) => policy).length;
-  if (done < steps.length - 1) return `Analysed ${done} of ${steps.length} steps…`;
-  return `Chance of winning, ${mistakes.length ? "with mistakes as dots" : "step by step"}.`;
+  byId("legend").replaceChildren(...match.titles.map((title, player) => html("span", {}, chip(fills[player]), title)));
 }

@@ -14,17 +14,16 @@ export function connectKeys(match, board) {
     home: () => match.goTo(() => 0),
     end: () => match.goTo(() => Infinity),
     u: () => match.undo(),
+    r: () => match.redo(),
     s: () => byId("extra-actions").firstChild?.click(),
     p: () => byId("pause").click(),
     a: () => byId("analyse").click(),
-    escape: dismiss,
+    escape: () => dismiss(),
   };
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    // A seat's menu gets no shortcut, since it would take U for "uct" and an arrow for the next name.
-    const isForControl = event.target.matches(
-      key.startsWith("arrow") ? "#step, select:not(#players *)" : "#setup select",
-    );
+    // A menu takes letters to find a name, and the slider takes the arrows.
+    const isForControl = event.target.closest(key.startsWith("arrow") ? "select, #step" : "select");
     if (isForControl || event.ctrlKey || event.metaKey || event.altKey || !actions[key]) return;
     event.preventDefault();
     actions[key]();

@@ -1,15 +1,12 @@
 // The state of this tab's game, and everything that changes it. It fires "change" after each.
-//
-// A line is {game, options, moves, rolls}, and one of:
-// - {authors}, who made each move, and after "Play from here" also {origin}, what it left;
-// - from a record, {number, agents, forfeit, opening}.
-// Its rolls outlive the moves that are undone, so undoing never rolls the die anew.
+// Whatever would drop moves first adds them to `earlier`, from where they can be brought back.
 
 import { ask, insist, sleep } from "./api.js";
-import { joined, latestOf } from "./credits.js";
+import { cutAt, departs, extended, newLine, redone, rewound } from "./line.js";
+import { distinct, joined, latestOf, levelOf } from "./names.js";
 import { dismiss, report } from "./problem.js";
 
-export const newLine = (game, options) => ({ game, options, moves: [], rolls: [], authors: [] });
+const MOST_EARLIER = 100; // about as many as a tab's storage holds
 
 export class Match extends EventTarget {
   line = null;
@@ -18,6 +15,7 @@ export class Match extends EventTarget {
   paused = false;
   pace = 0; // the least time that an agent takes for a step, in milliseconds
   serial = 0; // changes when the line is no longer the same game
+  earlier = []; // the states of games that were replaced, the latest first
 
   #menu;
   #queue = Promise.resolve();
@@ -34,13 +32,14 @@ export class Match extends EventTarget {
   get isRecord() { return Boolean(this.line.agents); }
   get isLive() { return !this.isRecord && this.step === this.line.moves.length; }
   get isOver() { return this.view.player === null; }
-  get isPersonsTurn() { return this.isLive && !this.isOver && this.#isPerson(this.view.player); }
-  get isAgentsTurn() { return this.isLive && !this.isOver && !this.#isPerson(this.view.player); }
+  get isPersonsTurn() { return this.isLive && !this.isOver && this.isPerson(this.view.player); }
+  get isAgentsTurn() { return this.isLive && !this.isOver && !this.isPerson(this.view.player); }
   get hasAgents() { return this.names.some((name) => name !== this.#menu.human); }
   get hasPeople() { return this.names.includes(this.#menu.human); }
   get canUndo() { return this.isLive && (this.#undoTarget() >= 0 || Boolean(this.line.origin)); }
+  get canRedo() { return this.isLive && Boolean(this.line.undone); }
   get nextMove() { return this.line.moves[this.step]; }
-  get lastStepByPerson() { return this.view.movers.findLastIndex((player) => this.#isPerson(player)); }
+  get lastStepByPerson() { return this.view.movers.findLastIndex((player) => this.isPerson(player)); }
 
   /** Who plays, by player. */
   get names() {
@@ -56,6 +55,9 @@ export class Match extends EventTarget {
     });
   }
 
+  /** What the page calls each player. */
+  get titles() { return distinct(this.credits.map((name) => this.titleOf(name))); }
+
   /** The agents of a record just left whom the server does not offer, until a person moves. */
   get absentees() {
     const { origin } = this.line;
@@ -63,29 +65,62 @@ export class Match extends EventTarget {
     return [...new Set(origin.line.agents)].filter((name) => !this.#offered(name));
   }
 
-  /** All that `resume` needs. */
+  /** All that `resume` needs, and a label to know it by. */
   get state() {
     const { line, step, seats, paused } = this;
-    return { line, step, seats, paused };
+    return { line, step, seats: [...seats], paused, label: `${this.view.title}, ${this.titles.join(" vs ")}` };
+  }
+
+  isPerson(player) {
+    return this.names[player] === this.#menu.human;
+  }
+
+  /** A level goes by its number, unless a record or the menu has its name. */
+  titleOf(name) {
+    const level = levelOf(name, this.view.levels);
+    return level < 0 || this.isRecord || this.#menu.agents.includes(name) ? name : `Level ${level + 1}`;
   }
 
   /** Waits for as long as the server does not answer. Resolves to whether it took the line. */
-  resume({ line, step = 0, seats = this.#menu.start.seats, paused = false }) {
-    return this.#enqueue(async () => {
-      await insist(() => this.#show(line, step));
-      Object.assign(this, { seats: [...seats], paused });
-    });
+  resume(state) {
+    return this.#enqueue(() => insist(() => this.#enter(state)));
   }
 
   /** Shows the start of another game. Resolves to whether it could be shown. */
   load(line) {
-    return this.#command(async () => {
-      const oldDefault = this.view?.default_agent;
+    return this.#command(() => this.#replace(async () => {
+      const { default_agent: oldDefault, levels: oldLevels } = this.view;
       await this.#show(line, 0);
-      this.seats = this.seats.map((name) => (name === oldDefault ? this.view.default_agent : name));
-      this.serial += 1;
+      this.seats = this.seats.map((name) => (name === oldDefault ? this.view.default_agent : this.#sameLevel(name, oldLevels)));
       this.paused = false;
-    });
+    }));
+  }
+
+  /** The same game from the start. With `opponent`, that agent takes every agent's seat. */
+  rematch(opponent) {
+    this.#command(() => this.#replace(async () => {
+      const seats = this.names.map((name, player) => (this.isPerson(player) ? name : opponent ?? name));
+      await this.#enter({ line: newLine(this.line.game, this.line.options), seats });
+    }));
+  }
+
+  /** Brings back one of `earlier`. */
+  restore(state) {
+    this.#command(() => this.earlier.includes(state) && this.#replace(async () => {
+      await this.#enter(state);
+      this.earlier = this.earlier.filter((other) => other !== state);
+    }));
+  }
+
+  /** Adds a state to `earlier`, if anything was played in it. A record is still in its file. */
+  shelve(state) {
+    const line = redone(state.line);
+    if (line.agents || !line.moves.length) {
+      if (line.origin) this.shelve(line.origin);
+      return;
+    }
+    const step = state.line.undone ? line.moves.length : state.step;
+    this.earlier = [{ ...state, line, step }, ...this.earlier].slice(0, MOST_EARLIER);
   }
 
   play(move) {
@@ -107,27 +142,37 @@ export class Match extends EventTarget {
       if (!this.canUndo) return;
       const target = this.#undoTarget();
       if (target < (this.line.origin?.step ?? 0)) return this.#showOrigin();
-      await this.#cutAt(target, this.line);
+      await this.#show(rewound(this.line, target), target);
       this.paused ||= this.isAgentsTurn;
+    });
+  }
+
+  /** Puts back what one Undo took. */
+  redo() {
+    this.#command(async () => {
+      if (!this.canRedo) return;
+      const { authors } = this.line.undone;
+      const isStop = ({ player }, step) => step > this.step && (!this.hasPeople || this.isPerson(player));
+      const target = authors.some(isStop) ? authors.findIndex(isStop) : authors.length;
+      await this.#show(rewound(this.line, target), target);
     });
   }
 
   playFromHere() {
     this.#command(async () => {
       if (this.isLive) return;
-      const origin = { ...this.state, seats: [...this.seats] };
       const { agents, authors } = this.line;
       const recorded = agents && this.view.movers.map((player) => ({ player, name: agents[player] }));
-      await this.#cutAt(this.step, { ...this.line, authors: authors ?? recorded, origin });
+      const line = { ...this.line, authors: authors ?? recorded, origin: this.state };
+      await this.#show(cutAt(line, this.step), this.step);
       this.paused = false;
       if (!agents) return;
-      this.seats = agents.map((name) => this.#offered(name) ?? this.#menu.human);
-      this.serial += 1;
+      this.#take(agents);
       this.paused = !this.hasPeople; // gives time to take a seat
     });
   }
 
-  /** Takes back the latest "Play from here", and all the steps since. */
+  /** Returns to where the latest "Play from here" began. */
   backToOrigin() {
     this.#command(() => this.line.origin && this.#showOrigin());
   }
@@ -143,13 +188,22 @@ export class Match extends EventTarget {
     });
   }
 
-  #isPerson(player) {
-    return this.names[player] === this.#menu.human;
-  }
-
   /** The choice in the seats' menus that a record's name stands for, if there is one. */
   #offered(name) {
-    return [this.#menu.human, ...this.#menu.agents].find((choice) => [name, latestOf(name)].includes(choice));
+    const choices = [this.#menu.human, ...this.#menu.agents, ...this.view.levels.map(({ agent }) => agent)];
+    return choices.find((choice) => [name, latestOf(name)].includes(choice));
+  }
+
+  /** Seats these players, with a person standing in for any that is not on offer. */
+  #take(names) {
+    this.seats = names.map((name) => this.#offered(name) ?? this.#menu.human);
+  }
+
+  /** For a level of the last game that this one lacks, the level that is as far up. */
+  #sameLevel(name, oldLevels) {
+    if (this.#offered(name)) return name;
+    const height = Math.max(0, levelOf(name, oldLevels)) / (oldLevels.length - 1);
+    return this.view.levels[Math.ceil(height * (this.view.levels.length - 1))].agent;
   }
 
   /** Before a person's last step; or, with only agents playing, before the last of all. */
@@ -157,22 +211,29 @@ export class Match extends EventTarget {
     return this.hasPeople ? this.lastStepByPerson : this.step - 1;
   }
 
-  #extend(move) {
-    const { line, view: { player } } = this;
-    const authors = [...line.authors, { player, name: this.names[player] }];
-    return this.#show({ ...line, moves: [...line.moves, move], authors }, this.step + 1);
-  }
-
-  #cutAt(step, { game, options, moves, rolls, authors, origin }) {
-    const kept = { moves: moves.slice(0, step), authors: authors.slice(0, step) };
-    return this.#show({ game, options, rolls, origin, ...kept }, step);
+  async #extend(move) {
+    const { line, state, view: { player } } = this;
+    await this.#show(extended(line, move, { player, name: this.names[player] }), this.step + 1);
+    if (departs(line, move)) this.shelve(state);
   }
 
   async #showOrigin() {
-    const { line, step, seats, paused } = this.line.origin;
-    await this.#show({ ...line, rolls: this.line.rolls }, step);
-    Object.assign(this, { seats, paused });
-    if (this.isRecord) this.serial += 1;
+    const { line: { origin, rolls }, state } = this;
+    await this.#enter({ ...origin, line: { ...origin.line, rolls } });
+    if (redone(state.line).moves.length > origin.step) this.shelve(state);
+  }
+
+  async #replace(change) {
+    const { state } = this;
+    await change();
+    this.shelve(state);
+    this.serial += 1;
+  }
+
+  async #enter({ line, step = 0, seats = this.#menu.start.seats, paused = false }) {
+    await this.#show(line, step);
+    this.#take(seats);
+    this.paused = paused;
   }
 
   /** Changes nothing unless the server accepts the line. */
@@ -206,7 +267,8 @@ export class Match extends EventTarget {
   async #letAgentMove() {
     this.#thought = new AbortController();
     const { signal } = this.#thought;
-    const thinking = ask("move", this.line, this.step, { agent: this.names[this.view.player] }, signal);
+    const agent = this.names[this.view.player];
+    const thinking = insist(() => signal.aborted || ask("move", this.line, this.step, { agent }, signal));
     await Promise.allSettled([thinking, sleep(this.pace)]);
     if (signal.aborted) return;
     this.#enqueue(async () => {

@@ -2,11 +2,20 @@
 
 export class Memory {
   #launch;
+  #earlier = null;
 
-  /** What was kept is forgotten if the server has since been started with other arguments. */
+  /** Choices from the menu are forgotten if the server has been started with other arguments. */
   constructor(menu) {
     this.#launch = JSON.stringify([menu.start, menu.agents]);
-    if (this.recall("launch") !== this.#launch) quietly(() => sessionStorage.clear());
+    this.isSameLaunch = this.recall("launch") === this.#launch;
+    if (this.isSameLaunch) return;
+    for (const key of ["analyst", "setup"]) this.keep(key, null);
+  }
+
+  keepGames({ state, earlier }) {
+    if (earlier !== this.#earlier) this.keep("earlier", earlier);
+    this.#earlier = earlier;
+    this.keep("match", state);
     this.keep("launch", this.#launch);
   }
 

@@ -1,30 +1,37 @@
-// The list of players: colour, who sits there, score and chance of winning.
+// The players: colour, who sits there, score and chance of winning.
 
-import { byId, capitalised, html, percent, setText, setVisible } from "./dom.js";
+import { byId, capitalised, chip, html, percent, setText, setVisible } from "./dom.js";
+import { distinct } from "./names.js";
 
 const list = byId("players");
+let offered = ""; // what the seats' menus were made for
 
 export function showPlayers(match, menu) {
-  const { scene, player: mover, winner } = match.view;
+  const { scene, levels, player: mover, winner } = match.view;
   // Rows are kept, since remaking one would close its menu whenever an agent moves.
-  if (list.children.length !== scene.scores.length) {
-    list.replaceChildren(...scene.scores.map((_, player) => makeRow(player, match, menu)));
-  }
+  const wanted = JSON.stringify([scene.scores.length, levels]);
+  if (offered !== wanted) list.replaceChildren(...scene.scores.map((_, player) => makeRow(player, match, menu)));
+  offered = wanted;
+
+  const [names, summaries] = [distinct(match.names), []];
   for (const { player, colour, text } of scene.scores) {
     const row = list.children[player];
-    const [chip, title, choice, recorded, score] = row.children;
+    const [stone, title, choice, recorded, score] = row.children;
     const { name, fill } = scene.colours[colour - 1];
+    const [, working, total] = text.match(/^(.*(?:= |, ))?(.*)$/);
     row.classList.toggle("to-move", player === mover);
     row.classList.toggle("winner", player === winner);
-    chip.style.background = fill;
+    stone.style.background = fill;
     setText(title.firstChild, capitalised(name));
     setVisible(choice, !match.isRecord);
     setVisible(recorded, match.isRecord);
+    setText(choice.options[0], match.isPerson(player) ? names[player] : menu.human);
     if (!match.isRecord && choice.value !== match.names[player]) choice.value = match.names[player];
-    recorded.textContent = recorded.title = match.isRecord ? match.names[player] : "";
-    const [, working, total] = text.match(/^(.*(?:= |, ))?(.*)$/);
+    recorded.textContent = recorded.title = match.isRecord ? names[player] : "";
     score.replaceChildren(working ?? "", html("b", {}, total));
+    summaries[player] = html("span", {}, chip(fill), html("span", {}, match.titles[player]), html("b", {}, total));
   }
+  byId("scores").replaceChildren(...summaries);
 }
 
 export function showShares(shares) {
@@ -33,17 +40,23 @@ export function showShares(shares) {
   });
 }
 
+export const agentOptions = (menu) => menu.agents.map((name) => new Option(`${name} – ${menu.descriptions[name]}`, name));
+
 function makeRow(player, match, menu) {
+  const levels = match.view.levels.map(({ agent, rating }, level) =>
+    new Option(`Level ${level + 1}${rating === null ? "" : `, rated ${rating}`}`, agent));
   const choice = html(
     "select",
     { "aria-label": `Seat ${player + 1}` },
-    ...[menu.human, ...menu.agents].map((name) => new Option(name, name)),
+    new Option(menu.human, menu.human),
+    html("optgroup", { label: "Levels, from easy to hard" }, ...levels),
+    html("optgroup", { label: "Agents by name" }, ...agentOptions(menu)),
   );
   choice.addEventListener("change", () => match.seat(player, choice.value));
   return html(
     "li",
     {},
-    html("span", { class: "chip" }),
+    chip(),
     html("span", {}, html("b"), html("span", { class: "share", title: "Chance of winning" })),
     choice,
     html("span", { class: "recorded-name" }),

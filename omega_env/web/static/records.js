@@ -11,6 +11,7 @@ export function connectRecords(match, menu, memory) {
   function list(record) {
     ({ games } = record);
     byId("record-name").textContent = record.name;
+    byId("record-warning").textContent = record.warning;
     choice.replaceChildren(html("option", { value: "", hidden: "", disabled: "" }, "Choose a game"));
     for (const { number, agents, outcome } of games) {
       choice.add(new Option(`${number}. ${agents.join(" vs ")}: ${outcome}`, number));
@@ -45,7 +46,7 @@ export function connectRecords(match, menu, memory) {
 }
 
 async function save({ line, credits }) {
-  const { text } = await ask("save", line, line.moves.length, { agents: credits, opening: line.opening });
+  const { text } = await ask("save", line, line.moves.length, { agents: credits });
   const href = URL.createObjectURL(new Blob([text], { type: "application/jsonl" }));
   html("a", { href, download: `${line.game}-game.jsonl` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

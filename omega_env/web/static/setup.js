@@ -1,7 +1,7 @@
 // The form that starts a new game. Its fields come from the server's menu.
 
 import { byId, capitalised, html } from "./dom.js";
-import { newLine } from "./match.js";
+import { newLine } from "./line.js";
 
 export function connectSetup(match, menu, memory) {
   const games = html("select", {}, ...menu.games.map(({ name, title }) => new Option(title, name)));

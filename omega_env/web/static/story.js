@@ -15,7 +15,9 @@ export function showStory(match) {
 function news(match) {
   const isFollowed = match.hasPeople && !match.isRecord;
   const since = isFollowed ? match.lastStepByPerson + 1 : match.step - STEPS_TOLD;
-  const events = match.view.events.filter(({ step }) => step >= since).slice(-MOST_EVENTS);
+  const turns = match.view.turns.filter(({ player }) => !isFollowed || !match.isPerson(player));
+  const all = [...turns, ...match.view.events].sort((a, b) => a.step - b.step);
+  const events = all.filter(({ step }) => step >= since).slice(-MOST_EVENTS);
   return [...events.map(({ sentence }) => sentence), ...match.absentees.map(standIn)];
 }
 

@@ -1,13 +1,15 @@
 // The line above the board: the die, the stone that is due, and whose turn it is.
 
 import { byId, capitalised, html, percent, setText, setVisible, svg } from "./dom.js";
+import { openingOf } from "./line.js";
+import { distinct } from "./names.js";
 
 const MOST_PIPS = 7;
 const PIP_PAIRS = [[2, 7, -7], [4, 7, 7], [6, 7, 0]]; // the lowest face with each opposite pair
 
 export function showTurn(match) {
   const { scene, legal, extra_actions: extraActions } = match.view;
-  setText(byId("status"), scene.status);
+  setText(byId("status"), match.view.task);
   setText(byId("note"), activity(match));
   setText(byId("remark"), scene.remark);
   setVisible(byId("due"), scene.due);
@@ -32,16 +34,18 @@ export function showExtraChances(policy) {
 
 function activity(match) {
   if (match.isOver) return gameOver(match);
-  if (match.nextMove) return `Next: ${match.nextMove}.`;
+  if (match.step < openingOf(match.line)) return `Next: ${match.nextMove}, a random opening move.`;
+  if (match.nextMove) return `Next: ${match.nextMove}, by ${match.titles[match.view.player]}.`;
   if (match.isRecord) return "The record ends here.";
-  if (match.isPersonsTurn) return "Your move.";
-  return match.paused ? "Paused." : `${match.names[match.view.player]} is thinking…`;
+  const { player } = match.view;
+  const isShared = match.names.some((_, other) => other !== player && match.isPerson(other));
+  if (match.isPersonsTurn) return isShared ? `Your move, ${distinct(match.names)[player]}.` : "Your move.";
+  return match.paused ? "Paused." : `${match.titleOf(match.names[player])} is thinking…`;
 }
 
-/** The status gives the winner's colour, and this the name, if it tells the players apart. */
-function gameOver({ credits, view: { winner } }) {
-  const isTelling = winner !== null && new Set(credits).size > 1;
-  return isTelling ? `Game over: ${credits[winner]} won.` : "Game over.";
+/** The status gives the winner's colour, and this the name. */
+function gameOver({ titles, view: { winner } }) {
+  return winner === null ? "Game over." : `Game over: ${titles[winner]} won.`;
 }
 
 function showDie(face) {

@@ -1,0 +1,55 @@
+// Where a board's cells are too small for a finger, it can be enlarged within a frame that scrolls.
+
+import { byId, setText, setVisible } from "./dom.js";
+
+const SMALL = 30; // pixels between cells, below which zooming is offered
+const ZOOMED = 40;
+
+export class Zoom {
+  #frame = byId("frame");
+  #board = byId("board");
+  #button = byId("zoom");
+  #isWanted;
+  #across = 1; // the board's width, in cells
+  #followed = null;
+
+  constructor(memory) {
+    this.#isWanted = memory.recall("zoom") ?? false;
+    this.#button.addEventListener("click", () => {
+      this.#isWanted = !this.#isWanted;
+      memory.keep("zoom", this.#isWanted);
+      this.#fit();
+      this.#centre();
+    });
+    window.addEventListener("resize", () => this.#fit());
+  }
+
+  /** Brings `cell` into the frame if it is another than last time, and out of sight. */
+  show(across, cell) {
+    this.#across = across;
+    this.#fit();
+    if (cell === this.#followed) return;
+    this.#followed = cell;
+    const [inner, outer] = [cell, this.#frame].map((element) => element.getBoundingClientRect());
+    const isInside = inner.left >= outer.left && inner.right <= outer.right
+      && inner.top >= outer.top && inner.bottom <= outer.bottom;
+    if (!isInside) this.#centre();
+  }
+
+  #fit() {
+    const isSmall = this.#frame.offsetWidth / this.#across < SMALL;
+    const isZoomed = isSmall && this.#isWanted;
+    setVisible(this.#button, isSmall);
+    setText(this.#button, isZoomed ? "Whole board" : "Zoom in");
+    this.#frame.classList.toggle("zoomed", isZoomed);
+    this.#board.style.width = isZoomed ? `${this.#across * ZOOMED}px` : "";
+  }
+
+  #centre() {
+    const [inner, outer] = [this.#followed, this.#frame].map((element) => element.getBoundingClientRect());
+    this.#frame.scrollBy(
+      (inner.left + inner.right - outer.left - outer.right) / 2,
+      (inner.top + inner.bottom - outer.top - outer.bottom) / 2,
+    );
+  }
+}
