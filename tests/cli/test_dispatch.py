@@ -2,6 +2,7 @@ import contextlib
 import io
 import logging
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -115,6 +116,22 @@ def test_a_module_that_cannot_be_imported_is_one_line(capsys):
 def test_an_unfinished_command_says_so_and_fails(monkeypatch, capsys, error, status, cause):
     assert running(monkeypatch, mock.Mock(side_effect=error)) == status
     assert cause in capsys.readouterr().err
+
+
+def test_sigterm_stops_a_command_as_ctrl_c_does_with_one_line_on_what_is_kept(monkeypatch, capsys):
+    def work():
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt as error:
+            signal.raise_signal(signal.SIGTERM)  # a second one cannot spoil the tidying up
+            error.add_note("Traceback in a worker:\n  File ...")
+            error.add_note("The games are kept.")
+            raise
+
+    before = signal.getsignal(signal.SIGTERM)
+    assert running(monkeypatch, work) == 130
+    assert capsys.readouterr().err == "omega: interrupted. The games are kept.\n"
+    assert signal.getsignal(signal.SIGTERM) is before
 
 
 def test_ctrl_c_keeps_its_status_when_it_has_also_ended_the_reader(monkeypatch):

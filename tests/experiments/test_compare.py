@@ -1,7 +1,9 @@
+import contextlib
 import csv
 import dataclasses
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -11,7 +13,12 @@ from omega_env import InputError
 from omega_env.analysis import compare_scores
 from omega_env.arena import play_match
 from omega_training import open_run, train
-from omega_training.experiments import compare, comparison_csv, comparison_report, train_seeds
+from omega_training.experiments import (
+    compare,
+    comparison_csv,
+    comparison_report,
+    train_seeds,
+)
 from tests.cli.commands import output, refusal
 from tests.experiments.tiny import TINY
 
@@ -53,7 +60,27 @@ def test_curves_follow_the_seeds_evaluations(compared):
 
 def test_the_report_shows_what_differs(compared):
     [section] = (part for part in comparison_report(compared).sections if "differs" in part.title)
+    assert sorted(row[1:] for row in section.table.rows) == [["a", "0.003"], ["b", "0.001"]]
     assert [row[0] for row in section.table.rows] == ["learning_rate", ""]
+
+
+@pytest.mark.slow
+def test_a_setting_that_really_learns_is_told_from_one_that_does_not(tmp_path, capsys):
+    config = {
+        "algorithm": "selfplay",
+        "game": {"size": 3},
+        "steps": 16_384,
+        "threads": 1,
+        "network": {"name": "graph", "options": {"width": 16, "hops": 2}},
+        "evaluation": {"games": 4, "opponents": ["greedy"], "ladder": None},
+        "selfplay": {"boards": [{"games": 32}], "batch_size": 128},
+    }
+    for name, rate in (("learns", 1e-2), ("stands", 0)):
+        train_seeds(config, range(4), tmp_path / name, overrides={"learning_rate": rate}, workers=1)
+    with contextlib.chdir(tmp_path):
+        text = output(capsys, "compare", "stands", "learns", "--seed=1000", "--workers=1")
+    found = re.search(r"learns is better than stands\. Its lead over stands is \+(\d+)", text)
+    assert int(found[1]) > 20
 
 
 HIGH, ALSO_HIGH, LOW = (0.8, 0.82, 0.84), (0.78, 0.8, 0.85), (0.2, 0.22, 0.24)
@@ -74,6 +101,12 @@ def test_it_ends_with_one_plain_sentence(compared, scores, sentence):
     settings = {name: dataclasses.replace(like, runs=own) for name, own in named.items()}
     changed = dataclasses.replace(compared, settings=settings, differences=compare_scores(named))
     assert changed.conclusion.endswith(sentence)
+    changed = dataclasses.replace(
+        compared, differences=compare_scores({"a": scores[0], "b": scores[1]})
+    )
+    assert ("More seeds may tell" in comparison_report(changed).finding) == (
+        not changed.differences[0].is_clear
+    )
 
 
 def test_names_stay_text(trained):
@@ -144,7 +177,7 @@ def test_the_command_prints_and_saves_what_python_gives(
     printed = json.loads(output(capsys, *command, "--json"))
     assert printed["differences"] == compared.to_dict()["differences"]
     text = output(capsys, *command, "--html", tmp_path / "c.html", "--csv", tmp_path / "c.csv")
-    assert text.splitlines()[-1] == compared.conclusion
+    assert text.splitlines()[-1] == comparison_report(compared).finding
     assert (tmp_path / "c.html").read_text("utf-8").count("<polygon") == 4
     assert (tmp_path / "c.csv").read_bytes().decode() == comparison_csv(compared)
     assert "named twice" in refusal(capsys, "compare", "a", "./a")

@@ -1,6 +1,8 @@
 import contextlib
+import errno
 import itertools
 import json
+import os
 import random
 import tracemalloc
 from pathlib import Path
@@ -109,6 +111,24 @@ def test_a_game_is_added_after_a_missing_line_end_and_never_beside_another_write
     alias = path.parent / ".." / path.parent.name / path.name
     with open_for_appending(path), pytest.raises(InputError, match="is writing"):
         open_for_appending(alias).__enter__()
+
+
+def test_a_full_disk_leaves_no_part_of_a_line(path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "full")
+
+    append_game(path, game(name="x"))
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"full: .*games\.jsonl"):
+        append_game(path, game())
+    assert path.read_text() == game(name="x").to_line()
+
+
+def test_a_list_of_games_leaves_out_a_torn_line_and_says_so(path, caplog):
+    path.write_text("".join(game(index).to_line() for index in range(3))[:-9])
+    with open_numbered(path) as games:
+        assert [number for number, _ in games] == [1, 2]
+    assert "cut short" in caplog.text
 
 
 def test_a_writer_that_waited_while_the_lock_was_removed_still_keeps_others_out(path, monkeypatch):

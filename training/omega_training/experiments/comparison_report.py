@@ -54,7 +54,23 @@ def comparison_report(comparison: Comparison) -> Report:
         sections.append(changed)
     sections.append(_runs(comparison))
     title = " v ".join(comparison.settings)
-    return Report(title, method, comparison.conclusion, sections, comparison.warnings)
+    return Report(title, method, _finding(comparison), sections, comparison.warnings)
+
+
+def _finding(comparison: Comparison) -> str:
+    """The conclusion, with the best setting's lead over the next, and what to do about a doubt."""
+    if not comparison.differences:
+        return comparison.conclusion
+    pair, wording = comparison.differences[0], _wording(comparison)
+    lead, low, high = map(wording.lead, pair.lead)
+    seeds = min(len(setting.runs) for setting in comparison.settings.values())
+    span = f" (95% interval {low} to {high})" if seeds > 1 else ""
+    text = f"{comparison.conclusion} Its lead over {pair.behind} is {lead} {wording.points}{span}."
+    if pair.is_clear:
+        return text
+    return (
+        f"{text} More seeds may tell: try {max(2 * seeds, 3)} for each, with omega train --seeds."
+    )
 
 
 def comparison_csv(comparison: Comparison) -> str:
@@ -141,13 +157,25 @@ def _curves(comparison: Comparison) -> Section:
 def _changed_keys(comparison: Comparison) -> Section | None:
     changed = differences([setting.runs[0] for setting in comparison.settings.values()])
     rows = [
-        ["" if at else key, name, json.dumps(value)]
+        ["" if at else key, name, _written(value)]
         for key, values in changed.items()
         for at, (name, value) in enumerate(zip(comparison.settings, values, strict=True))
     ]
     table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
     note = "The config keys that bear on learning and are not alike."
     return Section("What differs", note, table) if rows else None
+
+
+def _written(value: object) -> str:
+    """A config's value as a person would say it."""
+    if isinstance(value, dict) and value and all(key.isdecimal() for key in value):  # a schedule
+        points = [f"{_written(each)} at step {short_number(int(at))}" for at, each in value.items()]
+        return ", ".join(points) if len(points) > 1 else _written(*value.values())
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_written(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _runs(comparison: Comparison) -> Section:
