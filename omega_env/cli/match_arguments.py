@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from omega_env.agents.built_in import AGENTS, BUILT_IN
 from omega_env.agents.protocol import BatchAgent
 from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.core.game import Game
+from omega_env.networks.experts import EXPERTS
 
+_UNVERSIONED = [name for name in BUILT_IN if name not in EXPERTS.values()]
 AGENT_HELP = (
-    "random, greedy, heuristic, uct:N, mcts:N, solver, expert, pretrained, a run folder, "
-    "a checkpoint, an .onnx or .zip file, or python:module:name"
+    ", ".join(f"{name} ({AGENTS[name].summary})" for name in _UNVERSIONED)
+    + ", a run folder, a checkpoint, an .onnx or .zip file, or python:module:name. "
+    "NAME:N searches with N simulations"
 )
 
 

@@ -11,7 +11,6 @@ from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.match_arguments import add_pickle_argument, user_path
 from omega_env.cli.terminal_play import play_in_terminal
 from omega_env.errors import InputError, import_extra, whole_number
-from omega_env.web.levels import first_opponent
 from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
 
 __all__ = ["add_arguments", "run"]
@@ -46,6 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from omega_env.web.levels import first_opponent
+
     if args.terminal and (args.offer or args.port is not None):
         raise InputError("--offer and --port are for the page, so they do not go with --terminal")
     if args.save and not args.terminal:

@@ -72,7 +72,7 @@ def lines_of_bytes(data: bytes, source: str) -> Iterator[Line]:
     return _decoded_lines(io.BufferedReader(io.BytesIO(data), len(data) + 1), source)
 
 
-def _decoded_lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
+def _decoded_lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[Line]:
     encoding = encoding_of(file.peek().rstrip(_NOT_ASCII))  # the start may end within a letter
     if encoding is None:
         raise _no_record(source)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from omega_env.agents.names import parse_name
 from omega_env.analysis.game_report import COSTLIEST_LISTED
 from omega_env.analysis.games import MISTAKE
 from omega_env.core.game import Game
@@ -19,7 +20,7 @@ def describe_menu(first: Game, seats: Sequence[str], roster: Roster) -> dict[str
         "human": HUMAN,
         "agents": roster.names,
         "default_agent": roster.default_for(first),
-        "descriptions": {name: roster.describe(name) for name in roster.names},
+        "descriptions": {name: parse_name(name).summary for name in roster.names},
         "mistake": MISTAKE,
         "costliest_listed": COSTLIEST_LISTED,
         "start": {"game": start, "options": first.options, "seats": seats},

@@ -1,34 +1,37 @@
 """The agents that a person can play. They are fixed at the start, so a page can load no other."""
 
 import contextlib
+import importlib.util
 import threading
 from collections.abc import Iterable, Iterator
 
 from omega_env.agents import make_agent
+from omega_env.agents.built_in import AGENTS, BUILT_IN, Trained
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.errors import IllegalActionError, InputError, one_of
-from omega_env.web.levels import level_agents
 
 HUMAN = "human"
 #: Plays any game, so it is the default wherever there is no expert.
 DEFAULT_AGENT = "mcts:1000"
 _EXPERT = "expert"
 
+#: The simulations with which built-in agents are offered, where 0 is the bare name.
+_SIMULATIONS = {
+    "uct": (1000,),
+    "mcts": (100, 1000, 2000, 10000),
+    "solver": (10000,),
+    "pretrained": (0, 32, 256),
+    _EXPERT: (0, 200, 2000),
+}
+_OFFERED = {
+    f"{name}:{simulations}" if simulations else name: AGENTS[name]
+    for name in BUILT_IN
+    for simulations in _SIMULATIONS.get(name, (0,))
+}
 #: These cost nothing to make, so each request gets its own and waits for no other.
-_THROWAWAY = (
-    "random",
-    "greedy",
-    "heuristic",
-    "uct:1000",
-    "mcts:100",
-    DEFAULT_AGENT,
-    "mcts:2000",
-    "mcts:10000",
-    "solver:10000",
-)
-_TRAINED = (_EXPERT, "expert:200", "expert:2000", "pretrained", "pretrained:32", "pretrained:256")
+_THROWAWAY = {name for name, kind in _OFFERED.items() if not isinstance(kind, Trained)}
 
 
 class AgentError(InputError):
@@ -36,19 +39,25 @@ class AgentError(InputError):
 
 
 class Roster:
-    """The standard agents, and the `named` ones, which are loaded at once."""
+    """The built-in agents, the levels, and the `named` ones, which are loaded at once."""
 
     def __init__(
         self, named: Iterable[str] = (), seed: int | None = None, allow_pickle: bool = False
     ) -> None:
+        from omega_env.web.levels import level_agents  # slow, and `omega --help` needs none
+
         self.seed = seed
         self._kept = {
             name: make_agent(name, seed, allow_pickle=allow_pickle)
             for name in dict.fromkeys(named)
             if name not in (HUMAN, *_THROWAWAY)
         }
-        self.names = tuple(dict.fromkeys([*_THROWAWAY, *_TRAINED, *self._kept]))
-        self._locks = {name: threading.Lock() for name in (*self.names, *level_agents())}
+        has_torch = importlib.util.find_spec("torch") is not None
+        offered = (name for name in _OFFERED if has_torch or not name.startswith("pretrained"))
+        #: Those in the page's menus, besides the levels.
+        self.names = tuple(dict.fromkeys([*offered, *self._kept]))
+        known = (*_OFFERED, *self._kept, *level_agents())
+        self._locks = {name: threading.Lock() for name in known}
         self._defaults: dict[Game, str] = {}
 
     def home_game(self) -> Game | None:
@@ -64,9 +73,6 @@ class Roster:
             except InputError:
                 self._defaults[game] = DEFAULT_AGENT
         return self._defaults[game]
-
-    def describe(self, name: str) -> str:
-        return "some words on it"
 
     def check(self, name: str, game: Game) -> None:
         with self.agent(name, 0) as agent:

@@ -19,7 +19,7 @@ def analyse(tab, agent):
 
 @pytest.mark.parametrize(
     "game",
-    [make_game("omega", size=4, pie_rule=True), make_game("oomw", size=4, max_turns=40)],
+    [make_game("omega", size=4, pie_rule=True), make_game("oomw", size=5)],
     ids=["omega", "oomw"],
 )
 def test_the_page_lists_the_costliest_moves_of_the_report(tab, tmp_path, game):

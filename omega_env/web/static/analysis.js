@@ -22,12 +22,16 @@ export function connectAnalysis(match, analyst, menu, memory) {
     consult();
   }
 
+  let visited = null; // the number of the costly step that was last asked for
+
   function showStep(number) {
-    match.goTo((shown) => number(shown + 1) - 1);
+    visited = number;
+    match.goTo(() => number - 1);
     byId("game").scrollIntoView({ block: "nearest" });
   }
 
   match.addEventListener("change", consult);
+  match.addEventListener("change", () => { if (!analyst.costliest.length) visited = null; });
   toggle.addEventListener("change", choose);
   choice.addEventListener("change", () => {
     [chosen, toggle.checked] = [choice.value, true];
@@ -35,11 +39,11 @@ export function connectAnalysis(match, analyst, menu, memory) {
   });
   byId("next-mistake").addEventListener("click", () => {
     const numbers = analyst.costliest.map(({ number }) => number);
-    showStep((shown) => numbers[(numbers.indexOf(shown) + 1) % numbers.length]);
+    showStep(numbers[(numbers.indexOf(visited) + 1) % numbers.length]);
   });
   byId("costliest").addEventListener("click", ({ target }) => {
     const number = target.closest("button")?.value;
-    if (number) showStep(() => Number(number));
+    if (number) showStep(Number(number));
   });
 }
 
@@ -78,5 +82,5 @@ function note(match, { agent, failure, position, steps, costliest }) {
   const total = match.line.moves.length;
   if (steps.length < total) return `Analysed ${steps.length} of ${total} steps…`;
   if (!total) return "";
-  return costliest.length ? "The costliest moves, by the chance of winning lost:" : "No move has lost anything.";
+  return costliest.length ? "The costliest moves, by chance lost:" : "No move has lost anything.";
 }

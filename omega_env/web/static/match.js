@@ -91,7 +91,8 @@ export class Match extends EventTarget {
     return this.#command(() => this.#replace(async () => {
       const { default_agent: oldDefault, levels: oldLevels } = this.view;
       await this.#show(line, 0);
-      this.seats = this.seats.map((name) => (name === oldDefault ? this.view.default_agent : this.#sameLevel(name, oldLevels)));
+      const successor = (name) => (name === oldDefault ? this.view.default_agent : this.#sameLevel(name, oldLevels));
+      this.seats = this.seats.map(successor);
       this.paused = false;
     }));
   }
@@ -199,11 +200,10 @@ export class Match extends EventTarget {
     this.seats = names.map((name) => this.#offered(name) ?? this.#menu.human);
   }
 
-  /** For a level of the last game that this one lacks, the level that is as far up. */
+  /** For a level of the last game, this game's level of that number, or its highest. */
   #sameLevel(name, oldLevels) {
-    if (this.#offered(name)) return name;
-    const height = Math.max(0, levelOf(name, oldLevels)) / (oldLevels.length - 1);
-    return this.view.levels[Math.ceil(height * (this.view.levels.length - 1))].agent;
+    const [{ levels }, level] = [this.view, levelOf(name, oldLevels)];
+    return level < 0 || this.#menu.agents.includes(name) ? name : (levels[level] ?? levels.at(-1)).agent;
   }
 
   /** Before a person's last step; or, with only agents playing, before the last of all. */
