@@ -167,7 +167,7 @@ class Analyst:
         actions, _, shares = self._agent.decide(position.game, position.row[None], self._streams)
         if shares is not None:
             return int(actions[0]), shares[0]
-        policy, estimates = self._agent.analyse(position)  # an agent may define only this
+        policy, estimates = self._agent.analyse(position)  # it may have these only here
         if estimates is None:
             raise InputError(
                 "this agent does not estimate who wins; "

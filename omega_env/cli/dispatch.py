@@ -125,8 +125,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 def _stop(status: int, message: str, error: BaseException) -> int:
     """Say why in one line. A command tells what it has kept by `error.add_note`."""
-    # A note of several lines is a worker's traceback.
-    if notes := [note for note in getattr(error, "__notes__", ()) if "\n" not in note]:
+    if notes := getattr(error, "__notes__", ()):
         message = " ".join([message.rstrip(". ") + ".", *notes])
     say(f"omega: {' '.join(message.splitlines())}".rstrip())
     with contextlib.suppress(OSError):  # such as the full disk that is being reported

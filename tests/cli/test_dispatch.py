@@ -124,7 +124,6 @@ def test_sigterm_stops_a_command_as_ctrl_c_does_with_one_line_on_what_is_kept(mo
             signal.raise_signal(signal.SIGTERM)
         except KeyboardInterrupt as error:
             signal.raise_signal(signal.SIGTERM)  # a second one cannot spoil the tidying up
-            error.add_note("Traceback in a worker:\n  File ...")
             error.add_note("The games are kept.")
             raise
 

@@ -47,7 +47,7 @@ def _row(agent: str, tally: Tally, **more: Any) -> dict[str, Any]:
     return {"agent": spreadsheet_text(agent), **counts, **_cells("win_rate", rate), **more}
 
 
-def _cells(name: str, estimate: Estimate | None) -> dict[str, float]:
+def _cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     if estimate is None:
         return {}
     return dict(
