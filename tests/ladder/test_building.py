@@ -21,6 +21,7 @@ SIDE_4 = make_game(size=4)
 FROZEN = {
     "omega-10-v1": "d92dc9a75c6e01e7",
     "omega-5-v1": "39dc6cb79377ed2d",
+    "omega-7-v1": "2e947379f81618b8",
     "omega-8-3p-v1": "e272a0bacd0d1edd",
     "oomw-v1": "e51ceb50d6d983de",
 }
