@@ -40,6 +40,8 @@ nav:
   - Train:
       - training.md
       - expert.md
+      - algorithms.md
+      - callbacks.md
       - bring-your-own.md
       - experiments.md
       - scaling.md

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 NEEDS_PIPELINES = ROOT / "docs" / "pipelines.md"
+NEEDS_TRACKERS = ROOT / "docs" / "callbacks.md"
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 _BLOCK = re.compile(r"^ *```(?:python|py)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)

@@ -4,9 +4,10 @@ import re
 import pytest
 
 from omega_training.preset_files import presets
-from tests.snippets import NEEDS_PIPELINES, ROOT, TUTORIAL, blocks_of, run_page
+from tests.snippets import NEEDS_PIPELINES, NEEDS_TRACKERS, ROOT, TUTORIAL, blocks_of, run_page
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+RUN_ELSEWHERE = (NEEDS_PIPELINES, NEEDS_TRACKERS, TUTORIAL)
 NEED_OTHER_LIBRARIES = ("open_spiel", "rllib", "tianshou", "torchrl")
 
 
@@ -17,7 +18,7 @@ def name_of(page):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks_of(page) and page not in (NEEDS_PIPELINES, TUTORIAL)],
+    [page for page in PAGES if blocks_of(page) and page not in RUN_ELSEWHERE],
     ids=name_of,
 )
 def test_the_python_on_a_page_runs(page, tmp_path):

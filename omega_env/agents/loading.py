@@ -2,10 +2,13 @@
 
 import functools
 import importlib
+import logging
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from omega_env.agents import network
 from omega_env.agents.network import Predictor
@@ -18,6 +21,8 @@ from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.stored import read_stored
 from omega_env.registry import search_working_folder
 from omega_env.search import gumbel
+
+_log = logging.getLogger(__name__)
 
 
 def loader(kind: str) -> Any:
@@ -32,6 +37,8 @@ def load_predictor(path: Path, name: object = None) -> Predictor:
     """From an ONNX file, a checkpoint or a run folder. Errors call it `name`, or its path."""
     is_onnx = path.suffix.lower() == ".onnx"
     stored = None if is_onnx else read_stored(path)
+    if stored and any(np.isnan(weights).any() for weights in stored.weights.values()):
+        _log.warning("%s has NaN in its weights, so its moves mean nothing", name or path)
     if stored and stored.blueprint.name == stored.blueprint.planes == GRAPH:  # it needs no torch
         return GraphPredictor.from_stored(stored, name or path)
     predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)

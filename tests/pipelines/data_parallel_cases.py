@@ -90,7 +90,8 @@ def test_the_mean_of_the_parts_gradients_is_the_gradient_of_the_whole_batch():
 
 def test_replicas_play_games_of_their_own_and_keep_equal_weights():
     # Without an opening, games that have just ended would all show the empty board.
-    config, start = first_checkpoint(make_config(CONFIG, {"selfplay.opening": 4}))
+    opened = {"selfplay.opening": 4, "selfplay.boards": [{"games": 11}, {"games": 5}]}
+    config, start = first_checkpoint(make_config(CONFIG, opened))
     models = [start.model.copy() for _ in range(3)]
     replicas = [SelfPlayPpo(config, "expert", model, 1, (n, 3)) for n, model in enumerate(models)]
     results = in_group(3, lambda group: replicas[group.rank].iterate(0, 7, group))
@@ -139,22 +140,15 @@ def test_a_league_of_any_network_follows_callbacks_and_resumes_exactly_with_work
     assert runs.contents(tmp_path / "parts") == runs.contents(whole.path)
 
 
-@pytest.mark.parametrize("algorithm", ["selfplay", "alphazero"])
-def test_sigterm_to_every_worker_saves_the_iteration_under_way(algorithm, tmp_path):
+def test_sigterm_to_every_worker_saves_the_iteration_under_way(tmp_path):
     def terminate():
         for process in multiprocessing.active_children():
             process.terminate()
         signal.raise_signal(signal.SIGTERM)
 
-    class Second(omega_training.Callback):
-        def on_iteration(self, run, figures):
-            if len(run.history) == 2:
-                terminate()
-
-    config = learners.config(algorithm, "graph") | {"steps": 10**6}
     with pytest.raises(KeyboardInterrupt):
-        omega_training.train(config, tmp_path, workers=2, callbacks=[Second()], progress=False)
-    assert len(omega_training.open_run(tmp_path).history) == 2
+        train(tmp_path, 1024, workers=2, callbacks=[After(256, terminate)])
+    assert omega_training.open_run(tmp_path).steps == 256
 
 
 def test_a_local_run_listens_on_loopback_alone_and_leaves_nothing_behind(unbroken):

@@ -1,7 +1,8 @@
 """A device that computes on the CPU, and refuses what a GPU refuses.
 
 Its tensors are CPU tensors whose storage bears a mark. Within `stand_in()` they report `DEVICE`,
-what is computed from them is marked too, and mixing them with others or taking `.numpy()` fails.
+what is computed from them is marked too, and mixing them with others, making them float64 or
+taking `.numpy()` fails.
 """
 
 import contextlib
@@ -9,15 +10,16 @@ from unittest import mock
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grad
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-DEVICE = torch.device("xpu", 0)  # any kind will do that torch's fused optimisers accept
+DEVICE = torch.device("mps", 0)  # the kind that lacks the most
+_LACKED = (torch.float64, torch.complex128)
 
 _CROSSING = {
     Tensor.copy_,
     Tensor.data.__set__,
-    torch._foreach_copy_,
     torch._has_compatible_shallow_copy_type,
 }
 _INDEXING = {Tensor.__getitem__, Tensor.__setitem__}
@@ -33,6 +35,8 @@ def _tensors(*values):
 
 def _marked(result):
     for tensor in _tensors(result):
+        if tensor.dtype in _LACKED:
+            raise TypeError(f"{DEVICE} has no {tensor.dtype}")
         tensor.untyped_storage().is_on_stand_in = True
     return result
 
@@ -88,7 +92,9 @@ def stand_in():
     """Random numbers come from the CPU's generator, so results are those of the CPU."""
     states = {"get_rng_state": mock.DEFAULT, "set_rng_state": mock.DEFAULT}
     with (
-        mock.patch.multiple(torch.xpu, **states),
+        mock.patch.multiple(torch.mps, **states),
+        mock.patch.object(clip_grad, "_has_foreach_support", lambda *_: False),
+        mock.patch.object(clip_grad, "_device_has_foreach_support", lambda _: False),
         mock.patch.object(torch, "Generator", _Generator),
         _StandIn(),
     ):

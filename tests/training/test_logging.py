@@ -11,7 +11,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import omega_training
-from omega_env import InputError
+from omega_env import InputError, make_agent, make_game
+from omega_env.networks.experts import expert_file
+from omega_env.networks.stored import read_stored, write_stored
 from omega_training import Callback, open_run
 from omega_training.runs import loop
 from tests.training import own, runs
@@ -89,6 +91,14 @@ def test_nan_from_a_callback_is_never_saved(checkpoint_every, raises, tmp_path):
     run = open_run(tmp_path / "run")
     assert run.steps == 256
     assert run.model.network.stem.isfinite().all()
+
+
+def test_saved_weights_with_nan_play_only_with_a_warning(tmp_path, caplog):
+    stored = read_stored(expert_file("expert-v2", make_game("omega")))
+    stored.weights["stem"][0, 0] = math.nan
+    write_stored(tmp_path / "nan.safetensors", stored)
+    make_agent(tmp_path / "nan.safetensors")
+    assert "has NaN in its weights" in caplog.text
 
 
 def test_the_seconds_leave_out_compiling(tmp_path, monkeypatch):

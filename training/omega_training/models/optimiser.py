@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from omega_training.models.muon import Matrices, Muon, as_one_matrix, as_stack
 
 _NARROWEST = 8  # a narrower matrix is taken for a head, or for a vector
+_FUSING_DEVICES = ("cpu", "cuda", "mps", "xpu")
 
 
 def hidden_matrices(network: nn.Module) -> dict[Tensor, Matrices]:
@@ -24,7 +25,7 @@ def hidden_matrices(network: nn.Module) -> dict[Tensor, Matrices]:
 def _can_fuse(parameter: Tensor) -> bool:
     """Fused AdamW walks through memory, so a parameter must have no gaps in it."""
     is_dense = torch.empty_like(parameter, device="meta").stride() == parameter.stride()
-    return is_dense and parameter.is_floating_point()
+    return is_dense and parameter.is_floating_point() and parameter.device.type in _FUSING_DEVICES
 
 
 class Optimiser:
@@ -47,8 +48,8 @@ class Optimiser:
             self._parts.append(Muon(matrices, weight_decay))
         else:
             groups.append({"params": list(matrices), "weight_decay": weight_decay})
-        can_fuse = all(_can_fuse(p) for group in groups for p in group["params"])
-        self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=can_fuse))
+        self._is_fused = all(_can_fuse(p) for group in groups for p in group["params"])
+        self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._is_fused))
         self._part_of = {
             p: part for part in self._parts for group in part.param_groups for p in group["params"]
         }
@@ -83,6 +84,6 @@ class Optimiser:
             parameter = self._named[name]
             state = self._part_of[parameter].state[parameter]
             if key == "step":
-                state[key] = value.to(parameter.device, copy=True)
+                state[key] = value.to(parameter.device if self._is_fused else "cpu", copy=True)
             else:  # laid out as the parameter is, which fused AdamW takes for granted
                 state[key] = torch.empty_like(parameter).copy_(value)

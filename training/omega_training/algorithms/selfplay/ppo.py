@@ -280,7 +280,7 @@ def gae(values: Floats, rewards: Floats, dones: Flags, gae_lambda: float) -> Flo
         gae_lambda: λ.
     """
     non_terminal = ~dones[..., None]
-    advantages: Floats = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
+    advantages: Array = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
     for t in reversed(range(len(rewards) - 1)):
         advantages[t] += gae_lambda * non_terminal[t] * advantages[t + 1]
     return advantages
