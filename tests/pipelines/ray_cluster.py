@@ -37,8 +37,10 @@ def run_isolated(command, cwd=None, timeout=600):
             cwd=cwd,
             env=environment,
             timeout=timeout,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
+            errors="replace",
         )
 
 
