@@ -3,10 +3,12 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 PIPELINES := .venv-pipelines/$(SCRIPTS)
 BENCH := .venv-bench/$(SCRIPTS)
+GPU := .venv-gpu/$(SCRIPTS)
 RUN := runs/fast-$(shell date +%Y%m%d-%H%M%S)
 PYTEST := $(BIN)/pytest --numprocesses auto --ignore tests/pipelines --ignore tests/gpu
 
-.PHONY: quickstart install test test-slow test-pipelines test-gpu lint docs
+.PHONY: quickstart install test test-slow test-pipelines lint docs
+.PHONY: test-oldest test-platforms test-gpu
 .PHONY: baselines bench bench-learner bench-gpu
 
 quickstart: .venv/.train
@@ -24,8 +26,14 @@ test-slow: .venv/.dev
 test-pipelines: .venv-pipelines/.pipelines
 	$(PIPELINES)/pytest tests/pipelines
 
-test-gpu: .venv/.dev
-	$(BIN)/pytest tests/gpu
+test-oldest: .venv/.dev
+	$(BIN)/python -m tests.platforms oldest --no-torch
+
+test-platforms: .venv/.dev
+	$(BIN)/python -m tests.platforms
+
+test-gpu: .venv-gpu/.gpu
+	$(GPU)/pytest tests/gpu
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -49,9 +57,13 @@ bench-learner: .venv/.train
 baselines: .venv/.dev
 	$(BIN)/python -m benchmarks.baselines
 
-bench-gpu: .venv/.dev
-	$(BIN)/python -m benchmarks.jax_step --gpu --games 1024 16384
-	$(BIN)/python -m benchmarks.devices
+bench-gpu: .venv-gpu/.gpu
+	$(GPU)/python -m benchmarks.devices
+	$(GPU)/python -m benchmarks.jax_step --gpu --games 1024 16384
+
+# JAX would take three quarters of the card's memory from torch, which shares the process.
+test-gpu: export XLA_PYTHON_CLIENT_PREALLOCATE = false
+.venv-gpu/.gpu: override TORCH =
 
 # With TORCH=cpu, uv first fetches torch's small CPU build from PyTorch's own index.
 define install-cpu-torch
@@ -67,7 +79,7 @@ define install-extra
 	touch $@
 endef
 
-.venv/.train .venv/.dev .venv-bench/.bench: constraints.txt pyproject.toml
+.venv/.train .venv/.dev .venv-bench/.bench .venv-gpu/.gpu: constraints.txt pyproject.toml
 	$(install-extra)
 
 .venv-pipelines/.pipelines: constraints-pipelines.txt pyproject.toml

@@ -62,7 +62,10 @@ def main(arguments: list[str] | None = None) -> optuna.Study:
     flags = parser.parse_args(arguments)
 
     flags.out.mkdir(parents=True, exist_ok=True)
-    journal = optuna.storages.journal.JournalFileBackend(str(flags.out / "study.log"))
+    path = str(flags.out / "study.log")
+    # The default lock is a symbolic link, which most Windows accounts may not make.
+    lock = optuna.storages.journal.JournalFileOpenLock(path)
+    journal = optuna.storages.journal.JournalFileBackend(path, lock)
     study = optuna.create_study(
         study_name="omega",
         storage=optuna.storages.JournalStorage(journal),

@@ -20,12 +20,14 @@ def test_the_notebook_says_what_the_page_does():
 
 
 @pytest.mark.slow
-def test_the_notebook_trains_an_agent_that_does_what_it_promises(tmp_path):
+def test_the_notebook_does_what_it_promises_twice_in_one_kernel(tmp_path):
     notebook = jupytext.read(NOTEBOOK)
+    notebook.cells += jupytext.read(TUTORIAL).cells
     nbclient.execute(notebook, cwd=tmp_path, timeout=900)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
-    trained, heuristic, expert = map(int, re.findall(r": (\d+) on omega-5-v1", printed))
+    trained, heuristic, expert, *again = map(int, re.findall(r": (\d+) on omega-5-v1", printed))
+    assert again == [trained, heuristic, expert]
     assert heuristic + 200 < trained < expert
     assert "image/svg+xml" in outputs[-1].data
     assert (tmp_path / "my-game.gif").exists()

@@ -25,6 +25,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.14"]
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -40,12 +41,15 @@ jobs:
 
   lint-docs-and-pipelines:
     runs-on: ubuntu-latest
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # make lint compares the API with a release's commit
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - run: make lint docs
-      # Ray's tests make a network namespace of their own, which Ubuntu forbids by default.
+      # These tests make a network namespace of their own, which Ubuntu forbids by default.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test-pipelines
+      - run: make test-pipelines test-oldest

@@ -6,13 +6,13 @@ import ctypes
 import functools
 import multiprocessing
 import os
-import signal
 import sys
 
 import numpy as np
 
 from omega_env.agents.scripted import RandomAgent
 from omega_env.core.row import BOARD
+from tests.signals import kill_this_process
 
 
 def first_cell(position):
@@ -83,7 +83,7 @@ def dies_once(position):
     """Kills its process in mid-game, unless the file named by KILLED exists."""
     if np.count_nonzero(position.board) > 8:
         with contextlib.suppress(FileExistsError), open(os.environ["KILLED"], "x"):
-            os.kill(os.getpid(), signal.SIGKILL)
+            kill_this_process()
     return first_cell(position)
 
 

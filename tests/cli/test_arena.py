@@ -10,12 +10,13 @@ from omega_env import make_game
 from omega_env.arena import play_arena, read_records, reports
 from omega_env.workers import pool
 from tests.cli.commands import output, refusal
+from tests.signals import KILL
 
 AGENTS = ["random", "greedy", "heuristic"]
 ARENA = ("arena", *AGENTS, "--size=3", "--games=6")
 
 STOPS_THE_ARENA = """
-import os
+import os, signal
 
 steps = 0
 
@@ -23,7 +24,10 @@ def agent(position):
     global steps
     steps += 1
     if steps == 200 and "SIGNAL" in os.environ:
-        os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+        if (number := int(os.environ["SIGNAL"])) == signal.SIGINT:
+            signal.signal(number, signal.default_int_handler)  # ignored in the background
+            signal.raise_signal(number)
+        os.kill(os.getpid(), number)
     return position.legal_actions()[0]
 """
 
@@ -56,9 +60,7 @@ def test_a_long_arena_moves_to_workers_with_the_same_result(capsys, monkeypatch)
     assert pools == [(None, None)]
 
 
-@pytest.mark.parametrize(
-    ("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)]
-)
+@pytest.mark.parametrize(("stop", "status"), [(KILL, KILL), (signal.SIGINT, 130)])
 def test_a_stopped_arena_resumes_with_nothing_lost(stop, status, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -67,10 +69,9 @@ def test_a_stopped_arena_resumes_with_nothing_lost(stop, status, capsys, tmp_pat
     stopped = subprocess.run(
         [sys.executable, "-m", "omega_env", *arena, "--out=out"],
         env={**os.environ, "SIGNAL": str(stop.value)},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # even in the background
         capture_output=True,
     )
-    assert stopped.returncode == status
+    assert abs(stopped.returncode) == status
     assert b"Traceback" not in stopped.stderr
     assert 0 < len(read_records("out/games.jsonl")) < 40
     assert output(capsys, *arena, "--out=out", "--resume") == output(capsys, *arena)

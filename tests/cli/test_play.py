@@ -10,6 +10,7 @@ import pytest
 from omega_env.cli import main
 from omega_env.cli.play import fill_seats
 from omega_env.records.game_record import read_records
+from tests.signals import sends_signals
 
 
 @pytest.fixture
@@ -151,7 +152,7 @@ def test_only_the_page_needs_the_web_extra():
     assert "'web' extra" in result.stderr
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="stops the server with a signal")
+@sends_signals
 def test_the_command_serves_the_page_until_interrupted():
     arguments = "play greedy --offer uct:7 --game oomw --port 0 --no-browser"
     command = [sys.executable, "-m", "omega_env", *arguments.split()]

@@ -25,8 +25,8 @@ QUICK_TESTS = {
         "tests/records",
         "tests/render/test_export.py",
     ],
-    "web": ["tests/web/test_playthrough.py"],
-    "jax": ["tests/jax/test_exact_winners.py"],
+    "web": ["tests/web/test_server.py"],
+    "jax": ["tests/jax/test_interface.py"],
     "train": ["tests/training/test_config.py", "tests/training/test_optimiser.py"],
 }
 

@@ -11,7 +11,7 @@ from tests.pipelines.ray_cluster import run_isolated
 from tests.snippets import ROOT
 
 COLAB = Path(__file__).with_name("colab.txt")
-TEST_TOOLS = ["pytest", "httpx"]
+TEST_TOOLS = ["pytest", "httpx", "playwright"]
 HOUR = 3600
 
 
@@ -75,7 +75,7 @@ def install(*arguments):
 
 
 def with_extras(wheel, extras):
-    return f"{wheel}[{','.join(extras)}]"
+    return f"{wheel}[{','.join(extras)}]" if extras else wheel
 
 
 def virtual_environment(folder, interpreter):
@@ -126,7 +126,7 @@ def windows(folder, wheel, extras):
     home, extras = conda(folder / "python", "win-64", "python=3.12"), set(extras) & {"train"}
     target = "--python-version=3.12", "--python-platform=x86_64-pc-windows-msvc"
     site = home / "Lib" / "site-packages"
-    install("--target", site, *target, with_extras(wheel, extras), *TEST_TOOLS)
+    install("--target", site, *target, with_extras(wheel, extras), "pytest")
 
     # Wine 8 lacks a function that `platform` calls through this module, which is optional,
     (home / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)

@@ -26,6 +26,7 @@ from omega_training.models.checkpoint import load_checkpoint
 from omega_training.runs import curve, events, memory
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
+from tests.signals import sends_signals
 from tests.training import runs
 
 FAULT = {}  # an error for `opponent` to raise, once there is one
@@ -191,6 +192,7 @@ def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@sends_signals
 def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
     folder = tmp_path / "run"
     arguments = runs.arguments(folder, "ppo", "steps=1e9", "evaluation.every=1e9")

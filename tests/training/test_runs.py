@@ -18,6 +18,7 @@ from omega_training.models.checkpoint import load_checkpoint
 from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.cli.commands import refusal
+from tests.signals import KILL, KILLED, sends_signals
 from tests.training import runs
 
 ALGORITHMS = ["ppo", "alphazero"]
@@ -59,7 +60,7 @@ def test_a_resumed_run_equals_an_unbroken_one(algorithm, game, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "ending", "status"),
-    [("ppo", signal.SIGINT, 130), ("alphazero", signal.SIGKILL, -9)],
+    [pytest.param("ppo", signal.SIGINT, 130, marks=sends_signals), ("alphazero", KILL, KILLED)],
 )
 def test_an_interrupted_or_killed_run_resumes_exactly(algorithm, ending, status, tmp_path):
     folder = tmp_path / "stopped"
