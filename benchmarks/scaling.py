@@ -65,14 +65,17 @@ def start_up(rounds: int) -> Iterator[tuple[str, str]]:
 
 
 def growth(rounds: int) -> Iterator[tuple[str, str]]:
-    for games in (1024, 8192, 65_536):
-        [rate] = median_rates([batch_loop("omega", games, 124, size=7, threads=1)], rounds)
-        yield f"a step of {games:,} games, side 7, one thread", f"{1e9 / rate:.0f} ns a game"
-    boards = [omega_env.make_game("omega", size=size) for size in (5, 7, 10)]
+    counts = 1024, 8192, 65_536
+    works = [batch_loop("omega", games, 124, size=7, threads=1) for games in counts]
+    usual, *rates = median_rates(works, rounds)
+    for games, rate in zip(counts[1:], rates, strict=True):
+        what = f"a game's step among {games:,}, over one among 1,024, side 7, one thread"
+        yield what, f"{usual / rate:.2f}×"
+    boards = [omega_env.make_game("omega", size=size) for size in (7, 5, 10)]
     works = [batch_loop("omega", 1024, game.cells // 4 * 4, **game.options) for game in boards]
-    for game, rate in zip(boards, median_rates(works, rounds), strict=True):
-        cost = f"{1e9 / rate:.0f} ns a game, {1e9 / rate / game.cells:.2f} ns a cell"
-        yield f"a step of 1,024 games, {game.cells} cells", cost
+    usual, *rates = median_rates(works, rounds)
+    for game, rate in zip(boards[1:], rates, strict=True):
+        yield f"a step on {game.cells} cells, over one on 127", f"{usual / rate:.2f}×"
 
 
 def threads(rounds: int) -> Iterator[tuple[str, str]]:
