@@ -144,7 +144,7 @@ def test_fast_trains_with_appended_features_and_its_checkpoint_plays(tmp_path):
         "evaluation": {"games": 2, "opponents": ["random"]},
     }
     run = omega_training.train("fast", tmp_path / "run", overrides=overrides, progress=False)
-    position = Position(run.model.game).play(0)
-    for name in (f"{run.latest}", f"{run.latest}:8"):
+    position, latest = Position(run.model.game).play(0), run.path / "latest.safetensors"
+    for name in (f"{latest}", f"{latest}:8"):
         assert make_agent(name, 0).act(position) in position.legal_actions()
-    assert make_agent(run.latest).act(position) == run.agent().act(position)
+    assert make_agent(latest).act(position) == run.agent().act(position)
