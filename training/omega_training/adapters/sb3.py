@@ -1,7 +1,8 @@
 """For Stable-Baselines3 and sb3-contrib: a native vector env, and features from the planes."""
 
+import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import gymnasium
@@ -44,25 +45,37 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         actions = gymnasium.spaces.Discrete(self.game.actions)
         super().__init__(matches.count, matches.observer.make_space(), actions)
         self.metadata = render_metadata()
+        self._next_seeds: dict[int, int] = {}
+        self._next_options: list[dict[str, Any]] | None = None
 
     @property
     def matches(self) -> Matches:
         """The games themselves, for this package's own learner."""
         return self._matches
 
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Give game `i` the seed `seed + i` at the next `reset`."""
+        seeds = super().seed(seed)
+        self._next_seeds = {game: one for game, one in enumerate(seeds) if one is not None}
+        return seeds
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """The options of the next `reset`: one dict, or a list with one for each game."""
+        each = [options] * self.num_envs if isinstance(options, dict) else options
+        self._next_options = copy.deepcopy(each)
+
     def reset(self) -> Array:
         """Start every game, with any seeds and options given by `seed` and `set_options`."""
-        matches = self._matches
-        if len(self._options) != matches.count:
+        matches, each = self._matches, self._next_options
+        if each is not None and len(each) != matches.count:
             raise InputError(f"set_options takes one dict, or a list of {matches.count}")
-        matches.seed_each({game: seed for game, seed in enumerate(self._seeds) if seed is not None})
-        if any(self._options):
-            for game, options in enumerate(self._options):
+        matches.seed_each(self._next_seeds)
+        if each and any(each):
+            for game, options in enumerate(each):
                 matches.reset(np.array([game]), options)
         else:
             matches.reset(matches.everyone)
-        self._reset_seeds()
-        self._reset_options()
+        self._next_seeds, self._next_options = {}, None
         return self._observe(matches.everyone)
 
     def step_async(self, actions: Array) -> None:
@@ -114,14 +127,14 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute of each game as a single env would have it, such as `position`."""
-        games = self._get_indices(indices)
+        games = self._games(indices)
         if attr_name in ("num_envs", "matches"):
             return [getattr(self, attr_name) for _ in games]
         return self._sub_envs.get(attr_name, games)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """The games share `opponent` and `render_mode`. Their other options are fixed."""
-        games = list(self._get_indices(indices))
+        games = self._games(indices)
         self._sub_envs.set(attr_name, [value] * len(games), games)
 
     def env_method(
@@ -130,7 +143,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         """Call a method of the single env, other than `step` and `reset`, for each game."""
         if method_name == "action_masks" and indices is None:
             return list(self.action_masks())
-        return self._sub_envs.call(method_name, list(self._get_indices(indices)), *args, **kwargs)
+        return self._sub_envs.call(method_name, self._games(indices), *args, **kwargs)
 
     def env_is_wrapped(
         self,
@@ -138,10 +151,15 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         indices: VecEnvIndices = None,
     ) -> list[bool]:
         """No game is: wrap the whole env, in `VecMonitor` for example."""
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._games(indices)]
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _games(self, indices: VecEnvIndices) -> list[int]:
+        if indices is None:
+            return list(range(self.num_envs))
+        return list(indices) if isinstance(indices, Iterable) else [indices]
 
 
 def _by_game(columns: dict[str, Array], games: Ints) -> list[dict[str, Any]]:

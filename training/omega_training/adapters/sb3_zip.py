@@ -1,5 +1,6 @@
-"""A MaskablePPO model that the user trained and saved, as an agent."""
+"""A model that the user trained with Stable-Baselines3 and saved, as an agent."""
 
+import contextlib
 import itertools
 import logging
 import pickle
@@ -10,15 +11,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from sb3_contrib.qrdqn.policies import QRDQNPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.dqn.policies import DQNPolicy
 
-from omega_env.agents.protocol import BatchAgent, Decisions
-from omega_env.arrays import Array, Ints, Rows, Streams
-from omega_env.batching.planes import Observer
+from omega_env.agents.protocol import BatchAgent, Opinion, softmax
+from omega_env.arrays import Array, Rows, Streams
+from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 
 _log = logging.getLogger(__name__)
+
+_VALUE_BASED = DQNPolicy, QRDQNPolicy
+_PLAYABLE = MaskableActorCriticPolicy, ActorCriticPolicy, *_VALUE_BASED
+_ANOTHER_WAY = "load it yourself and pass a function to omega_env.policy_agent"
 
 
 class _Scaling(NamedTuple):
@@ -34,79 +44,134 @@ class _Scaling(NamedTuple):
 
 
 class _ZipAgent(BatchAgent):
-    def __init__(self, model: MaskablePPO, path: Path) -> None:
+    """Takes the best legal action, even where the model was trained without masks."""
+
+    _has_policy = True
+
+    def __init__(self, policy: Any, scaling: _Scaling | None, path: Path) -> None:
         super().__init__(0)
-        self._policy = model.policy.eval()
-        self._scaling = _scaling_for(model, path) if _saw_scaled_planes(model) else None
-        self._path = path
+        self._policy, self._scaling, self._path = policy, scaling, path
         self._observers: dict[Game, Observer] = {}
 
     def check(self, game: Game) -> None:
-        """A zip does not name its game, so find the observation options that fit its spaces."""
-        if game in self._observers:
-            return
-        for features, flat in itertools.product((False, True), repeat=2):
-            observer = Observer(game, features, flat)
-            fitting = observer.make_space(), spaces.Discrete(game.actions)
-            if fitting == (self._policy.observation_space, self._policy.action_space):
-                self._observers[game] = observer
-                return
-        raise InputError(f"{self._path} was trained on other spaces than those of {game!r}")
+        if game not in self._observers:
+            self._observers[game] = self._observer_for(game)
 
-    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
-        return self.decide(game, rows, streams).actions
+    def _observer_for(self, game: Game) -> Observer:
+        """A zip does not name its game, so find the observation options that fit its spaces."""
+        fitting: dict[str, Observer] = {}
+        for planes, flat in itertools.product(PLANE_SETS, (False, True)):
+            with contextlib.suppress(InputError):  # not every game has every set of planes
+                observer = Observer(game, flat=flat, planes=planes)
+                its_spaces = observer.make_space(), spaces.Discrete(game.actions)
+                if its_spaces == (self._policy.observation_space, self._policy.action_space):
+                    fitting[planes] = observer
+        if not fitting:
+            raise InputError(
+                f"{self._path} was trained on other spaces than those of {game!r} with any "
+                f"registered planes; if its env was wrapped, {_ANOTHER_WAY}"
+            )
+        first, *others = fitting
+        if others and first not in (PLAIN, FEATURES):
+            raise InputError(
+                f"{self._path} fits the planes {' and '.join(fitting)} alike; {_ANOTHER_WAY}"
+            )
+        return fitting[first]
 
     @torch.no_grad()
-    def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        self.check(game)
         observations, masks = self._observers[game].observe(rows)
-        seen = self._scaling.apply(observations) if self._scaling else observations
-        found: Any = self._policy.get_distribution(self._policy.obs_to_tensor(seen)[0], masks)
-        policy = found.distribution.probs.numpy()
-        return Decisions(policy.argmax(axis=1), policy)
+        scaled = self._scaling.apply(observations) if self._scaling else observations
+        seen, _ = self._policy.obs_to_tensor(scaled)
+        if isinstance(self._policy, MaskableActorCriticPolicy):
+            found: Any = self._policy.get_distribution(seen, masks)
+            policy = found.distribution.probs.numpy()
+            return Opinion(lambda: policy.argmax(axis=1), lambda: policy)
+        logits = np.where(masks, self._preferences(seen).numpy(), -np.inf)
+        return Opinion(lambda: logits.argmax(axis=1), lambda: softmax(logits), lambda: logits)
+
+    def _preferences(self, seen: torch.Tensor) -> Any:
+        """Each action's logit, or its Q-value."""
+        if isinstance(self._policy, DQNPolicy):
+            return self._policy.q_net(seen)
+        if isinstance(self._policy, QRDQNPolicy):
+            return self._policy.quantile_net(seen).mean(dim=1)
+        return self._policy.get_distribution(seen).distribution.logits
 
 
-def _saw_scaled_planes(model: MaskablePPO) -> bool:
-    """A zip keeps the last observations of its training, and the raw ones of a VecNormalize.
+def _scaling_for(saved: dict[str, Any], path: Path) -> _Scaling | None:
+    """SB3 saves the statistics apart from the model, and no word on whether there are any.
 
-    One that scaled only the rewards has left the observations inside their space.
+    The zip's only clues are two entries: the last observations of its training, which loading
+    with an env clears, and their raw form, which a VecNormalize or a replay buffer leaves.
     """
-    if model._last_original_obs is None or model._last_obs is None:
-        return False
-    return not all(map(model.observation_space.contains, model._last_obs))
-
-
-def _scaling_for(model: MaskablePPO, path: Path) -> _Scaling:
-    """SB3 saves the statistics apart from the model, so look where its tools put them."""
-    own = path.with_name(f"{path.stem}_vecnormalize.pkl")
-    by_callback = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", path.stem)
-    places = [
-        own,
-        *([path.with_name(f"{by_callback}.pkl")] if by_callback != path.stem else []),
-        path.with_suffix("") / "vecnormalize.pkl",  # RL Baselines3 Zoo
-        path.with_name("vecnormalize.pkl"),
-        path.with_name("vec_normalize.pkl"),
-    ]
-    file = next((place for place in places if place.is_file()), None)
-    if file is None:
+    last, space = saved.get("_last_obs"), saved["observation_space"]
+    if last is not None and all(map(space.contains, last)):
+        return None
+    kept_raw = saved.get("_last_original_obs") is not None
+    own, shared = _places_of_statistics(path)
+    if file := next(filter(Path.is_file, own + shared if kept_raw else own), None):
+        return _read_statistics(file, space, path)
+    if not kept_raw:
+        return None
+    advice = f"save the statistics with VecNormalize.save as {own[0]}"
+    if last is not None:
         raise InputError(
             f"{path} was trained on normalised observations, and would play badly on plain ones; "
-            f"save the statistics with VecNormalize.save as {own}"
+            f"{advice}"
         )
+    if not issubclass(saved["policy_class"], _VALUE_BASED):
+        raise InputError(f"{path} was trained under VecNormalize; {advice}")
+    _log.warning("%s plays on plain observations; if it learnt normalised ones, %s", path, advice)
+    return None
+
+
+def _places_of_statistics(path: Path) -> tuple[list[Path], list[Path]]:
+    """Where SB3's tools put them: under the model's own name, and for its whole folder."""
+    by_callback = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", path.stem)
+    own = [
+        path.with_name(f"{path.stem}_vecnormalize.pkl"),
+        *([path.with_name(f"{by_callback}.pkl")] if by_callback != path.stem else []),
+        path.with_suffix("") / "vecnormalize.pkl",  # RL Baselines3 Zoo
+    ]
+    return own, [path.with_name("vecnormalize.pkl"), path.with_name("vec_normalize.pkl")]
+
+
+def _read_statistics(file: Path, space: spaces.Box, path: Path) -> _Scaling | None:
     try:
         saved = pickle.loads(file.read_bytes())
+        if not saved.norm_obs:
+            return None
         deviation = np.sqrt(saved.obs_rms.var + saved.epsilon)
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{file} is damaged, or is not a saved VecNormalize: {error}") from error
-    if deviation.shape != model.observation_space.shape:
+    if deviation.shape != space.shape:
+        own = _places_of_statistics(path)[0][0]
         raise InputError(f"{file} is for other observations than {path}; save its own as {own}")
     _log.info("%s plays with the VecNormalize statistics in %s", path, file)
     return _Scaling(saved.obs_rms.mean, deviation, saved.clip_obs)
 
 
+def _read_policy(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The policy alone, which is built alike under every algorithm; and the zip's other entries."""
+    contents: Any = load_from_zip_file(path, device="cpu")
+    saved, weights, _ = contents
+    kind = saved["policy_class"]
+    if not issubclass(kind, _PLAYABLE) or issubclass(kind, RecurrentActorCriticPolicy):
+        raise InputError(f"{path} holds a {kind.__name__}, which cannot play here; {_ANOTHER_WAY}")
+    its_spaces = saved["observation_space"], saved["action_space"]
+    policy = kind(*its_spaces, lambda progress: 0.0, **saved["policy_kwargs"])
+    policy.load_state_dict(weights["policy"])
+    return policy.eval(), saved
+
+
 def load_zip_agent(path: Path) -> BatchAgent:
     """This unpickles the file and its statistics, so call it only with the user's consent."""
     try:
-        model = MaskablePPO.load(path, device="cpu")
+        policy, saved = _read_policy(path)
+    except InputError:
+        raise
     except Exception as error:  # unpickling can raise anything
-        raise InputError(f"{path} is damaged, or is not a saved MaskablePPO: {error}") from error
-    return _ZipAgent(model, path)
+        raise InputError(f"{path} is damaged, or is not a saved SB3 model: {error}") from error
+    return _ZipAgent(policy, _scaling_for(saved, path), path)
