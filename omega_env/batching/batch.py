@@ -104,6 +104,7 @@ class Batch(OwnsArrays):
         self._finals = np.empty_like(self._rows)
         self._restarted = np.zeros(self._count, np.bool_)  # by the last step, from `_finals`
         self._paid = np.zeros((self._count, game.players))
+        self._is_new = np.ones(self._count, np.bool_)  # with no step taken, and so nothing paid
         self._dice: Streams | None = None
         self._is_started = False
         self._planes = Recycler(self._count, observer.size)
@@ -158,6 +159,7 @@ class Batch(OwnsArrays):
                 self._observer.fill(rows[part], players[part], painted[part])
 
         map_slices(advance, self._count, self._threads, self._least_steps)
+        self._is_new[:] = self._restarted if self._autoreset else False
         if was_live is not None:
             paid = self._paid[was_live]
             rewards[was_live] = self._payer.pay(rows[was_live], paid)
@@ -186,7 +188,7 @@ class Batch(OwnsArrays):
         """
         rows, dice = live_rows(self), self._seeded_dice()
         chosen = slice(None) if games is None else chosen_games(games, self._count)
-        return packing.packed(self._game, rows[chosen], dice[chosen], self._paid[chosen])
+        return packing.packed(self._game, rows[chosen], dice[chosen], self._is_new[chosen])
 
     @overload
     def set_state(
@@ -227,9 +229,10 @@ class Batch(OwnsArrays):
         given = packing.checked_states(self._game, states, len(chosen), self._start)
         self._refuse_unplayable(given[:, STATUS])
         packing.unpack(self._game, given, chosen, self._rows, self._seeded_dice())
+        self._is_new[slice(None) if games is None else chosen] = is_new = packing.are_new(given)
         if self._payer.shaped:
             worth = self._payer.worth(self._rows[chosen])
-            self._paid[chosen] = worth * packing.were_paid(given)[:, None]
+            self._paid[chosen] = worth * ~is_new[:, None]
         else:
             self._paid[slice(None) if games is None else chosen] = 0
         self._is_started = True
@@ -244,8 +247,8 @@ class Batch(OwnsArrays):
         given = positions if isinstance(positions, Positions) else Positions(positions)
         if given.game != self._game or len(given) != len(dice):
             raise InputError(f"expected {len(dice)} positions of {self._game!r}, not {given!r}")
-        unpaid = np.zeros((len(given), 1))
-        return self.set_state(packing.packed(self._game, rows_of(given), dice, unpaid), games)
+        is_new = np.ones(len(given), np.bool_)
+        return self.set_state(packing.packed(self._game, rows_of(given), dice, is_new), games)
 
     def position(self, index: int) -> Position:
         """A copy of one game's position."""
@@ -292,7 +295,7 @@ class Batch(OwnsArrays):
         return self._dice
 
     def _begin(self, games: Ints) -> None:
-        self._paid[games] = 0
+        self._paid[games], self._is_new[games] = 0, True
         if self._chance_nodes and not self._opening:
             self._rows[games] = self._start
             return

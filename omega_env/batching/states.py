@@ -1,6 +1,6 @@
 """A game in a batch as one row of int16, which callers may copy, gather and store.
 
-    the position's header | a colour for each cell | the dice, in four parts | whether paid so far
+    the position's header | a colour for each cell | the dice, in four parts | any step yet
 
 The squares of the grid repeat the cells, so a state leaves them out. What a shaped reward has
 paid follows from the position, unless the game has yet to take its first step.
@@ -9,7 +9,7 @@ paid follows from the position, unless the game has yet to take its first step.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Ints, Row, Rows, Streams
+from omega_env.arrays import Flags, Ints, Row, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import inlined, kernel
 from omega_env.compiling.vectors import LANES, copy_lanes, copy_masked
@@ -31,21 +31,19 @@ def _copy_start(source: Row, target: Row, length: int) -> None:
 
 
 @kernel
-def _pack(rows: Rows, dice: Rows, paid: Array, states: Rows) -> None:
+def _pack(rows: Rows, dice: Rows, is_new: Flags, states: Rows) -> None:
     length = states.shape[1] - _TAIL
     for game in range(np.uint64(len(states))):
         _copy_start(rows[game], states[game], length)
         tail = states[game, length:]
         for part in range(_DICE_PARTS):
             tail[part] = dice[game, part]
-        tail[_DICE_PARTS] = 0
-        for amount in paid[game]:
-            tail[_DICE_PARTS] |= amount != 0
+        tail[_DICE_PARTS] = not is_new[game]
 
 
-def packed(game: Game, rows: Rows, dice: Streams, paid: Array) -> Rows:
+def packed(game: Game, rows: Rows, dice: Streams, is_new: Flags) -> Rows:
     states = np.empty((len(rows), BOARD + game.cells + _TAIL), np.int16)
-    _pack(rows, dice.view(np.int16), paid, states)
+    _pack(rows, dice.view(np.int16), is_new, states)
     return states
 
 
@@ -103,5 +101,6 @@ def unpack(game: Game, states: Rows, games: Ints, rows: Rows, dice: Streams) -> 
     _unpack(game.rules, states, games, rows, dice.view(np.int16))
 
 
-def were_paid(states: Rows) -> Array:
-    return np.not_equal(states[:, -1], 0)
+def are_new(states: Rows) -> Flags:
+    """Whether each game has yet to take its first step."""
+    return np.equal(states[:, -1], 0)

@@ -209,3 +209,19 @@ def test_a_state_set_unobserved_is_checked_and_steps_alike(game):
         unseen.set_state(states + 7, observe=False)
     for ours, theirs in zip(unseen.step(actions), seen.step(actions), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+@both_games
+@pytest.mark.parametrize("options", [{}, {"opening": 9}, {"autoreset": False}])
+def test_a_state_is_the_same_under_every_reward_and_is_paid_alike(game, options):
+    plain = make_batch(game, 8, **options)
+    shaped, restored = (make_batch(game, 8, reward="margin", shaped=True, **options) for _ in "ab")
+    plain.reset(seed=0)
+    masks = shaped.reset(seed=0).action_mask
+    for _ in range(50):
+        np.testing.assert_array_equal(plain.get_state(), shaped.get_state())
+        restored.set_state(plain.get_state())
+        actions = masks.argmax(axis=1)
+        _, step, again = (batch.step(actions) for batch in (plain, shaped, restored))
+        np.testing.assert_allclose(again.rewards, step.rewards, atol=1e-6)
+        masks = step.action_mask
