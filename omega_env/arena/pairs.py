@@ -85,8 +85,10 @@ class PairTally:
 
     @property
     def elo(self) -> Estimate:
-        """The lead on Elo's scale, with its 95% interval."""
-        return Estimate(*map(elo_of, _mean_score(self.counts + _PRIOR)))
+        """The lead on Elo's scale, with its 95% interval. A clean sweep leaves one end infinite."""
+        lead, low, high = map(elo_of, _mean_score(self.counts + _PRIOR))
+        has_scored, has_conceded = any(self.counts[1:]), any(self.counts[:-1])
+        return Estimate(lead, low if has_scored else -math.inf, high if has_conceded else math.inf)
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega eval --json` prints under `pairs`."""

@@ -23,9 +23,9 @@ def fit_ratings(
     """Each agent's rating above the anchor's, from the agent and the share of the win in each
     seat of each game. Games must link every agent to the anchor. Those with one number
     in `units` are not independent, and together weigh as `effective_count` says."""
-    tables = _Tables(seatings, shares, anchor, units)
-    strengths = tables.fit()
-    errors = np.insert(tables.standard_errors(strengths), anchor, 0) * _POINTS
+    model = _LuceModel(seatings, shares, anchor, units)
+    strengths = model.fit()
+    errors = np.insert(model.standard_errors(strengths), anchor, 0) * _POINTS
     ratings = np.insert(strengths, anchor, 0) * _POINTS
     return [
         Estimate(rating, rating - Z * error, rating + Z * error)
@@ -33,7 +33,7 @@ def fit_ratings(
     ]
 
 
-class _Tables:
+class _LuceModel:
     """The games summed for each set of agents, whatever their seats."""
 
     def __init__(self, seatings: Ints, shares: Array, anchor: int, units: Ints | None) -> None:

@@ -94,7 +94,7 @@ class ArenaResult:
         self.games = len(ordered)
         self._schedule = schedule
         self._seatings = np.array(seatings)
-        self._verdicts = np.array(list(map(_game_verdicts, ordered, seatings)))
+        self._points = np.array(list(map(_half_points_by_seat, ordered, seatings)))
         self._margins = np.array([_margins(self.game, outcome) for outcome in ordered])
         self._forfeits = {
             number: Forfeit(self.agents[seatings[number][seat]], outcome.index, str(outcome.reason))
@@ -106,12 +106,12 @@ class ArenaResult:
         self.repeats = _repeats_in(self._distinct)
         self._units = _pairs_in(self._distinct).repeat(2) if schedule.paired else self._distinct
         # A contest is what is won or lost: a game, or a tournament's match of two.
-        self._contest_seatings, self._contest_verdicts = self._seatings, self._verdicts
+        self._contest_seatings, self._contest_points = self._seatings, self._points
         self._contest_units = self._units
         if schedule.tournament:
             self._contest_seatings = self._seatings[::2]
-            self._contest_verdicts = np.array(
-                list(map(_match_verdicts, ordered[::2], ordered[1::2]))
+            self._contest_points = np.array(
+                list(map(_match_half_points, ordered[::2], ordered[1::2]))
             )
             self._contest_units = _pairs_in(self._distinct)
 
@@ -130,10 +130,10 @@ class ArenaResult:
         """`cross_table[a][b]` is how `a` did in the games that `b` was in, if there were any."""
         table = {}
         for agent, name in enumerate(self.agents):
-            verdicts, units, seatings = self._contests_of(agent)
+            points, units, seatings = self._contests_of(agent)
             met = {other: (seatings == other).any(axis=1) for other in np.unique(seatings)}
             table[name] = {
-                self.agents[other]: _tally(verdicts[together], units[together])
+                self.agents[other]: _tally(points[together], units[together])
                 for other, together in met.items()
                 if other != agent
             }
@@ -147,7 +147,7 @@ class ArenaResult:
     def ratings_from(self, anchor: str) -> dict[str, Estimate]:
         """`ratings` with another agent at 0, so that intervals are of the distance from it."""
         zero = self.agents.index(one_of("anchor", anchor, self.agents))
-        unbeaten = self._contest_verdicts != _LOSS
+        unbeaten = self._contest_points != _LOSS
         shares = unbeaten / unbeaten.sum(axis=1, keepdims=True)
         fitted = fit_ratings(self._contest_seatings, shares, zero, self._contest_units)
         return dict(sorted(zip(self.agents, fitted, strict=True), key=lambda item: -item[1].value))
@@ -158,7 +158,7 @@ class ArenaResult:
         if (len(self.agents), self.game.players) != (2, 2) or self.games < 2:
             return None
         pairs = _pairs_in(self._distinct)
-        points = self._verdicts[self._seatings == 0][: 2 * len(pairs)].reshape(-1, 2).sum(axis=1)
+        points = self._points[self._seatings == 0][: 2 * len(pairs)].reshape(-1, 2).sum(axis=1)
         counts = np.bincount(points[np.unique(pairs, return_index=True)[1]], minlength=5)
         return PairTally(tuple(counts.tolist()), _repeats_in(pairs))
 
@@ -196,11 +196,11 @@ class ArenaResult:
         }
 
     def _contests_of(self, agent: int) -> tuple[Array, Ints, Ints]:
-        """The agent's verdict, the unit and the seating of each contest in which it had a seat."""
+        """The agent's half points, the unit and the seating of each contest that it was in."""
         seated = self._contest_seatings == agent
         own = seated.any(axis=1)
-        verdicts = np.where(seated[own], self._contest_verdicts[own], _LOSS).max(axis=1)
-        return verdicts, self._contest_units[own], self._contest_seatings[own]
+        points = np.where(seated[own], self._contest_points[own], _LOSS).max(axis=1)
+        return points, self._contest_units[own], self._contest_seatings[own]
 
     def _standing(self, agent: int) -> Standing:
         seated = self._seatings == agent
@@ -211,8 +211,8 @@ class ArenaResult:
             **asdict(total),
             agent=self.agents[agent],
             by_seat=tuple(
-                _tally(verdicts[here], self._distinct[here])
-                for verdicts, here in zip(self._verdicts.T, seated.T, strict=True)
+                _tally(points[here], self._distinct[here])
+                for points, here in zip(self._points.T, seated.T, strict=True)
             ),
             margin=mean(margins[played_out], effective_count(self._units[played_out])),
             forfeits=tuple(forfeit for at, forfeit in self._forfeits.items() if seated[at].any()),
@@ -220,8 +220,8 @@ class ArenaResult:
         )
 
 
-def _tally(verdicts: Array, units: Ints) -> Tally:
-    wins, draws, losses = (int(np.sum(verdicts == kind)) for kind in (_WIN, _DRAW, _LOSS))
+def _tally(points: Array, units: Ints) -> Tally:
+    wins, draws, losses = (int(np.sum(points == kind)) for kind in (_WIN, _DRAW, _LOSS))
     return Tally(wins, draws, losses, effective_games=effective_count(units))
 
 
@@ -245,10 +245,10 @@ def _repeats_in(distinct: Ints) -> int:
 
 def half_points(outcome: Outcome, seating: Seating, agent: int) -> int:
     """2 for the agent's win, 1 for a draw and 0 for a loss."""
-    return _game_verdicts(outcome, seating)[seating.index(agent)]
+    return _half_points_by_seat(outcome, seating)[seating.index(agent)]
 
 
-def _game_verdicts(outcome: Outcome, seating: Seating) -> list[int]:
+def _half_points_by_seat(outcome: Outcome, seating: Seating) -> list[int]:
     if outcome.forfeiter is not None:
         loser = seating[outcome.forfeiter]
         for_others = _WIN if len(set(seating)) == 2 else _DRAW
@@ -258,7 +258,7 @@ def _game_verdicts(outcome: Outcome, seating: Seating) -> list[int]:
     return [_WIN if seat == outcome.winner else _LOSS for seat in range(len(seating))]
 
 
-def _match_verdicts(first: Outcome, second: Outcome) -> list[int]:
+def _match_half_points(first: Outcome, second: Outcome) -> list[int]:
     """By the seats of the first game. Fewer forfeits win, and then the higher sum of scores."""
     forfeits = [(first.forfeiter == seat) + (second.forfeiter == 1 - seat) for seat in (0, 1)]
     sums = [first.scores[seat] + second.scores[1 - seat] for seat in (0, 1)]

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -105,3 +106,14 @@ def test_csv_and_json_agree(result):
 def test_nothing_but_draws_still_makes_a_page():
     drawn = play_arena(make_game("oomw", max_turns=2), ["random", "greedy"], 4)
     assert "0-4-0" in Page(reports.to_html(drawn)).texts
+
+
+def test_a_clean_sweep_is_shown_with_one_bound():
+    def resigns(position):
+        return -1
+
+    for anchor, span in ("resigns", r"\+\d+ or more"), ("random", r"-\d+ or less"):
+        arena = play_arena("omega", ["random", resigns], 40, anchor=anchor)
+        text = " ".join(reports.to_text(arena).split())
+        assert re.search(r"rating points \(95% interval \+\d+ or more\)", text)
+        assert re.search(rf"[+-]\d+ {span}", text)

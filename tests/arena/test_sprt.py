@@ -57,10 +57,12 @@ def test_the_interval_of_a_fixed_number_of_pairs_holds_as_often_as_it_claims(mod
     )
 
 
-def test_a_clean_sweep_has_the_arenas_finite_rating():
+def test_a_clean_sweep_has_the_arenas_finite_rating_and_only_one_bound():
     won, lost = PairTally((0, 0, 0, 0, 50)), PairTally((50, 0, 0, 0, 0))
     assert (round(won.elo.value), round(lost.elo.value)) == (921, -921)
-    assert 0 < won.elo.low < won.elo.high < 3000
+    assert 0 < won.elo.low == pytest.approx(-lost.elo.high)
+    assert (won.elo.high, lost.elo.low, won.to_dict()["elo"]["high"]) == (np.inf, -np.inf, None)
+    assert np.isfinite(PairTally((0, 0, 0, 1, 49)).elo).all()
     assert (won.score.high, lost.score.low) == (1, 0)
 
 

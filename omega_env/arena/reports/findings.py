@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from omega_env.arena.endgames import EndgameResult
+from omega_env.arena.figures import Estimate
 from omega_env.arena.pairs import PairTally
-from omega_env.arena.reports.tables import rating_span
+from omega_env.arena.reports.tables import bounded_ratings, rating_span, swept_gaps
 from omega_env.arena.results import ArenaResult, Forfeit
 from omega_env.arena.sequential import SprtResult
 from omega_env.escaping import printable
@@ -25,11 +26,12 @@ def describe_arena(result: ArenaResult) -> str:
 def best_agent(result: ArenaResult) -> str:
     """Who is rated highest, and whether chance could explain it."""
     best, *others = result.ratings
-    behind = result.ratings_from(best)
+    behind = bounded_ratings(result, best)
     # A lower agent with few games may be the one that cannot be ruled out.
     rival = next((name for name in others if behind[name].high >= 0), others[0])
     value, low, high = behind[rival]
-    lead = f"{-value:z.0f} rating points (95% interval {-high:+z.0f} to {-low:+z.0f})"
+    span = rating_span(Estimate(-value, -high, -low))
+    lead = f"{-value:z.0f} rating points (95% interval {span})"
     if high < 0:
         return f"{best} is the best, beyond chance. It leads {rival} by {lead}."
     return (
@@ -39,15 +41,7 @@ def best_agent(result: ArenaResult) -> str:
 
 def lower_bounds(result: ArenaResult) -> list[str]:
     """The gaps in the ranking that only clean sweeps bridge, if there are any."""
-    names = list(result.ratings)
-
-    def is_swept(rank: int) -> bool:
-        tallies = (
-            result.cross_table[low].get(high) for low in names[rank:] for high in names[:rank]
-        )
-        return all(tally.losses == tally.games for tally in tallies if tally)
-
-    swept = (rank for rank in range(1, len(names)) if is_swept(rank))
+    names, swept = list(result.ratings), swept_gaps(result)
     if not (gaps := "; ".join(f"between {names[at - 1]} and {names[at]}" for at in swept)):
         return []
     return [

@@ -1,5 +1,8 @@
 """An arena's figures in tables."""
 
+import bisect
+import math
+
 from omega_env.arena.figures import Estimate, Tally
 from omega_env.arena.results import ArenaResult, Standing
 from omega_env.core.game import Game
@@ -14,7 +17,38 @@ def margin_text(margin: Estimate | None) -> str:
 
 
 def rating_span(rating: Estimate) -> str:
+    if math.isinf(rating.high):
+        return "any" if math.isinf(rating.low) else f"{rating.low:+z.0f} or more"
+    if math.isinf(rating.low):
+        return f"{rating.high:+z.0f} or less"
     return "anchor" if rating.low == rating.high else f"{rating.low:+z.0f} to {rating.high:+z.0f}"
+
+
+def swept_gaps(result: ArenaResult) -> list[int]:
+    """The ranks, from 0, of the agents just below a gap that only clean sweeps bridge."""
+    names = list(result.ratings)
+
+    def is_swept(rank: int) -> bool:
+        tallies = (
+            result.cross_table[low].get(high) for low in names[rank:] for high in names[:rank]
+        )
+        return all(tally.losses == tally.games for tally in tallies if tally)
+
+    return [rank for rank in range(1, len(names)) if is_swept(rank)]
+
+
+def bounded_ratings(result: ArenaResult, anchor: str) -> dict[str, Estimate]:
+    """`ratings_from`, where the far end of an interval across such a gap is infinite."""
+    gaps, ratings = swept_gaps(result), result.ratings_from(anchor)
+    tiers = {name: bisect.bisect(gaps, rank) for rank, name in enumerate(result.ratings)}
+    return {
+        name: Estimate(
+            ratings[name].value,
+            -math.inf if tier > tiers[anchor] else ratings[name].low,
+            math.inf if tier < tiers[anchor] else ratings[name].high,
+        )
+        for name, tier in tiers.items()
+    }
 
 
 def record_text(tally: Tally) -> str:
@@ -47,7 +81,7 @@ def ratings_table(result: ArenaResult) -> Table:
             record_text(result.standings[name]),
             margin_text(result.standings[name].margin),
         ]
-        for rank, (name, rating) in enumerate(result.ratings.items(), 1)
+        for rank, (name, rating) in enumerate(bounded_ratings(result, result.anchor).items(), 1)
     ]
     return Table(("agent", "rating", "95% interval", "win-draw-loss", "margin"), rows, kind="named")
 
