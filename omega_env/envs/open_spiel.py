@@ -13,7 +13,7 @@ from omega_env.agents import Agent
 from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
-from omega_env.core.row import PLAYER, RECENT
+from omega_env.core.row import BOARD, PLAYER, RECENT
 from omega_env.errors import IllegalActionError, InputError, whole_number
 from omega_env.games import game_class, game_options, make_game
 from omega_env.games.catalogue import GAMES
@@ -148,7 +148,9 @@ class _State(pyspiel.State):
         return names[whole_number("an action", action, 0, len(names) - 1)]
 
     def __str__(self) -> str:
-        return str(self.position)
+        """OpenSpiel's algorithms take this as a state's key, so it holds more than the stones."""
+        turn = " ".join(map(str, self.position.row[PLAYER:BOARD].tolist()))
+        return f"{self.position}\n{self.position.scene().status}\nturn: {turn}"
 
 
 class _Observer:

@@ -4,11 +4,16 @@ import pickle
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python import rl_environment
 from open_spiel.python.algorithms.evaluate_bots import evaluate_bots
+from open_spiel.python.algorithms.get_all_states import get_all_states
 from open_spiel.python.algorithms.mcts import MCTSBot, RandomRolloutEvaluator
+from open_spiel.python.algorithms.minimax import alpha_beta_search
+from open_spiel.python.algorithms.value_iteration import value_iteration
 from open_spiel.python.games import tic_tac_toe
 
 import omega_env
+from omega_env.core.row import PLAYER
 from omega_env.envs.aec import BoardGameEnv
 from omega_env.envs.open_spiel import AgentBot, BotAgent, load_game
 from tests.pipelines.results import final_reward, flags_for
@@ -162,3 +167,35 @@ def test_an_observer_refuses_another_game_or_player():
         observer.set_from(load_game("omega").new_initial_state(), 0)
     with pytest.raises(omega_env.InputError, match="from 0 to 1"):
         observer.set_from(game.new_initial_state(), 7)
+
+
+@pytest.mark.parametrize("name", ["omega(size=2,pie_rule=true)", "oomw(size=3,max_turns=3)"])
+def test_states_have_one_text_just_when_their_positions_are_equal(name):
+    game, rng, seen = pyspiel.load_game(f"python_{name}"), np.random.default_rng(0), {}
+    for _ in range(100):
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            state.apply_action(int(rng.choice(state.legal_actions())))
+            assert seen.setdefault(str(state), state.position.copy()) == state.position
+            assert state.observation_string(0) == str(state)
+    assert len({position.row[PLAYER:].tobytes() for position in seen.values()}) == len(seen)
+
+
+def test_open_spiels_tabular_algorithms_agree_on_a_game_with_a_swap():
+    game = load_game("omega", board_map="..\n..", pie_rule=True)
+    by_history = get_all_states(game).values()
+    positions = {state.position.row[PLAYER:].tobytes() for state in by_history}
+    assert len(get_all_states(game, to_string=str)) == len(positions)
+    values = value_iteration(game, depth_limit=-1, threshold=1e-6)
+    assert (
+        values[str(game.new_initial_state())] == alpha_beta_search(game, maximizing_player_id=0)[0]
+    )
+
+
+def test_open_spiels_rl_environment_plays_a_game_out(game):
+    env = rl_environment.Environment(load_game(game))
+    step = env.reset()
+    while not step.last():
+        mover = step.observations["current_player"]
+        step = env.step(step.observations["legal_actions"][mover][:1])
+    assert step.rewards == [final_reward(env.get_state.position, s) for s in range(game.players)]
