@@ -3,16 +3,20 @@
 import dataclasses
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from omega_env.agents.built_in import AGENTS, BUILT_IN, Scripted, Searching
 from omega_env.agents.loading import import_agent, load_predictor, loader
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
+from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, as_batch_agent
+from omega_env.core.position import Action, Position
 from omega_env.errors import InputError, one_of, real_number, true_or_false, unknown, whole_number
 from omega_env.networks.experts import EXPERTS
 from omega_env.search.trees import MAX_SIMULATIONS
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 
 _DEFAULT_SIMULATIONS = 1000
 _OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
@@ -47,6 +51,12 @@ def make_agent(
     if temperature is not None:
         parsed = dataclasses.replace(parsed, temperature=temperature)
     return parsed.make(seed, true_or_false("allow_pickle", allow_pickle))
+
+
+def as_agent(agent: AgentLike, allow_pickle: bool = False) -> BatchAgent:
+    if isinstance(agent, str | os.PathLike):
+        return make_agent(agent, allow_pickle=allow_pickle)
+    return as_batch_agent(agent)
 
 
 @dataclasses.dataclass(frozen=True)

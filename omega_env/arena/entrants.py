@@ -5,21 +5,19 @@ import hashlib
 import os
 import pickle
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from omega_env.agents.names import AgentLike as AgentLike
 from omega_env.agents.names import AgentName, parse_name
-from omega_env.agents.protocol import Agent, BatchAgent, as_batch_agent
-from omega_env.core.position import Action, Position
+from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.errors import InputError, true_or_false
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.tasks import pickled
 
 MAX_AGENTS = 1000
-
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 
 
 @dataclass(frozen=True)

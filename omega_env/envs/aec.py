@@ -9,9 +9,7 @@ from pettingzoo import AECEnv
 
 from omega_env.arrays import Array, Mask, Stream
 from omega_env.batching.checks import OwnsArrays
-from omega_env.batching.paying import Payer
-from omega_env.batching.planes import Observer
-from omega_env.batching.random_steps import begin_games, checked_opening, replace_illegal
+from omega_env.batching.random_steps import begin_games, replace_illegal
 from omega_env.core import flow
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
@@ -19,7 +17,7 @@ from omega_env.core.position import Action, Position, action_number, trusted_pos
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TO_MOVE, TRUNCATED
 from omega_env.envs.one_game import paint_and_mask, step_and_mask
-from omega_env.envs.options import checked_illegal, game_for, read_start
+from omega_env.envs.options import EnvOptions, read_start
 from omega_env.envs.rendering import render_metadata, rendered
 from omega_env.errors import InputError, unknown
 from omega_env.render import checked_mode
@@ -42,6 +40,10 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     Args:
         game: A game's name, or a `Game`.
+        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
+        **options: The game's own, such as `size`, and the following.
+
+    Other Parameters:
         features: Whether to add the game's feature planes; short for `planes="features"`.
         planes: The name of a set of planes; see `register_planes`.
         flat: Whether the planes are one float32 vector, each scaled to at most 1.
@@ -52,40 +54,22 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             by a `"random"` legal one. With the last, each agent's info holds `illegal` and
             `played` for its latest step.
         illegal_penalty: What a replaced action costs the agent.
-        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
-        **game_options: The game's own, such as `size`.
     """
 
     # Whether the caller can reach the live position, and so may have written to its row.
     _is_lent = False
 
-    def __init__(
-        self,
-        game: str | Game,
-        *,
-        features: bool = False,
-        planes: str | None = None,
-        flat: bool = False,
-        reward: str = "win",
-        shaped: bool = False,
-        opening: int = 0,
-        illegal: str = "forfeit",
-        illegal_penalty: float = 0.0,
-        render_mode: str | None = None,
-        **game_options: Any,
-    ) -> None:
+    def __init__(self, game: str | Game, *, render_mode: str | None = None, **options: Any) -> None:
         super().__init__()
-        self._game = game = game_for(game, game_options)
+        self._options = EnvOptions(game, **options)
+        self._game = game = self._options.game
+        self._observer = self._options.observer
         self.render_mode = checked_mode(render_mode)
         self.metadata = {
             "name": game.versioned_name,
             **render_metadata(),
             "is_parallelizable": False,
         }
-        self._observer = Observer(game, features, flat, planes)
-        self._payer = Payer(game, reward, shaped)
-        self._opening = checked_opening(game, opening)
-        self._illegal, self._penalty = checked_illegal(illegal, illegal_penalty)
 
         self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
@@ -154,7 +138,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
             seed: Decides the rolls and all other random steps. Without one, they carry on.
             options: A start, as `position`, `moves` or `diagram`, and scripted `rolls`.
         """
-        start = read_start(self._game, options, self._opening)
+        start = read_start(self._game, options, self._options.opening)
         carries_on = seed is None and self._is_started
         stream = self._dice[None, :1] if carries_on else make_streams([seed], FOR_DICE)
         dice, row = with_script(stream, start.rolls, slice(None)), np.empty_like(start.row)
@@ -177,7 +161,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self._skip_agent_selection = None
         self.agent_selection = self.agents[position.player]
         self._pass_to_mover(position.action_mask())
-        if self._illegal == "random":
+        if self._options.illegal == "random":
             self._latest_steps = {agent: {"illegal": False, "played": -1} for agent in self.agents}
             self._report_latest_steps()
         if self.render_mode == "human":
@@ -203,13 +187,13 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         if status == flow.ILLEGAL:
             played, status = self._answer_illegal(number, mask)
 
-        if status >= FINISHED or self._payer.shaped or self._penalty:
-            self._pay(self._penalty * (played != number))
+        if status >= FINISHED or self._options.payer.shaped or self._options.penalty:
+            self._pay(self._options.penalty * (played != number))
         if status >= FINISHED:
             self._end()
         else:
             self._pass_to_mover(mask)
-        if self._illegal == "random":
+        if self._options.illegal == "random":
             self._latest_steps[agent] = {"illegal": played != number, "played": played}
             self._report_latest_steps()
         if self.render_mode == "human":
@@ -218,9 +202,9 @@ class BoardGameEnv(OwnsArrays, AECEnv):
     def _answer_illegal(self, action: int, mask: Mask) -> tuple[int, int]:
         """The action that counts, and the status after it. If play goes on, it fills `mask`."""
         rules, row = self._game.rules, self._position.row
-        if self._illegal == "raise" or row[STATUS] != TO_MOVE:
+        if self._options.illegal == "raise" or row[STATUS] != TO_MOVE:
             raise self._position.refusal(action)
-        if self._illegal == "forfeit":
+        if self._options.illegal == "forfeit":
             flow.forfeit(self._game, row)
             return action, FORFEITED
         actions, replaced = np.array([action], np.int64), np.empty(1, np.bool_)
@@ -239,7 +223,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self.infos[mover] = {"action_mask": mask}
 
     def _pay(self, penalty: float) -> None:
-        rewards = self._payer.pay(self._position.row[None], self._paid)
+        rewards = self._options.payer.pay(self._position.row[None], self._paid)
         self.rewards = dict(zip(self.agents, rewards[0].tolist(), strict=True))
         self.rewards[self.agent_selection] -= penalty
         self._cumulative_rewards[self.agent_selection] = 0.0

@@ -3,28 +3,25 @@
 The Gymnasium env, the vector env and the SB3 env are thin wrappers over this.
 """
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.agents import Agent, make_agent
-from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.agents.names import AgentLike, as_agent
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
 from omega_env.batching.checks import checked_actions, checked_batch_size
-from omega_env.batching.paying import Payer
-from omega_env.batching.planes import Observer
 from omega_env.batching.positions import positions_of
-from omega_env.batching.random_steps import checked_opening, replace_illegal
+from omega_env.batching.random_steps import replace_illegal
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
 from omega_env.core import flow
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position
+from omega_env.core.position import Position
 from omega_env.core.rng import (
     FOR_AGENTS,
     FOR_DICE,
@@ -42,13 +39,12 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.envs.options import checked_illegal, game_for, read_start
+from omega_env.envs.options import EnvOptions, read_start
 from omega_env.errors import InputError, true_or_false, whole_number
 from omega_env.play.learner import LearnerGames
 
-OneOpponent = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 #: One opponent, or several with weights. Each game draws one, who takes all the other seats.
-Opponent = OneOpponent | Mapping[Any, float]
+Opponent = AgentLike | Mapping[Any, float]
 
 _MOST_WEIGHT = 1e300  # so that their sum is finite
 
@@ -103,24 +99,14 @@ class Matches(LearnerGames):
         *,
         opponent: Opponent = "random",
         seat: int | str | None = "random",
-        features: bool = False,
-        planes: str | None = None,
-        flat: bool = False,
-        reward: str = "win",
-        shaped: bool = False,
-        opening: int = 0,
-        illegal: str = "forfeit",
-        illegal_penalty: float = 0.0,
         full_infos: bool = False,
         allow_pickle: bool = False,
-        **game_options: Any,
+        **options: Any,
     ) -> None:
-        game = game_for(game, game_options)
-        self.observer = Observer(game, features, flat, planes)
-        super().__init__(game, checked_batch_size("num_envs", games, game, self.observer.bytes), [])
-        self._payer = Payer(self.game, reward, shaped)
-        self._opening = checked_opening(self.game, opening)
-        self._illegal, self._penalty = checked_illegal(illegal, illegal_penalty)
+        self._options = shared = EnvOptions(game, **options)
+        self.observer = shared.observer
+        count = checked_batch_size("num_envs", games, shared.game, self.observer.bytes)
+        super().__init__(shared.game, count, opponents=[])
         self.full_infos = true_or_false("full_infos", full_infos)
         self._allow_pickle = true_or_false("allow_pickle", allow_pickle)
         any_seat = seat is None or (isinstance(seat, str) and seat == "random")
@@ -137,9 +123,9 @@ class Matches(LearnerGames):
 
     def set_opponent(self, opponent: Opponent) -> None:
         """The games under way go on against the newcomer, or each against a draw from a mix."""
-        mix = opponent if isinstance(opponent, Mapping) else None
-        agents = [self._opponent(one) for one in (mix if mix is not None else [opponent])]
-        self._bounds = _bounds_of(list(mix.values()) if mix is not None else [1.0], len(agents))
+        mix = opponent.items() if isinstance(opponent, Mapping) else [(opponent, 1.0)]
+        agents = [self._opponent(one) for one, _ in mix]
+        self._bounds = _bounds_of([weight for _, weight in mix], len(agents))
         self.opponent, self.opponents = opponent, agents
         if self._is_started:
             rules, unused = self.game.rules, np.empty_like(self.seats)
@@ -149,10 +135,8 @@ class Matches(LearnerGames):
         rules = self.game.rules
         _draw_sides(rules, games, self._seat, self._bounds, self.streams, self.seats, self.rivals)
 
-    def _opponent(self, opponent: object) -> BatchAgent:
-        if isinstance(opponent, str | os.PathLike):
-            opponent = make_agent(opponent, allow_pickle=self._allow_pickle)
-        agent = as_batch_agent(opponent)
+    def _opponent(self, opponent: AgentLike) -> BatchAgent:
+        agent = as_agent(opponent, self._allow_pickle)
         agent.check(self.game)
         return agent
 
@@ -178,7 +162,7 @@ class Matches(LearnerGames):
         seeds: Mapping[int, int] | None = None,
     ) -> None:
         """Start these games, and play each up to the learner's first step. `seeds` are by game."""
-        start = read_start(self.game, options, self._opening)
+        start = read_start(self.game, options, self._options.opening)
         if seeds or not self.is_seeded:
             self.seed_each(seeds or {})
         if start.rolls or self.dice.shape[1] > 1:
@@ -194,18 +178,18 @@ class Matches(LearnerGames):
         games = self.everyone if games is None else games
         if not self._is_started or not _await_learner(self.rows, self.seats, games):
             raise InputError("no game is running; call reset() first")
-        if self._illegal == "raise":
+        if self._options.illegal == "raise":
             self.refuse_illegal(games, chosen[games])
-        elif self._illegal == "random":
+        elif self._options.illegal == "random":
             self._played = chosen = chosen.copy()
             self._replaced[:] = False
             replace_illegal(self.game.rules, self.rows, self.dice, games, chosen, self._replaced)
         self.play(games, chosen[games])
         self.let_opponents_move()
 
-        rewards = self._payer.pay(self.rows, self._paid)[self.everyone, self.seats]
-        if self._penalty:
-            rewards[self._replaced] -= self._penalty
+        rewards = self._options.payer.pay(self.rows, self._paid)[self.everyone, self.seats]
+        if self._options.penalty:
+            rewards[self._replaced] -= self._options.penalty
         status = self.rows[:, STATUS]
         truncated = status == TRUNCATED
         return StepResult(rewards, (status >= FINISHED) ^ truncated, truncated)
@@ -227,7 +211,7 @@ class Matches(LearnerGames):
     def constant_infos(self) -> dict[str, Array]:
         """What the options put in every info, besides the mask."""
         infos = self.results() if self.full_infos else {}
-        if self._illegal == "random":
+        if self._options.illegal == "random":
             infos.update(illegal=self._replaced.copy(), played=self._played.copy())
         return infos
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from omega_env.arrays import Row
 from omega_env.batching.checks import LARGEST_REWARD
+from omega_env.batching.paying import Payer
+from omega_env.batching.planes import Observer
+from omega_env.batching.random_steps import checked_opening
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position
@@ -54,13 +57,31 @@ def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
     return make_game(game, **options)
 
 
-def checked_illegal(illegal: str, penalty: float) -> tuple[str, float]:
-    """What becomes of an illegal action, and what a replaced one costs."""
-    response = one_of("value of illegal", illegal, ("forfeit", "raise", "random"))
-    cost = real_number("illegal_penalty", penalty, 0, LARGEST_REWARD)
-    if cost and response != "random":
-        raise InputError('illegal_penalty goes only with illegal="random"')
-    return response, cost
+class EnvOptions:
+    """A game, with what its environment's options come to. `BoardGameEnv` describes them."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        *,
+        features: bool = False,
+        planes: str | None = None,
+        flat: bool = False,
+        reward: str = "win",
+        shaped: bool = False,
+        opening: int = 0,
+        illegal: str = "forfeit",
+        illegal_penalty: float = 0.0,
+        **game_options: Any,
+    ) -> None:
+        self.game = game_for(game, game_options)
+        self.observer = Observer(self.game, features, flat, planes)
+        self.payer = Payer(self.game, reward, shaped)
+        self.opening = checked_opening(self.game, opening)
+        self.illegal = one_of("value of illegal", illegal, ("forfeit", "raise", "random"))
+        self.penalty = real_number("illegal_penalty", illegal_penalty, 0, LARGEST_REWARD)
+        if self.penalty and self.illegal != "random":
+            raise InputError('illegal_penalty goes only with illegal="random"')
 
 
 def named_game(name: str, game: Game | None) -> str | Game:
