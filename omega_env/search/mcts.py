@@ -1,8 +1,9 @@
 """Monte Carlo tree search with random playouts: plain UCT, or our best without a network.
 
-The best adds to UCT. RAVE credits an action with every playout that ends with its colour on
-its cell. A game may bias little-tried actions by its heuristic, and judge a position in place
-of a playout. And without dice, wins and losses that the tree has proved are backed up as certain.
+A simulation descends the tree, values the position that it reaches, and backs that value up.
+The best search adds to UCT. RAVE credits an action with every playout that ends with its colour
+on its cell. A game may bias little-tried actions by its heuristic, and estimate a position in
+place of a playout. And without dice, wins and losses that the tree has proved are certain.
 
 A tree is flat arrays, with `width` the larger of the numbers of actions and of die faces.
 Positions are not stored: each simulation replays its path from the root.
@@ -34,8 +35,10 @@ from omega_env.core.row import (
 from omega_env.search.chance import add_sample, expect, open_chance, value_leaf
 from omega_env.search.trees import MAX_DEPTH, NO_CHILD, rank, ranked_action
 
-_VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _VERDICT = range(6)
-# Values of _VERDICT. They are added to scores, which they outweigh.
+# What a node knows of each of its actions, as its mover sees them.
+_FIGURES = 6
+_VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _PROOF = range(_FIGURES)
+# Values of _PROOF. They are added to scores, which they outweigh.
 _WON, _OPEN, _LOST, _ILLEGAL = 8.0, 0.0, -8.0, -16.0
 
 # The slots of `_Tree.counters`, by which a search goes on where it paused.
@@ -59,11 +62,20 @@ class Settings(NamedTuple):
 
 class _Tree(NamedTuple):
     children: Array  # (nodes, width): the node after each action, or after each face less 1
-    edges: Floats  # (nodes, 6, width): the figures named above, as the node's mover sees them
+    edges: Floats  # (nodes, figures, width)
     totals: Array  # (nodes,): visits
     row: Row  # the position that a simulation has reached
     spare: Row
     counters: Ints
+
+
+class _Path(NamedTuple):
+    """One simulation's steps from the root."""
+
+    nodes: Array
+    choices: Array  # an action, or a face less 1
+    movers: Array  # NOBODY for a roll
+    colours: Array  # what the mover placed
 
 
 class SearchResult(NamedTuple):
@@ -81,11 +93,11 @@ def _open_node(
     mask, win_probabilities = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
     interface.mark_legal(rules, row, mask)
     copy_row(row, spare)
-    is_judged = not settings.plain and interface.estimate_wins(rules, spare, win_probabilities)
-    guess, scatter = (float(win_probabilities[row[PLAYER]]), 0.001) if is_judged else (0.5, 0.1)
+    has_estimate = not settings.plain and interface.estimate_wins(rules, spare, win_probabilities)
+    guess, scatter = (float(win_probabilities[row[PLAYER]]), 0.001) if has_estimate else (0.5, 0.1)
     for action in range(rules.actions):
         edges[_VISITS, action] = edges[_WINS, action] = edges[_PRIOR, action] = 0.0
-        edges[_VERDICT, action] = _OPEN if mask[action] else _ILLEGAL
+        edges[_PROOF, action] = _OPEN if mask[action] else _ILLEGAL
         # One imaginary playout with a scattered result puts equal actions in a random order.
         edges[_RAVE_VISITS, action] = 1.0
         edges[_RAVE_WINS, action] = guess + scatter * uniform(stream)
@@ -112,31 +124,31 @@ def _blended_value(edges: Floats, action: int, rave_bias: np.float32) -> np.floa
 
 @inlined
 def _select(rules: Rules, settings: Settings, edges: Floats, total: int) -> int:
-    urge = np.float32(settings.exploration * math.sqrt(math.log(total + 1)))
+    exploration = np.float32(settings.exploration * math.sqrt(math.log(total + 1)))
     rave_bias = np.float32(settings.rave_bias)
     best = np.int32(-(2**31))
     if settings.plain:
         for action in range(rules.actions):
             visits = edges[_VISITS, action]
-            tried = edges[_WINS, action] / visits + urge / np.sqrt(visits)
-            score = tried if visits else _UNTRIED + edges[_RAVE_WINS, action] + urge
-            best = max(best, rank(score + edges[_VERDICT, action], action))
+            tried = edges[_WINS, action] / visits + exploration / np.sqrt(visits)
+            score = tried if visits else _UNTRIED + edges[_RAVE_WINS, action] + exploration
+            best = max(best, rank(score + edges[_PROOF, action], action))
     else:
         for action in range(rules.actions):
-            bonus = (urge + edges[_PRIOR, action]) / np.sqrt(edges[_VISITS, action] + _ONE)
+            bonus = (exploration + edges[_PRIOR, action]) / np.sqrt(edges[_VISITS, action] + _ONE)
             score = _blended_value(edges, action, rave_bias) + bonus
-            best = max(best, rank(score + edges[_VERDICT, action], action))
+            best = max(best, rank(score + edges[_PROOF, action], action))
     return ranked_action(best)
 
 
 @inlined
 def _prove(rules: Rules, edges: Floats, action: int, mover: int, winner: int) -> int:
     """Record that `winner` wins for certain after `action`, and return who does at the node."""
-    edges[_VERDICT, action] = _WON if winner == mover else _LOST
+    edges[_PROOF, action] = _WON if winner == mover else _LOST
     if winner == mover:
         return mover
     for other in range(rules.actions):
-        if edges[_VERDICT, other] >= _OPEN:
+        if edges[_PROOF, other] >= _OPEN:
             return NOBODY
     return winner if rules.players == 2 else NOBODY
 
@@ -151,89 +163,141 @@ def _credit_cells(
         edges[_RAVE_WINS, cell] += hit * probability
 
 
+@inlined
+def _add_node(tree: _Tree) -> None:
+    node = tree.counters[_NODES]
+    tree.counters[_NODES] += 1
+    tree.totals[node] = 0
+    for slot in range(tree.children.shape[1]):
+        tree.children[node, slot] = NO_CHILD
+
+
+@inlined
+def _descend(
+    rules: Rules, settings: Settings, tree: _Tree, path: _Path, stream: Stream
+) -> tuple[int, int]:
+    """Play `tree.row` from the root to an untried action, or as far as the game or tree goes.
+
+    Returns the length of the path, and the chance node that it has ended by opening, or NO_CHILD.
+    """
+    children, edges, totals, row, spare, counters = tree
+    node = depth = 0
+    while True:
+        is_roll = row[STATUS] == TO_ROLL
+        if node == counters[_NODES]:
+            _add_node(tree)
+            if not is_roll:
+                _open_node(rules, row, spare, settings, edges[node], stream)
+            elif not settings.plain:
+                open_chance(rules, row, spare, edges[node], stream)
+                return depth, node
+        if is_roll:
+            choice, is_untried = below(stream, rules.faces), False
+            path.movers[depth] = NOBODY
+            interface.apply_roll(rules, row, choice + 1)
+        else:
+            choice = _select(rules, settings, edges[node], totals[node])
+            is_untried = edges[node, _VISITS, choice] == 0
+            path.movers[depth] = row[PLAYER]
+            path.colours[depth] = interface.placed_colour(rules, row)
+            interface.play(rules, row, choice)
+        path.nodes[depth], path.choices[depth] = node, choice
+        depth += 1
+        if is_untried or row[STATUS] >= FINISHED or depth == MAX_DEPTH:
+            return depth, NO_CHILD
+        if children[node, choice] == NO_CHILD:
+            if counters[_NODES] == len(totals):  # the tree is full
+                return depth, NO_CHILD
+            children[node, choice] = counters[_NODES]
+        node = children[node, choice]
+
+
+@inlined
+def _back_up(
+    rules: Rules,
+    settings: Settings,
+    tree: _Tree,
+    path: _Path,
+    depth: int,
+    win_probabilities: Floats,
+    sure_winner: int,
+) -> int:
+    """Credit each step with the leaf's value, and return who is sure to win at the root."""
+    for step in range(depth - 1, -1, -1):
+        node, choice, mover = path.nodes[step], path.choices[step], path.movers[step]
+        edges = tree.edges[node]
+        if mover == NOBODY:
+            if not settings.plain:
+                add_sample(rules, edges, choice, win_probabilities)
+                expect(rules, edges, win_probabilities)
+            continue
+        tree.totals[node] += 1
+        edges[_VISITS, choice] += _ONE
+        edges[_WINS, choice] += win_probabilities[mover]
+        if settings.uses_rave:
+            board = tree.row[BOARD:]
+            _credit_cells(rules, board, path.colours[step], win_probabilities[mover], edges)
+        if sure_winner != NOBODY:
+            sure_winner = _prove(rules, edges, choice, mover, sure_winner)
+    return sure_winner
+
+
 @helper
 def _grow_tree(
     rules: Rules, root: Row, settings: Settings, tree: _Tree, stream: Stream, root_values: Floats
 ) -> bool:
     """Go on with the search of `root`, and say whether it ended within the budget."""
-    children, edges, totals, row, spare, counters = tree
-    nodes, choices = scratch(np.int32, MAX_DEPTH), scratch(np.int32, MAX_DEPTH)
-    movers, colours = scratch(np.int16, MAX_DEPTH), scratch(np.int16, MAX_DEPTH)
+    row, counters = tree.row, tree.counters
+    path = _Path(
+        scratch(np.int32, MAX_DEPTH),
+        scratch(np.int32, MAX_DEPTH),
+        scratch(np.int16, MAX_DEPTH),
+        scratch(np.int16, MAX_DEPTH),
+    )
     win_probabilities = scratch(np.float32, MAX_PLAYERS)
-    used = counters[_NODES]
 
     for simulation in range(counters[_SIMULATIONS], settings.simulations):
         if not counters[_BUDGET]:
-            counters[_SIMULATIONS], counters[_NODES] = simulation, used
+            counters[_SIMULATIONS] = simulation
             return False
         counters[_BUDGET] -= 1
+
         copy_row(root, row)
-        node = depth = 0
-        is_expected = False  # whether the walk ends by opening a chance node
-        while True:
-            is_roll = row[STATUS] == TO_ROLL
-            if node == used:
-                used += 1
-                totals[node] = 0
-                for slot in range(children.shape[1]):
-                    children[node, slot] = NO_CHILD
-                if not is_roll:
-                    _open_node(rules, row, spare, settings, edges[node], stream)
-                elif not settings.plain:
-                    open_chance(rules, row, spare, edges[node], stream)
-                    is_expected = True
-                    break
-            if is_roll:
-                choice = below(stream, rules.faces)
-                movers[depth] = NOBODY
-                interface.apply_roll(rules, row, choice + 1)
-                is_new = False
-            else:
-                choice = _select(rules, settings, edges[node], totals[node])
-                movers[depth], colours[depth] = row[PLAYER], interface.placed_colour(rules, row)
-                interface.play(rules, row, choice)
-                is_new = edges[node, _VISITS, choice] == 0
-            nodes[depth], choices[depth] = node, choice
-            depth += 1
-            if is_new or row[STATUS] >= FINISHED or depth == MAX_DEPTH:
-                break
-            if children[node, choice] == NO_CHILD:
-                if used == len(totals):
-                    break
-                children[node, choice] = used
-            node = children[node, choice]
-
-        certain = NOBODY if settings.plain or rules.faces else row[WINNER]
-        if is_expected:
-            expect(rules, edges[node], win_probabilities)
-        else:
+        depth, chance_node = _descend(rules, settings, tree, path, stream)
+        sure_winner = NOBODY if settings.plain or rules.faces else row[WINNER]
+        if chance_node == NO_CHILD:
             value_leaf(rules, row, settings.plain, stream, win_probabilities)
+        else:
+            expect(rules, tree.edges[chance_node], win_probabilities)
+        sure_winner = _back_up(rules, settings, tree, path, depth, win_probabilities, sure_winner)
 
-        for step in range(depth - 1, -1, -1):
-            here, choice, mover = edges[nodes[step]], choices[step], movers[step]
-            if mover == NOBODY:
-                if not settings.plain:
-                    add_sample(rules, here, choice, win_probabilities)
-                    expect(rules, here, win_probabilities)
-                continue
-            totals[nodes[step]] += 1
-            here[_VISITS, choice] += _ONE
-            here[_WINS, choice] += win_probabilities[mover]
-            if settings.uses_rave:
-                _credit_cells(rules, row[BOARD:], colours[step], win_probabilities[mover], here)
-            if certain != NOBODY:
-                certain = _prove(rules, here, choice, mover, certain)
-
-        for player in range(rules.players):
-            root_values[player] += (win_probabilities[player] - root_values[player]) / (
-                simulation + 1
-            )
-        if certain != NOBODY:
+        if sure_winner != NOBODY:
             for player in range(rules.players):
-                root_values[player] = player == certain
+                root_values[player] = player == sure_winner
             break
+        for player in range(rules.players):
+            error = win_probabilities[player] - root_values[player]
+            root_values[player] += error / (simulation + 1)
     counters[_SIMULATIONS] = counters[_NODES] = 0
     return True
+
+
+@inlined
+def _report(
+    rules: Rules, settings: Settings, root: Floats, result: SearchResult, game: int
+) -> None:
+    """The best action is a proved win, or else the most visited that is no proved loss."""
+    best = -np.inf
+    for action in range(rules.actions):
+        proof = root[_PROOF, action]
+        value = _blended_value(root, action, np.float32(settings.rave_bias))
+        result.visits[game, action] = root[_VISITS, action]
+        result.action_values[game, action] = value if proof == _OPEN else proof == _WON
+        result.is_won[game, action] = proof == _WON
+        merit = proof * settings.simulations + root[_VISITS, action] + value
+        if merit > best:
+            best = merit
+            result.actions[game] = action
 
 
 @kernel
@@ -245,46 +309,48 @@ def _search(
     tree: _Tree,
     result: SearchResult,
 ) -> None:
-    root = tree.edges[0]
     for game in range(tree.counters[_GAME], len(rows)):
         values = result.win_probabilities[game]
         if not _grow_tree(rules, rows[game], settings, tree, streams[game], values):
             return
+        _report(rules, settings, tree.edges[0], result, game)
         tree.counters[_GAME] += 1
-        best = -np.inf
-        for action in range(rules.actions):
-            verdict = root[_VERDICT, action]
-            value = _blended_value(root, action, np.float32(settings.rave_bias))
-            result.visits[game, action] = root[_VISITS, action]
-            result.action_values[game, action] = value if verdict == _OPEN else verdict == _WON
-            result.is_won[game, action] = verdict == _WON
-            merit = verdict * settings.simulations + root[_VISITS, action] + value
-            if merit > best:
-                best = merit
-                result.actions[game] = action
+
+
+def _settings_for(game: Game, simulations: int, plain: bool) -> Settings:
+    if plain:
+        return Settings(simulations, True, False, _UCB1, rave_bias=0.0, heuristic_weight=0.0)
+    style = game.search_style
+    return Settings(
+        simulations,
+        plain=False,
+        uses_rave=style.rave_bias is not None,
+        exploration=float(style.exploration),
+        rave_bias=float(style.rave_bias or 0),
+        heuristic_weight=float(style.heuristic_weight),
+    )
+
+
+def _empty_tree(game: Game, simulations: int) -> _Tree:
+    width = max(game.actions, game.faces)
+    node_bytes = 4 * (1 + _FIGURES) * width
+    # A simulation adds at most one node for a move, and as a rule one for the roll before it.
+    nodes = min(simulations * (2 if game.faces else 1), _MAX_TREE_BYTES // node_bytes)
+    return _Tree(
+        children=np.empty((nodes, width), np.int32),
+        edges=np.empty((nodes, _FIGURES, width), np.float32),
+        totals=np.empty(nodes, np.int32),
+        row=game.start(),
+        spare=game.start(),
+        counters=np.zeros(4, np.int64),
+    )
 
 
 def search(
     game: Game, rows: Rows, streams: Streams, simulations: int, plain: bool = False
 ) -> SearchResult:
     """Search each position, in all of which someone must be to move."""
-    style = game.search_style
-    if plain:
-        settings = Settings(simulations, True, False, _UCB1, 0.0, 0.0)
-    else:
-        weights = style.exploration, style.rave_bias or 0, style.heuristic_weight
-        settings = Settings(simulations, False, style.rave_bias is not None, *map(float, weights))
-    width = max(game.actions, game.faces)
-    # A simulation adds at most one node for a move, and as a rule one for the roll before it.
-    nodes = min(simulations * (2 if game.faces else 1), _MAX_TREE_BYTES // (28 * width))
-    tree = _Tree(
-        np.empty((nodes, width), np.int32),
-        np.empty((nodes, 6, width), np.float32),
-        np.empty(nodes, np.int32),
-        game.start(),
-        game.start(),
-        np.zeros(4, np.int64),
-    )
+    settings, tree = _settings_for(game, simulations, plain), _empty_tree(game, simulations)
     result = SearchResult(
         np.empty(len(rows), np.int64),
         np.empty((len(rows), game.actions), np.float32),
