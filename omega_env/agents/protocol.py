@@ -125,18 +125,18 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
 
     def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
         """An action for each row. Each has a mover, and draws only on its own stream."""
-        return self._consider(game, *self._checked(game, rows, streams)).actions()
+        return self._consider(game, *_checked(self, game, rows, streams)).actions()
 
     def decide(self, game: Game, rows: Rows, streams: Streams) -> Decisions:
         """`choose`, with the policy and the estimates behind it. A temperature needs the policy."""
-        opinion = self._consider(game, *self._checked(game, rows, streams))
+        opinion = self._consider(game, *_checked(self, game, rows, streams))
         policy = opinion.policy() if opinion.policy else None
         return Decisions(opinion.actions(), policy, opinion.win_probabilities())
 
     def analyse(self, position: Position) -> Analysis:
         """How this agent sees a position. One with no policy weighs its favourite moves alike."""
         row = self._row_of(position)
-        opinion = self._opinion(position.game, row, self._own_stream())
+        opinion = _full_opinion(self, position.game, row, self._own_stream())
         if opinion.policy:
             [policy] = opinion.policy()
         elif opinion.logits:
@@ -192,7 +192,7 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
             for position in listed:
                 _refuse_unless_to_move(position)
             positions = Positions(listed)
-        rows, streams = self._checked(positions.game, rows_of(positions), None)
+        rows, streams = _checked(self, positions.game, rows_of(positions), None)
         actions: list[int] = choose_unchecked(self, positions.game, rows, streams).tolist()
         return actions
 
@@ -208,47 +208,23 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
         """
         if not real_number("temperature", temperature, 0, MAX_TEMPERATURE):
             return self
-        is_derived = self._overrides("analyse") and not self._overrides("choose")
-        if not (self._has_policy or self._overrides("decide") or is_derived):
+        is_derived = _overrides(self, "analyse") and not _overrides(self, "choose")
+        if not (self._has_policy or _overrides(self, "decide") or is_derived):
             raise InputError(_NO_POLICY)
         return _Tempered(self, float(temperature))
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         """The one method of a built-in agent. For any other, it asks the one that was written."""
-        if self._overrides("choose"):
+        if _overrides(self, "choose"):
             return Opinion.of(Decisions(self.choose(game, rows, streams)))
-        if self._overrides("decide"):
+        if _overrides(self, "decide"):
             return Opinion.of(self.decide(game, rows, streams))
-        if not self._overrides("analyse"):
+        if not _overrides(self, "analyse"):
             raise TypeError(f"{type(self).__name__} needs one of choose, decide and analyse")
         policies, estimates = zip(*map(self.analyse, positions_of(game, rows)), strict=True)
         policy = np.where(masks_of(game.rules, rows, game.actions), policies, np.float32(0))
         shares = None if estimates[0] is None else np.array(estimates)
         return Opinion.of(Decisions(policy.argmax(axis=1), policy, shares))
-
-    def _opinion(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
-        """`_consider`, unless a subclass has more to say in a `decide` of its own."""
-        if self._overrides("decide"):
-            return Opinion.of(self.decide(game, rows, streams))
-        return self._consider(game, rows, streams)
-
-    def _overrides(self, method: str) -> bool:
-        return getattr(getattr(self, method), "__func__", None) is not getattr(BatchAgent, method)
-
-    def _checked(self, game: Game, rows: Rows, streams: Streams | None) -> tuple[Rows, Streams]:
-        """A caller's arrays, made safe for compiled code."""
-        if not isinstance(game, Game):
-            raise InputError(f"an agent needs a game, as from make_game('omega'), not {game!r}")
-        self.check(game)
-        rows = game.checked_rows(rows)
-        for row in rows[rows[:, STATUS] != TO_MOVE]:
-            _refuse_unless_to_move(trusted_position(game, row))
-        if streams is None:
-            streams = self._new_streams(len(rows))
-        fits = isinstance(streams, np.ndarray) and streams.ndim == 2 and streams.shape[1]
-        if not fits or streams.dtype != np.uint64 or len(streams) != len(rows):
-            raise InputError(f"streams must be None, or a uint64 array of shape ({len(rows)}, 1)")
-        return rows, streams if streams.flags.writeable else streams.copy()
 
     def _act_in(self, game: Game, rows: Rows) -> Ints:
         self.check(game)
@@ -284,6 +260,35 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
         return position.game.checked_row(position.row)[None]
 
 
+def _full_opinion(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> Opinion:
+    """`_consider`, unless a subclass has more to say in a `decide` of its own."""
+    if _overrides(agent, "decide"):
+        return Opinion.of(agent.decide(game, rows, streams))
+    return agent._consider(game, rows, streams)
+
+
+def _overrides(agent: BatchAgent, method: str) -> bool:
+    return getattr(getattr(agent, method), "__func__", None) is not getattr(BatchAgent, method)
+
+
+def _checked(
+    agent: BatchAgent, game: Game, rows: Rows, streams: Streams | None
+) -> tuple[Rows, Streams]:
+    """A caller's arrays, made safe for compiled code."""
+    if not isinstance(game, Game):
+        raise InputError(f"an agent needs a game, as from make_game('omega'), not {game!r}")
+    agent.check(game)
+    rows = game.checked_rows(rows)
+    for row in rows[rows[:, STATUS] != TO_MOVE]:
+        _refuse_unless_to_move(trusted_position(game, row))
+    if streams is None:
+        streams = agent._new_streams(len(rows))
+    fits = isinstance(streams, np.ndarray) and streams.ndim == 2 and streams.shape[1]
+    if not fits or streams.dtype != np.uint64 or len(streams) != len(rows):
+        raise InputError(f"streams must be None, or a uint64 array of shape ({len(rows)}, 1)")
+    return rows, streams if streams.flags.writeable else streams.copy()
+
+
 def _refuse_unless_to_move(position: object) -> None:
     if not isinstance(position, Position):
         kind = type(position).__name__
@@ -295,7 +300,7 @@ def _refuse_unless_to_move(position: object) -> None:
 
 def choose_unchecked(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> Ints:
     """`agent.choose`, for rows and streams that this package made itself."""
-    if agent._overrides("choose"):
+    if _overrides(agent, "choose"):
         return agent.choose(game, rows, streams)
     return agent._consider(game, rows, streams).actions()
 
@@ -327,7 +332,7 @@ class _Tempered(BatchAgent):
         return self._agent.with_temperature(temperature)
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
-        opinion = self._agent._opinion(game, rows, streams)
+        opinion = _full_opinion(self._agent, game, rows, streams)
         if opinion.logits:
             logits = opinion.logits()
         elif opinion.policy:

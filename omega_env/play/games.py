@@ -13,7 +13,7 @@ from omega_env.batching.checks import OwnsArrays, checked_actions, refusal_in
 from omega_env.batching.random_steps import begin_games
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel
-from omega_env.core import flow
+from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_AGENTS, FOR_DICE, consecutive_streams
 from omega_env.core.row import NOBODY, STATUS, TO_MOVE
@@ -45,11 +45,14 @@ class Games(OwnsArrays):
         start = self.start if start is None else start
         begin_games(self.game, start, self.rows, self.dice, games, opening)
 
-    def ask(self, question: Callable[[Game, Rows, Streams], T], games: Ints) -> T:
-        """The answer for these games, whose streams advance. If it raises, they do not."""
-        streams = self.streams.take(games, axis=0)
+    def ask(
+        self, question: Callable[[Game, Rows, Streams], T], games: Ints, drawn: Ints | None = None
+    ) -> T:
+        """The answer for these games. It advances their streams, or else those numbered `drawn`."""
+        drawn = games if drawn is None else drawn
+        streams = self.streams.take(drawn, axis=0)
         answer = question(self.game, self.rows.take(games, axis=0), streams)
-        self.streams[games] = streams
+        self.streams[drawn] = streams
         return answer
 
     def play(self, games: Ints, actions: Ints) -> None:
@@ -60,8 +63,8 @@ class Games(OwnsArrays):
         """Let an opponent take one step in each of these games. An illegal one is an error."""
         answer = self.ask(functools.partial(choose_unchecked, agent), games)
         actions = checked_actions(answer, len(games))
-        self.refuse_illegal(games, actions, "the opponent in ")
-        self.play(games, actions)
+        if not _play_if_legal(self.game.rules, self.rows, self.dice, games, actions):
+            self.refuse_illegal(games, actions, "the opponent in ")
 
     def move_at_random(self, games: Ints) -> None:
         self.play(games, self.ask(random_actions, games))
@@ -79,3 +82,15 @@ def _first_illegal(rules: Rules, rows: Rows, games: Ints, actions: Ints) -> int:
         if not flow.allows(rules, rows[games[index]], actions[index]):
             return index
     return NOBODY
+
+
+@kernel
+def _play_if_legal(rules: Rules, rows: Rows, dice: Streams, games: Ints, actions: Ints) -> bool:
+    """All of the actions or none, in one call, since a call costs more than a small batch does."""
+    for index in range(len(games)):
+        if not flow.allows(rules, rows[games[index]], actions[index]):
+            return False
+    for index in range(len(games)):
+        interface.play(rules, rows[games[index]], actions[index])
+        flow.roll_while_due(rules, rows[games[index]], dice[games[index]])
+    return True

@@ -52,15 +52,13 @@ class RefereedGames(Games):
             seatings: (games, players), the number of the agent in each seat.
             streams: (games, players, 1), so that no agent's draws change another's.
         """
+        self.streams = streams.reshape(-1, 1)
         while len(self.in_play()):
             for number, agent in agents.items():
                 live = self.in_play()
                 games = live[seatings[live, self.rows[live, PLAYER]] == number]
                 if len(games):
-                    seats = games, self.rows[games, PLAYER]
-                    self.streams[games] = streams[seats]
                     self.move(agent, games)
-                    streams[seats] = self.streams[games]
 
     def move(self, agent: BatchAgent, games: Ints) -> None:
         """Let an agent take one step in each of these games, or forfeit those where it fails."""
@@ -74,7 +72,8 @@ class RefereedGames(Games):
 
     def hear(self, agent: BatchAgent, games: Ints) -> tuple[Ints, Faults]:
         """The agent's actions, and why some of them forfeit."""
-        return self.ask(functools.partial(ask, agent), games)
+        seats = games * self.game.players + self.rows[games, PLAYER]
+        return self.ask(functools.partial(ask, agent), games, seats)
 
     def play(self, games: Ints, actions: Ints) -> None:
         """Play legal actions, and then one roll at a time, so that each can be written down."""
@@ -83,7 +82,7 @@ class RefereedGames(Games):
         self._roll()
 
     def _roll(self) -> None:
-        while len(games := np.flatnonzero(self.rows[:, STATUS] == TO_ROLL)):
+        while self.game.faces and len(games := np.flatnonzero(self.rows[:, STATUS] == TO_ROLL)):
             faces = np.empty(len(games), np.int64)
             _roll_dice(self.game.rules, self.rows, games, self.dice, faces)
             self.rolls.note(games, faces)
