@@ -1,6 +1,7 @@
 """Self-play on Omega with mctx's Gumbel search. Playing, searching and learning are one jit call.
 
-The network then plays `random` alone, with no search. This needs the `jax` extra and mctx.
+The network then plays alone, with no search: against an opponent inside jit, and on the ladder.
+This needs the `jax` extra and mctx.
 """
 
 import argparse
@@ -10,10 +11,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import mctx
+import numpy as np
 from jax import Array
 from jax.example_libraries import optimizers
 
 import omega_env.jax
+import omega_env.ladder
 from omega_env.jax import Env, State
 
 Weights = dict[str, Array]
@@ -21,6 +24,7 @@ Weights = dict[str, Array]
 AROUND = (0, 0), (0, -1), (-1, -1), (-1, 0), (0, 1), (1, 1), (1, 0)  # a cell and its neighbours
 WIDTH = 32
 EPOCHS = 4
+SAVED = "jax_gumbel.npz"
 MATCH_SEED = 1_000_000  # far from the seeds that training uses
 start_adam, adam, weights_in = optimizers.adam(0.01)
 
@@ -103,13 +107,13 @@ def iterate(env: Env, games: int, simulations: int, learner: Any, key: Array) ->
     return learner, errors.mean()
 
 
-def wins_against_random(env: Env, games: int, weights: Weights) -> Array:
+def wins_against(opponent: Any, env: Env, games: int, weights: Weights) -> Array:
     seats = jnp.arange(games) % 2  # player 0 always starts, so take each seat in turn
 
     def play(state: State, key: Array) -> tuple[State, Array]:
         logits, _ = network(env, weights, state.observation, state.legal_action_mask)
-        at_random = jax.random.categorical(key, jnp.log(state.legal_action_mask))
-        actions = jnp.where(state.current_player == seats, logits.argmax(axis=1), at_random)
+        is_own = state.current_player == seats
+        actions = jnp.where(is_own, logits.argmax(axis=1), opponent(state, key, where=~is_own))
         after = jax.vmap(env.step)(state, actions)
         return after, after.rewards[jnp.arange(games), seats]
 
@@ -119,17 +123,38 @@ def wins_against_random(env: Env, games: int, weights: Weights) -> Array:
     return (rewards.sum(axis=0) > 0).sum()
 
 
+def as_agent(env: Env, weights: Weights) -> omega_env.agents.BatchAgent:
+    @jax.jit
+    def logits(planes: Array, masks: Array) -> Array:
+        return network(env, weights, planes, masks)[0]
+
+    return omega_env.policy_agent(logits, batch_size=64)  # one size, so it is traced once
+
+
+class Saved:
+    """What `--save` wrote, for `omega rate python:examples.jax_gumbel:Saved`."""
+
+    def __init__(self) -> None:
+        weights = dict(np.load(SAVED))
+        env = omega_env.jax.make("omega", size=int(weights.pop("size")))
+        self.act_batch = as_agent(env, weights).act_batch
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     defaults = {"size": 5, "iterations": 12, "envs": 32, "simulations": 8, "games": 400, "seed": 0}
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
+    parser.add_argument("--opponent", default="random", help="default: %(default)s")
+    parser.add_argument("--save", action="store_true", help=f"write the weights to {SAVED}")
     flags = parser.parse_args()
     if min(flags.iterations, flags.envs, flags.simulations, flags.games) < 1:
         parser.error("--iterations, --envs, --simulations and --games must be at least 1")
     try:
         # With a reward for every step, even a short search finds better moves than the network.
         env = omega_env.jax.make("omega", size=flags.size, reward="margin", shaped=True)
+        plain = omega_env.jax.make(env.game)
+        opponent = plain.policy(flags.opponent)
     except omega_env.InputError as error:
         parser.error(str(error))
 
@@ -142,12 +167,17 @@ def main() -> None:
 
     weights, losses = jax.jit(train)(jax.random.key(flags.seed))
     print("loss by iteration:", *(f"{loss:.2f}" for loss in losses.tolist()))
-    match = functools.partial(wins_against_random, omega_env.jax.make(env.game), flags.games)
+    if flags.save:
+        np.savez(SAVED, size=flags.size, **weights)
+    match = functools.partial(wins_against, opponent, plain, flags.games)
     wins = int(jax.jit(match)(weights))
     print(
-        f"Gumbel self-play against random: {wins} wins, 0 draws, {flags.games - wins} losses "
-        f"({wins / flags.games:.1%} of {flags.games} games)"
+        f"Gumbel self-play against {flags.opponent}: {wins} wins, 0 draws, "
+        f"{flags.games - wins} losses ({wins / flags.games:.1%} of {flags.games} games)"
     )
+    if any(ladder.game == env.game for ladder in omega_env.ladder.ladders()):
+        rated = omega_env.ladder.rate(as_agent(env, weights), env.game, seed=1000)
+        print(f"rating: {rated.rating:.0f} on {rated.ladder}, from {rated.games:,} games")
 
 
 if __name__ == "__main__":

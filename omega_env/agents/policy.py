@@ -1,5 +1,6 @@
 """A policy that was trained elsewhere, as an agent."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,11 +12,13 @@ from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.rewards import win_probabilities_of
 from omega_env.core.game import Game
-from omega_env.errors import IllegalActionError, InputError, as_array, true_or_false
+from omega_env.errors import IllegalActionError, InputError, as_array, true_or_false, whole_number
 
 __all__ = ["policy_agent"]
 
 Policy = Callable[[Array, Mask], Any]
+
+_LARGEST_BATCH = 65_536
 
 
 def policy_agent(
@@ -28,6 +31,7 @@ def policy_agent(
     temperature: float = 0.0,
     solver: bool = True,
     seed: int | None = None,
+    batch_size: int | None = None,
 ) -> BatchAgent:
     """An agent from a function of batched observations, for the arena or as an opponent.
 
@@ -46,6 +50,8 @@ def policy_agent(
         temperature: Above 0, moves are drawn from the policy, and not taken at its peak.
         solver: Whether a search also plays solvable endgames exactly.
         seed: Of the agent's random choices.
+        batch_size: If given, the policy always gets exactly this many rows, so that a compiled
+            one is traced once. More are split up, and fewer are padded with copies.
 
     Example:
         >>> import numpy as np
@@ -59,15 +65,18 @@ def policy_agent(
         raise InputError(f"features=True means planes={FEATURES!r}; leave it out for {planes!r}")
     name = (FEATURES if features else PLAIN) if planes is None else planes
     PLANE_SETS[name]
-    predictor = _PolicyPredictor(policy, name, true_or_false("flat", flat))
+    if batch_size is not None:
+        batch_size = whole_number("batch_size", batch_size, 1, _LARGEST_BATCH)
+    predictor = _PolicyPredictor(policy, name, true_or_false("flat", flat), batch_size)
     return _PolicyAgent(predictor, simulations, seed, solver=solver).with_temperature(temperature)
 
 
 class _PolicyPredictor:
     home_game: Game | None = None
 
-    def __init__(self, policy: Policy, planes: str, flat: bool) -> None:
+    def __init__(self, policy: Policy, planes: str, flat: bool, batch_size: int | None) -> None:
         self._policy, self.planes, self._flat = policy, planes, flat
+        self._batch_size = batch_size
         self._observer: Observer | None = None
         self.gives_values = True  # until it has been seen not to
 
@@ -77,6 +86,15 @@ class _PolicyPredictor:
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
         self.check(game)
+        size, count = self._batch_size, len(masks)
+        if size is None or not count:
+            return self._ask(game, planes, masks)
+        batches = np.resize(np.arange(count), (math.ceil(count / size), size))
+        answers = [self._ask(game, planes[batch], masks[batch]) for batch in batches]
+        logits, win_probabilities = map(np.concatenate, zip(*answers, strict=True))
+        return logits[:count], win_probabilities[:count]
+
+    def _ask(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
         assert self._observer is not None
         answer = self._policy(self._observer.present(planes), masks.copy())
         is_pair = isinstance(answer, tuple) and len(answer) == 2

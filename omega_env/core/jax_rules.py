@@ -1,5 +1,6 @@
 """What a game provides in order to run under JAX. Nothing imports this but JAX's side."""
 
+import contextlib
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -38,6 +39,22 @@ def look_up(constants: ArrayLike, index: Array) -> Array:
     return sharded_like(index, np.asarray(constants))[index]
 
 
+def _register_with_flax(kind: Any) -> None:
+    """So that Flax's checkpoints can hold one, as they can a state of Pgx."""
+    from flax import serialization
+
+    names = [field.name for field in dataclasses.fields(kind) if not field.metadata.get("static")]
+
+    def save(tree: Any) -> dict[str, Any]:
+        return {name: serialization.to_state_dict(getattr(tree, name)) for name in names}
+
+    def restore(tree: Any, saved: dict[str, Any]) -> Any:
+        fields = serialization.from_state_dict({name: getattr(tree, name) for name in names}, saved)
+        return dataclasses.replace(tree, **fields)
+
+    serialization.register_serialization_state(kind, save, restore)
+
+
 @dataclass_transform(frozen_default=True)
 class Pytree:
     """Each subclass is a frozen dataclass that JAX's transformations can see into."""
@@ -46,6 +63,8 @@ class Pytree:
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
+        with contextlib.suppress(ImportError):
+            _register_with_flax(cls)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed."""
@@ -170,6 +189,15 @@ class JaxRules(ABC, Generic[G, T]):
         for name, slot in {**_COMMON_SLOTS, **self.slots}.items():
             row[slot] = np.asarray(getattr(table, name))
         return row
+
+    def rows_of(self, tables: T) -> Array:
+        """int16 (..., row_length): `row_of` inside `jit`, for a table with any leading axes."""
+        blank, end = self.game.row_with(), BOARD + self.game.cells
+        rows = jnp.broadcast_to(blank, (*jnp.shape(tables.player), len(blank)))
+        places = {"board": slice(BOARD, end), "squares": slice(end + 1, None)}
+        for name, slot in {**places, **_COMMON_SLOTS, **self.slots}.items():
+            rows = rows.at[..., slot].set(getattr(tables, name).astype(jnp.int16))
+        return rows
 
 
 RULES = Registry[type[JaxRules[Any, Any]]]("JAX game", "omega_env.jax.register_rules")

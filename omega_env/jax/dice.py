@@ -1,4 +1,7 @@
-"""Rolling. The dice are in the caller's key and never in a state, so no search can foresee them."""
+"""Rolls and random openings.
+
+The dice are in the caller's key and never in a state, so no search can foresee them.
+"""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -10,12 +13,13 @@ from jax import Array
 
 from omega_env.core.dice import checked_rolls
 from omega_env.core.jax_rules import JaxRules, Table, sharded_like
-from omega_env.core.row import FINISHED, TO_ROLL
+from omega_env.core.row import FINISHED, TO_MOVE, TO_ROLL
 from omega_env.errors import InputError
 
 Rolls: TypeAlias = Sequence[int] | Array
 
 _MOST_OPENING_ROLLS = 1000
+_MOST_OPENINGS = 1000
 
 
 def _stream_bits(seed: Array, index: Array) -> Array:
@@ -53,3 +57,33 @@ def roll_while_due(
     start = table, sharded_like(seed, jnp.uint32(0))
     rolled: Table = jax.lax.while_loop(lambda at: at[0].status == TO_ROLL, roll, start)[0]
     return rolled
+
+
+def play_opening(
+    rules: JaxRules[Any, Any], start: Table, key: Array, rolls: Rolls, steps: int
+) -> Table:
+    """Roll, and step as `batching.random_steps` does. A game that ends begins anew."""
+    # Seeds stand in for keys, which JAX's check for reuse misjudges in loops under vmap.
+    cells, seed = rules.game.cells, jax.random.bits(key, dtype=jnp.uint32)
+
+    def step(table: Table, step_seed: Array) -> tuple[Table, None]:
+        choosing, rolling = jax.random.split(jax.random.key(step_seed))
+        legal = rules.legal(table)
+        action = jax.random.categorical(choosing, jnp.where(legal, 0.0, -jnp.inf))
+        after = roll_while_due(rules, rules.play(table, action.astype(jnp.int32)), rolling, ())
+        return after.where((table.status == TO_MOVE) & ~legal[cells:].any(), table), None
+
+    def attempt(carried: tuple[Table, Array]) -> tuple[Table, Array]:
+        tries = carried[1] + 1
+        rolling, stepping = jax.random.split(jax.random.fold_in(jax.random.key(seed), tries))
+        rolled = roll_while_due(rules, start, rolling, rolls, begins=True)
+        seeds = jax.random.bits(stepping, (steps,), jnp.uint32)
+        return jax.lax.scan(step, rolled, seeds)[0], tries
+
+    def is_due(carried: tuple[Table, Array]) -> Array:
+        table, tries = carried
+        return (tries == 0) | ((table.status != TO_MOVE) & (tries < _MOST_OPENINGS))
+
+    untried = sharded_like(seed, jnp.int32(0))
+    opened: Table = jax.lax.while_loop(is_due, attempt, (start, untried))[0]
+    return opened

@@ -1,5 +1,8 @@
 """An environment made of pure functions, with the conventions of Pgx."""
 
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax
@@ -7,7 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from omega_env.agents.names import AgentLike, as_agent
 from omega_env.batching.planes import PLAIN, Observer
+from omega_env.batching.positions import Positions, rows_of
+from omega_env.batching.random_steps import checked_opening
 from omega_env.core.game import Game
 from omega_env.core.jax_rules import Table, sharded_like
 from omega_env.core.position import Action, Position, action_number
@@ -15,11 +21,12 @@ from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
 from omega_env.envs.options import game_for
 from omega_env.errors import InputError, one_of, true_or_false, whole_number
 from omega_env.games import DEFAULT_GAME
-from omega_env.jax.dice import Rolls, roll_while_due
+from omega_env.jax.dice import Rolls, play_opening, roll_while_due
 from omega_env.jax.lookup import rules_of
 from omega_env.jax.planes import paint
+from omega_env.jax.policy import Policy
 from omega_env.jax.rewards import appraise
-from omega_env.jax.state import State
+from omega_env.jax.state import State, check_game
 
 
 def make(
@@ -31,6 +38,7 @@ def make(
     flat: bool = False,
     features: bool = False,
     planes: str | None = None,
+    opening: int = 0,
     **game_options: Any,
 ) -> "Env":
     """Make an environment whose `init`, `step` and `observe` are pure JAX functions.
@@ -42,6 +50,7 @@ def make(
         flat: Whether an observation is one float32 vector, scaled to lie within -1 and 1.
         features: Must be false: only the compiled environments have feature planes.
         planes: Must be None or "plain", likewise.
+        opening: How many random steps each game begins with.
         **game_options: The game's own, such as `size`, `players` and `pie_rule`.
 
     Returns:
@@ -54,7 +63,15 @@ def make(
     """
     if true_or_false("features", features) or planes not in (None, PLAIN):
         raise InputError("JAX environments have only the plain planes; for others, use make_batch")
-    return Env(game_for(game, game_options), reward=reward, shaped=shaped, flat=flat)
+    made = game_for(game, game_options)
+    return Env(made, reward=reward, shaped=shaped, flat=flat, opening=opening)
+
+
+@contextlib.contextmanager
+def _usual_promotion() -> Iterator[None]:
+    """The rules broadcast and mix dtypes, which a caller may have forbidden in its own code."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
 
 
 class Env:
@@ -70,29 +87,41 @@ class Env:
     """
 
     def __init__(
-        self, game: Game, *, reward: str = "win", shaped: bool = False, flat: bool = False
+        self,
+        game: Game,
+        *,
+        reward: str = "win",
+        shaped: bool = False,
+        flat: bool = False,
+        opening: int = 0,
     ) -> None:
         self.game, self.id, self.version = game, game.name, f"v{game.version}"
         self.num_players, self.num_actions = game.players, game.actions
         self._rules = rules_of(game)
         self._pays_margin = one_of("reward for JAX", reward, ("win", "margin")) == "margin"
         self._shaped, self._flat = true_or_false("shaped", shaped), true_or_false("flat", flat)
+        self._opening = checked_opening(game, opening)
         plain = Observer(game)
         self._scale = np.array([max(p.high, -p.low, 1) for p in plain.planes], np.float32)
         self.observation_shape = (plain.size,) if flat else plain.shape
 
+    @_usual_promotion()
     def init(self, key: Array, *, rolls: Rolls = ()) -> State:
         """A new game, rolled up to its first move.
 
         Args:
-            key: A random key. It makes a difference only in a game with dice.
+            key: A random key. It makes a difference only with dice or an opening.
             rolls: Faces for the first rolls that fall due, as in `step`.
         """
         bits = jax.random.key_data(key)
         start = sharded_like(bits, self._rules.table_of(self.game.start()))
-        table = roll_while_due(self._rules, start, key, rolls, begins=True)
+        if self._opening:
+            table = play_opening(self._rules, start, key, rolls, self._opening)
+        else:
+            table = roll_while_due(self._rules, start, key, rolls, begins=True)
         return sharded_like(bits, self._state(table))
 
+    @_usual_promotion()
     def step(
         self, state: State, action: Array | Action, key: Array | None = None, *, rolls: Rolls = ()
     ) -> State:
@@ -130,6 +159,7 @@ class Env:
             _step_count=state._step_count + goes_on,
         )
 
+    @_usual_promotion()
     def observe(self, state: State, player_id: Array | int | None = None) -> Array:
         """The planes as a player sees them; by default, the player who is to move."""
         if isinstance(player_id, int | np.integer):
@@ -139,6 +169,7 @@ class Env:
             state._table, state.current_player if player_id is None else player_id
         )
 
+    @_usual_promotion()
     def from_position(self, position: Position, key: Array | None = None) -> State:
         """The state of a `Position`, with no rewards and no steps counted.
 
@@ -153,9 +184,45 @@ class Env:
             table = roll_while_due(self._rules, table, key, ())
         return self._state(table)
 
+    def from_positions(self, positions: Iterable[Position], key: Array | None = None) -> State:
+        """A batch of states, as `from_position` makes one. Each game draws its own rolls."""
+        given = positions if isinstance(positions, Positions) else Positions(positions)
+        if given.game != self.game or not len(given):
+            raise InputError(f"this needs positions of {self.game!r}, not {given!r}")
+        each = jax.device_get([self._rules.table_of(row) for row in rows_of(given)])
+        tables = jax.tree.map(lambda *fields: np.stack(fields), *each)
+        states: State = self._states(tables, key, bool(given.needs_roll.any()))
+        return states
+
+    @functools.partial(jax.jit, static_argnums=(0, 3))
+    @_usual_promotion()
+    def _states(self, tables: Table, key: Array | None, need_rolls: bool) -> State:
+        if need_rolls:
+            keys = None if key is None else jax.random.split(key, len(tables.player))
+            roll = functools.partial(roll_while_due, self._rules, rolls=())
+            tables = jax.vmap(roll)(tables, keys)
+        return jax.vmap(self._state)(tables)
+
+    def policy(self, agent: AgentLike, *, allow_pickle: bool = False) -> Callable[..., Array]:
+        """Any agent as a function `(states, key, where=True)`, for `jit`, `scan` and `vmap`.
+
+        Each call goes to the host once, for the whole batch. The agent is asked only about the
+        games that are not over and for which `where` holds, and the others get action 0.
+
+        Args:
+            agent: A name, a path, an object with `act(position)` or a function of a position.
+            allow_pickle: Load a `.zip` agent, which can run any code.
+
+        Example:
+            ```python
+            opponent = env.policy("expert")
+            actions = opponent(states, key, where=states.current_player != seats)
+            ```
+        """
+        return Policy(self.game, as_agent(agent, allow_pickle))
+
     def _check_state(self, state: State) -> None:
-        if state._game != self.game:
-            raise InputError(f"the state is of {state._game!r}, and this env plays {self.game!r}")
+        check_game(state, self.game)
         if jnp.ndim(state.current_player):
             raise InputError("the state is a batch of games; use jax.vmap, as jax.vmap(env.step)")
 

@@ -85,3 +85,10 @@ class State(Pytree):
 
     def _repr_html_(self) -> str:
         return self.to_svg()
+
+
+def check_game(state: State, game: Game) -> None:
+    if not isinstance(state, State):
+        raise InputError(f"expected a state, as from env.init, not a {type(state).__name__}")
+    if state._game != game:
+        raise InputError(f"the state is of {state._game!r}, and this env plays {game!r}")

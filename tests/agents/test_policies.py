@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from omega_env import IllegalActionError, InputError, Position, make_agent, make_game
+from omega_env import IllegalActionError, InputError, Position, make_agent, make_batch, make_game
 from omega_env.agents import policy_agent
 from omega_env.agents.names import AgentName, parse_name
 from omega_env.agents.network import NetworkAgent
@@ -179,3 +179,21 @@ def test_a_predictor_may_bring_its_own_evaluation_and_search():
     assert agent.act(START) == 4
     with pytest.raises(InputError, match="simulations must be a whole number from 0"):
         agent.simulations = 2.5
+
+
+@pytest.mark.parametrize("simulations", [0, 4])
+def test_a_policy_with_a_batch_size_gets_no_other_and_plays_the_same(simulations):
+    sizes = []
+
+    def policy(observations, masks):
+        sizes.append((len(observations), len(masks)))
+        return np.sin(masks.cumsum(axis=1) * 7.0), np.cos(observations.sum(axis=1))
+
+    batch = make_batch("omega", 19, size=4, opening=5)
+    batch.reset(seed=0)
+    options = {"flat": True, "simulations": simulations, "seed": 0}
+    fixed = policy_agent(policy, batch_size=8, **options).act_batch(batch)
+    assert set(sizes) == {(8, 8)}
+    np.testing.assert_array_equal(fixed, policy_agent(policy, **options).act_batch(batch))
+    with pytest.raises(InputError, match="batch_size must be a whole number from 1"):
+        policy_agent(policy, batch_size=0)

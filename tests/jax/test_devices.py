@@ -13,7 +13,7 @@ import omega_env.jax
 BY_GAME = PartitionSpec("games")
 ENVS = {
     "omega": omega_env.jax.make("omega", size=3, pie_rule=True, shaped=True),
-    "oomw": omega_env.jax.make("oomw", size=3),
+    "oomw": omega_env.jax.make("oomw", size=3, opening=1),
 }
 
 

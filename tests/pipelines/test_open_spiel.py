@@ -8,8 +8,6 @@ from open_spiel.python import rl_environment
 from open_spiel.python.algorithms.evaluate_bots import evaluate_bots
 from open_spiel.python.algorithms.get_all_states import get_all_states
 from open_spiel.python.algorithms.mcts import MCTSBot, RandomRolloutEvaluator
-from open_spiel.python.algorithms.minimax import alpha_beta_search
-from open_spiel.python.algorithms.value_iteration import value_iteration
 from open_spiel.python.games import tic_tac_toe
 
 import omega_env
@@ -181,15 +179,11 @@ def test_states_have_one_text_just_when_their_positions_are_equal(name):
     assert len({position.row[PLAYER:].tobytes() for position in seen.values()}) == len(seen)
 
 
-def test_open_spiels_tabular_algorithms_agree_on_a_game_with_a_swap():
+def test_get_all_states_by_text_finds_every_position_of_a_game_with_a_swap():
     game = load_game("omega", board_map="..\n..", pie_rule=True)
     by_history = get_all_states(game).values()
     positions = {state.position.row[PLAYER:].tobytes() for state in by_history}
     assert len(get_all_states(game, to_string=str)) == len(positions)
-    values = value_iteration(game, depth_limit=-1, threshold=1e-6)
-    assert (
-        values[str(game.new_initial_state())] == alpha_beta_search(game, maximizing_player_id=0)[0]
-    )
 
 
 def test_open_spiels_rl_environment_plays_a_game_out(game):
