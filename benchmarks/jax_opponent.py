@@ -27,12 +27,12 @@ def in_jax(game: Omega, opponent: str, games: int) -> Work:
         actions = jnp.where(is_reply, reply(states, reply_key, where=is_reply), own)
         return jax.vmap(env.step)(states, actions), None
 
-    @jax.jit
     def play(key: Array) -> Array:
         start = jax.vmap(env.init)(jax.random.split(key, games))
         return jax.lax.scan(step, start, jax.random.split(key, game.stones))[0].terminated.sum()
 
-    return lambda: int(play(jax.random.key(0)))
+    compiled = jax.jit(play)
+    return lambda: int(compiled(jax.random.key(0)))
 
 
 def in_vector_env(game: Omega, opponent: str, games: int) -> Work:

@@ -201,7 +201,8 @@ class Env:
             keys = None if key is None else jax.random.split(key, len(tables.player))
             roll = functools.partial(roll_while_due, self._rules, rolls=())
             tables = jax.vmap(roll)(tables, keys)
-        return jax.vmap(self._state)(tables)
+        states: State = jax.vmap(self._state)(tables)
+        return states
 
     def policy(self, agent: AgentLike, *, allow_pickle: bool = False) -> Callable[..., Array]:
         """Any agent as a function `(states, key, where=True)`, for `jit`, `scan` and `vmap`.

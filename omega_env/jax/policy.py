@@ -40,7 +40,7 @@ class Policy:
     def _choose(self, rows: Array, halves: Array, is_asked: Array) -> ArrayLike:
         asked = np.asarray(is_asked)
         actions = np.zeros(asked.shape, np.int32)
-        if count := np.count_nonzero(asked):
+        if count := int(asked.sum()):
             streams = np.asarray(halves)[asked].view(np.uint64)
             chosen = self._agent.choose(self._game, np.asarray(rows)[asked], streams)
             # Cut down to 32 bits, an action that is out of range might become legal.

@@ -28,7 +28,18 @@ def breakages(old, new):
     """Of the names in the module `old`'s `__all__`, and of their public members."""
     for name, member in old.members.items():
         member.public = name in old.exports  # griffe would count every submodule too
-    return [breakage.explain() for breakage in griffe.find_breaking_changes(old, new)]
+    found = griffe.find_breaking_changes(old, new)
+    return [breakage.explain() for breakage in found if not breaks_no_call(breakage)]
+
+
+def breaks_no_call(breakage):
+    """Every class has `__init_subclass__`, and no caller names a function's `**kwargs`."""
+    if breakage.kind is griffe.BreakageKind.PARAMETER_REMOVED:
+        rest = griffe.ParameterKind.var_keyword
+        still_takes = any(parameter.kind is rest for parameter in breakage.obj.parameters)
+        return breakage.old_value.kind is rest and still_takes
+    is_removed = breakage.kind is griffe.BreakageKind.OBJECT_REMOVED
+    return is_removed and breakage.obj.name == "__init_subclass__"
 
 
 def todays_path(module, today):
