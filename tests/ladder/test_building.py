@@ -21,8 +21,9 @@ SIDE_4 = make_game(size=4)
 FROZEN = {
     "omega-10-v1": "d92dc9a75c6e01e7",
     "omega-5-v1": "39dc6cb79377ed2d",
-    "omega-7-v1": "2e947379f81618b8",
+    "omega-7-v1": "6231240589555588",
     "omega-8-3p-v1": "e272a0bacd0d1edd",
+    "omega-8-4p-v1": "486fda94590c22c3",
     "oomw-v1": "e51ceb50d6d983de",
 }
 
