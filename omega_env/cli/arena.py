@@ -52,10 +52,9 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena.reports.summaries import arena_report
 
     _check_folder(args.out, args.resume)
-    record = (
-        args.out and args.out.absolute() / RECORD_NAME
-    )  # an agent may change folder as it loads
-    try:
+    # An agent may change the working folder as it loads.
+    record = args.out and args.out.absolute() / RECORD_NAME
+    with shared.telling_what_is_kept(record):
         with shared.stdout_kept_clean():
             entrants = enter_all(args.agents, args.allow_pickle)
             game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
@@ -70,17 +69,12 @@ def run(args: argparse.Namespace) -> None:
                     progress=progress,
                     **shared.match_options(args),
                 )
-    except (KeyboardInterrupt, MemoryError, OSError) as error:
-        if record and record.is_file() and record.stat().st_size:
-            error.add_note(f"Finished games are in {args.out}; add --resume to go on.")
-        raise
-
-    if args.out:
-        writers = (reports.to_json, reports.to_csv, reports.to_html)
-        for name, writer in zip(_REPORT_NAMES, writers, strict=True):
-            for left_by_a_kill in args.out.glob(f".{name}.*.partial"):
-                left_by_a_kill.unlink(missing_ok=True)
-            write_atomically(args.out / name, writer(result).encode())
+        if args.out:
+            writers = (reports.to_json, reports.to_csv, reports.to_html)
+            for name, writer in zip(_REPORT_NAMES, writers, strict=True):
+                for left_by_a_kill in args.out.glob(f".{name}.*.partial"):
+                    left_by_a_kill.unlink(missing_ok=True)
+                write_atomically(args.out / name, writer(result).encode())
     if args.json:
         print(reports.to_json(result), end="")
     else:

@@ -74,7 +74,7 @@ def _make_parser(arguments: Sequence[str]) -> _Parser:
 
 def _announce_compiling() -> None:
     compile_listeners.remove(_announce_compiling)
-    say("Compiling the game code. Later runs reuse it.")
+    say("Compiling code that no command has needed here before. It is kept for later runs.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

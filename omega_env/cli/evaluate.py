@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
     if args.games is None:
         options["games"] = DEFAULT_MOST_GAMES if test else _DEFAULT_GAMES
     tested = endgames = whole_game = None
-    with shared.stdout_kept_clean():
+    with shared.telling_what_is_kept(options["record"]), shared.stdout_kept_clean():
         entrants = enter_all([args.agent, args.opponent], args.allow_pickle)
         agent, opponent = entrants.values()
         game = shared.game_for_agents(args, [agent.agent, opponent.agent])

@@ -68,6 +68,17 @@ def game_for_agents(args: argparse.Namespace, agents: Iterable[BatchAgent]) -> G
 
 
 @contextlib.contextmanager
+def telling_what_is_kept(record: Path | None) -> Iterator[None]:
+    """If the machine or the user stops the command, its last line says how to go on."""
+    try:
+        yield
+    except (KeyboardInterrupt, MemoryError, OSError) as error:
+        if record and record.is_file() and record.stat().st_size:
+            error.add_note(f"Finished games are in {record}; add --resume to go on.")
+        raise
+
+
+@contextlib.contextmanager
 def stdout_kept_clean() -> Iterator[None]:
     """Whatever agents print goes to stderr, even from C, so that results can be piped.
 

@@ -14,6 +14,7 @@ import omega_env
 from omega_env import registry
 from omega_env.cli import main, replay
 from omega_env.cli.hints import command_hint
+from omega_env.compiling.cache import KernelCache
 from tests.cli.commands import output, refusal
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"
@@ -138,6 +139,15 @@ def test_ctrl_c_keeps_its_status_when_it_has_also_ended_the_reader(monkeypatch):
     os.close(reader)
     with open(writer, "w", buffering=1) as closed, contextlib.redirect_stderr(closed):
         assert running(monkeypatch, mock.Mock(side_effect=KeyboardInterrupt)) == 130
+
+
+def test_compiling_is_announced_once_however_many_kernels_need_it(monkeypatch, capsys):
+    def compile_three():
+        for _ in range(3):
+            KernelCache(compile_three).note_miss()
+
+    assert running(monkeypatch, compile_three) == 0
+    assert capsys.readouterr().err.count("Compiling") == 1
 
 
 def test_log_messages_show_on_stderr_once(monkeypatch, capsys):
