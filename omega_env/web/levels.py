@@ -20,7 +20,7 @@ class Level(NamedTuple):
 def levels_for(game: Game) -> tuple[Level, ...]:
     """From the weakest up. A board with no ladder borrows the rungs of the one nearest in size."""
     try:
-        return tuple(Level(rung.agent, round(rung.rating)) for rung in ladder_for(game).rungs)
+        return tuple(Level(rung.agent, rung.rating) for rung in ladder_for(game).rungs)
     except InputError:
         kind = (game.versioned_name, game.players)
         alike = [one for one in ladders() if (one.game.versioned_name, one.game.players) == kind]

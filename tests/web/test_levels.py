@@ -19,7 +19,7 @@ def finish(tab):
 def test_the_menu_has_levels_with_their_ratings_and_then_agents_with_a_few_words(tab):
     tab.start(size="5")
     choices = tab.choices(2)
-    levels = [f"Level {at}, rated {round(rung.rating)}" for at, rung in enumerate(RUNGS, 1)]
+    levels = [f"Level {at} ({rung.rating})" for at, rung in enumerate(RUNGS, 1)]
     assert choices[1 : len(levels) + 1] == levels
     assert all(len(choice.split(" – ")[1]) > 5 for choice in choices[len(levels) + 1 :])
 

@@ -43,13 +43,14 @@ export function showShares(shares) {
 export const agentOptions = (menu) => menu.agents.map((name) => new Option(`${name} – ${menu.descriptions[name]}`, name));
 
 function makeRow(player, match, menu) {
+  const isRated = match.view.levels[0].rating !== null;
   const levels = match.view.levels.map(({ agent, rating }, level) =>
-    new Option(`Level ${level + 1}${rating === null ? "" : `, rated ${rating}`}`, agent));
+    new Option(`Level ${level + 1}${isRated ? ` (${rating})` : ""}`, agent));
   const choice = html(
     "select",
     { "aria-label": `Seat ${player + 1}` },
     new Option(menu.human, menu.human),
-    html("optgroup", { label: "Levels, from easy to hard" }, ...levels),
+    html("optgroup", { label: `Levels${isRated ? " (ratings)" : ""}, from easy to hard` }, ...levels),
     html("optgroup", { label: "Agents by name" }, ...agentOptions(menu)),
   );
   choice.addEventListener("change", () => match.seat(player, choice.value));
