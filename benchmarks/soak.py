@@ -121,8 +121,10 @@ def _filled(disk: Path, room: int) -> Iterator[None]:
         ballast.unlink()
 
 
-def _harm(fault: _Fault, subject: Subject, expected: Outcome, disk: Path, log: Path) -> list[str]:
-    """What went wrong, in a few words each."""
+def _trial(
+    fault: _Fault, subject: Subject, expected: Outcome, disk: Path, log: Path
+) -> tuple[bool, list[str]]:
+    """Whether the fault stopped the command, which may finish first, and what went wrong."""
     folder = Path(tempfile.mkdtemp(dir=disk))
     with _filled(disk, fault.room):
         status = _status_under(fault, subject, folder, log)
@@ -132,14 +134,14 @@ def _harm(fault: _Fault, subject: Subject, expected: Outcome, disk: Path, log: P
         ends = [line for line in said.splitlines() if line.startswith(("omega: e", "omega: i"))]
         if status != (130 if fault.signal else 2) or len(ends) != 1 or "Traceback" in said:
             harm.append(f"status {status}, after {said[-500:]!r}")
-        harm += [f"left {file.name}" for file in folder.rglob("*.partial")]
+        harm += [f"left {file.name}" for file in folder.rglob(".*")]
     subject.kept(folder)
     if _command(subject, folder, log, is_again=True):
-        return [*harm, f"could not go on: {log.read_text()[-500:]!r}"]
+        return bool(status), [*harm, f"could not go on: {log.read_text()[-500:]!r}"]
     found = subject.outcome(folder)
     shutil.rmtree(folder)
     differing = [key for key in expected | found if found.get(key) != expected.get(key)]
-    return harm + [f"{key} differs" for key in differing]
+    return bool(status), harm + [f"{key} differs" for key in differing]
 
 
 def _faults(
@@ -178,13 +180,16 @@ def main() -> int:
                 if subject.name in _INPUTS:
                     _unbroken(subject, scratch)
                 continue
-            whole, before = _unbroken(subject, scratch), harmful
+            whole, stops, before = _unbroken(subject, scratch), 0, harmful
             faults = _faults(subject, whole, bool(args.small_disk), rng)
             for fault in itertools.islice(faults, args.faults):
-                if harm := _harm(fault, subject, whole.outcome, disk, scratch / "log"):
+                is_stopped, harm = _trial(fault, subject, whole.outcome, disk, scratch / "log")
+                stops += is_stopped
+                if harm:
                     harmful += 1
                     print(f"{subject.name}, {fault}: {'; '.join(harm)}")
-            print(f"{subject.name}: {args.faults} faults, {harmful - before} did harm", flush=True)
+            counts = f"{args.faults} faults, {stops} stopped it, {harmful - before} did harm"
+            print(f"{subject.name}: {counts}", flush=True)
     return 1 if harmful else 0
 
 

@@ -78,6 +78,8 @@ def subjects(inputs: Path) -> Iterator[Subject]:
         config.write_text(yaml.safe_dump({**_RUN, "algorithm": name, **settings}))
         words = f"train {config} --out=out --workers=1"
         yield Subject(name, words, _run, "--resume", "out/config.yaml", is_resumable=True)
+    words = f"train {inputs / 'selfplay.yaml'} --out=out --workers=1 --seeds 0 1"
+    yield Subject("seeds", words, _seeds, "--resume", "out/seeds.json", is_resumable=True)
     arena = "arena random greedy uct:20 --size=3 --games=200 --out=out --workers="
     yield Subject("arena", arena + "1", _lines, "--resume", "out/games.jsonl", is_resumable=True)
     yield Subject("workers", arena + "2", _lines, "--resume", "out/games.jsonl", is_resumable=True)
@@ -96,7 +98,9 @@ def subjects(inputs: Path) -> Iterator[Subject]:
     yield Subject("compare", f"compare {run} --csv=runs.csv {page}", _lines)
     yield Subject("snapshots", f"snapshots {run} {page}", _lines)
     yield Subject("exploit", f"exploit greedy --size=2 {page}", _lines)
-    yield Subject("rate", f"rate greedy {page}", _lines)
+    yield Subject("rate", f"rate random --games=100 {page}", _lines)
+    words = "ladder --build expert-v2 --size=3 --games=20 --out=mine.json --workers=1"
+    yield Subject("ladder", words, _lines)
 
 
 def _files(folder: Path) -> list[Path]:
@@ -121,8 +125,12 @@ def _episodes(folder: Path) -> Outcome:
     return {"actions": actions, **_names(folder)}
 
 
-def _run(folder: Path) -> Outcome:
-    path = folder / "out"
+def _seeds(folder: Path) -> Outcome:
+    return {seed: _run(folder, f"out/{seed}") for seed in ("seed-0", "seed-1")}
+
+
+def _run(folder: Path, name: str = "out") -> Outcome:
+    path = folder / name
     run = open_run(path)
     checkpoints = {}
     for file in sorted(path.rglob("*.safetensors")):

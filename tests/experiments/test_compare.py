@@ -79,7 +79,7 @@ def test_a_setting_that_really_learns_is_told_from_one_that_does_not(tmp_path, c
         train_seeds(config, range(4), tmp_path / name, overrides={"learning_rate": rate}, workers=1)
     with contextlib.chdir(tmp_path):
         text = output(capsys, "compare", "stands", "learns", "--seed=1000", "--workers=1")
-    found = re.search(r"learns is better than stands\. Its lead over stands is \+(\d+)", text)
+    found = re.search(r"learns is better than stands\. Its lead is \+(\d+)", text)
     assert int(found[1]) > 20
 
 

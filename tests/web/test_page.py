@@ -261,8 +261,9 @@ def test_an_imported_game_with_no_words_of_its_own_plays(new_tab, tmp_path):
         tab = new_tab(address)
         assert tab.seats() == ["human", "mcts:10"]
         expect(tab["#rules"]).to_be_hidden()
+        tab.seat(2, "mcts:1000")
         tab.play("c3")
-        expect(tab["#note"]).to_have_text("Game over: Level 2 won.")
+        expect(tab["#note"]).to_have_text("Game over: mcts:1000 won.")
         with tab.page.expect_download() as download:
             tab.click("#save")
         download.value.save_as(tmp_path / "game.jsonl")

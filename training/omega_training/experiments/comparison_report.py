@@ -65,7 +65,8 @@ def _finding(comparison: Comparison) -> str:
     lead, low, high = map(wording.lead, pair.lead)
     seeds = min(len(setting.runs) for setting in comparison.settings.values())
     span = f" (95% interval {low} to {high})" if seeds > 1 else ""
-    text = f"{comparison.conclusion} Its lead over {pair.behind} is {lead} {wording.points}{span}."
+    over = f" over {pair.behind}" if len(comparison.settings) > 2 else ""
+    text = f"{comparison.conclusion} Its lead{over} is {lead} {wording.points}{span}."
     if pair.is_clear:
         return text
     return (
