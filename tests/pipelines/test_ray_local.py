@@ -13,11 +13,11 @@ from tests.pipelines.ray_cluster import run_isolated
 HANDLERS = """
 import json, signal
 from omega_env.workers import open_pool
-signal.signal(signal.SIGTERM, print)
+signal.signal(signal.SIGTERM, mine := lambda *_: None)
 with open_pool(1, ray="") as pool:
     during = signal.getsignal(signal.SIGTERM)
     results = list(pool.map_unordered(abs, [-1]))
-print(json.dumps([results, during is print, signal.getsignal(signal.SIGTERM) is print]))
+print(json.dumps([results, during is mine, signal.getsignal(signal.SIGTERM) is mine]))
 """
 TWO_DECLARED_CARDS = """
 import json, os, ray
