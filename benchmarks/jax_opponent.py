@@ -1,6 +1,7 @@
 """Games against an agent in JAX and in the vector env: `python -m benchmarks.jax_opponent`."""
 
 import argparse
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -8,43 +9,52 @@ import numpy as np
 from jax import Array
 
 import omega_env.jax
-from benchmarks.ours import random_legal
-from benchmarks.timing import Work, median_rates
+from benchmarks.timing import median_rates
+from omega_env.arrays import Array as NumpyArray
 from omega_env.envs.vector import NativeVectorEnv
 from omega_env.games.omega.game import Omega
 from omega_env.jax import State
 
+#: Plays whole games, and says whether the learner won each.
+Play = Callable[[], NumpyArray]
 
-def in_jax(game: Omega, opponent: str, games: int) -> Work:
-    """Whole games in one `jit` call, with a random learner that has each seat in half of them."""
-    env, seats = omega_env.jax.make(game), jnp.arange(games) % game.players
+
+def in_jax(game: Omega, opponent: str, seats: NumpyArray, liking: NumpyArray) -> Play:
+    env = omega_env.jax.make(game)
     reply = env.policy(opponent)
 
     def step(states: State, key: Array) -> tuple[State, None]:
-        own_key, reply_key = jax.random.split(key)
-        own = jax.random.categorical(own_key, jnp.log(states.legal_action_mask))
+        own = (states.legal_action_mask * liking).argmax(axis=1)
         is_reply = states.current_player != seats
-        actions = jnp.where(is_reply, reply(states, reply_key, where=is_reply), own)
+        actions = jnp.where(is_reply, reply(states, key, where=is_reply), own)
         return jax.vmap(env.step)(states, actions), None
 
     def play(key: Array) -> Array:
-        start = jax.vmap(env.init)(jax.random.split(key, games))
-        return jax.lax.scan(step, start, jax.random.split(key, game.stones))[0].terminated.sum()
+        start = jax.vmap(env.init)(jax.random.split(key, len(seats)))
+        ends, _ = jax.lax.scan(step, start, jax.random.split(key, game.stones))
+        return ends.rewards[jnp.arange(len(seats)), seats] > 0
 
     compiled = jax.jit(play)
-    return lambda: int(compiled(jax.random.key(0)))
+    return lambda: np.asarray(compiled(jax.random.key(0)))
 
 
-def in_vector_env(game: Omega, opponent: str, games: int) -> Work:
-    envs, rng = NativeVectorEnv(game, games, opponent=opponent), np.random.default_rng(0)
-
-    def work() -> int:
+def in_vector_env(envs: NativeVectorEnv, steps: int, liking: NumpyArray) -> Play:
+    def play() -> NumpyArray:
         _, infos = envs.reset(seed=0)
-        for _ in range(game.stones // game.players):
-            _, _, terminated, _, infos = envs.step(random_legal(infos["action_mask"], rng))
-        return int(terminated.sum())
+        for _ in range(steps):
+            _, rewards, _, _, infos = envs.step((infos["action_mask"] * liking).argmax(axis=1))
+        return np.greater(rewards, 0)
 
-    return work
+    return play
+
+
+def both_ways(game: Omega, opponent: str, games: int) -> tuple[Play, Play]:
+    """In each game the learner has a seat and an order of the cells, the same both ways."""
+    liking = 1 + np.random.default_rng(0).random((games, game.actions), np.float32)
+    envs = NativeVectorEnv(game, games, opponent=opponent)
+    envs.reset(seed=0)
+    seats, steps = np.array(envs.get_attr("seat")), game.stones // game.players
+    return in_jax(game, opponent, seats, liking), in_vector_env(envs, steps, liking)
 
 
 def main() -> None:
@@ -57,8 +67,9 @@ def main() -> None:
     if min(args.rounds, args.games) < 1:
         parser.error("--games and --rounds must be at least 1")
 
-    given = Omega(size=args.size), args.opponent, args.games
-    jax_rate, vector_rate = median_rates([in_jax(*given), in_vector_env(*given)], args.rounds)
+    jitted, vectored = both_ways(Omega(size=args.size), args.opponent, args.games)
+    works = [lambda: len(jitted()), lambda: len(vectored())]
+    jax_rate, vector_rate = median_rates(works, args.rounds)
     print(
         f"{args.games:,} games against {args.opponent} on side {args.size}: "
         f"{args.games / jax_rate:.3f} s in JAX, and {args.games / vector_rate:.3f} s in the vector "
