@@ -17,6 +17,7 @@ from omega_env.workers import WorkerLostError
 from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.config import make_config
 from omega_training.distributed.group import Gradients, Group
+from omega_training.distributed.meeting import AtPort, open_meeting
 from omega_training.distributed.mirroring import copy_leader
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
@@ -103,6 +104,16 @@ def test_replicas_play_games_of_their_own_and_keep_equal_weights():
     assert not torch.equal(models[0].network.stem, start.network.stem)
     for model in models[1:]:
         torch.testing.assert_close(model.arrays(), models[0].arrays(), rtol=0, atol=0)
+
+
+def test_a_meeting_at_a_port_needs_no_libuv_and_listens_on_one_address(monkeypatch):
+    monkeypatch.setattr(AtPort, "own_host", lambda: "127.0.0.1")
+    before = listening([psutil.Process()])
+    with open_meeting(on_ray=True) as (meeting, store):
+        (other := meeting.store()).set("greeting", "hello")
+        assert store.get("greeting") == b"hello"
+        assert not store.libuvBackend and not other.libuvBackend
+        assert listening([psutil.Process()]) == [*before, "127.0.0.1"]
 
 
 def test_what_a_callback_does_to_a_network_reaches_every_rank():
