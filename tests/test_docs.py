@@ -1,8 +1,11 @@
 import importlib
+import json
 import re
+from importlib import metadata
 
 import pytest
 
+from benchmarks.baselines.tables import TABLES
 from omega_training.preset_files import presets
 from tests.snippets import NEEDS_PIPELINES, NEEDS_TRACKERS, ROOT, TUTORIAL, blocks_of, run_page
 
@@ -45,6 +48,18 @@ def test_the_manual_names_every_preset():
     assert set(presets()) <= set(
         re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", manual)))
     )
+
+
+@pytest.mark.parametrize("kind", ["agents", "fast"])
+def test_the_baselines_in_the_manual_are_the_stored_ones(kind):
+    stored = json.loads((ROOT / "docs" / "baselines.json").read_text())
+    assert TABLES[kind](stored[kind]) in (ROOT / "docs" / "ratings.md").read_text(encoding="utf-8")
+
+
+def test_the_page_of_commands_lists_every_one():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    commands = metadata.entry_points(group="omega_env.commands").names
+    assert set(re.findall(r"\[`omega (\w+)", page)) == commands
 
 
 def test_the_index_leads_to_every_page():

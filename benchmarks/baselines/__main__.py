@@ -1,6 +1,6 @@
 """Measure whichever baselines the folder lacks, and write their data, tables and chart there.
 
-The manual's are copies of `baselines.json` and `baselines.png`.
+To publish them, copy `baselines.json` and the tables into the manual.
 """
 
 import argparse
@@ -37,7 +37,8 @@ def main() -> None:
     }
     stored = {"version": FORMAT_VERSION, **results}
     (args.folder / "baselines.json").write_text(json.dumps(stored, indent=1) + "\n")
-    tables.draw(results["learners"], results["agents"], args.folder / "baselines.png")
+    if results["learners"]:
+        tables.draw(results["learners"], results["agents"], args.folder / "baselines.png")
     for kind, table in tables.TABLES.items():
         print(f"\n{table(results[kind])}", end="")
 

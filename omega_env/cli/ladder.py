@@ -4,7 +4,7 @@ With a ladder and --out, measure its ratings again.
 """
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from omega_env.cli import match_arguments as shared
 from omega_env.cli.game_arguments import add_game_arguments, given_options
@@ -69,8 +69,9 @@ def _built(args: argparse.Namespace) -> "Ladder":
     from omega_env.ladder import build_ladder
     from omega_env.ladder.rungs import open_ladder
 
+    usual: dict[str, Any] = {}
     if args.build:
-        agents, usual = args.build, {}
+        agents = args.build
         game = shared.game_for_agents(args, (enter(agent).agent for agent in agents))
     else:
         old = open_ladder(args.ladder)
