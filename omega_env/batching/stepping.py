@@ -135,13 +135,15 @@ def step_with_all_duties(
     last: int,
 ) -> None:
     """`step_games` for the usual batch, in which every game has a mover. It is a tenth faster."""
-    rows, dice, _, _, _ = games
+    rows, dice, _, ended, _ = games
     painted, masks, players, _, _, _ = out
+    ended[first:last] = False  # a write for each game in the loop would slow Oomw's by a twentieth
     for game in range(np.uint64(first), np.uint64(last)):
         row = rows[game]
         interface.play(rules, row, actions[game])
         flow.roll_while_due(rules, row, dice[game])
-        _settle(rules, start, scheme, ALL_DUTIES, games, out, game)
+        if row[STATUS] >= FINISHED or scheme & SHAPED:
+            _settle(rules, start, scheme, ALL_DUTIES, games, out, game)
         players[game] = row[PLAYER]
         paint(rules, row, row[PLAYER], painted[game])
         interface.mark_legal(rules, row, masks[game])
