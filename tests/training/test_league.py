@@ -80,3 +80,18 @@ def test_a_run_keeps_the_expert_that_it_began_with(algorithm, tmp_path, monkeypa
     write_stored(run.folder.latest, stored)
     omega_training.train(run, resume=True, overrides={"steps": 384})
     assert met[6:] == ["expert-v2", "expert-v2:2", "expert-v2"]
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "selfplay"])
+def test_snapshots_go_by_the_steps_taken_when_the_schedules_follow_the_clock(
+    algorithm, tmp_path, monkeypatch
+):
+    taken = []
+    monkeypatch.setattr(League, "take_snapshot", lambda self: taken.append(self))
+    overrides = {"minutes": 60, "steps": 512, "schedule_steps": 16}
+    if algorithm == "selfplay":
+        overrides |= LEAGUE | {"selfplay.past": {"pool": 2, "snapshot_every": 256}}
+    else:
+        overrides["ppo.self_play.snapshot_every"] = 256
+    omega_training.train(runs.SETTINGS[algorithm], tmp_path, overrides=overrides, progress=False)
+    assert len(taken) == 2

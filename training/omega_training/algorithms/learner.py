@@ -150,3 +150,16 @@ def learner_class(algorithm: str) -> type[Learner]:
 def is_due(every: int, before: int, after: int) -> bool:
     """Whether an iteration from step `before` to step `after` passed a multiple of `every`."""
     return after // every > before // every
+
+
+class Every:
+    """`is_due` for a learner, which must count for itself: its `steps` may follow the clock."""
+
+    def __init__(self, steps: int) -> None:
+        self._every, self._counted = steps, 0
+
+    def is_due(self, steps: int, taken: int) -> bool:
+        """Call it once in each iteration, with the `steps` that `iterate` was given."""
+        before = self._counted or steps
+        self._counted = before + taken
+        return is_due(self._every, before, self._counted)

@@ -9,7 +9,7 @@ import torch
 from omega_env.core.flow import first_invalid
 from omega_env.core.row import NOBODY
 from omega_training.algorithms.league import DRAWN, LOST, WON, League, make_opponent
-from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, is_due
+from omega_training.algorithms.learner import Every, Footprint, Learner, Need, Setup
 from omega_training.algorithms.ppo import win_head
 from omega_training.algorithms.ppo.settings import Ppo
 from omega_training.algorithms.trial import try_options
@@ -36,6 +36,8 @@ class PpoLearner(Learner):
         self._optimiser = setup.optimiser()
         named = {name: make_opponent(name, setup.expert) for name in self._settings.opponent_names}
         self._league = League(named, setup.model, self._settings.self_play.pool_size)
+        self._snapshots = Every(self._settings.self_play.snapshot_every)
+        self._win_head = Every(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * setup.model.game.cells)
         mix = dict(zip(self._league.agents, self._shares(0), strict=True))
         self._ppo = Maskable(self._settings, setup.model, self._optimiser, mix)
         self.env = self._ppo.env
@@ -56,10 +58,9 @@ class PpoLearner(Learner):
         rate = value_at(self.setup.config.learning_rate, steps)
         figures = self._ppo.learn(rate, value_at(settings.entropy_weight, steps), on_game_over)
         figures |= league.win_rates(tally)
-        after = steps + settings.rollout_steps
-        if is_due(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * model.game.cells, steps, after):
+        if self._win_head.is_due(steps, settings.rollout_steps):
             figures["win_loss"] = win_head.fit_win_head(model, self._optimiser, seed)
-        if pool.pool_size and is_due(pool.snapshot_every, steps, after):
+        if pool.pool_size and self._snapshots.is_due(steps, settings.rollout_steps):
             league.take_snapshot()
         return settings.rollout_steps, figures
 

@@ -26,7 +26,7 @@ from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
 from omega_env.errors import InputError
 from omega_training.algorithms.league import League, make_opponent
-from omega_training.algorithms.learner import is_due
+from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
 from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Samples
 from omega_training.algorithms.selfplay.runners import (
@@ -89,6 +89,7 @@ class SelfPlayPpo:
         names = [name for name in opponent_names(settings.curriculum) if name != PAST]
         named = {name: None if name == SELF else make_opponent(name, expert) for name in names}
         self._league = League(named, model, settings.pool_size)
+        self._snapshots = Every(settings.past.snapshot_every)
         self._actors = [
             self._actor(board, config.make_game(**board.options), part) for board in settings.boards
         ]
@@ -121,7 +122,7 @@ class SelfPlayPpo:
             group.average(torch.from_numpy(losses))
             group.add_up(torch.from_numpy(tally))
         self._league.record_tally(tally)
-        if settings.pool_size and is_due(settings.past.snapshot_every, step, step + taken):
+        if settings.pool_size and self._snapshots.is_due(step, taken):
             if group:  # batch norm's running figures are each rank's own
                 copy_leader(self._model.network, group)
             self._league.take_snapshot()
