@@ -163,6 +163,15 @@ def test_the_best_is_judged_on_the_opponents_that_both_met():
     assert not is_no_worse({"wins/hard": 0.15, "draws/hard": 0.0}, old)
 
 
+def test_a_clearly_higher_rating_outweighs_a_lost_game():
+    def measured(wins, rating):
+        return {"wins/a": wins, "draws/a": 0.0, "rating": rating, "rating/high": rating + 60}
+
+    assert is_no_worse(measured(0.99, 2050), measured(1.0, 1900))
+    assert not is_no_worse(measured(1.0, 1900), measured(0.99, 2050))
+    assert not is_no_worse(measured(0.9, 1920), measured(1.0, 1900))
+
+
 def test_without_out_a_run_gets_a_folder_of_its_own(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     command, config, *_ = runs.arguments(tmp_path / "mine", "ppo")

@@ -1,6 +1,7 @@
 """Measuring a network during training, and telling which measurement is the better."""
 
 import logging
+import math
 import statistics
 from collections.abc import Collection
 
@@ -12,7 +13,16 @@ from omega_env.ladder import Ladder, ladders, rate
 from omega_env.ladder.rungs import open_ladder
 from omega_training.algorithms.league import make_opponent
 from omega_training.models.model import Model
-from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Figures, Run, loggable
+from omega_training.runs.run import (
+    DRAWS,
+    RATING,
+    RATING_HIGH,
+    RATING_KEYS,
+    WINS,
+    Figures,
+    Run,
+    loggable,
+)
 from omega_training.settings.schema import Evaluation
 
 _log = logging.getLogger(__name__)
@@ -54,13 +64,21 @@ def _opponents(results: Figures) -> list[str]:
     return [key.removeprefix(WINS) for key in results if key.startswith(WINS)]
 
 
-def is_no_worse(new: Figures, old: Figures, opponents: Collection[str] = ()) -> bool:
-    """By the mean score against the opponents that both have met. A draw counts half.
+def _is_clearly_above(one: Figures, other: Figures) -> bool:
+    """Scores against fixed opponents level off, and one lost game would then pick the best."""
+    return RATING in one and RATING in other and one[RATING] > other.get(RATING_HIGH, math.inf)
 
-    `new` cannot win without a result that `old` has against one of the run's `opponents`.
+
+def is_no_worse(new: Figures, old: Figures, opponents: Collection[str] = ()) -> bool:
+    """By rating where they clearly differ, or else by mean score against the opponents of both.
+
+    A draw counts half. `new` cannot win without a result that `old` has against one of the run's
+    `opponents`.
     """
     if not _opponents(new) or any(WINS + n in old and WINS + n not in new for n in opponents):
         return False
+    if _is_clearly_above(new, old) or _is_clearly_above(old, new):
+        return new[RATING] > old[RATING]
     shared = [name for name in _opponents(new) if WINS + name in old]
 
     def score(results: Figures) -> float:
