@@ -236,6 +236,13 @@ def test_a_size_beyond_the_machine_is_refused(algorithm, overrides, message, tmp
     assert not list(tmp_path.iterdir())
 
 
+def test_too_many_games_are_refused_before_the_network_is_built(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(memory, "outline", lambda *_: pytest.fail("it outlined the network"))
+    with pytest.raises(InputError, match=r"lower selfplay\.boards"):
+        runs.run(tmp_path / "run", "selfplay", game__size=10, selfplay__boards=[{"games": 10**6}])
+
+
 def test_a_gpu_that_is_found_but_cannot_compute_is_passed_over(monkeypatch, caplog):
     def too_old(*shape, device):
         raise RuntimeError("CUDA error: no kernel image is available\nmore")

@@ -19,8 +19,12 @@ _NETWORK = "the size of the network"
 LearnerNeeds = Callable[[Footprint], dict[str, Need]]
 
 
-def check_network_fits(game: Game, blueprint: Blueprint) -> None:
-    """Without building it, which could itself take all the memory."""
+def check_before_building(game: Game, blueprint: Blueprint, learner_needs: LearnerNeeds) -> None:
+    """Building the network could itself take all the memory, and even its outline takes seconds."""
+    observation = observer_for(game, blueprint.planes).size + game.actions
+    needs = learner_needs(Footprint(0, observation, 0))
+    on_host = {key: need.size for key, need in needs.items() if not need.on_device}
+    _check(on_host, usable_memory(), "this machine")
     if (empty := outline(game, blueprint)) is not None:
         _check({_NETWORK: _COPIES * _bytes_of(empty)}, usable_memory(), "this machine")
 

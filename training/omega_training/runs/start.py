@@ -1,8 +1,10 @@
 """The checkpoint that a run starts or resumes from."""
 
+import functools
 import logging
 
 from omega_env.networks.stored import Blueprint
+from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config, load_config
 from omega_training.models.checkpoint import Checkpoint, load_checkpoint
 from omega_training.models.model import Model
@@ -10,7 +12,7 @@ from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import weights_file
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.isolation import seeded
-from omega_training.runs.memory import check_network_fits
+from omega_training.runs.memory import check_before_building
 from omega_training.runs.resuming import check_resumable, note_changes
 
 _log = logging.getLogger(__name__)
@@ -25,7 +27,8 @@ def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
     game, init = config.make_game(), config.init
     if init is None:
         blueprint = _blueprint(config)
-        check_network_fits(game, blueprint)
+        learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
+        check_before_building(game, blueprint, learner_needs)
         with seeded(config.seed):
             model = Model.build(game, blueprint)
     else:
