@@ -12,6 +12,7 @@ from omega_env.cli.game_arguments import add_flags_of_other_games
 from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.compiling.cache import compile_listeners
 from omega_env.errors import InputError, MissingExtraError, unknown
+from omega_env.escaping import printable
 from omega_env.interrupts import sigterm_as_ctrl_c
 from omega_env.registry import import_registering
 
@@ -127,7 +128,7 @@ def _stop(status: int, message: str, error: BaseException) -> int:
     """Say why in one line. A command tells what it has kept by `error.add_note`."""
     if notes := getattr(error, "__notes__", ()):
         message = " ".join([message.rstrip(". ") + ".", *notes])
-    say(f"omega: {' '.join(message.splitlines())}".rstrip())
+    say(printable(f"omega: {' '.join(message.splitlines())}".rstrip()))
     with contextlib.suppress(OSError):  # such as the full disk that is being reported
         flush_output()
     return status

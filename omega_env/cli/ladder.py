@@ -65,14 +65,13 @@ def _check_out(args: argparse.Namespace) -> None:
 
 
 def _built(args: argparse.Namespace) -> "Ladder":
-    from omega_env.arena.entrants import enter
-    from omega_env.ladder import build_ladder
+    from omega_env.ladder.building import build_ladder, make_rung
     from omega_env.ladder.rungs import open_ladder
 
     usual: dict[str, Any] = {}
     if args.build:
         agents = args.build
-        game = shared.game_for_agents(args, (enter(agent).agent for agent in agents))
+        game = shared.game_for_agents(args, map(make_rung, agents))
     else:
         old = open_ladder(args.ladder)
         game, agents = old.game, [rung.agent for rung in old.rungs[1:]]

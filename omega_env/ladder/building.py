@@ -8,14 +8,14 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 
 from omega_env.agents.names import parse_name
-from omega_env.agents.protocol import MAX_TEMPERATURE
+from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.arena.entrants import enter
 from omega_env.arena.running import play_arena
 from omega_env.arena.schedule import MAX_GAMES, make_schedule
 from omega_env.core.game import Game
 from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
-from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung
+from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung, check_own_name
 
 _log = logging.getLogger(__name__)
 
@@ -66,7 +66,10 @@ def build_ladder(
         raise InputError(f"agents must be a list of names or paths, not {agents!r}")
     whole_number("the number of agents", len(agents), 1, MAX_RUNGS - 1)
     games = whole_number("games", games, 1, MAX_GAMES)
+    check_own_name(str(name))
     names = [_lasting_name(agent, game) for agent in agents]
+    if fill and parse_name(names[0]).temperature:
+        raise InputError(f"the first agent is tried at many temperatures, so give {names[0]} none")
     opening = make_schedule(game, [_BOTTOM, names[0]], games, seed, opening).opening
 
     @functools.cache
@@ -103,12 +106,18 @@ def build_ladder(
     return Ladder(str(name), game, opening, tuple(rungs), games, seed)
 
 
+def make_rung(agent: str | os.PathLike[str]) -> BatchAgent:
+    """Others will open the ladder, so a rung may run no code."""
+    parsed = parse_name(agent)
+    if parsed.source == "python" or parsed.path.suffix.lower() == ".zip":
+        raise InputError(f"a rung is a built-in agent, a checkpoint or an ONNX file, not {agent!r}")
+    return parsed.make()
+
+
 def _lasting_name(agent: str | os.PathLike[str], game: Game) -> str:
     """A name that stands for the same agent in a later release, and in another folder."""
+    make_rung(agent).check(game)
     parsed = parse_name(agent)
-    if parsed.source == "python":
-        raise InputError(f"a rung is a built-in agent or a saved network, not {agent!r}")
-    parsed.make().check(game)
     lasting = str(parsed.path.absolute()) if parsed.source == "file" else parsed.version
     return os.fspath(agent).strip().replace(parsed.base, lasting or parsed.base, 1)
 

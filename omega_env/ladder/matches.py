@@ -14,6 +14,19 @@ from omega_env.ladder.fitting import Results
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung
 
 
+def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
+    """All of them, so that a broken one is found before an agent has climbed to it."""
+    entrants = {rung: enter(rung.agent) for rung in ladder.rungs}
+    for rung, entrant in entrants.items():
+        if entrant.weights != rung.weights:
+            raise InputError(
+                f"the rung {rung.agent} does not have the weights that {ladder.name} "
+                "was built with, so its rating no longer holds"
+            )
+        entrant.agent.check(ladder.game)
+    return entrants
+
+
 class RungMatches:
     def __init__(
         self,
@@ -26,6 +39,7 @@ class RungMatches:
     ) -> None:
         self._name, self._entrant, self._ladder, self._seed = name, entrant, ladder, seed
         self._total, self._progress = total, progress
+        self._rungs = enter_rungs(ladder)
         self._outcomes: dict[Rung, list[Outcome]] = defaultdict(list)
         self._standings: dict[Rung, Standing] = {}
 
@@ -50,7 +64,7 @@ class RungMatches:
             (rung, assignment)
             for rung, schedule in schedules.items()
             for assignment in assign(
-                schedule, [self._entrant, self._enter(rung)], range(len(self._outcomes[rung]))
+                schedule, [self._entrant, self._rungs[rung]], range(len(self._outcomes[rung]))
             )
         ]
         assignments = (assignment for _, assignment in batches)
@@ -68,13 +82,3 @@ class RungMatches:
         seed = self._seed * MAX_RUNGS + ladder.rungs.index(rung)  # each has openings of its own
         names = self._name, f"the rung {rung.agent}"
         return make_schedule(ladder.game, names, games, seed, ladder.opening, gauntlet=True)
-
-    def _enter(self, rung: Rung) -> Entrant:
-        entrant = enter(rung.agent)
-        if entrant.weights != rung.weights:
-            raise InputError(
-                f"the rung {rung.agent} does not have the weights that {self._ladder.name} "
-                "was built with, so its rating no longer holds"
-            )
-        entrant.agent.check(self._ladder.game)
-        return entrant

@@ -105,12 +105,20 @@ def ladder_for(game: Game) -> Ladder:
 def open_ladder(ladder: LadderLike, game: Game | None = None) -> Ladder:
     """It must be for `game`, if that is given."""
     opened = _found(ladder)
+    if opened not in ladders():
+        check_own_name(opened.name)
     if game is not None and game != opened.game:
         raise InputError(
             f"the ladder {opened.name} is for {describe_game(opened.game)}, "
             f"not {describe_game(game)}"
         )
     return opened
+
+
+def check_own_name(name: str) -> None:
+    """Ratings are quoted by a ladder's name, so no other may pass for a shipped one."""
+    if name in {ladder.name for ladder in ladders()}:
+        raise InputError(f"{name} is the name of a shipped ladder; give yours another")
 
 
 def _found(ladder: LadderLike) -> Ladder:
@@ -131,7 +139,7 @@ def _stored_rung(rung: Rung, folder: Path) -> dict[str, Any]:
         return {"agent": rung.agent, "rating": rung.rating}
     agent = rung.agent
     with contextlib.suppress(ValueError):  # on another drive
-        agent = Path(os.path.relpath(agent, folder)).as_posix()
+        agent = Path(os.path.relpath(os.path.realpath(agent), folder.resolve())).as_posix()
     return {"agent": agent, "rating": rung.rating, "weights": rung.weights}
 
 
@@ -141,10 +149,11 @@ def _read(path: Path) -> Ladder:
         fields = json.loads(text)
         refuse_newer("it has version", fields["version"], FORMAT_VERSION)
         options = self_contained(fields["options"]) | {"version": fields.get("game_version", 0)}
+        game = make_game(fields["game"], **options)
         return Ladder(
             str(fields["name"]),
-            make_game(fields["game"], **options),
-            whole_number("opening", fields["opening"], 0),
+            game,
+            whole_number("opening", fields["opening"], 0, game.cells // 2),
             _rising(tuple(_rung(entry, path.absolute().parent) for entry in fields["rungs"])),
             whole_number("games", fields["games"], 1),
             whole_number("seed", fields["seed"], 0),

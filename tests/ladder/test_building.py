@@ -1,7 +1,9 @@
+import dataclasses
 import hashlib
 import itertools
 import json
 import shutil
+import sys
 import zlib
 from pathlib import Path
 
@@ -133,6 +135,8 @@ def test_a_ladder_reads_as_windows_saves_it(encoding, tmp_path):
         ({"rungs": [{"agent": "random", "rating": 0}] * 2}, "must rise"),
         ({"rungs": [{"agent": "random", "rating": 1e9}]}, "rating of random"),
         ({"rungs": [{"agent": "random"}]}, "has no 'rating'"),
+        ({"opening": 999}, "opening"),
+        ({"name": "omega-5-v1"}, "name of a shipped ladder"),
         ({"rungs": 5}, "cannot use the ladder"),
         ({"options": {"board_map": "/etc/hosts"}}, "must be the map itself"),
     ],
@@ -149,3 +153,37 @@ def test_only_agents_that_last_can_be_rungs(agents):
         InputError, match=r"list of names|number of agents|a rung is|text or a path"
     ):
         build_ladder(SIDE_4, agents, "mine")
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "message"),
+    [
+        ("greedy", "omega-5-v1", "name of a shipped ladder"),
+        ("model.zip", "mine", "a rung is"),
+        ("expert:temperature=0.5", "mine", "tried at many temperatures"),
+    ],
+)
+def test_the_command_refuses_before_it_plays(agent, name, message, capsys, tmp_path):
+    out = tmp_path / f"{name}.json"
+    assert message in refusal(capsys, "ladder", "--build", agent, "--out", out)
+
+
+def test_a_rung_that_the_agent_would_never_reach_must_be_sound_too():
+    rungs = *ladders()[0].rungs, Rung("greedy:5", 9000)
+    with pytest.raises(InputError, match="greedy does not search"):
+        rate("random", games=12, ladder=dataclasses.replace(ladders()[0], name="mine", rungs=rungs))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a link needs a privilege there")
+def test_a_ladder_in_a_linked_folder_finds_its_weights(tmp_path):
+    (tmp_path / "deep" / "down").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "deep" / "down")
+    weights = shutil.copy(WEIGHTS, tmp_path / "net.safetensors")
+    build_ladder(SIDE_4, [weights], "mine", games=20, fill=False).save(tmp_path / "link" / "a.json")
+    assert rate("random", games=12, ladder=tmp_path / "link" / "a.json").games == 12
+
+
+def test_an_error_spells_out_the_control_characters_of_a_file(capsys, tmp_path):
+    fields = json.loads(SAMPLE.read_text()) | {"name": "a\x1b[31mb"}
+    (file := tmp_path / "red.json").write_text(json.dumps(fields))
+    assert r"a\x1b[31mb is for" in refusal(capsys, "rate", "random", "--ladder", file, "--size", 6)

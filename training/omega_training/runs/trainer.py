@@ -12,6 +12,7 @@ import torch
 
 from omega_env.errors import InputError
 from omega_env.interrupts import stop_requests
+from omega_env.ladder.matches import enter_rungs
 from omega_env.workers import open_pool
 from omega_training.algorithms import trial
 from omega_training.algorithms.league import make_opponent
@@ -177,13 +178,15 @@ def _checked(run: Run) -> Probe:
     config, model = run.config, run.model
     learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
     with seeded(config.seed, model.device):
-        ladder_of(config.evaluation, model.game)
+        ladder = ladder_of(config.evaluation, model.game)
         check_run_fits(model, learner_needs)
         blank = blank_planes(model, trial.GAMES)
         check_runs(model, blank)
         check_run_fits(model, learner_needs, blank)
         for name in config.evaluation.opponents:
             make_opponent(name, run.expert).check(run.game)
+        if ladder:
+            enter_rungs(ladder)
         probe = Probe(model)
         check_contract(model, probe)
     return probe
@@ -201,9 +204,8 @@ def _restore(learner: Learner, state: Tensors) -> None:
 
 def _announce(run: Run) -> None:
     if run.is_finished:
-        _log.info(
-            "This run ended at step %s. To go on, raise its steps or minutes.", f"{run.steps:,}"
-        )
+        limit = "steps" if run.steps >= run.config.steps else "minutes"
+        _log.info("This run ended at step %s. To go on, raise its %s.", f"{run.steps:,}", limit)
     else:
         precision = str(run.model.precision).removeprefix("torch.")
         _log.info("Training %s on %s, in %s.", run.path, run.model.device, precision)
