@@ -128,3 +128,32 @@ def test_a_superseded_preset_names_a_better_one_for_its_game():
     for name, better in superseded.items():
         args = _make_parser(["train"]).parse_args(["train", *better.split()])
         assert game_from(args) == make_config(name).make_game()
+
+
+@pytest.mark.parametrize("name", ["fast", "strong"])
+@pytest.mark.parametrize(
+    "game",
+    [
+        {"name": "oomw"},
+        {"pie_rule": True},
+        *({"size": size, "players": players} for size in (3, 8, 10) for players in (2, 3, 4)),
+    ],
+    ids=str,
+)
+def test_the_starters_end_on_the_board_that_was_asked_for(name, game):
+    config = make_config(name, {f"game.{key}": value for key, value in game.items()})
+    last = [board for board in config.selfplay.boards if board.is_active(config.steps - 1)]
+    assert config.make_game() in [config.make_game(**board.options) for board in last]
+    assert max(config.learning_rate) == config.steps
+
+
+def test_a_timed_run_cannot_lose_its_only_limit():
+    timed = make_config("fast", {"minutes": 5}).in_use()
+    with pytest.raises(InputError, match="would never end; set steps too"):
+        make_config(timed, {"minutes": None})
+    assert make_config(timed, {"minutes": None, "steps": 9000}).steps == 9000
+
+
+def test_a_schedule_that_stretches_beyond_the_limit_is_refused():
+    with pytest.raises(InputError, match="learning_rate"):
+        make_config("fast", {"schedule_steps": 1, "steps": 10**15})

@@ -34,7 +34,8 @@ def make_config(source: Source, overrides: Overrides = ()) -> Config:
     """A checked config from a preset's name, a file, a dict or a `Config`.
 
     Args:
-        source: The settings to start from.
+        source: The settings to start from. A `Config` has already been fitted to its game and
+            its steps, so to have a preset fit others, start from its name.
         overrides: Values by dotted key, as in `{"game.size": 6}`, or `["game.size=6"]`.
 
     Raises:
@@ -80,9 +81,11 @@ def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Conf
 
     overridden = dict(assignments)
     if config.minutes is None:
+        if config.steps == MAX_WHOLE:
+            raise InputError("without its minutes this run would never end; set steps too")
         written = config.model_dump(exclude_unset=True)
         fitted = stretched(written, config.steps / config.schedule_steps, kept=overridden)
-        return Config.model_validate(fitted | {"schedule_steps": None})
+        return _parsed(fitted | {"schedule_steps": None})
     # The schedules follow the clock. Minutes that are asked for take the place of the steps.
     if values.get("minutes") is None and "steps" not in overridden:
         return config.model_copy(update={"steps": MAX_WHOLE})
@@ -94,15 +97,19 @@ def _validated(values: dict[str, Any], assignments: list[tuple[str, Any]], folde
     _drop_options_of_replaced_network(values, dict(assignments))
     for key, value in assignments:
         _assign(values, key, _plain(value))
-    try:
-        config = Config.model_validate(values)
-    except pydantic.ValidationError as error:
-        raise explain(error) from error
+    config = _parsed(values)
     _check_is_used(config, values, [key for key, _ in assignments])
     for options in (config.game, *(board.options for board in _boards(config))):
         _inline_map(options, folder)
     config.make_game()
     return config
+
+
+def _parsed(values: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(values)
+    except pydantic.ValidationError as error:
+        raise explain(error) from error
 
 
 def _plain(value: Any) -> Any:
