@@ -162,7 +162,11 @@ def _put_in_place(partial: Path, folder: Path) -> None:
     """Of an old dataset only the data goes, and whatever else is in its folder stays."""
     if folder.exists():
         replace(folder / _DATA, partial / "old")
-        replace(partial / _DATA, folder / _DATA)
+        try:
+            replace(partial / _DATA, folder / _DATA)
+        except OSError:
+            replace(partial / "old", folder / _DATA)
+            raise
     else:
         replace(partial, folder)
 

@@ -199,6 +199,19 @@ def test_a_dataset_goes_only_by_its_own_overwrite(root):
     assert os.listdir(root) == ["a-v0"]
 
 
+def test_the_old_dataset_stays_if_the_new_one_cannot_take_its_place(root, monkeypatch):
+    def refuse_the_new(source, target):
+        if source.name == target.name == "data":
+            raise PermissionError("in use")
+        source.replace(target)
+
+    episodes = len(make_small("a-v0"))
+    monkeypatch.setattr("omega_env.datasets.storage.replace", refuse_the_new)
+    with pytest.raises(PermissionError):
+        make_small("a-v0", 3, overwrite=True)
+    assert len(minari.load_dataset("a-v0")) == episodes
+
+
 def test_the_stored_environment_can_be_given_its_time_limit_as_d3rlpy_does():
     env = make_small("a-v0").recover_environment()
     limited = gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
