@@ -36,7 +36,9 @@ def encoding_of(data: bytes) -> str | None:
     import charset_normalizer  # it takes a while, and most programs read no file
 
     # A board map is nothing like prose, so only the fit counts, and nearly anything fits cp1252.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
     return min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
 
 

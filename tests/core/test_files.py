@@ -54,3 +54,8 @@ def test_text_is_decoded_and_never_guessed_at(tmp_path, text, encoding):
 def test_a_missing_extra_says_how_to_get_it():
     with pytest.raises(MissingExtraError, match=r"needs no_such_module.*'\.\[train\]'"):
         import_extra("no_such_module", "train")
+
+
+def test_text_that_names_an_encoding_is_not_taken_at_its_word(tmp_path):
+    (tmp_path / "file").write_text("encoding: cp1252\nname: café\n", "utf-8")
+    assert "café" in read_text(tmp_path / "file", "config")
