@@ -37,6 +37,10 @@ def inlined(function: F) -> F:
 
 
 def _scratch(typing_context: Any, dtype: Any, length: Any) -> Any:
+    """`scratch(np.int16, LENGTH)`: an uninitialised array of constant length.
+
+    It is on the stack of the compiled function that asks for it, which must not return it.
+    """
     if not isinstance(length, types.IntegerLiteral):
         return None
     array_type = types.Array(dtype.instance_type, 1, "C")
@@ -47,6 +51,4 @@ def _scratch(typing_context: Any, dtype: Any, length: Any) -> Any:
     return array_type(dtype, length), build
 
 
-#: `scratch(np.int16, LENGTH)`: an uninitialised array of constant length, on the stack of
-#: the compiled function that asks for it. It must not be returned.
 scratch = cast(Callable[[type, int], Array], intrinsic(prefer_literal=True)(_scratch))

@@ -51,6 +51,7 @@ def first_square(rules: Any) -> int:
 
 @inlined
 def set_cell(rules: Any, row: Row, cell: int, colour: int) -> None:
+    """Give a cell a colour, or 0 for none, in both of the row's copies of the board."""
     row[BOARD + cell] = colour
     row[first_square(rules) + rules.square_of[cell]] = colour
 

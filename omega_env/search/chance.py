@@ -21,7 +21,7 @@ _SAMPLES = MAX_PLAYERS
 def value_leaf(
     rules: Rules, row: Row, plain: bool, stream: Stream, win_probabilities: Floats
 ) -> None:
-    """Write each player's share, by the game's judge or else by a playout. It uses up `row`."""
+    """Write each player's share, by `estimate_wins` or else by a playout. It uses up `row`."""
     if plain or not interface.estimate_wins(rules, row, win_probabilities):
         if row[STATUS] < FINISHED:
             interface.play_out(rules, row, stream)

@@ -1,10 +1,15 @@
 """The graph network on a user's game, and with a user's features."""
 
 import heapq
+import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
+import yaml
 
 import omega_env
 import omega_training
@@ -18,6 +23,7 @@ from omega_training.models.graph import GraphNetwork
 from omega_training.models.model import Model
 from tests.networks.samples import some_rows
 from tests.networks.test_graph_planes import planes_of
+from tests.snippets import ROOT
 from tests.testing.toys import TWO_IN_A_ROW, TwoInARow
 
 HEXAGONAL = ((-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0))
@@ -133,6 +139,20 @@ def test_an_appended_plane_is_a_feature_of_each_node_at_full_scale():
     assert len(network.stem) == features + 1
     assert np.array_equal(seen[..., features], 32 * planes[..., -1])
     assert np.array_equal(np.delete(seen, features, axis=3), planes[..., :-1])
+
+
+@pytest.mark.slow
+def test_fast_learns_a_users_game_with_the_default_graph_and_no_other_board(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        f"import omega_env, {__name__} as here\nomega_env.register_game(here.OnARectangle)"
+    )
+    train = "train", "fast", "--import", "mine", "--game", OnARectangle.name, "--out", "run"
+    short = "--set", "steps=40000", "evaluation={games: 200, opponents: [random]}"
+    command = [sys.executable, "-m", "omega_env", *train, *short]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
+    config = yaml.safe_load((tmp_path / "run" / "config.yaml").read_text())
+    assert [board["options"] for board in config["selfplay"]["boards"]] == [{}]
+    assert json.loads((tmp_path / "run" / "run.json").read_text())["best"]["wins/random"] > 0.8
 
 
 @pytest.mark.slow

@@ -140,6 +140,7 @@ def windows(folder, wheel, extras):
         "WINEPATH": ";".join(libraries),
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe=d",  # no .NET, browser or debugger
+        "KMP_AFFINITY": "disabled",  # or torch's OpenMP asks for a function that Wine lacks
         "DISPLAY": "",
         "XDG_CACHE_HOME": "",  # so that compiled code goes where it does on Windows
         "NUMBA_CACHE_DIR": "",

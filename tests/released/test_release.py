@@ -8,6 +8,8 @@ import pytest
 from griffe import temporary_visited_module
 
 import omega_training
+from omega_env.envs.aec import BoardGameEnv
+from omega_env.envs.options import EnvOptions
 from omega_training.config import load_config
 from omega_training.preset_files import presets
 from tests.released.compare_api import breakages
@@ -44,11 +46,17 @@ def breaks(old, new):
             yield f"{name} is new and has no default"
 
 
+def accepted_by(function):
+    """Its own parameters, and those of the class that it passes its options on to."""
+    passed_on = parameters_of(EnvOptions)[1:] if function is BoardGameEnv else []
+    return parameters_of(function) + passed_on
+
+
 def test_every_released_name_takes_the_calls_that_it_took():
     broken = {}
     for path, old in RELEASED["names"].items():
         found = find(path)
-        if old is not None and (faults := list(breaks(old, parameters_of(found)))):
+        if old is not None and (faults := list(breaks(old, accepted_by(found)))):
             broken[path] = faults
     assert broken == {}
 

@@ -1,8 +1,7 @@
 """A game outside the package, in two versions, which the tests build and install."""
 
 import omega_env
-from omega_env.core.grid import Grid
-from omega_env.errors import whole_number
+from omega_env.gamekit import Grid, whole_number
 
 from .rules import PAIRS, PAIRS_V1
 

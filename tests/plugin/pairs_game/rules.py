@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from omega_env.compiling.jit import helper
-from omega_env.core import interface
-from omega_env.core.layout import Layout
-from omega_env.core.row import (
+from omega_env.gamekit import (
     BOARD,
     FINISHED,
     NOBODY,
     PLAYER,
     STATUS,
     WINNER,
+    Layout,
     count_cells,
+    helper,
+    interface,
     set_cell,
 )
 
