@@ -50,6 +50,7 @@ nav:
       - ratings.md
       - evaluation.md
       - arena.md
+      - exploit.md
       - agents.md
       - play.md
       - analysis.md
