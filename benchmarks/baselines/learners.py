@@ -28,7 +28,7 @@ sys.path.append(str(Path(__file__).parents[2] / "examples"))  # three learners a
 _POINTS = 6  # on a curve, each at twice the time of the one before
 _CURVE_GAMES = 240
 _ENDLESS = 10**12  # steps; the clock ends the run
-_OPPONENT = "heuristic"  # for the learners that do not play themselves
+_OPPONENT = "greedy"  # SB3 learns more from it than from random or heuristic
 
 
 class Budget:
