@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, Opinion, sample, softmax
+from omega_env.agents.opinions import Opinion, sample, softmax
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.flow import masks_of

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.protocol import BatchAgent, Opinion
+from omega_env.agents.opinions import Opinion
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.rewards import win_probabilities_of

@@ -3,12 +3,12 @@
 import functools
 from abc import ABC
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
+from typing import Any, Protocol, overload, runtime_checkable
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Rows, Streams
+from omega_env.agents.opinions import TIE, Analysis, Decisions, Opinion, sample, softmax
+from omega_env.arrays import Ints, Rows, Streams
 from omega_env.batching.batch import Batch, live_rows
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
@@ -17,12 +17,10 @@ from omega_env.core.position import Action, Position, action_number, trusted_pos
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
 from omega_env.errors import InputError, real_number
-from omega_env.search import gumbel
 
 __all__ = ["Agent", "Analysis", "BatchAgent", "Decisions", "as_batch_agent"]
 
 MAX_TEMPERATURE = 1000.0
-TIE = 1e-12  # logits this close differ only by the order of their sums
 _COLDEST = 1e-9  # lower temperatures are no different, and could overflow
 _NO_POLICY = (
     "this agent gives only moves, so it takes no temperature; "
@@ -40,60 +38,6 @@ class Agent(Protocol):
 
     def act(self, position: Position) -> Action:
         """The next step for `position.player`."""
-
-
-class Analysis(NamedTuple):
-    """How an agent sees one position.
-
-    Attributes:
-        policy: A probability for each action.
-        shares: Each player's chance of the win, a draw being shared; None if not estimated.
-    """
-
-    policy: Floats
-    shares: Floats | None
-
-    @property
-    def win_probabilities(self) -> Floats | None:
-        """`shares`, by the name that the rest of the package uses."""
-        return self.shares
-
-
-class Decisions(NamedTuple):
-    """An agent's moves in `N` positions, with what led to them if the agent can say.
-
-    Attributes:
-        actions: (N,).
-        policy: (N, actions), or None.
-        win_probabilities: (N, players) by player number, or None.
-    """
-
-    actions: Ints
-    policy: Floats | None = None
-    win_probabilities: Floats | None = None
-
-
-@dataclass(slots=True)
-class Opinion:
-    """What an agent makes of `N` positions. Each part is worked out only when it is called.
-
-    Attributes:
-        actions: Gives its moves, and may draw on the positions' streams.
-        policy: Gives a probability for each action, if the agent has them.
-        logits: Gives what a temperature divides, where that is not the policy's logarithm.
-        win_probabilities: Gives them by player number, or None.
-    """
-
-    actions: Callable[[], Ints]
-    policy: Callable[[], Floats] | None = None
-    logits: Callable[[], Array] | None = None
-    win_probabilities: Callable[[], Floats | None] = lambda: None
-
-    @classmethod
-    def of(cls, decisions: Decisions) -> "Opinion":
-        actions, policy, win_probabilities = decisions
-        given = None if policy is None else lambda: policy
-        return cls(lambda: actions, given, None, lambda: win_probabilities)
 
 
 class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three methods
@@ -303,18 +247,6 @@ def choose_unchecked(agent: BatchAgent, game: Game, rows: Rows, streams: Streams
     if _overrides(agent, "choose"):
         return agent.choose(game, rows, streams)
     return agent._consider(game, rows, streams).actions()
-
-
-def softmax(logits: Array) -> Floats:
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    policy: Floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
-    return policy
-
-
-def sample(logits: Array, streams: Streams) -> Ints:
-    """A draw from the softmax of each row."""
-    actions: Ints = (logits + gumbel.noise(streams, logits.shape[1])).argmax(axis=1)
-    return actions
 
 
 class _Tempered(BatchAgent):

@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from omega_env.agents.protocol import TIE, BatchAgent, Opinion
+from omega_env.agents.opinions import TIE, Opinion
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Array, Ints, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel

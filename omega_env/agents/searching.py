@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from omega_env.agents.protocol import BatchAgent, Opinion
+from omega_env.agents.opinions import Opinion
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Floats, Rows, Streams
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
