@@ -1,4 +1,4 @@
-"""The examples that need no library beyond torch and SB3 reach what the manual says."""
+"""The examples that need no library beyond torch and SB3 learn."""
 
 import subprocess
 import sys
@@ -17,7 +17,8 @@ from tests.pipelines.results import EXAMPLES, read_results
         ("sb3_without_masks.py dqn --size 4", 0.7),
     ],
 )
-def test_the_example_learns_to_beat_random(command, least):
+def test_the_example_learns_to_beat_random(command, least, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside another test, torch's threads only spin
     output = subprocess.check_output([sys.executable, *command.split()], cwd=EXAMPLES, text=True)
     untrained, trained = read_results(output)
     assert untrained.wins < least * sum(trained) <= trained.wins

@@ -49,16 +49,21 @@ def commands():
 PLAY = {
     "Omega batch": lambda: batch_steps("omega", size=7),
     "Oomw batch": lambda: batch_steps("oomw"),
-    "expert": lambda: moves_of("expert"),
+    "expert": lambda: moves_of("expert-v2"),
     "mcts": lambda: moves_of("mcts:50"),
     "commands": commands,
 }
+
+
+def digest_of(parts):
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else part.tobytes())
+    return digest.hexdigest()[:12]
+
 
 if __name__ == "__main__":
     versions = (f"{name} {metadata.version(name)}" for name in ("numba", "numpy"))
     print(sys.platform, platform.machine(), platform.python_version(), *versions, file=sys.stderr)
     for what, play in PLAY.items():
-        digest = hashlib.sha256()
-        for part in play():
-            digest.update(part if isinstance(part, bytes) else part.tobytes())
-        print(f"{what}: {digest.hexdigest()[:12]}", flush=True)
+        print(f"{what}: {digest_of(play())}", flush=True)

@@ -12,7 +12,9 @@ from omega_env.envs.aec import BoardGameEnv
 from omega_env.envs.options import EnvOptions
 from omega_training.config import load_config
 from omega_training.preset_files import presets
+from tests.platforms.seeded_play import digest_of
 from tests.released.compare_api import breakages
+from tests.released.seeded_games import GAMES
 from tests.released.surface import find, flags_of, parameters_of
 from tests.snippets import run_page
 
@@ -108,6 +110,11 @@ def test_presets_keep_their_algorithm_and_network():
         assert [config.algorithm, config.network.channels, config.network.blocks] == released
     for name, released in SECOND["presets"].items():
         assert released.items() <= load_config(presets()[name]).in_use("json").items()
+
+
+@pytest.mark.parametrize("what", GAMES)
+def test_seeded_games_are_those_of_the_release(what):
+    assert digest_of(GAMES[what]()) == json.loads((HERE / "f94cda3-games.json").read_text())[what]
 
 
 def test_pretrained_keeps_its_weights():
