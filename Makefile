@@ -61,6 +61,9 @@ bench-gpu: .venv-gpu/.gpu
 	$(GPU)/python -m benchmarks.devices
 	$(GPU)/python -m benchmarks.jax_step --gpu --games 1024 16384
 
+# The tests already fill the cores, and torch's threads would spin while they wait for one.
+test test-slow: export OMP_NUM_THREADS = 1
+
 # JAX would take three quarters of the card's memory from torch, which shares the process.
 test-gpu: export XLA_PYTHON_CLIENT_PREALLOCATE = false
 .venv-gpu/.gpu: override TORCH =

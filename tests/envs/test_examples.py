@@ -17,8 +17,7 @@ from tests.pipelines.results import EXAMPLES, read_results
         ("sb3_without_masks.py dqn --size 4", 0.7),
     ],
 )
-def test_the_example_learns_to_beat_random(command, least, monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside another test, torch's threads only spin
+def test_the_example_learns_to_beat_random(command, least):
     output = subprocess.check_output([sys.executable, *command.split()], cwd=EXAMPLES, text=True)
     untrained, trained = read_results(output)
     assert untrained.wins < least * sum(trained) <= trained.wins
