@@ -124,11 +124,10 @@ def wins_against(opponent: Any, env: Env, games: int, weights: Weights) -> Array
 
 
 def as_agent(env: Env, weights: Weights) -> omega_env.agents.BatchAgent:
-    @jax.jit
     def logits(planes: Array, masks: Array) -> Array:
         return network(env, weights, planes, masks)[0]
 
-    return omega_env.policy_agent(logits, batch_size=64)  # one size, so it is traced once
+    return omega_env.policy_agent(jax.jit(logits), batch_size=64)  # one size, so it is traced once
 
 
 class Saved:
