@@ -50,7 +50,7 @@ def test_the_manual_names_every_preset():
     )
 
 
-@pytest.mark.parametrize("kind", ["agents", "fast"])
+@pytest.mark.parametrize("kind", TABLES)
 def test_the_baselines_in_the_manual_are_the_stored_ones(kind):
     stored = json.loads((ROOT / "docs" / "baselines.json").read_text())
     assert TABLES[kind](stored[kind]) in (ROOT / "docs" / "ratings.md").read_text(encoding="utf-8")
