@@ -19,6 +19,7 @@ from benchmarks.timing import Work, median_rates, short
 from omega_env.arena import play_match
 
 RELEASE = "f94cda3"
+_DROPPED = ("beautifulsoup4", "soupsieve", "joblib", "scipy")  # which that release imports
 _ROOT = Path(__file__).parents[1]
 
 
@@ -104,6 +105,8 @@ def main() -> None:
     archive = subprocess.check_output(["git", "archive", "--format=zip", args.commit], cwd=_ROOT)
     with tempfile.TemporaryDirectory() as folder:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        install = "pip", "install", "--quiet", "--no-deps", "--target", folder, *_DROPPED
+        subprocess.run([sys.executable, "-m", *install], check=True)
         with _timer(_ROOT, args.part) as today, _timer(Path(folder), args.part) as earlier:
             print(f"| per second | today | {args.commit} | ratio |\n| --- | --- | --- | --- |")
             for name in WORKS[args.part]:
