@@ -64,10 +64,15 @@ class _Worker:
         with contextlib.suppress(OSError):  # a death shows in `receive`
             self.pipe.send_bytes(job.packed)
 
+    @property
+    def events(self) -> list[Any]:
+        """A reply, or its death. On Windows, one that dies as it starts leaves its pipe open."""
+        return [self.pipe, self.process.sentinel]
+
     def receive(self) -> bytes | None:
-        """The reply, or None if the worker has died."""
+        """After one of the `events`: the reply, or None if the worker has died."""
         try:
-            return self.pipe.recv_bytes()
+            return self.pipe.recv_bytes() if self.pipe.poll() else None
         except (EOFError, OSError):
             return None
 
@@ -99,9 +104,10 @@ class ProcessPool:
         try:
             self._assign(list(itertools.islice(jobs, self.workers)), busy)
             while busy and not is_set(stop):
-                if not (ready := wait([worker.pipe for worker in busy], STOP_SECONDS)):
+                owners = {event: worker for worker in busy for event in worker.events}
+                if not (ready := wait(list(owners), STOP_SECONDS)):
                     continue
-                worker = next(worker for worker in busy if worker.pipe in ready)
+                worker = owners[ready[0]]
                 reply, job = worker.receive(), busy.pop(worker)
                 if reply is None:
                     self._replace(worker, job, busy)
