@@ -54,7 +54,9 @@ def test_the_swap_can_be_taken_and_undone(tab):
     tab["[data-name=swap]"].focus()
     tab.press("Enter")
     expect(tab["#board .cell:focus"]).to_have_count(1)
-    tab.press("u", "s")
+    tab.press("u")
+    expect(tab["[data-name=swap]"]).to_be_visible()  # the key presses this button
+    tab.press("s")
     expect(tab["#players li"]).to_contain_text(["Black", "White"])
     assert tab.stones() == ["a1, black", "c3, white"]
 
