@@ -74,7 +74,9 @@ def test_a_reload_keeps_the_largest_record_and_every_setting(tab, tmp_path):
     tab.expect_moves(0, 2)
     tab.click("#forward")
     tab["#analyst"].select_option("random")
+    expect(tab["#analysis-note"]).to_contain_text("no win estimate")  # which moves the cards
     tab.click("#rules summary")
+    tab.page.wait_for_function("() => sessionStorage.rules === 'true'")  # toggle fires after click
     tab.reload()
     expect(tab["#record-name"]).to_have_text("games.jsonl")
     expect(tab["#record-games :enabled"]).to_have_count(4)

@@ -137,8 +137,9 @@ def test_four_agents_can_be_watched_and_analysed(tab):
     expect(tab[".winner"]).to_have_count(1)
     tab["#analyst"].select_option("mcts:100")
     expect(tab[".winner .share"]).to_have_text("100%")
-    tab.page.wait_for_function("() => document.querySelector('#graph polygon').points.length > 18")
-    expect(tab["#graph polygon"]).to_have_count(4)
+    expect(tab["#analysis-note"]).to_contain_text("lost")  # the graph grows as steps are analysed
+    corners = tab["#graph polygon"].evaluate_all("bands => bands.map(band => band.points.length)")
+    assert corners == [2 * 16 + 2] * 4  # two for each step, and two on the floor
     tab.press("Home")
     tab["#analyst"].select_option("random")
     expect(tab[".chances text"]).to_have_text(["5%"] * 19)

@@ -19,9 +19,11 @@ def test_quick_taps_on_neighbouring_cells_all_count(phone):
 def test_a_zoomed_board_has_cells_for_a_finger_and_follows_the_play(phone):
     phone.start(size="10")
     phone["#zoom"].tap()
+    expect(phone["#zoom"]).to_have_text("Whole board")  # a tap's click comes after the touch
     assert phone[".tile >> nth=0"].bounding_box()["width"] > 36
-    for cell in ("a1", "s19"):
+    for count, cell in enumerate(("a1", "s19"), 1):
         phone[f"[data-name={cell}]"].tap()
+        expect(phone[".filled"]).to_have_count(count)  # showing a stone may scroll the board
     phone.press("Home")
     expect(phone["[data-name=a1]"]).to_be_in_viewport(ratio=0.9)
     assert phone.page.evaluate("document.documentElement.scrollWidth") == 390
