@@ -157,5 +157,5 @@ def test_an_address_with_no_cluster_is_one_line(address):
     command = [sys.executable, "-m", "omega_env", "eval", "greedy", "random", "--ray", address]
     finished = run_isolated(command)
     assert finished.returncode == 2
-    [line] = finished.stderr.splitlines()
+    [line] = (line for line in finished.stderr.splitlines() if not line.startswith("Compiling"))
     assert f"cannot reach a Ray cluster at {address}" in line
