@@ -16,7 +16,7 @@ from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.arrays import Floats, Mask, Planes, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.errors import InputError, MissingExtraError, import_extra
-from omega_env.networks.planes import GRAPH
+from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.stored import read_stored
 from omega_env.registry import search_working_folder
@@ -39,8 +39,8 @@ def load_predictor(path: Path, name: object = None) -> Predictor:
     stored = None if is_onnx else read_stored(path)
     if stored and any(np.isnan(weights).any() for weights in stored.weights.values()):
         _log.warning("%s has NaN in its weights, so its moves mean nothing", name or path)
-    if stored and stored.blueprint.name == stored.blueprint.planes == GRAPH:  # it needs no torch
-        return GraphPredictor.from_stored(stored, name or path)
+    if stored and stored.blueprint.name == GRAPH and stored.blueprint.planes in COMPILED_PLANES:
+        return GraphPredictor.from_stored(stored, name or path)  # which needs no torch
     predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)
     return predictor
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Row, Rows, Streams
+from omega_env.arrays import Array, Floats, Planes, Row, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.core import interface
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import describe
+from omega_env.networks.planes import describe, number_groups
 from omega_env.networks.weights import Weights
 from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
 
@@ -25,6 +25,17 @@ def _tamed(logit: float) -> float:
 
 
 @helper
+def run_on_row(
+    rules: Rules, weights: Weights, buffers: Buffers, row: Row, planes: Planes, outputs: Floats
+) -> None:
+    """Paint the mover's `planes`, and write what `run_network` makes of them."""
+    describe(rules, row, row[PLAYER], planes, len(weights.trunk.stem))
+    if len(weights.trunk.groups):
+        number_groups(buffers.board, rules.players, row, planes)
+    run_network(weights, buffers, planes, outputs)
+
+
+@helper
 def _evaluate(
     rules: Rules,
     weights: Weights,
@@ -34,8 +45,7 @@ def _evaluate(
     win_probabilities: Floats,
 ) -> None:
     players, mover, outputs = rules.players, row[PLAYER], buffers.outputs
-    describe(rules, row, mover, buffers.planes, len(weights.trunk.stem))
-    run_network(weights, buffers, buffers.planes, outputs)
+    run_on_row(rules, weights, buffers, row, buffers.planes, outputs)
     for action in range(rules.actions):
         is_legal = interface.is_legal(rules, row, action)
         logits[action] = _tamed(outputs[action]) if is_legal else -np.inf

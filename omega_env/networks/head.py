@@ -18,10 +18,10 @@ from omega_env.compiling.jit import helper, inlined
 from omega_env.compiling.vectors import LANES, aligned_zeros, multiply
 from omega_env.core.game import Game
 from omega_env.core.graph import ONE
+from omega_env.networks.groups import GROUP_PLANES, Board
 from omega_env.networks.planes import board_of, graph_of
 from omega_env.networks.trunk import (
     LEAK,
-    Board,
     TrunkBuffers,
     make_trunk_buffers,
     read_out,
@@ -58,8 +58,8 @@ def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
     return Buffers(
         players=game.players,
         board=board,
-        trunk=make_trunk_buffers(board, features, width, hops),
-        planes=np.zeros((game.grid.squares, features + facts), np.int8),
+        trunk=make_trunk_buffers(board, game.players, features, width, hops),
+        planes=np.zeros((game.grid.squares, features + facts + GROUP_PLANES), np.int8),
         outputs=aligned_zeros(game.actions + 2 * game.players),
         query=aligned_zeros(1, width),
         pooled=aligned_zeros(2, width),
@@ -134,7 +134,7 @@ def _run_head(weights: Weights, buffers: Buffers, outputs: Floats) -> None:
 def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> int:
     """Write the logits, then the values and the win logits by seat. Returns the number of nodes."""
     facts = planes[buffers.board.square_of[0], len(weights.trunk.stem) :]
-    for fact in range(len(facts)):
+    for fact in range(len(buffers.facts)):
         buffers.facts[fact] = facts[fact] * np.float32(1 / ONE)
     multiply(buffers.step, weights.queries, buffers.query)
     nodes = run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)

@@ -2,6 +2,7 @@
 
 First come the cells' features, which are 0 except at nodes. The rest are called facts, and are
 constant over the board: the observer's colour, the step's features, and the position's.
+The planes called `groups` add two, which say which group each stone is in.
 """
 
 import dataclasses
@@ -13,16 +14,18 @@ from omega_env.arrays import Ints, Planes, Row, Rows
 from omega_env.batching.planes import register_planes
 from omega_env.batching.positions import Positions, rows_of
 from omega_env.compiling.dispatch import Rules, has_own
-from omega_env.compiling.jit import helper, kernel
+from omega_env.compiling.jit import helper, kernel, scratch
 from omega_env.compiling.vectors import BLOCK, LANES, copy_block
 from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
-from omega_env.core.row import colour_of
+from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of
 from omega_env.errors import InputError
 from omega_env.networks.default_graph import default_graph
-from omega_env.networks.trunk import Board
+from omega_env.networks.groups import COLOUR, NUMBER, Board
 
 GRAPH = "graph"  # the name of these planes, and of the network that sees them
+GROUPS = "groups"
+COMPILED_PLANES = GRAPH, GROUPS  # those that the network can paint for itself
 
 
 @functools.lru_cache(maxsize=64)
@@ -92,4 +95,49 @@ def _paint_graphs(positions: Positions, observers: Ints, out: Planes) -> None:
     _paint(game.rules, rows_of(positions), observers, by_square, len(graph_of(game).cell_features))
 
 
+def _group_planes(game: Game) -> tuple[Plane, ...]:
+    return Plane("colour of the stone", 0, game.players), Plane("number of its group", 0, LIMIT)
+
+
+@helper
+def number_groups(board: Board, players: int, row: Row, planes: Planes) -> None:
+    """Write over zeros. Linked stones of one colour form a group, and any past `LIMIT` are one."""
+    cells = len(board.square_of)
+    unseen, waiting = scratch(np.int16, MAX_ACTIONS), scratch(np.uint16, MAX_ACTIONS)
+    for cell in range(cells):
+        unseen[cell] = row[BOARD + cell]
+    unseen[cells] = 0
+    for colour in range(1, players + 1):
+        number = 0
+        for first in range(cells):
+            if unseen[first] != colour:
+                continue
+            number, waiting[0], unseen[first], count = min(number + 1, LIMIT), first, 0, 1
+            while count:
+                count -= 1
+                cell = waiting[count]
+                stone = planes[board.square_of[cell]]
+                stone[COLOUR], stone[NUMBER] = colour, number
+                for link in range(board.links.shape[1]):
+                    other = board.links[cell, link]
+                    joins = unseen[other] == colour
+                    waiting[count] = other
+                    unseen[other] *= not joins
+                    count += joins
+
+
+@kernel
+def _number_each(board: Board, players: int, rows: Rows, planes: Planes) -> None:
+    for game in range(len(rows)):
+        number_groups(board, players, rows[game], planes[game])
+
+
+def _paint_groups(positions: Positions, observers: Ints, out: Planes) -> None:
+    game = positions.game
+    by_square = np.zeros((len(out), game.grid.squares, out.shape[-1]), np.int8)
+    _number_each(board_of(game), game.players, rows_of(positions), by_square)
+    out[...] = by_square.reshape(out.shape)
+
+
 register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)
+register_planes(GROUPS, _paint_groups, _group_planes, extends=GRAPH, in_place=True)

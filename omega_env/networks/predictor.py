@@ -15,7 +15,7 @@ from omega_env.errors import InputError
 from omega_env.networks import evaluator
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import GRAPH, graph_of
+from omega_env.networks.planes import GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights, weight_shapes
 from omega_env.search import gumbel
@@ -40,23 +40,23 @@ def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats
 class GraphPredictor:
     """Plays every board of the game that `arrays`, a network's weights, were trained on."""
 
-    planes = GRAPH
-
     def __init__(self, arrays: Mapping[str, Array], game: Game, name: object) -> None:
         self._arrays = {key: np.array(array) for key, array in arrays.items()}
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
+        self.planes = GROUPS if "groups" in arrays else GRAPH
         self.home_game: Game | None = game
 
     @classmethod
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
         shapes = {key: array.shape for key, array in stored.weights.items()}
         try:
-            options = stored.blueprint.options
-            fits = shapes == weight_shapes(stored.game, options["width"], options["hops"])
+            _, options, planes = stored.blueprint
+            sizes = options["width"], options["hops"]
+            fits = shapes == weight_shapes(stored.game, *sizes, has_groups=planes == GROUPS)
         except (KeyError, InputError):
             fits = False
-        if not fits or stored.blueprint.planes != GRAPH:
+        if not fits:
             raise InputError(f"{name} is damaged: its description does not match its weights")
         return cls(stored.weights, stored.game, name)
 
@@ -66,9 +66,9 @@ class GraphPredictor:
             raise InputError(f"{self._name} was trained on other features than {game!r} has")
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        driver, shape = self._driver(game), observer_for(game, GRAPH).shape
+        driver, shape = self._driver(game), observer_for(game, self.planes).shape
         if np.shape(planes)[1:] != shape:
-            raise InputError(f"{self._name} takes planes={GRAPH!r}, each of the shape {shape}")
+            raise InputError(f"{self._name} takes planes={self.planes!r}, each of shape {shape}")
         by_square = np.array(planes, np.int8, order="C").reshape(-1, game.grid.squares, shape[-1])
         outputs = np.empty((len(planes), game.actions + 2 * game.players), np.float32)
         driver.run(forwards, by_square, outputs)

@@ -9,6 +9,7 @@ Each node has a row of `width` numbers:
 The middle line is one hop, and `top` is the greatest of all rows and 0, number by number. `query`
 comes from the step's features. `rectify` lets a little of a negative number through, because half
 of the hops' units would otherwise die in training. A whole position fits in the processor's cache.
+With the planes called `groups`, a hop also adds what `groups.py` describes.
 """
 
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from omega_env.compiling.vectors import (
     LANES,
     Vector,
     aligned_zeros,
-    if_greater,
+    larger,
     load,
     multiply,
     splat,
@@ -29,6 +30,7 @@ from omega_env.compiling.vectors import (
     sum_lanes,
 )
 from omega_env.core.graph import ONE
+from omega_env.networks.groups import Board, Groups, hear_groups, list_touches, make_groups
 
 LEAK = 0.01  # the slope of `rectify` below 0
 
@@ -38,11 +40,7 @@ class Trunk(NamedTuple):
     hops: Floats  # (hops, width, 2 * width): `own`, and `sent` beside it
     pools: Floats  # (hops, width, width)
     biases: Floats  # (1 + hops, width)
-
-
-class Board(NamedTuple):
-    square_of: Array  # (cells,)
-    links: Array  # (cells, offsets): a cell, or the number of cells where there is none
+    groups: Floats  # (hops, colours, 2 * width, width), or empty if the planes show no groups
 
 
 class TrunkBuffers(NamedTuple):
@@ -56,9 +54,12 @@ class TrunkBuffers(NamedTuple):
     tops: Floats  # (hops + 1, width)
     messages: Floats  # (nodes + 1, 2 * width); the last row stays 0, for missing links
     shift: Floats  # (1, width)
+    groups: Groups
 
 
-def make_trunk_buffers(board: Board, features: int, width: int, hops: int) -> TrunkBuffers:
+def make_trunk_buffers(
+    board: Board, players: int, features: int, width: int, hops: int
+) -> TrunkBuffers:
     cells, layers = len(board.square_of), hops + 1
     return TrunkBuffers(
         np.zeros(cells + 1, np.uint16),
@@ -69,17 +70,13 @@ def make_trunk_buffers(board: Board, features: int, width: int, hops: int) -> Tr
         aligned_zeros(layers, width),
         aligned_zeros(cells + 1, 2 * width),
         aligned_zeros(1, width),
+        make_groups(board, players, width, hops),
     )
 
 
 @inlined
-def _larger(one: Vector, other: Vector) -> Vector:
-    return if_greater(one, other, one, other)
-
-
-@inlined
 def _rectify(vector: Vector) -> Vector:
-    return _larger(vector, vector * splat(LEAK))
+    return larger(vector, vector * splat(LEAK))
 
 
 @inlined
@@ -113,6 +110,8 @@ def _read_nodes(board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
 def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
     """Fill `buffers` from one position's `planes[square]`, and return its number of nodes."""
     nodes, width, zero = _read_nodes(board, planes, buffers), trunk.stem.shape[1], splat(0.0)
+    if len(trunk.groups):
+        list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
     rows = buffers.rows[0]
     multiply(buffers.inputs[:nodes], trunk.stem, rows)
     for column in range(0, width, LANES):
@@ -120,12 +119,14 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
         for node in range(nodes):
             row = _rectify(load(rows, node, column) + shift)
             store(rows, node, column, row)
-            top = _larger(row, top)
+            top = larger(row, top)
         store(buffers.tops, 0, column, top)
 
     for hop in range(len(trunk.hops)):
         before, rows = buffers.rows[hop], buffers.rows[hop + 1]
         multiply(before[:nodes], trunk.hops[hop], buffers.messages)
+        if len(trunk.groups):
+            hear_groups(trunk.groups[hop], buffers.groups, hop, before, buffers.messages)
         multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
         for column in range(0, width, LANES):
             shift, top = load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
@@ -134,7 +135,7 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
                 sent = sum_linked(buffers.links, node, buffers.messages, width + column)
                 row = load(before, node, column) + _rectify(own + sent)
                 store(rows, node, column, row)
-                top = _larger(row, top)
+                top = larger(row, top)
             store(buffers.tops, hop + 1, column, top)
     return nodes
 

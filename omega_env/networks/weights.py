@@ -1,5 +1,6 @@
 """The weights of the `graph` network, as they are stored and as compiled code reads them."""
 
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from omega_env.networks.trunk import Trunk
 
 MAX_WIDTH, MAX_HOPS = 1024, 32
 
+_NO_GROUPS = np.zeros((0, 0, 0, 0), np.float32)
+
 
 def weight_shapes(
-    game: Game, width: int, hops: int, appended: int = 0
+    game: Game, width: int, hops: int, appended: int = 0, has_groups: bool = False
 ) -> dict[str, tuple[int, ...]]:
     """Every matrix maps its rows to its columns. The board makes no difference.
 
@@ -30,7 +33,7 @@ def weight_shapes(
     graph, players = graph_of(game), game.players
     steps = len(graph.step_features)
     facts = players + steps + len(graph.position_features)
-    return {
+    shapes = {
         "stem": (len(graph.cell_features) + appended, width),
         "hops": (hops, width, 2 * width),
         "pools": (hops, width, width),
@@ -41,11 +44,14 @@ def weight_shapes(
         # By colour, the rest of its value and then its win logit; last, the logit of a swap.
         "out": (width, 2 * players + 1),
     }
+    return shapes | {"groups": (hops, players, 2 * width, width)} if has_groups else shapes
 
 
-def hop_scales(width: int) -> Floats:
-    """Of a hop's stored columns. A node hears several links, so they must learn more slowly."""
-    return np.repeat(np.array([0.7, 0.3], np.float32), width)
+@functools.cache
+def scales(width: int) -> dict[str, Floats]:
+    """What multiplies some stored weights. Those that sum over many nodes must learn slowly."""
+    own_and_sent, sum_and_top = np.repeat(np.array([[0.7, 0.3], [0.08, 0.3]], np.float32), width, 1)
+    return {"hops": own_and_sent, "groups": sum_and_top[:, None]}
 
 
 class Weights(NamedTuple):
@@ -57,6 +63,7 @@ class Weights(NamedTuple):
 
 
 def gather_weights(matrices: Mapping[str, Floats]) -> Weights:
+    matrices = {"groups": _NO_GROUPS, **matrices}
     trunk = Trunk(*(matrices[name] for name in Trunk._fields))
     return Weights(trunk, *(matrices[name] for name in Weights._fields[1:]))
 
@@ -73,6 +80,12 @@ def aligned_copy(array: Array) -> Floats:
 
 def make_weights(arrays: Mapping[str, Array]) -> Weights:
     """Copies, laid out for compiled code, of arrays that have the `weight_shapes`."""
-    weights = gather_weights({name: aligned_copy(array) for name, array in arrays.items()})
-    weights.trunk.hops[:] *= hop_scales(weights.trunk.stem.shape[1])
-    return weights
+    return gather_weights(rescale({name: aligned_copy(array) for name, array in arrays.items()}))
+
+
+def rescale(matrices: dict[str, Floats]) -> dict[str, Floats]:
+    """Apply the `scales` in place, to weights or to their gradients."""
+    for name, scale in scales(matrices["stem"].shape[1]).items():
+        if name in matrices:
+            matrices[name] *= scale
+    return matrices

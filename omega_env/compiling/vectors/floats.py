@@ -14,6 +14,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from omega_env.arrays import Array, Floats
+from omega_env.compiling.jit import inlined
 from omega_env.compiling.vectors.emitting import CACHE_LINE, LANES, emitter, pick, repeat
 
 #: In compiled code only. It has `+`, `-` and `*`, lane by lane.
@@ -119,3 +120,8 @@ if_greater = cast(Callable[[Vector, Vector, Vector, Vector], Vector], intrinsic(
 
 #: `sum_lanes(vector)`.
 sum_lanes = cast(Callable[[Vector], float], intrinsic(_sum_lanes))
+
+
+@inlined
+def larger(one: Vector, other: Vector) -> Vector:
+    return if_greater(one, other, one, other)

@@ -3,6 +3,7 @@
 import functools
 import logging
 
+from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import Blueprint
 from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config, load_config
@@ -33,10 +34,19 @@ def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
             model = Model.build(game, blueprint)
     else:
         initial = load_checkpoint(weights_file(init, game))
-        model = initial.model.for_game(game, init)
+        model = _with_groups(initial.model.for_game(game, init), config.planes)
         _report_overruled(config, model.blueprint)
     checkpoint = Checkpoint(game, model.network, blueprint=model.blueprint)
     return config.with_blueprint(model.blueprint), checkpoint
+
+
+def _with_groups(model: Model, planes: str | None) -> Model:
+    """The planes `groups` only add weights, so a network of the planes `graph` can take them up."""
+    if (model.blueprint.name, model.planes, planes) != (GRAPH, GRAPH, GROUPS):
+        return model
+    wider = Model.build(model.game, model.blueprint._replace(planes=GROUPS))
+    wider.network.load_state_dict(model.network.state_dict(), strict=False)
+    return wider
 
 
 def resumed_checkpoint(config: Config, folder: RunFolder) -> tuple[Config, Checkpoint]:

@@ -16,8 +16,9 @@ from omega_env.batching.threads import map_slices
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel, scratch
 from omega_env.core.row import MAX_ACTIONS, PLAYER
+from omega_env.networks.evaluator import run_on_row
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import GRAPH, describe
+from omega_env.networks.planes import COMPILED_PLANES
 from omega_env.networks.weights import Weights
 from omega_training.algorithms.selfplay.losses import (
     LOSSES,
@@ -113,8 +114,7 @@ def _predict(
     rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
 ) -> None:
     for game in range(len(rows)):
-        describe(rules, rows[game], rows[game, PLAYER], planes[game], len(weights.trunk.stem))
-        run_network(weights, buffers, planes[game], outputs[game])
+        run_on_row(rules, weights, buffers, rows[game], planes[game], outputs[game])
 
 
 @kernel
@@ -160,6 +160,6 @@ class GraphRunner:
 
 def runner_for(model: Model, threads: int) -> Runner:
     is_compiled = model.device.type == "cpu" and model.precision == torch.float32
-    if type(model.network) is GraphNetwork and model.planes == GRAPH and is_compiled:
+    if type(model.network) is GraphNetwork and model.planes in COMPILED_PLANES and is_compiled:
         return GraphRunner(model, threads)
     return TorchRunner(model, threads)

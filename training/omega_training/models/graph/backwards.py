@@ -19,6 +19,7 @@ from omega_env.compiling.vectors import (
     splat,
     store,
 )
+from omega_env.networks.groups import most_groups
 from omega_env.networks.head import PART_SCALE, Buffers, best_rival, colour_at
 from omega_env.networks.trunk import LEAK, Trunk, TrunkBuffers, sum_linked
 from omega_env.networks.weights import Weights, aligned_copy
@@ -29,6 +30,7 @@ class Transposed(NamedTuple):
 
     hops: Floats
     pools: Floats
+    groups: Floats
     gains: Floats
     hidden: Floats  # only the part that sees the pooled rows
     out: Floats
@@ -36,7 +38,7 @@ class Transposed(NamedTuple):
 
 def transpose(weights: Weights) -> Transposed:
     trunk, pooled = weights.trunk, weights.hidden[: 2 * len(weights.out)]
-    matrices = trunk.hops, trunk.pools, weights.gains, pooled, weights.out
+    matrices = trunk.hops, trunk.pools, trunk.groups, weights.gains, pooled, weights.out
     return Transposed(*(aligned_copy(matrix.swapaxes(-1, -2)) for matrix in matrices))
 
 
@@ -44,6 +46,7 @@ class GradientBuffers(NamedTuple):
     """One thread's memory for the gradients of what `Buffers` holds."""
 
     rows: Floats  # (nodes, width)
+    groups: Floats  # (groups, 2 * width), of what they pool
     shift: Floats  # (1, width)
     pooled: Floats  # (1, 2 * width)
     hidden: Floats  # (1, width)
@@ -51,9 +54,10 @@ class GradientBuffers(NamedTuple):
     out: Floats  # (1, LANES)
 
 
-def make_gradient_buffers(cells: int, width: int) -> GradientBuffers:
+def make_gradient_buffers(cells: int, players: int, width: int) -> GradientBuffers:
     return GradientBuffers(
         rows=aligned_zeros(cells, width),
+        groups=aligned_zeros(most_groups(players), 2 * width),
         shift=aligned_zeros(1, width),
         pooled=aligned_zeros(1, 2 * width),
         hidden=aligned_zeros(1, width),
@@ -137,6 +141,35 @@ def _back_through_read_out(
     _unpool(trunk, last, nodes, d_buffers.pooled[:, width:], d_buffers.rows)
 
 
+@helper
+def _back_through_groups(
+    transposed: Floats, hop: int, trunk: TrunkBuffers, d_buffers: GradientBuffers, d: Floats
+) -> None:
+    """From the gradient of what the nodes have heard, which is in `trunk.messages`."""
+    groups, d_rows, d_pooled = trunk.groups, d_buffers.rows, d_buffers.groups
+    pooled, d_messages, width, zero = groups.pooled[hop], groups.messages, len(d[0, 0]), splat(0.0)
+    for column in range(0, width, LANES):
+        for group in range(groups.firsts[-1]):
+            store(d_messages, group, column, zero)
+        for touch in range(groups.touch_count[0]):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            d_heard = load(trunk.messages, node, column)
+            store(d_messages, group, column, load(d_messages, group, column) + d_heard)
+    for colour in range(len(d)):
+        first, last = groups.firsts[colour], groups.firsts[colour + 1]
+        add_product(pooled[first:last].T, d_messages[first:], d[colour])
+        multiply(d_messages[first:last], transposed[colour], d_pooled[first:])
+    rows = trunk.rows[hop]
+    for column in range(0, width, LANES):
+        for touch in range(groups.touch_count[0]):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            row, top = load(rows, node, column), load(pooled, group, width + column)
+            unclaimed = load(d_pooled, group, width + column)  # as in `_unpool`
+            store(d_pooled, group, width + column, if_greater(top, row, unclaimed, zero))
+            d_row = load(d_pooled, group, column) + if_greater(top, row, zero, unclaimed)
+            store(d_rows, node, column, load(d_rows, node, column) + d_row)
+
+
 @inlined
 def _back_through_hop(
     transposed: Transposed,
@@ -165,6 +198,8 @@ def _back_through_hop(
     add_product(trunk.tops[hop : hop + 1].T, d_shift, d.pools[hop])
     multiply(d_shift, transposed.pools[hop], trunk.shift)
     _unpool(trunk, hop, nodes, trunk.shift, d_rows)
+    if len(d.groups):
+        _back_through_groups(transposed.groups[hop], hop, trunk, d_buffers, d.groups[hop])
 
 
 @inlined

@@ -17,8 +17,8 @@ from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.predictor import forwards
 from omega_env.networks.weights import (
     gather_weights,
-    hop_scales,
     make_weights,
+    rescale,
     widened_shape,
 )
 from omega_training.models.graph.backwards import (
@@ -57,7 +57,7 @@ def summed_gradients(
     sums = {name: aligned_zeros(parts, *widened_shape(one)) for name, one in arrays.items()}
 
     def run_parts(buffers: Buffers, some: slice) -> None:
-        d_buffers = _d_buffers_of_this_thread(game.cells, width)
+        d_buffers = _d_buffers_of_this_thread(game.cells, game.players, width)
         for part in range(some.start, some.stop):
             gradient = gather_weights({name: by_part[part] for name, by_part in sums.items()})
             positions = slice(count * part // parts, count * (part + 1) // parts)
@@ -65,8 +65,7 @@ def summed_gradients(
 
     driver.spread(run_parts, parts, runs=max(1, count // max(1, parts)))
     totals = {name: sums[name][..., : one.shape[-1]].sum(0) for name, one in arrays.items()}
-    totals["hops"] *= hop_scales(width)
-    return {name: torch.from_numpy(total) for name, total in totals.items()}
+    return {name: torch.from_numpy(total) for name, total in rescale(totals).items()}
 
 
 @kernel

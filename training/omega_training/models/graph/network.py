@@ -14,12 +14,14 @@ from torch.nn import functional
 from omega_env.batching.planes import observer_for
 from omega_env.core.graph import ONE
 from omega_env.errors import InputError, true_or_false
+from omega_env.networks.groups import GROUP_PLANES
 from omega_env.networks.head import PART_SCALE
-from omega_env.networks.planes import GRAPH, graph_of
+from omega_env.networks.planes import GRAPH, GROUPS, graph_of
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import LEAK
-from omega_env.networks.weights import hop_scales, weight_shapes
+from omega_env.networks.weights import scales, weight_shapes
 from omega_training.models.graph.compiled import run_compiled
+from omega_training.models.graph.groups import hear_groups, linked_squares, touched_groups
 from omega_training.models.graph.symmetry import colour_ties
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
@@ -35,8 +37,8 @@ class GraphNetwork(nn.Module):
     """The network called `graph`.
 
     Args:
-        spec: The game, with the planes called `graph`, or with planes that extend those. What
-            they add becomes features of each node.
+        spec: The game, with the planes called `graph`, or with planes that extend those. With
+            `groups`, the nodes beside one group hear each other. Any others become their features.
         width: How many numbers each node has: a multiple of 16.
         hops: How many times the nodes hear from their neighbours.
         symmetric: Whether the nodes' weights treat every colour alike, which learns sooner.
@@ -58,8 +60,11 @@ class GraphNetwork(nn.Module):
                 f"the network {GRAPH!r} sees the planes {GRAPH!r}, or planes that extend them, "
                 f"not {spec.planes!r}"
             )
-        appended = observer.planes[len(observer_for(spec.game, GRAPH).planes) :]
-        self.game, shapes = spec.game, weight_shapes(spec.game, width, hops, len(appended))
+        has_groups = GROUPS in observer.sets
+        built_in = observer_for(spec.game, GROUPS if has_groups else GRAPH)
+        appended = observer.planes[len(built_in.planes) :]
+        shapes = weight_shapes(spec.game, width, hops, len(appended), has_groups)
+        self.game = spec.game
         self.threads: int | None = None
         self._names = tuple(shapes)
 
@@ -74,9 +79,11 @@ class GraphNetwork(nn.Module):
         self.gains = matrix("gains", 0.05)
         self.hidden = matrix("hidden", 1.0)
         self.out = matrix("out", 0.05)
+        # From zero, so that weights which were trained without groups can go on with them.
+        self.groups = nn.Parameter(torch.zeros(shapes["groups"])) if has_groups else None
         features = *graph_of(self.game).cell_features, *(plane.name for plane in appended)
-        is_symmetric = true_or_false("symmetric", symmetric)
-        self._ties = colour_ties(features, self.game.players, width) if is_symmetric else {}
+        tied = self._names if true_or_false("symmetric", symmetric) else ()
+        self._ties = colour_ties(tied, features, self.game.players, width)
         for name, ties in self._ties.items():
             weights = self.get_parameter(name)
             weights.data = ties.equalise(weights.data)
@@ -89,11 +96,13 @@ class GraphNetwork(nn.Module):
             stencil[..., reach + down, reach + right] = 1
         self.stencil = nn.Buffer(stencil, persistent=False)
         self.squares = nn.Buffer(torch.tensor(self.game.grid.square_of), persistent=False)
-        self.hop_scales = nn.Buffer(torch.tensor(hop_scales(width)), persistent=False)
+        self.hop_scales = nn.Buffer(torch.tensor(scales(width)["hops"]), persistent=False)
+        self.group_scales = nn.Buffer(torch.tensor(scales(width)["groups"]), persistent=False)
+        self.links = nn.Buffer(linked_squares(self.game), persistent=False)
         self.seats = nn.Buffer(torch.arange(self.game.players), persistent=False)
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
-        scales = [max(1, ONE // max(1, plane.high, -plane.low)) for plane in appended]
-        self.appended_scales = nn.Buffer(torch.tensor(scales, dtype=torch.int8), persistent=False)
+        factors = [max(1, ONE // max(1, plane.high, -plane.low)) for plane in appended]
+        self.appended_scales = nn.Buffer(torch.tensor(factors, dtype=torch.int8), persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
         self._shape = spec.observation_shape
 
@@ -134,7 +143,8 @@ class GraphNetwork(nn.Module):
 
     def _forward_in_torch(self, planes: Tensor) -> Outputs:
         players, steps = self.game.players, len(self.queries)
-        facts = planes.flatten(1, 2)[:, self._first_square, len(self.stem) :].float() / ONE
+        last = None if self.groups is None else -GROUP_PLANES
+        facts = planes.flatten(1, 2)[:, self._first_square, len(self.stem) : last].float() / ONE
         logits, total, top = self._trunk(planes, facts[:, players : players + steps] @ self.queries)
         standings = facts[:, players + steps : 2 * players + steps]
         final_leads = self._leads(standings + total @ self.gains)
@@ -157,8 +167,11 @@ class GraphNetwork(nn.Module):
         is_node = inputs[..., :1]
         rows = _rectify(inputs @ self.stem + self.biases[0]) * is_node
         hops = self.hops * self.hop_scales
-        for hop, pool, bias in zip(hops, self.pools, self.biases[1:], strict=True):
-            own, sent = (rows @ hop).split(width, dim=3)
+        touched = None if self.groups is None else touched_groups(planes, self.links)
+        for hop, (pool, bias) in enumerate(zip(self.pools, self.biases[1:], strict=True)):
+            own, sent = (rows @ hops[hop]).split(width, dim=3)
+            if self.groups is not None and touched is not None:
+                own = own + hear_groups(self.groups[hop] * self.group_scales, touched, rows)
             linked = functional.conv2d(
                 sent.permute(0, 3, 1, 2), self.stencil, padding=self._reach, groups=width
             ).permute(0, 2, 3, 1)
@@ -169,7 +182,8 @@ class GraphNetwork(nn.Module):
 
     def muon_parameters(self) -> list[Tensor]:
         """The matrices that are wide both ways."""
-        return [self.stem, self.hops, self.pools, self.hidden]
+        matrices = self.stem, self.hops, self.pools, self.hidden, self.groups
+        return [matrix for matrix in matrices if matrix is not None]
 
     def make_predictor(self, name: object) -> GraphPredictor | None:
         """The present weights, played in compiled code. That cannot paint a user's planes."""

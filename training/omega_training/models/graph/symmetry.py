@@ -21,6 +21,7 @@ class _Role(NamedTuple):
 
     name: str
     colour: int = 0  # for none
+    group: int = 0  # the colour of the group that has pooled it
 
 
 def _feature_roles(names: Sequence[str], players: int) -> list[_Role]:
@@ -44,8 +45,12 @@ class Ties:
     """The sets of tied weights in a matrix, or in each of a stack of matrices."""
 
     def __init__(self, rows: Sequence[_Role], columns: Sequence[_Role]) -> None:
-        found: dict[tuple[str, str, bool], int] = {}
-        keys = ((i.name, j.name, i.colour == j.colour) for i in rows for j in columns)
+        found: dict[tuple[str | bool, ...], int] = {}
+        keys = (
+            (i.name, j.name, i.colour == j.colour, i.group == i.colour, i.group == j.colour)
+            for i in rows
+            for j in columns
+        )
         sets = np.array([found.setdefault(key, len(found)) for key in keys])
         self._sets, self._sizes = torch.tensor(sets), torch.tensor(np.bincount(sets)[sets])
 
@@ -62,13 +67,18 @@ class Ties:
         return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
 
 
-def colour_ties(features: Sequence[str], players: int, width: int) -> dict[str, Ties]:
+def colour_ties(
+    names: Sequence[str], features: Sequence[str], players: int, width: int
+) -> dict[str, Ties]:
     """By the weights' names. What reads the step stays free, since the order of play matters."""
-    own, sent = (_unit_roles(prefix, width, players) for prefix in ("own", "sent"))
-    return {
-        "stem": Ties(_feature_roles(features, players), own),
-        "hops": Ties(own, own + sent),
-        "pools": Ties(own, own),
-        "biases": Ties([_Role("bias")], own),
-        "gains": Ties(own, [_Role("gain", colour) for colour in range(1, players + 1)]),
+    own, sent, top = (_unit_roles(prefix, width, players) for prefix in ("own", "sent", "top"))
+    colours = range(1, players + 1)
+    roles = {
+        "stem": (_feature_roles(features, players), own),
+        "hops": (own, own + sent),
+        "pools": (own, own),
+        "biases": ([_Role("bias")], own),
+        "gains": (own, [_Role("gain", colour) for colour in colours]),
+        "groups": ([role._replace(group=colour) for colour in colours for role in own + top], own),
     }
+    return {name: Ties(*roles[name]) for name in names if name in roles}
