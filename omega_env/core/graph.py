@@ -46,12 +46,15 @@ class Graph:
             on the result.
         offsets: The rows and columns from a node to those that it is linked with. Each has its
             opposite here too.
+        shows_recent: Whether any feature depends on the row's `RECENT`. If none does, a search
+            values a position only once, by whatever order of moves it comes there.
     """
 
     cell_features: tuple[str, ...]
     step_features: tuple[str, ...]
     position_features: tuple[str, ...]
     offsets: tuple[Square, ...]
+    shows_recent: bool = True
 
 
 @optional

@@ -9,7 +9,9 @@ from omega_env.arrays import Array, Floats, Planes, Row, Rows, Streams
 from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import helper, inlined, kernel
 from omega_env.core import interface
+from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
+from omega_env.networks.cache import Cache, hash_of, recall, remember
 from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe, number_groups
 from omega_env.networks.weights import Weights
@@ -76,6 +78,12 @@ class Leaf(NamedTuple):
     path: Array
     logits: Floats
     win_probabilities: Floats
+    entry: Array  # those two as the cache holds them
+
+
+def make_leaf(game: Game, row: Row, path: Array) -> Leaf:
+    both = np.empty(game.actions + game.players, np.float32)
+    return Leaf(row.copy(), path, both[: game.actions], both[game.actions :], both.view(np.uint32))
 
 
 @kernel
@@ -83,22 +91,24 @@ def simulate(
     rules: Rules,
     weights: Weights,
     buffers: Buffers,
+    cache: Cache,
     forest: Forest,
     roots: Rows,
     streams: Streams,
     leaf: Leaf,
-    first: int,
-    last: int,
+    trees: tuple[int, int],
     most: int,
 ) -> None:
-    """Run up to `most` more simulations in each of the trees from `first` to `last`."""
-    row, path, logits, win_probabilities = leaf
-    for game in range(first, last):
+    """Run up to `most` more simulations in each of a range of the trees."""
+    row, path, logits, win_probabilities, entry = leaf
+    for game in range(*trees):
         for _ in range(most):
             if visits_due(forest, game) == GROWN:
                 break
             copy_row(roots[game], row)
             end = walk(rules, forest, game, row, streams[game], path)
-            if row[STATUS] < FINISHED:
+            position = hash_of(row[cache.slots[0] : cache.slots[1]])
+            if row[STATUS] < FINISHED and not recall(cache, position, entry):
                 _evaluate(rules, weights, buffers, row, logits, win_probabilities)
+                remember(cache, position, entry)
             back_up(rules, forest, game, row, end, path, logits, win_probabilities)

@@ -13,12 +13,14 @@ from omega_env.compiling.jit import kernel
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
+from omega_env.networks.cache import Cache, make_cache
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights, weight_shapes
 from omega_env.search import gumbel
+from omega_env.search.gumbel_branches import can_branch, stages
 from omega_env.search.gumbel_trees import Forest
 
 _LEAST_CELLS = 1024  # for a thread
@@ -35,6 +37,12 @@ def _threads() -> int | None:
 def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> None:
     for game in range(len(planes)):
         run_network(weights, buffers, planes[game], outputs[game])
+
+
+@functools.lru_cache(maxsize=4)
+def _cache_for(predictor: "GraphPredictor", game: Game) -> Cache:
+    """It outlives a search, so the next step's finds much of its tree already valued."""
+    return make_cache(game)
 
 
 class GraphPredictor:
@@ -93,19 +101,30 @@ class GraphPredictor:
         self, game: Game, simulations: int, forest: Forest, roots: Rows, streams: Streams
     ) -> None:
         driver, most = self._driver(game), _CELLS_AT_ONCE // game.cells
+        cache = _cache_for(self, game)
 
-        def grow_part(buffers: Buffers, part: slice) -> None:
-            leaf = evaluator.Leaf(
-                roots[0].copy(),
-                gumbel.make_paths(forest, 1)[0],
-                np.empty(game.actions, np.float32),
-                np.empty(game.players, np.float32),
-            )
-            given = game.rules, self._weights, buffers, forest, roots, streams, leaf
-            evaluator.simulate(*given, part.start, part.stop, most)
+        def grow(buffers: Buffers, forest: Forest, trees: tuple[int, int], count: int) -> None:
+            leaf = evaluator.make_leaf(game, roots[0], gumbel.make_paths(forest, 1)[0])
+            network = game.rules, self._weights, buffers, cache
+            evaluator.simulate(*network, forest, roots, streams, leaf, trees, count)
 
-        for _ in range(0, 1 + simulations, most):
-            driver.spread(grow_part, len(roots), simulations)
+        def grow_trees(buffers: Buffers, part: slice) -> None:
+            grow(buffers, forest, (part.start, part.stop), most)
+
+        def grow_branches(
+            branches: list[Forest], count: int, buffers: Buffers, part: slice
+        ) -> None:
+            for branch in branches[part]:
+                grow(buffers, branch, (0, 1), count)
+
+        if driver.threads != 1 and can_branch(game, forest):
+            for branches, count in stages(forest, most):
+                driver.spread(
+                    functools.partial(grow_branches, branches, count), len(branches), count
+                )
+        else:
+            for _ in range(0, 1 + simulations, most):
+                driver.spread(grow_trees, len(roots), simulations)
 
     def _driver(self, game: Game) -> Driver:
         self.check(game)

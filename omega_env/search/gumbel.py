@@ -174,9 +174,12 @@ def _search(
         children=np.zeros((count, nodes, width), np.int32),
         edges=np.zeros((count, nodes, 3, width), np.float32),
         values=np.zeros((count, nodes), np.float32),
+        tries=np.zeros((count, nodes), np.uint16),
+        tried=np.zeros((count, nodes, width), np.uint16),
+        untried=np.zeros((count, nodes, 2)),
         used=np.ones(count, np.int64),
         noise=noise(streams, game.actions) * np.float32(settings.noise),
-        summed=np.zeros((count, game.players), np.float32),
+        summed=np.zeros((count, game.players)),  # so wide that the order of the sum is no matter
         done=np.zeros(count, np.int64),
         candidates=np.zeros(count, np.int64),
         schedule=_halving_schedule(settings.simulations, settings.considered),
@@ -186,6 +189,5 @@ def _search(
     actions = np.empty(count, np.int64)
     policy, values = np.empty((2, count, game.actions), np.float32)
     conclude(game.rules, forest, actions, policy, values)
-    return SearchResult(
-        actions, policy, forest.summed / np.float32(settings.simulations + 1), values
-    )
+    win_probabilities = (forest.summed / (settings.simulations + 1)).astype(np.float32)
+    return SearchResult(actions, policy, win_probabilities, values)

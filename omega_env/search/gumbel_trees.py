@@ -13,7 +13,8 @@ from omega_env.core.rng import below, mix
 from omega_env.core.row import FINISHED, MAX_ACTIONS, PLAYER, STATUS, TO_ROLL
 from omega_env.search.trees import NO_CHILD, final_probabilities
 
-_LOGIT, _VISITS, _WINS = range(3)
+LOGIT, VISITS, WINS = range(3)
+_LIKELIEST, _ODDS = range(2)
 _VISIT_OFFSET = 50.0  # the paper's c_visit
 
 # The two ends of a schedule: the root is still to be valued, and no simulation is left.
@@ -26,9 +27,12 @@ class Forest(NamedTuple):
     children: Array  # (games, nodes, width): the node after each action, or each face less 1
     edges: Floats  # (games, nodes, 3, width): logit, visits, and the mover's wins
     values: Floats  # (games, nodes): the network's win probability for the mover
+    tries: Array  # (games, nodes): how many actions have had a visit
+    tried: Array  # (games, nodes, width): and which
+    untried: Array  # (games, nodes, 2): what `_note_untried` writes, or 0 once that is stale
     used: Ints  # (games,) nodes
     noise: Floats  # (games, actions)
-    summed: Floats  # (games, players): the win probabilities of every position valued so far
+    summed: Array  # (games, players): the win probabilities of every position valued so far
     done: Ints  # (games,) simulations, the root's own valuing being the first
     candidates: Ints  # (games,) actions that the root tries
     schedule: Floats  # by candidates and `done`: how often the action to try has been tried
@@ -48,43 +52,71 @@ def visits_due(forest: Forest, game: int) -> float:
     return float(forest.schedule[forest.candidates[game], forest.done[game]])
 
 
-@helper
-def _improve(rules: Rules, edges: Floats, value: float, scale: float, logits: Array) -> float:
-    """Write the logits plus their scaled values, and return the node's visits."""
-    total = most = weight = weighted = 0.0
-    for action in range(rules.actions):
-        visits = edges[_VISITS, action]
-        if visits:
-            prior = math.exp(edges[_LOGIT, action]) + 1e-30
-            total += visits
-            most = max(most, visits)
-            weight += prior
-            weighted += prior * edges[_WINS, action] / visits
-    untried = (value + total * weighted / weight) / (1 + total) if total else value
-    for action in range(rules.actions):
-        visits = edges[_VISITS, action]
-        probability = edges[_WINS, action] / visits if visits else untried
-        logits[action] = edges[_LOGIT, action] + (_VISIT_OFFSET + most) * scale * probability
-    return total
+class _Tally(NamedTuple):
+    """Of the visits from one node."""
+
+    visits: float
+    untried_value: float  # what an action that has had none is taken to be worth
+    weight: float  # of a value against a logit
 
 
 @inlined
-def _softmax(rules: Rules, logits: Array) -> None:
+def _visit(forest: Forest, game: int, node: int, action: int) -> None:
+    if not forest.edges[game, node, VISITS, action]:
+        forest.tried[game, node, forest.tries[game, node]] = action
+        forest.tries[game, node] += 1
+        forest.untried[game, node, _ODDS] = 0
+    forest.edges[game, node, VISITS, action] += 1
+
+
+@inlined
+def _tally(forest: Forest, game: int, node: int) -> _Tally:
+    edges, value = forest.edges[game, node], forest.values[game, node]
+    total = most = weight = weighted = 0.0
+    for action in forest.tried[game, node, : forest.tries[game, node]]:
+        visits, prior = edges[VISITS, action], math.exp(edges[LOGIT, action]) + 1e-30
+        total += visits
+        most = max(most, visits)
+        weight += prior
+        weighted += prior * edges[WINS, action] / visits
+    untried = (value + total * weighted / weight) / (1 + total) if total else value
+    return _Tally(total, untried, (_VISIT_OFFSET + most) * forest.scale)
+
+
+@inlined
+def _improved(edges: Floats, tally: _Tally, action: int) -> float:
+    """The action's logit plus its scaled value."""
+    visits = edges[VISITS, action]
+    probability = edges[WINS, action] / visits if visits else tally.untried_value
+    return float(edges[LOGIT, action] + tally.weight * probability)
+
+
+@helper
+def _improve_root(rules: Rules, forest: Forest, game: int, logits: Array) -> float:
+    """Write every action's improved logit, and return the root's visits."""
+    edges, tally = forest.edges[game, 0], _tally(forest, game, 0)
+    for action in range(rules.actions):
+        logits[action] = _improved(edges, tally, action)
+    return tally.visits
+
+
+@inlined
+def _softmax(logits: Array) -> None:
     top, total = -np.inf, 0.0
-    for action in range(rules.actions):
-        top = max(top, logits[action])
-    for action in range(rules.actions):
-        logits[action] = math.exp(logits[action] - top) if logits[action] > -np.inf else 0
-        total += logits[action]
-    for action in range(rules.actions):
-        logits[action] /= total
+    for index in range(len(logits)):
+        top = max(top, logits[index])
+    for index in range(len(logits)):
+        logits[index] = math.exp(logits[index] - top) if logits[index] > -np.inf else 0
+        total += logits[index]
+    for index in range(len(logits)):
+        logits[index] /= total
 
 
 @inlined
 def _best_at_root(rules: Rules, edges: Floats, logits: Array, noise: Floats, visits: float) -> int:
     best, choice = -np.inf, 0
     for action in range(rules.actions):
-        if edges[_VISITS, action] == visits and logits[action] + noise[action] > best:
+        if edges[VISITS, action] == visits and logits[action] + noise[action] > best:
             best, choice = logits[action] + noise[action], action
     return choice
 
@@ -96,20 +128,48 @@ def _extra_or(rules: Rules, edges: Floats, choice: int) -> int:
     It is legal so seldom that a policy which had not learnt its worth would never try it.
     """
     for action in range(rules.cells, rules.actions):
-        if edges[_LOGIT, action] > -np.inf and edges[_VISITS, action] == 0:
+        if edges[LOGIT, action] > -np.inf and edges[VISITS, action] == 0:
             return action
     return choice
 
 
 @inlined
-def _best_within(rules: Rules, edges: Floats, logits: Array, total: float) -> int:
-    """The action whose visits fall furthest short of the improved policy."""
-    _softmax(rules, logits)
-    best, choice = -np.inf, 0
+def _note_untried(rules: Rules, edges: Floats, untried: Array) -> None:
+    """Write the likeliest untried action, and all untried actions' odds over its own."""
+    top, odds = -np.inf, 0.0
     for action in range(rules.actions):
-        shortfall = logits[action] - edges[_VISITS, action] / (1 + total)
-        if shortfall > best and edges[_LOGIT, action] > -np.inf:
-            best, choice = shortfall, action
+        if edges[VISITS, action] == 0 and edges[LOGIT, action] > top:
+            top, untried[_LIKELIEST] = edges[LOGIT, action], action
+    for action in range(rules.actions):
+        if edges[VISITS, action] == 0 and edges[LOGIT, action] > -np.inf:
+            odds += math.exp(edges[LOGIT, action] - top)
+    untried[_ODDS] = odds
+
+
+@inlined
+def _best_within(rules: Rules, forest: Forest, game: int, node: int) -> int:
+    """The action whose visits fall furthest short of the improved policy.
+
+    Untried actions share one value, so only the likeliest can be that, and the rest are summed.
+    """
+    edges, untried = forest.edges[game, node], forest.untried[game, node]
+    tried, tally = forest.tried[game, node, : forest.tries[game, node]], _tally(forest, game, node)
+    shares = scratch(np.float64, MAX_ACTIONS)
+    if not untried[_ODDS]:
+        _note_untried(rules, edges, untried)
+    for index in range(len(tried)):
+        shares[index] = _improved(edges, tally, tried[index])
+    best, choice = -np.inf, int(untried[_LIKELIEST])
+    if untried[_ODDS]:
+        shares[len(tried)] = _improved(edges, tally, choice) + math.log(untried[_ODDS])
+        _softmax(shares[: len(tried) + 1])
+        best = shares[len(tried)] / untried[_ODDS]
+    else:
+        _softmax(shares[: len(tried)])
+    for index in range(len(tried)):
+        shortfall = shares[index] - edges[VISITS, tried[index]] / (1 + tally.visits)
+        if shortfall > best or (shortfall == best and tried[index] < choice):
+            best, choice = shortfall, int(tried[index])
     return choice
 
 
@@ -132,8 +192,8 @@ def _next_face(rules: Rules, edges: Floats, stream: Stream, earlier_rolls: int) 
     So the actions that the root compares have met the same luck.
     """
     start = np.int64(mix(stream[0] + np.uint64(earlier_rolls + 1)) >> np.uint64(32))
-    edges[_VISITS, 0] += 1
-    return int((start + np.int64(edges[_VISITS, 0])) % rules.faces)
+    edges[VISITS, 0] += 1
+    return int((start + np.int64(edges[VISITS, 0])) % rules.faces)
 
 
 @helper
@@ -155,14 +215,14 @@ def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path
             rolls += 1
             interface.apply_roll(rules, row, choice + 1)
         else:
-            total = _improve(rules, edges, forest.values[game, node], forest.scale, logits)
             if depth == 0:
+                total = _improve_root(rules, forest, game, logits)
                 choice = _best_at_root(rules, edges, logits, forest.noise[game], visits)
                 if visits == 0 and total > 0:  # the policy's own choice has had its turn
                     choice = _extra_or(rules, edges, choice)
             else:
-                choice = _best_within(rules, edges, logits, total)
-            edges[_VISITS, choice] += 1
+                choice = _best_within(rules, forest, game, node)
+            _visit(forest, game, node, choice)
             path[depth, 0], path[depth, 1], path[depth, 2] = node, choice, row[PLAYER]
             depth += 1
             interface.play(rules, row, choice)
@@ -199,11 +259,11 @@ def back_up(
             top = max(top, logits[action])
             legal += logits[action] > -np.inf
         for action in range(rules.actions):
-            forest.edges[game, end.node, _LOGIT, action] = logits[action] - top
+            forest.edges[game, end.node, LOGIT, action] = logits[action] - top
         if end.depth == 0:
             forest.candidates[game] = min(legal, len(forest.schedule) - 1)
     for step in range(end.depth):
-        forest.edges[game, path[step, 0], _WINS, path[step, 1]] += win_probabilities[path[step, 2]]
+        forest.edges[game, path[step, 0], WINS, path[step, 1]] += win_probabilities[path[step, 2]]
     for player in range(rules.players):
         forest.summed[game, player] += win_probabilities[player]
 
@@ -212,10 +272,10 @@ def back_up(
 def conclude(rules: Rules, forest: Forest, actions: Ints, policy: Floats, values: Floats) -> None:
     for game in range(len(actions)):
         edges, logits = forest.edges[game, 0], policy[game]
-        _improve(rules, edges, forest.values[game, 0], forest.scale, logits)
+        _improve_root(rules, forest, game, logits)
         most = 0.0
         for action in range(rules.actions):
-            most = max(most, edges[_VISITS, action])
-            values[game, action] = edges[_WINS, action] / edges[_VISITS, action]
+            most = max(most, edges[VISITS, action])
+            values[game, action] = edges[WINS, action] / edges[VISITS, action]
         actions[game] = _best_at_root(rules, edges, logits, forest.noise[game], most)
-        _softmax(rules, logits)
+        _softmax(logits)

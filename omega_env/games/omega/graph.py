@@ -109,6 +109,7 @@ def omega_graph(players: int) -> graph.Graph:
             *_OF_A_COLOUR.for_each_colour(players),
         ),
         offsets=NEIGHBOURS,
+        shows_recent=False,
     )
 
 

@@ -57,8 +57,9 @@ class Ties:
     @unserializable_hook  # type: ignore[untyped-decorator]  # a copied network registers it again
     def mean(self, tensor: Tensor) -> Tensor:
         """Each number replaced by the mean of those that are tied with it."""
-        flat, sets = tensor.reshape(-1, len(self._sets)), self._sets.to(tensor.device)
-        totals = torch.zeros_like(flat).index_add_(1, sets, flat).index_select(1, sets)
+        flat = tensor.reshape(-1, len(self._sets))
+        sets = self._sets.to(tensor.device).expand_as(flat)
+        totals = torch.zeros_like(flat).scatter_add_(1, sets, flat).gather(1, sets)
         return (totals / self._sizes.to(tensor.device)).view(tensor.shape)
 
     def equalise(self, tensor: Tensor) -> Tensor:
