@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Planes, Row, Rows, Streams
+from omega_env.arrays import Array, Floats, Planes, Rows, Streams
 from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel
+from omega_env.compiling.jit import inlined, kernel
 from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
@@ -26,64 +26,54 @@ def _tamed(logit: float) -> float:
     return logit if abs(logit) < _LARGEST_LOGIT else 0.0
 
 
-@helper
-def run_on_row(
-    rules: Rules, weights: Weights, buffers: Buffers, row: Row, planes: Planes, outputs: Floats
+@kernel
+def run_rows(
+    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
 ) -> None:
-    """Paint the mover's `planes`, and write what `run_network` makes of them."""
-    describe(rules, row, row[PLAYER], planes, len(weights.trunk.stem))
-    if len(weights.trunk.groups):
-        number_groups(buffers.board, rules.players, row, planes)
-    run_network(weights, buffers, planes, outputs)
-
-
-@helper
-def _evaluate(
-    rules: Rules,
-    weights: Weights,
-    buffers: Buffers,
-    row: Row,
-    logits: Floats,
-    win_probabilities: Floats,
-) -> None:
-    players, mover, outputs = rules.players, row[PLAYER], buffers.outputs
-    run_on_row(rules, weights, buffers, row, buffers.planes, outputs)
-    for action in range(rules.actions):
-        is_legal = interface.is_legal(rules, row, action)
-        logits[action] = _tamed(outputs[action]) if is_legal else -np.inf
-    win_logits, top, total = outputs[rules.actions + players :], -np.inf, 0.0
-    for seat in range(players):
-        top = max(top, _tamed(win_logits[seat]))
-    for seat in range(players):
-        odds = math.exp(_tamed(win_logits[seat]) - top)
-        win_probabilities[(mover + seat) % players] = odds
-        total += odds
-    for player in range(players):
-        win_probabilities[player] /= total
+    """Paint each mover's `planes`, which may all be one, and run the network on them."""
+    for game in range(len(rows)):
+        row, own = rows[game], planes[game % len(planes)]
+        describe(rules, row, np.int64(row[PLAYER]), own, len(weights.trunk.stem))
+        if len(weights.trunk.groups):
+            number_groups(buffers.board, rules.players, row, own)
+        run_network(weights, buffers, own, outputs[game])
 
 
 @kernel
-def evaluate_games(
-    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, logits: Floats, by_player: Floats
+def read_outputs(
+    rules: Rules, rows: Rows, outputs: Floats, logits: Floats, by_player: Floats
 ) -> None:
     """Write logits, with -inf for illegal actions, and win probabilities by player."""
     for game in range(len(rows)):
-        _evaluate(rules, weights, buffers, rows[game], logits[game], by_player[game])
+        players, row = rules.players, rows[game]
+        for action in range(rules.actions):
+            is_legal = interface.is_legal(rules, row, action)
+            logits[game, action] = _tamed(outputs[game, action]) if is_legal else -np.inf
+        win_logits, top, total = outputs[game, rules.actions + players :], -np.inf, 0.0
+        for seat in range(players):
+            top = max(top, _tamed(win_logits[seat]))
+        for seat in range(players):
+            odds = math.exp(_tamed(win_logits[seat]) - top)
+            by_player[game, (row[PLAYER] + seat) % players] = odds
+            total += odds
+        for player in range(players):
+            by_player[game, player] /= total
 
 
 class Leaf(NamedTuple):
-    """One thread's memory for a simulation."""
+    """One thread's memory for a simulation, as a batch of one position."""
 
-    row: Row
+    rows: Rows
     path: Array
     logits: Floats
-    win_probabilities: Floats
+    by_player: Floats
     entry: Array  # those two as the cache holds them
 
 
-def make_leaf(game: Game, row: Row, path: Array) -> Leaf:
+def make_leaf(game: Game, path: Array) -> Leaf:
     both = np.empty(game.actions + game.players, np.float32)
-    return Leaf(row.copy(), path, both[: game.actions], both[game.actions :], both.view(np.uint32))
+    logits, by_player = both[None, : game.actions], both[None, game.actions :]
+    return Leaf(game.start()[None], path, logits, by_player, both.view(np.uint32))
 
 
 @kernel
@@ -100,7 +90,8 @@ def simulate(
     most: int,
 ) -> None:
     """Run up to `most` more simulations in each of a range of the trees."""
-    row, path, logits, win_probabilities, entry = leaf
+    rows, path, logits, by_player, entry = leaf
+    row = rows[0]
     for game in range(*trees):
         for _ in range(most):
             if visits_due(forest, game) == GROWN:
@@ -109,6 +100,7 @@ def simulate(
             end = walk(rules, forest, game, row, streams[game], path)
             position = hash_of(row[cache.slots[0] : cache.slots[1]])
             if row[STATUS] < FINISHED and not recall(cache, position, entry):
-                _evaluate(rules, weights, buffers, row, logits, win_probabilities)
+                run_rows(rules, weights, buffers, rows, buffers.planes, buffers.outputs)
+                read_outputs(rules, rows, buffers.outputs, logits, by_player)
                 remember(cache, position, entry)
-            back_up(rules, forest, game, row, end, path, logits, win_probabilities)
+            back_up(rules, forest, game, row, end, path, logits[0], by_player[0])

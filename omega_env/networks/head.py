@@ -38,7 +38,7 @@ class Buffers(NamedTuple):
     players: int
     board: Board
     trunk: TrunkBuffers
-    planes: Planes  # (squares, features), for a caller that keeps none
+    planes: Planes  # (1, squares, features), for a caller that keeps none
     outputs: Floats  # likewise
     query: Floats  # (1, width)
     pooled: Floats  # (2, width): the rows' scaled sum, and their top
@@ -59,8 +59,8 @@ def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
         players=game.players,
         board=board,
         trunk=make_trunk_buffers(board, game.players, features, width, hops),
-        planes=np.zeros((game.grid.squares, features + facts + GROUP_PLANES), np.int8),
-        outputs=aligned_zeros(game.actions + 2 * game.players),
+        planes=np.zeros((1, game.grid.squares, features + facts + GROUP_PLANES), np.int8),
+        outputs=aligned_zeros(1, game.actions + 2 * game.players),
         query=aligned_zeros(1, width),
         pooled=aligned_zeros(2, width),
         finals=aligned_zeros(1, LANES),

@@ -85,10 +85,14 @@ class GraphPredictor:
         return outputs[:, : game.actions], odds / odds.sum(axis=1, keepdims=True)
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
+        def run(weights: Weights, buffers: Buffers, rows: Rows, outputs: Floats) -> None:
+            evaluator.run_rows(game.rules, weights, buffers, rows, buffers.planes, outputs)
+
+        outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
+        self._driver(game).run(run, rows, outputs)
         logits = np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
-        evaluate = functools.partial(evaluator.evaluate_games, game.rules)
-        self._driver(game).run(evaluate, rows, logits, by_player)
+        evaluator.read_outputs(game.rules, rows, outputs, logits, by_player)
         return logits, by_player
 
     def search(
@@ -104,7 +108,7 @@ class GraphPredictor:
         cache = _cache_for(self, game)
 
         def grow(buffers: Buffers, forest: Forest, trees: tuple[int, int], count: int) -> None:
-            leaf = evaluator.make_leaf(game, roots[0], gumbel.make_paths(forest, 1)[0])
+            leaf = evaluator.make_leaf(game, gumbel.make_paths(forest, 1)[0])
             network = game.rules, self._weights, buffers, cache
             evaluator.simulate(*network, forest, roots, streams, leaf, trees, count)
 

@@ -79,7 +79,7 @@ def test_the_graph_network_learns_the_same_with_and_without_torch(game, monkeypa
 
     def learnt(runner):
         planes = np.empty((len(rows), game.grid.squares, shape[-1]), np.int8)
-        outputs = runner.predict(rows, planes)
+        outputs = runner.predictor()(rows, planes)
         model.network.zero_grad()
         losses = runner.backward(
             steps_for(outputs.round(1), masks, planes, game.players), OBJECTIVE

@@ -1,31 +1,30 @@
 """Trying a user's planes and reward on random games, before a run writes anything."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 
-from omega_env.batching.batch import Batch, BatchStep
+from omega_env.arrays import Rows
+from omega_env.batching.paying import Payer
 from omega_env.core.game import Game
 from omega_env.errors import InputError
+from omega_env.play.games import Games
 
 GAMES = 5  # more than the players, so that swapped axes show
 _STEPS_PER_CELL = 20  # a game need not end
 
 
-def random_steps(game: Game, **options: Any) -> Iterator[BatchStep]:
-    """Each step of a `Batch` with these options, until one of its games ends."""
-    batch, rng = Batch(game, GAMES, threads=1, **options), np.random.default_rng(0)
-    step = batch.reset(0)
-    for _ in range(_STEPS_PER_CELL * game.cells):
-        yield step
-        step = batch.step((step.action_mask + rng.random(step.action_mask.shape)).argmax(1))
-        if (step.terminated | step.truncated).any():
-            return
+def random_games(game: Game) -> list[Rows]:
+    """Their positions at each step, up to the one in which the first of them ends."""
+    games = Games(game, GAMES)
+    games.begin(games.everyone)
+    steps = [games.rows.copy()]
+    while len(games.in_play()) == GAMES and len(steps) <= _STEPS_PER_CELL * game.cells:
+        games.move_at_random(games.everyone)
+        steps.append(games.rows.copy())
+    return steps
 
 
-def try_options(game: Game, **options: Any) -> None:
-    """Raise whatever `InputError` these options of a `Batch` meet in a whole game."""
-    for step in random_steps(game, **options):
-        if not np.isfinite(step.rewards).all():
-            raise InputError(f"{game!r} pays a reward of NaN or infinity; check its standings")
+def try_reward(game: Game, reward: str, shaped: bool) -> None:
+    """Raise whatever `InputError` this reward meets in a whole game."""
+    payer = Payer(game, reward, shaped)
+    if not all(np.isfinite(payer.worth(rows)).all() for rows in random_games(game)):
+        raise InputError(f"{game!r} pays a reward of NaN or infinity; check its standings")

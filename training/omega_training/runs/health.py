@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from omega_env.batching.planes import observer_for
 from omega_training.algorithms import trial
 from omega_training.models.model import Model
 
@@ -16,9 +17,10 @@ class Probe:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        steps = list(trial.random_steps(model.game, planes=model.planes))
+        observer = observer_for(model.game, model.planes)
+        steps = [observer.observe(rows) for rows in trial.random_games(model.game)]
         step = steps[len(steps) // 3]
-        self.planes, masks = (torch.tensor(part, device=model.device) for part in step[:2])
+        self.planes, masks = (torch.tensor(part, device=model.device) for part in step)
         self.legal = masks.bool()
         self._weights = [  # not a table or a mask that is kept as a frozen parameter
             p

@@ -22,7 +22,7 @@ from omega_training.algorithms.alphazero.losses import losses
 from omega_training.algorithms.alphazero.rounds import Round, round_tasks
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
-from omega_training.algorithms.trial import try_options
+from omega_training.algorithms.trial import try_reward
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.model import as_arrays, shapes_of
 from omega_training.settings.schema import Config
@@ -49,7 +49,7 @@ class AlphaZeroLearner(Learner):
         self._games = [setup.config.make_game(**board.options) for board in self._settings.boards]
         for game in self._games:
             setup.model.for_game(game, "the network, and so each of alphazero.boards,")
-            try_options(game, reward="margin", shaped=True)  # which are targets
+            try_reward(game, reward="margin", shaped=True)  # which are targets
         self._buffers = [ReplayBuffer(self._settings.replay_size) for _ in self._games]
         self._lagged: dict[str, Array] = {}  # the next round's weights, if not the network's own
         self._round: Round | None = None

@@ -12,7 +12,7 @@ from omega_training.algorithms.league import DRAWN, LOST, WON, League, make_oppo
 from omega_training.algorithms.learner import Every, Footprint, Learner, Need, Setup
 from omega_training.algorithms.ppo import win_head
 from omega_training.algorithms.ppo.settings import Ppo
-from omega_training.algorithms.trial import try_options
+from omega_training.algorithms.trial import try_reward
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.settings.curricula import stage_at
 from omega_training.settings.schema import Config
@@ -32,7 +32,7 @@ class PpoLearner(Learner):
 
         super().__init__(setup)
         self._settings: Ppo = setup.config.settings
-        try_options(setup.model.game, reward=self._settings.reward, shaped=self._settings.shaped)
+        try_reward(setup.model.game, reward=self._settings.reward, shaped=self._settings.shaped)
         self._optimiser = setup.optimiser()
         named = {name: make_opponent(name, setup.expert) for name in self._settings.opponent_names}
         self._league = League(named, setup.model, self._settings.self_play.pool_size)

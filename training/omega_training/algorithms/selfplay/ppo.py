@@ -30,13 +30,14 @@ from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
 from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Samples
 from omega_training.algorithms.selfplay.runners import (
+    Predict,
     Runner,
     runner_for,
     sample_actions,
     values_by_player,
 )
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
-from omega_training.algorithms.trial import try_options
+from omega_training.algorithms.trial import try_reward
 from omega_training.distributed.group import Gradients, Group
 from omega_training.distributed.mirroring import copy_leader
 from omega_training.models.checkpoint import Tensors, prefixed, under
@@ -141,17 +142,17 @@ class SelfPlayPpo:
         log_probabilities, dones = np.empty(shape, np.float32), np.empty(shape, np.bool_)
         values = np.empty((len(observations), env.count, 2, game.players), np.float32)
         rewards = np.empty_like(values[1:])
-        draws, rolls = rng.random(shape), []
+        predict, draws, rolls = runner.predictor(), rng.random(shape), []
         for t in range(self._settings.rollout):
-            outputs = runner.predict(rows, observations[t])
+            outputs = predict(rows, observations[t])
             values_by_player(outputs, rows, values[t])
             movers[t], masks[t] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
             sample_actions(outputs, masks[t], draws[t], actions[t], log_probabilities[t])
             env.refuse_illegal(env.everyone, actions[t], _NOT_FINITE)
             if game.faces and self._settings.average_rolls:
-                rolls.append(_values_before_roll(actor, actions[t]))
+                rolls.append(_values_before_roll(actor, predict, actions[t]))
             rewards[t], dones[t] = env.step(actions[t])
-        values_by_player(runner.predict(rows, observations[-1]), rows, values[-1])
+        values_by_player(predict(rows, observations[-1]), rows, values[-1])
 
         # One roll changes a value by far more than the choice between two moves does. Its luck
         # averages to zero over the faces, so it is a control variate, and adds no bias.
@@ -226,7 +227,7 @@ class SelfPlayPpo:
         settings, (rank, ranks) = self._settings, part
         games = len(range(rank, board.games, ranks))
         model = self._model.for_game(game, "the network, and so each of selfplay.boards,")
-        try_options(game, reward=settings.reward, shaped=settings.shaped)
+        try_reward(game, reward=settings.reward, shaped=settings.shaped)
         for opponent in filter(None, self._league.agents):
             opponent.check(game)
         if isinstance(model.network, GraphNetwork):
@@ -298,11 +299,11 @@ def _normalised(advantages: Floats) -> Floats:
     return scaled
 
 
-def _values_before_roll(actor: Actor, actions: Ints) -> tuple[Ints, Floats]:
+def _values_before_roll(actor: Actor, predict: Predict, actions: Ints) -> tuple[Ints, Floats]:
     """The games in which a roll follows the action, and their mean values over its faces."""
     game, (games, rows) = actor.env.game, actor.env.after_each_face(actions)
     values = np.empty((len(rows), 2, game.players), np.float32)
     if len(rows):
         observations = np.empty((len(rows), *actor.observations.shape[2:]), np.int8)
-        values_by_player(actor.runner.predict(rows, observations), rows, values)
+        values_by_player(predict(rows, observations), rows, values)
     return games, values.reshape(-1, game.faces, 2, game.players).mean(1)

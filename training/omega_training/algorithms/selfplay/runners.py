@@ -4,6 +4,7 @@ A network's outputs for a position are one row: the logits, then the values and 
 """
 
 import functools
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -13,13 +14,11 @@ from torch import Tensor
 from omega_env.arrays import Array, Floats, Ints, Mask, Planes, Rows
 from omega_env.batching.planes import observer_for
 from omega_env.batching.threads import map_slices
-from omega_env.compiling.dispatch import Rules
 from omega_env.compiling.jit import kernel, scratch
 from omega_env.core.row import MAX_ACTIONS, PLAYER
-from omega_env.networks.evaluator import run_on_row
-from omega_env.networks.head import Buffers, run_network
+from omega_env.networks.evaluator import run_rows
+from omega_env.networks.head import run_network
 from omega_env.networks.planes import COMPILED_PLANES
-from omega_env.networks.weights import Weights
 from omega_training.algorithms.selfplay.losses import (
     LOSSES,
     Objective,
@@ -34,6 +33,9 @@ from omega_training.models.graph.compiled import driver_for, summed_gradients
 from omega_training.models.model import Model
 
 _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking it
+
+#: The outputs for some positions, whose planes it writes for `Runner.backward` to read.
+Predict = Callable[[Rows, Planes], Floats]
 
 
 @kernel
@@ -66,8 +68,8 @@ def values_by_player(outputs: Floats, rows: Rows, values: Floats) -> None:
 class Runner(Protocol):
     has_win_logits: bool
 
-    def predict(self, rows: Rows, planes: Planes) -> Floats:
-        """The outputs for these positions, whose planes are written for `backward` to read."""
+    def predictor(self) -> Predict:
+        """With the present weights. Ask again once they have changed."""
 
     def backward(self, samples: Samples, objective: Objective) -> Array:
         """Set the parameters' gradients of the mean loss, and return each sample's `LOSSES`."""
@@ -89,7 +91,10 @@ class TorchRunner:
         outputs = self._model(self._tensor(planes).view(len(planes), *self._observer.shape))
         return torch.cat([outputs.logits, outputs.values, outputs.wins], dim=1)
 
-    def predict(self, rows: Rows, planes: Planes) -> Floats:
+    def predictor(self) -> Predict:
+        return self._predict
+
+    def _predict(self, rows: Rows, planes: Planes) -> Floats:
         def fill(part: slice) -> None:
             self._observer.fill(rows[part], rows[part, PLAYER].astype(np.int64), planes[part])
 
@@ -110,21 +115,13 @@ class TorchRunner:
 
 
 @kernel
-def _predict(
-    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
-) -> None:
-    for game in range(len(rows)):
-        run_on_row(rules, weights, buffers, rows[game], planes[game], outputs[game])
-
-
-@kernel
 def _backward(
     backprop: Backprop, objective: Objective, samples: Samples, d_outputs: Floats, losses: Array
 ) -> None:
-    weights, buffers = backprop.weights, backprop.buffers
+    weights, buffers, outputs = backprop.weights, backprop.buffers, backprop.buffers.outputs[0]
     for i in range(len(losses)):
-        nodes = run_network(weights, buffers, samples.observations[i], buffers.outputs)
-        sample_losses(objective, samples, i, buffers.outputs, d_outputs, losses[i])
+        nodes = run_network(weights, buffers, samples.observations[i], outputs)
+        sample_losses(objective, samples, i, outputs, d_outputs, losses[i])
         add_gradient(backprop, nodes, d_outputs)
 
 
@@ -136,19 +133,23 @@ class GraphRunner:
     def __init__(self, model: Model, threads: int) -> None:
         self._model, self._threads = model, threads
 
-    def predict(self, rows: Rows, planes: Planes) -> Floats:
+    def predictor(self) -> Predict:
         game = self._model.game
-        outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
         driver = driver_for(game, self._model.arrays(), self._threads)
-        driver.run(functools.partial(_predict, game.rules), rows, planes, outputs)
-        return outputs
+
+        def predict(rows: Rows, planes: Planes) -> Floats:
+            outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
+            driver.run(functools.partial(run_rows, game.rules), rows, planes, outputs)
+            return outputs
+
+        return predict
 
     def backward(self, samples: Samples, objective: Objective) -> Array:
         count = len(samples.actions)
         losses = np.empty((count, len(LOSSES)))
 
         def job(backprop: Backprop, part: slice) -> None:
-            d_outputs = np.empty_like(backprop.buffers.outputs)
+            d_outputs = np.empty_like(backprop.buffers.outputs[0])
             _backward(backprop, objective, samples.take(part), d_outputs, losses[part])
 
         totals = summed_gradients(job, self._model.game, self._model.arrays(), count, self._threads)

@@ -73,7 +73,7 @@ def _backwards(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
     """Running forwards again takes less than fetching the first run's rows from main memory."""
     weights, buffers = backprop.weights, backprop.buffers
     for game in range(len(planes)):
-        nodes = run_network(weights, buffers, planes[game], buffers.outputs)
+        nodes = run_network(weights, buffers, planes[game], buffers.outputs[0])
         add_gradient(backprop, nodes, d_outputs[game])
 
 
