@@ -30,13 +30,15 @@ def some_rows(game, count):
     return np.array([position.row for position in some_positions(game, count)])
 
 
-def model_of(game, width=48, hops=2, **options):
+def model_of(game, width=48, hops=2, planes="graph", **options):
     """With weights large enough for every part to count."""
     torch.manual_seed(0)
     options |= {"width": width, "hops": hops}
-    model = Model.build(game, Blueprint("graph", options, "graph"))
+    model = Model.build(game, Blueprint("graph", options, planes))
     with torch.no_grad():
         model.network.queries *= 20
         model.network.gains *= 10
         model.network.out *= 10
+        if planes == "groups":
+            model.network.groups.normal_(std=0.1)
     return model

@@ -24,9 +24,10 @@ def in_torch_alone(monkeypatch):
     return lambda: monkeypatch.setattr(GraphNetwork, "_can_compile", lambda *_: False)
 
 
+@pytest.mark.parametrize("planes", ["graph", "groups"])
 @pytest.mark.parametrize("game", GAMES, ids=repr)
-def test_it_agrees_with_torch_to_rounding(game, in_torch_alone):
-    model, rows = model_of(game), some_rows(game, 30)
+def test_it_agrees_with_torch_to_rounding(game, planes, in_torch_alone):
+    model, rows = model_of(game, planes=planes), some_rows(game, 30)
     logits, win_probabilities = evaluate(model.predictor(), game, rows)
     in_torch_alone()
     expected = evaluate(ModelPredictor(model), game, rows)
@@ -38,9 +39,10 @@ def test_it_agrees_with_torch_to_rounding(game, in_torch_alone):
 @pytest.mark.parametrize(
     ("game", "width"), list(zip(GAMES, (16, 32, 48) * 2, strict=True)), ids=repr
 )
-def test_its_gradients_agree_with_autograd_on_any_number_of_threads(game, width, in_torch_alone):
-    model = model_of(game, width)
-    planes = torch.from_numpy(observer_for(game, "graph").observations(some_rows(game, 40)))
+@pytest.mark.parametrize("sight", ["graph", "groups"])
+def test_its_gradients_agree_with_autograd_on_any_threads(game, width, sight, in_torch_alone):
+    model = model_of(game, width, planes=sight)
+    planes = torch.from_numpy(observer_for(game, sight).observations(some_rows(game, 40)))
 
     def gradients(threads):
         model.network.threads = threads
@@ -81,6 +83,38 @@ def test_the_compiled_search_finds_what_the_batched_one_does(game, threads, monk
         np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.parametrize("game", [GAMES[0], GAMES[2]], ids=repr)
+@pytest.mark.parametrize("simulations", [200, 777])
+def test_threads_that_share_one_tree_find_what_one_thread_does(game, simulations, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    predictor, settings = model_of(game, 16, 1, "groups").predictor(), gumbel.Settings(simulations)
+    for seed, row in enumerate(some_rows(game, 6)):
+        streams = consecutive_streams(seed, 1, FOR_AGENTS)
+        shared = predictor.search(game, row[None], streams.copy(), settings)
+        alone = gumbel.search(
+            game, row[None], streams, lambda rows: predictor.evaluate(game, rows), settings
+        )
+        for found, expected in zip(shared, alone, strict=True):
+            np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("game", [GAMES[0], GAMES[4]], ids=repr)
+@pytest.mark.parametrize("room", [1000, 2**20])
+def test_a_search_finds_the_same_whatever_the_cache_holds(game, room, monkeypatch):
+    monkeypatch.setattr("omega_env.networks.cache._BYTES", room)
+    predictor, rows = model_of(game, 16, 1).predictor(), some_rows(game, 6)
+
+    def search(predictor, rows):
+        streams = consecutive_streams(0, len(rows), FOR_AGENTS)
+        return predictor.search(game, rows, streams, gumbel.Settings(60))
+
+    first = search(predictor, rows)
+    search(predictor, rows[::-1].copy())
+    other = search(model_of(game, 32, 1).predictor(), rows)
+    np.testing.assert_array_equal(search(predictor, rows).policy, first.policy)
+    assert not np.array_equal(other.policy, first.policy)
+
+
 def test_a_search_sends_a_network_in_python_whole_rounds_of_leaves():
     game = GAMES[0]
     predictor, sizes = model_of(game).predictor(), []
@@ -105,8 +139,10 @@ def test_weights_that_have_diverged_still_play_legally():
         assert model.agent(simulations, 0).act(position) in position.legal_actions()
 
 
-def test_a_checkpoint_plays_another_board_without_torch(tmp_path):
-    model, path = model_of(make_game("omega", size=3)), tmp_path / "mine.safetensors"
+@pytest.mark.parametrize("planes", ["graph", "groups"])
+def test_a_checkpoint_plays_another_board_without_torch(planes, tmp_path):
+    model = model_of(make_game("omega", size=3), planes=planes)
+    path = tmp_path / "mine.safetensors"
     write_stored(path, Stored(model.game, model.blueprint, model.arrays()))
     code = f"""
 import sys; sys.modules["torch"] = None
