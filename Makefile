@@ -53,6 +53,7 @@ bench: .venv-bench/.bench
 bench-learner: .venv/.train
 	$(BIN)/python -m benchmarks.learner
 	$(BIN)/python -m benchmarks.release learner
+	$(BIN)/python -m benchmarks.whole_runs
 
 baselines: .venv/.dev
 	$(BIN)/python -m benchmarks.baselines

@@ -1,47 +1,52 @@
-"""The `fast` preset beside `quickstart`, and `expert` beside `pretrained`, in one run.
-
-Evaluation is off the clock, and the first use of each compiles before anything is timed.
-"""
+"""Where a step of `fast` spends its time, and what a second core gains, on side 5."""
 
 import argparse
 import contextlib
+import functools
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import torch
 
-import omega_env
 import omega_training
-from benchmarks.ours import vector_loop
 from benchmarks.timing import Work, median_rates, short
-from omega_env.agents.network import evaluate
-from omega_env.arrays import Floats, Rows
-from omega_env.core.rng import FOR_AGENTS, make_streams
+from omega_env.arrays import Array
+from omega_env.batching.planes import observer_for
+from omega_env.core.flow import masks_of
 from omega_env.ladder import Rating, rate
-from omega_env.search import gumbel
-from omega_training.config import make_config
-from omega_training.models.hardware import choose_precision
-from omega_training.pretrained import PretrainedPredictor
+from omega_env.networks.predictor import forwards
+from omega_training.algorithms.selfplay.losses import Objective, Samples
+from omega_training.algorithms.selfplay.runners import GraphRunner
+from omega_training.algorithms.trial import random_games
+from omega_training.models.graph.compiled import driver_for
+from omega_training.models.model import Model
+from omega_training.runs.run import Run
 
-_SHORT_RUN = 1 / 16  # of a preset, for the runs beside a busy process
-_UNMEASURED = {"every": 10**9, "games": 2, "opponents": ["random"], "ladder": None}
+_SHORT_RUN: dict[str, Any] = {
+    "steps": 100_000,
+    "evaluation": {"every": 10**9, "games": 2, "opponents": ["random"], "ladder": None},
+    "selfplay.boards": [{"games": 512}],
+}
 
 
-def _train(preset: str, share: float = 1, **overrides: Any) -> dict[str, float]:
-    """The last entry of the run's history."""
-    overrides["steps"] = max(1, int(share * make_config(preset).steps))
+def _train(workers: int | None = None, **overrides: Any) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        return omega_training.train(preset, folder, overrides=overrides, progress=False).history[-1]
+        return omega_training.train(
+            "fast", folder, overrides=overrides, workers=workers, progress=False
+        )
 
 
-def _seconds_of_a_short_run(preset: str) -> float:
-    return _train(preset, _SHORT_RUN, evaluation=_UNMEASURED)["seconds"]
+def _steps_a_second(workers: int | None = None, **overrides: Any) -> float:
+    """Of a short run, without its first iteration, in which workers start."""
+    first, *_, last = _train(workers, **_SHORT_RUN, **overrides).history
+    return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])
 
 
 @contextlib.contextmanager
@@ -67,96 +72,91 @@ def _busy_process() -> Iterator[None]:
             process.kill()
 
 
-def _time_and_speed(last: dict[str, float]) -> str:
-    return f"{last['seconds']:.0f} s, at {short(last['steps'] / last['seconds'])} steps a second"
-
-
-def training() -> Iterator[tuple[str, str]]:
-    _train("fast", 0)
-    with _timed_ratings() as rating:
-        started, new = time.perf_counter(), _train("fast")
-        whole = time.perf_counter() - started
-    yield "`fast`: training time", _time_and_speed(new)
-    yield "`fast`: share of the run that goes on its rating", f"{sum(rating) / whole:.1%}"
-
-    precisions = {"float32", str(choose_precision("auto", torch.device("cpu"))).split(".")[1]}
-    for precision in sorted(precisions):
-        _train("quickstart", 0, evaluation=_UNMEASURED, precision=precision)
-        old = _train("quickstart", evaluation=_UNMEASURED, precision=precision)
-        ratio = new["seconds"] / old["seconds"]
-        yield f"`quickstart` in {precision}", _time_and_speed(old)
-        speed = new["steps"] / old["steps"] / ratio
-        yield "`fast` over that", f"{ratio:.2f}× the time, and {speed:.1f}× the steps a second"
-    alone = _seconds_of_a_short_run("fast")
-    with _busy_process():
-        slowed = _seconds_of_a_short_run("fast") / alone
-    yield "`fast`: time beside one busy process, over time alone", f"{slowed:.2f}×"
-
-
-def _some_positions() -> list[omega_env.Position]:
-    """Through one game on side 5, up to where the solver would take over."""
-    agent, position = (
-        omega_env.make_agent("heuristic", 0),
-        omega_env.Position(omega_env.make_game()),
-    )
-    return [position.play(agent.act(position)).copy() for _ in range(44)][3::10]
-
-
-def _searching(name: str, simulations: int) -> Work:
-    agent, positions = omega_env.make_agent(f"{name}:{simulations}", 0), _some_positions()
-    return lambda: simulations * len([agent.act(position) for position in positions])
-
-
-def _searching_leaf_by_leaf(simulations: int) -> Work:
-    """`pretrained:N` with a call of the network for each leaf."""
-    predictor, positions = PretrainedPredictor(), _some_positions()
-    game, settings = positions[0].game, gumbel.Settings(simulations, 16, 1.0, 0.0)
-
-    def one_by_one(rows: Rows) -> tuple[Floats, Floats]:
-        logits, wins = zip(*(evaluate(predictor, game, row[None]) for row in rows), strict=True)
-        return np.concatenate(logits), np.concatenate(wins)
-
-    def work() -> int:
-        for position in positions:
-            streams = make_streams([0], FOR_AGENTS)
-            gumbel.search(game, position.row[None], streams, one_by_one, settings)
-        return simulations * len(positions)
-
-    return work
-
-
-def playing(rounds: int) -> Iterator[tuple[str, str]]:
-    searches = (
-        _searching("expert", 2000),
-        _searching("pretrained", 200),
-        _searching_leaf_by_leaf(200),
-    )
-    new, batched, single = median_rates(searches, rounds)
-    yield "`expert:2000`: simulations a second, on one position", short(new)
-    for name, old in (("", batched), (", with its leaves one by one", single)):
-        yield f"`pretrained:200`{name}", f"{short(old)}; `expert` makes {new / old:.1f}× that"
-        yield (
-            f"a step of `expert:2000` over one of `pretrained:200`{name}",
-            f"{10 * old / new:.2f}×",
-        )
-    vectors = [
-        vector_loop("vector_entry_point", opponent=name) for name in ("expert", "pretrained")
+def scaling(rounds: int) -> Iterator[str]:
+    yield "| `fast` | measured |\n| --- | --- |"
+    rates = [
+        (_steps_a_second(threads=1), _steps_a_second(threads=2), _steps_a_second(workers=2))
+        for _ in range(rounds)
     ]
-    new, old = median_rates(vectors, rounds)
-    yield "vector env steps a second against `pretrained`", short(old)
-    yield "the same against `expert`", f"{short(new)}, which is {new / old:.1f}×"
+    one, threads, workers = map(statistics.median, zip(*rates, strict=True))
+    yield f"| steps a second on one thread | {short(one)} |"
+    yield f"| two threads over one | {threads / one:.2f}× |"
+    yield f"| two workers over one thread | {workers / one:.2f}× |"
+    with _busy_process():
+        slowed = threads / _steps_a_second(threads=2)
+    yield f"| time beside one busy process, over time alone | {slowed:.2f}× |"
+    _train(steps=1)
+    with _timed_ratings() as rating:
+        started, _ = time.perf_counter(), _train()
+        whole = time.perf_counter() - started
+    yield f"| share of a whole run that goes on its rating | {sum(rating) / whole:.1%} |"
+
+
+def _multiply_adds(model: Model, planes: Array) -> tuple[float, float]:
+    """Those of the matrix products for the mean position, forwards and backwards."""
+    sizes = {name: array.size for name, array in model.arrays().items()}
+    nodes = np.count_nonzero(planes[..., 0]) / len(planes)
+    for_all_nodes = nodes * (sizes["stem"] + sizes["hops"])
+    forward = for_all_nodes + sum(sizes[name] for name in ("pools", "hidden", "out", "gains"))
+    return forward, 2 * forward - nodes * sizes["stem"]  # the planes need no gradient
+
+
+def _peak() -> Work:
+    torch.set_num_threads(1)
+    square = torch.ones(1024, 1024)
+    return lambda: len(square @ square) ** 3
+
+
+def _counted(call: Callable[[], object]) -> Work:
+    return lambda: len([call()])
+
+
+def kernels(rounds: int) -> Iterator[str]:
+    """Each is timed with what it cannot run without, which is then subtracted."""
+    run = _train(**_SHORT_RUN)
+    model, game, runner = run.model, run.game, GraphRunner(run.model, threads=1)
+    rows = np.concatenate(random_games(game)[:-1])
+    count, squares = len(rows), game.grid.squares
+    planes = observer_for(game, model.planes).observations(rows).reshape(count, squares, -1)
+    masks, zeros = masks_of(game.rules, rows, game.actions), np.zeros(count, np.float32)
+    returns = np.full((count, game.players), 0.5, np.float32)
+    samples = Samples(planes, masks, masks.argmax(1), zeros, zeros + 1, returns, returns)
+    predict, driver = runner.predictor(), driver_for(game, model.arrays(), threads=1)
+    outputs = predict(rows, planes)
+    calls: tuple[Callable[[], object], ...] = (
+        functools.partial(driver.run, forwards, planes, outputs),
+        functools.partial(predict, rows, planes),
+        functools.partial(runner.backward, samples, Objective(0.2, 0.2, 2.0, 0.25)),
+    )
+    peak, *rates = median_rates([_peak(), *map(_counted, calls)], rounds)
+    forward, predicting, learning = (1 / (rate * count) for rate in rates)
+    step = 1 / statistics.median(_steps_a_second(threads=1) for _ in range(rounds))
+    in_forward, in_backward = _multiply_adds(model, planes)
+    plays = 1 + 1 / run.config.settings.rollout  # a rollout also values its last
+    parts = {
+        "features": (plays * (predicting - forward), 0),
+        "the network forwards, to play and again to learn": (
+            (plays + 1) * forward,
+            (plays + 1) * in_forward,
+        ),
+        "the loss, and the network backwards": (learning - forward, in_backward),
+        "the optimiser, the games and Python": (step - plays * predicting - learning, 0),
+    }
+    yield f"| part | µs | share of a step | share of BLAS's {peak / 1e9:.0f}G multiply-adds |"
+    yield "| --- | --- | --- | --- |"
+    for name, (seconds, products) in parts.items():
+        of_peak = f"{products / seconds / peak:.0%}" if products else ""
+        yield f"| {name} | {seconds * 1e6:.1f} | {seconds / step:.0%} | {of_peak} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
-    parser.add_argument("--only", choices=("training", "playing"))
+    parser.add_argument("--only", choices=("kernels", "scaling"))
     args = parser.parse_args()
-    parts = {"training": training(), "playing": playing(args.rounds)}
-    print("| what | measured |\n| --- | --- |")
+    parts = {"scaling": scaling, "kernels": kernels}
     for name in [args.only] if args.only else parts:
-        for what, figure in parts[name]:
-            print(f"| {what} | {figure} |", flush=True)
+        print(*parts[name](args.rounds), sep="\n", end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,34 +3,42 @@
 import argparse
 import contextlib
 import functools
-import io
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from unittest import mock
 
 import omega_env
 from benchmarks import ours
 from benchmarks.timing import Work, median_rates, short
 from omega_env.arena import play_match
 
-RELEASE = "f94cda3"
-_DROPPED = ("beautifulsoup4", "soupsieve", "joblib", "scipy")  # which that release imports
-_ROOT = Path(__file__).parents[1]
+_SIMULATIONS = 2000
 
 
 def _match(agent: str, opponent: str, games: int) -> Work:
     return lambda: play_match("omega", agent, opponent, games).games
 
 
-def _network_search(simulations: int) -> Work:
-    agent = omega_env.make_agent(f"expert-v2:{simulations}", 0)
-    position = omega_env.Position.from_moves(omega_env.make_game(), range(0, 60, 3))
-    return lambda: simulations * len([agent.act(position)])
+def _network_search(threads: int, stride: int) -> Work:
+    """At every `stride`-th step of ever new games, since an agent remembers what it has valued."""
+    agent, seeds = omega_env.make_agent(f"expert-v2:{_SIMULATIONS}", 0), itertools.count()
+
+    def work() -> int:
+        opener = omega_env.make_agent("random", next(seeds))
+        position, searches = omega_env.Position(omega_env.make_game()), 0
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+            for step in range(44):  # up to where the solver would take over
+                is_searched = step >= 4 and step % stride == 0
+                position.play((agent if is_searched else opener).act(position))
+                searches += is_searched
+        return searches * _SIMULATIONS
+
+    return work
 
 
 def _training(preset: str, steps: int) -> Work:
@@ -58,9 +66,15 @@ WORKS: dict[str, dict[str, Callable[[], Work]]] = {
         "`mcts` simulations": lambda: ours.search(10_000),
     },
     "learner": {
-        "`expert-v2:2000` simulations": lambda: _network_search(2000),
+        "`expert-v2:2000` simulations through a game, one thread": lambda: _network_search(1, 1),
+        "the same, two threads": lambda: _network_search(2, 1),
+        "the same at positions far apart, one thread": lambda: _network_search(1, 5),
+        "at positions far apart, two threads": lambda: _network_search(2, 5),
         "vector steps against `expert-v2`": lambda: ours.vector_loop(
             "vector_entry_point", opponent="expert-v2"
+        ),
+        "vector steps against `expert`": lambda: ours.vector_loop(
+            "vector_entry_point", opponent="expert"
         ),
         "steps of `fast`": lambda: _training("fast", 100_000),
         "steps of `quickstart`": lambda: _training("quickstart", 8192),
@@ -76,10 +90,8 @@ def _serve(part: str) -> None:
 
 
 @contextlib.contextmanager
-def _timer(checkout: Path, part: str) -> Iterator[Callable[[str], float]]:
-    path = os.pathsep.join([str(checkout), str(checkout / "training")])
+def _timer(environment: dict[str, str], part: str) -> Iterator[Callable[[str], float]]:
     command = [sys.executable, "-P", __file__, part, "--serve"]
-    environment = os.environ | {"PYTHONPATH": path}
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True) as server:
 
@@ -94,7 +106,7 @@ def _timer(checkout: Path, part: str) -> Iterator[Callable[[str], float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.release", description=__doc__)
     parser.add_argument("part", choices=WORKS)
-    parser.add_argument("--commit", default=RELEASE)
+    parser.add_argument("--commit", help="(default: the last release)")
     parser.add_argument("--rounds", type=int, default=5, help="timings of which each is the median")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -102,17 +114,20 @@ def main() -> None:
         _serve(args.part)
         return
 
-    archive = subprocess.check_output(["git", "archive", "--format=zip", args.commit], cwd=_ROOT)
-    with tempfile.TemporaryDirectory() as folder:
-        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
-        install = "pip", "install", "--quiet", "--no-deps", "--target", folder, *_DROPPED
-        subprocess.run([sys.executable, "-m", *install], check=True)
-        with _timer(_ROOT, args.part) as today, _timer(Path(folder), args.part) as earlier:
-            print(f"| per second | today | {args.commit} | ratio |\n| --- | --- | --- | --- |")
-            for name in WORKS[args.part]:
-                rates = [(today(name), earlier(name)) for _ in range(args.rounds)]
-                new, old = map(statistics.median, zip(*rates, strict=True))
-                print(f"| {name} | {short(new)} | {short(old)} | {new / old:.2f}× |", flush=True)
+    # Imported here, since the earlier commit also runs this file, and lacks that one.
+    from benchmarks.checkouts import RELEASE, TODAY, checkout_of, environment_of
+
+    commit = args.commit or RELEASE
+    with (
+        checkout_of(commit) as checkout,
+        _timer(environment_of(TODAY), args.part) as today,
+        _timer(environment_of(checkout), args.part) as earlier,
+    ):
+        print(f"| per second | today | {commit} | ratio |\n| --- | --- | --- | --- |")
+        for name in WORKS[args.part]:
+            rates = [(today(name), earlier(name)) for _ in range(args.rounds)]
+            new, old = map(statistics.median, zip(*rates, strict=True))
+            print(f"| {name} | {short(new)} | {short(old)} | {new / old:.2f}× |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Measure whichever baselines the folder lacks, and write their data, tables and chart there.
 
-To publish them, copy `baselines.json` and the tables into the manual.
+To publish them, copy `baselines.json`, the chart and the tables into the manual.
 """
 
 import argparse

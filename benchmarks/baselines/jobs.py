@@ -31,6 +31,7 @@ AGENTS = {
     "pretrained": 200,
     "expert-v1": 20,
     "expert-v2": 20,
+    "expert-v3": 20,
 }
 _WORK = 5e8  # simulations × cells² × games, for one rating
 _FEWEST_GAMES = 72

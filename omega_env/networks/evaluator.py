@@ -33,7 +33,8 @@ def run_rows(
     """Paint each mover's `planes`, which may all be one, and run the network on them."""
     for game in range(len(rows)):
         row, own = rows[game], planes[game % len(planes)]
-        describe(rules, row, np.int64(row[PLAYER]), own, len(weights.trunk.stem))
+        mover = int(np.int64(row[PLAYER]))  # as wide as other callers', so that they share code
+        describe(rules, row, mover, own, len(weights.trunk.stem))
         if len(weights.trunk.groups):
             number_groups(buffers.board, rules.players, row, own)
         run_network(weights, buffers, own, outputs[game])

@@ -6,7 +6,7 @@ from omega_env.core.game import Game
 from omega_env.errors import InputError
 
 #: The folder that each name stands for. A versioned name never changes its weights.
-EXPERTS = {"expert": "expert-v2", "expert-v1": "expert-v1", "expert-v2": "expert-v2"}
+EXPERTS = {"expert": "expert-v3"} | {name: name for name in ("expert-v1", "expert-v2", "expert-v3")}
 
 
 def shipped_file(folder: Path, name: str, game: Game) -> Path:

@@ -26,8 +26,8 @@ def stages(forest: Forest, most: int) -> Iterator[tuple[list[Forest], int]]:
     schedule = forest.schedule[forest.candidates[0]]
     widths = np.bincount(schedule[1:-1].astype(np.int64))  # of each round
     while (visits := int(schedule[forest.done[0]])) != GROWN:
-        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits)
-        rounds = np.count_nonzero(widths[visits : visits + most] == len(actions))
+        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits).tolist()
+        rounds = int(np.count_nonzero(widths[visits : visits + most] == len(actions)))
         if visits == 0 or widths[visits] < len(actions):  # a round that picks among them
             yield [forest], int(widths[visits])
             continue

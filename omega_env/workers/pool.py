@@ -101,7 +101,7 @@ def map_tasks(
     tasks, deadline = iter(tasks), time.monotonic() + _SECONDS_ALONE
     next_up = list(itertools.islice(tasks, 2))
     while next_up and workers is None and ray is None:
-        if len(next_up) > 1 and time.monotonic() > deadline:
+        if len(next_up) > 1 and time.monotonic() >= deadline:
             break
         yield function(next_up.pop(0))
         next_up += itertools.islice(tasks, 1)

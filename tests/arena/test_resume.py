@@ -125,7 +125,7 @@ def test_an_agent_whose_weights_changed_is_refused(path, weights):
         play(path, agents=agents)
 
 
-@pytest.mark.parametrize("newest", ["expert-v1", "expert-v2"])
+@pytest.mark.parametrize("newest", ["expert-v1", "expert-v3"])
 def test_an_arena_of_release_0_1_goes_on_with_the_expert_that_it_began_with(
     path, monkeypatch, newest
 ):

@@ -66,7 +66,7 @@ def test_a_rung_plays_as_it_did_when_it_was_rated(rung, scores, moves):
 
 def test_temperatures_bridge_the_gap_to_the_first_agent():
     ladder = build_ladder(make_game(size=3), ["expert"], "mine", games=100)
-    assert [ladder.rungs[0].agent, ladder.rungs[-1].agent] == ["random", "expert-v2"]
+    assert [ladder.rungs[0].agent, ladder.rungs[-1].agent] == ["random", "expert-v3"]
     temperatures = [float(rung.agent.partition("=")[2]) for rung in ladder.rungs[1:-1]]
     assert len(temperatures) > 1
     assert temperatures == sorted(temperatures, reverse=True)

@@ -1,6 +1,6 @@
 """Refusing a run that plainly cannot fit in memory, before it tries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -9,38 +9,40 @@ from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms.learner import Footprint, Need
+from omega_training.algorithms.learner import Footprint, Need, learner_class
 from omega_training.models.hardware import usable_memory
 from omega_training.models.model import Model, outline
+from omega_training.settings.schema import Config
 
 _COPIES = 4  # the weights, their gradients, and the optimiser's two
 _NETWORK = "the size of the network"
 
-LearnerNeeds = Callable[[Footprint], dict[str, Need]]
 
-
-def check_before_building(game: Game, blueprint: Blueprint, learner_needs: LearnerNeeds) -> None:
+def check_before_building(config: Config, game: Game, blueprint: Blueprint) -> None:
     """Building the network could itself take all the memory, and even its outline takes seconds."""
-    observation = observer_for(game, blueprint.planes).size + game.actions
-    needs = learner_needs(Footprint(0, observation, 0))
+    needs = _needs(config, game, blueprint.planes, weights=0, activations=0)
     on_host = {key: need.size for key, need in needs.items() if not need.on_device}
     _check(on_host, usable_memory(), "this machine")
     if (empty := outline(game, blueprint)) is not None:
         _check({_NETWORK: _COPIES * _bytes_of(empty)}, usable_memory(), "this machine")
 
 
-def check_run_fits(model: Model, learner_needs: LearnerNeeds, planes: Tensor | None = None) -> None:
+def check_run_fits(config: Config, model: Model, planes: Tensor | None = None) -> None:
     """With `planes`, a few observations, the network's activations are measured and counted too."""
-    footprint = Footprint(
-        _bytes_of(model.network),
-        observer_for(model.game, model.planes).size + model.game.actions,
-        0 if planes is None else _activation_bytes(model, planes) // len(planes),
-    )
-    needs = {_NETWORK: Need(_COPIES * footprint.weights, on_device=True)} | learner_needs(footprint)
+    activations = 0 if planes is None else _activation_bytes(model, planes) // len(planes)
+    needs = _needs(config, model.game, model.planes, _bytes_of(model.network), activations)
     if model.device.type == "cuda":
         on_card = {key: needs.pop(key).size for key in list(needs) if needs[key].on_device}
         _check(on_card, torch.cuda.get_device_properties(model.device).total_memory, "the GPU")
     _check({key: need.size for key, need in needs.items()}, usable_memory(), "this machine")
+
+
+def _needs(
+    config: Config, game: Game, planes: str, weights: int, activations: int
+) -> dict[str, Need]:
+    footprint = Footprint(weights, observer_for(game, planes).size + game.actions, activations)
+    learner_needs = learner_class(config.algorithm).memory(config, footprint)
+    return {_NETWORK: Need(_COPIES * weights, on_device=True)} | learner_needs
 
 
 def _check(needs: Mapping[str, float], available: int, where: str) -> None:

@@ -1,11 +1,9 @@
 """The checkpoint that a run starts or resumes from."""
 
-import functools
 import logging
 
 from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config, load_config
 from omega_training.models.checkpoint import Checkpoint, load_checkpoint
 from omega_training.models.model import Model
@@ -28,8 +26,7 @@ def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
     game, init = config.make_game(), config.init
     if init is None:
         blueprint = _blueprint(config)
-        learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
-        check_before_building(game, blueprint, learner_needs)
+        check_before_building(config, game, blueprint)
         with seeded(config.seed):
             model = Model.build(game, blueprint)
     else:

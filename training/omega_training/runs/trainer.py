@@ -1,7 +1,6 @@
 """Training in one call: from a config to a run, its learner and its loop."""
 
 import contextlib
-import functools
 import logging
 import os
 import threading
@@ -176,13 +175,12 @@ def _placed(model: Model, device_name: str, precision: str) -> Model:
 def _checked(run: Run) -> Probe:
     """The quickest checks come first, since the later ones wait for compiled code."""
     config, model = run.config, run.model
-    learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
     with seeded(config.seed, model.device):
         ladder = ladder_of(config.evaluation, model.game)
-        check_run_fits(model, learner_needs)
+        check_run_fits(config, model)
         blank = blank_planes(model, trial.GAMES)
         check_runs(model, blank)
-        check_run_fits(model, learner_needs, blank)
+        check_run_fits(config, model, blank)
         for name in config.evaluation.opponents:
             make_opponent(name, run.expert).check(run.game)
         if ladder:

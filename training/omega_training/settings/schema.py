@@ -147,7 +147,8 @@ class Config(Section):
     )
     init: str | None = Field(
         default=None,
-        description="Weights to start from. Their network and planes replace the config's.",
+        description="Weights to start from. Their network and planes replace the config's, "
+        "except that `planes: groups` adds sight of groups to weights of the planes `graph`.",
     )
     learning_rate: Schedule = Field(default={0: 2e-3}, description="A schedule.")
     optimiser: Literal["muon", "adamw"] = Field(

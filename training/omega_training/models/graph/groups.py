@@ -38,4 +38,5 @@ def hear_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor:
     sums, tops = zeros.scatter_add(1, index, sent), zeros.scatter_reduce(1, index, sent, "amax")
     pooled = torch.cat([sums, tops], dim=2)[:, 1:].unflatten(1, (colours, LIMIT))
     messages = functional.pad((pooled @ matrices).flatten(1, 2), (0, 0, 1, 0))
-    return messages.gather(1, index).unflatten(1, (-1, links)).sum(2).view_as(rows)
+    heard: Tensor = messages.gather(1, index).unflatten(1, (-1, links)).sum(2)
+    return heard.view_as(rows)

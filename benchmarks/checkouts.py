@@ -1,0 +1,30 @@
+"""Today's package and an earlier commit's, for benchmarks that time them in turn."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+RELEASE = "f94cda3"
+TODAY = Path(__file__).parents[1]
+_DROPPED = ("beautifulsoup4", "soupsieve", "joblib", "scipy")  # which that release imports
+
+
+@contextlib.contextmanager
+def checkout_of(commit: str) -> Iterator[Path]:
+    archive = subprocess.check_output(["git", "archive", "--format=zip", commit], cwd=TODAY)
+    with tempfile.TemporaryDirectory() as folder:
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
+        install = "pip", "install", "--quiet", "--no-deps", "--target", folder, *_DROPPED
+        subprocess.run([sys.executable, "-m", *install], check=True)
+        yield Path(folder)
+
+
+def environment_of(checkout: Path) -> dict[str, str]:
+    """In which `python -P` imports that checkout's packages."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(checkout), str(checkout / "training")])}
