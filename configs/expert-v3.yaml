@@ -1,4 +1,4 @@
-# The shipped expert-v3, for the game that the flags name: expert-v2, trained on with sight of groups.
+# The shipped expert-v3, for the game that the flags name: expert-v2, trained on.
 algorithm: selfplay
 init: expert-v2
 planes: groups
@@ -29,15 +29,15 @@ variants:
       selfplay.win_weight: 0.5
       evaluation: {every: 1_000_000, games: 120, opponents: [expert-v2]}
   - when: {game: omega, players: 4}
-    use: {steps: 3_600_000, evaluation.every: 1_200_000}
+    use: {steps: 7_000_000, evaluation.every: 1_750_000}
   # Oomw is won by lines, so its groups say little.
   - when: {game: oomw}
     use:
-      steps: 3_000_000
+      steps: 12_000_000
       planes: graph
       learning_rate: {0: 5e-4, 400_000: 3e-3, 21_000_000: 3e-5}
       selfplay.boards: [{games: 512}]
       selfplay.entropy_weight: {0: 0.08, 21_000_000: 0.03}
       selfplay.win_share: 0.9
       selfplay.win_weight: 2
-      evaluation: {every: 1_500_000, games: 2000, opponents: [expert-v2]}
+      evaluation: {every: 4_000_000, games: 2000, opponents: [expert-v2]}
