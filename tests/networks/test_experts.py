@@ -10,35 +10,50 @@ from omega_env import make_game
 from omega_env.arena import play_match
 from omega_env.networks.experts import expert_file
 from omega_env.networks.stored import read_stored
-from omega_training.config import load_config
-from omega_training.preset_files import presets
+from omega_training.config import make_config
 
-#: By preset, then by version. Never edit these: people cite a version in their results.
+#: By game and players, then by version. Never edit these: people cite a version in their results.
 SHIPPED = {
-    "expert-omega-2": ["5181b8a2862ecef4", "99c7ea06507b85dd"],
-    "expert-omega-3": ["25842764b36bf32c", "4f1f2f316a3098fe"],
-    "expert-omega-4": ["1491d6d4e7462540", "83f7b39cabe39fe0"],
-    "expert-oomw": ["c84679c589166113", "c84679c589166113"],
+    ("omega", 2): ["5181b8a2862ecef4", "99c7ea06507b85dd", "2c4a094b6d9b9e86"],
+    ("omega", 3): ["25842764b36bf32c", "4f1f2f316a3098fe", "c3ffad9cb08b2e6c"],
+    ("omega", 4): ["1491d6d4e7462540", "83f7b39cabe39fe0", "1fc5b7b12a6ccf6b"],
+    ("oomw", 2): ["c84679c589166113", "c84679c589166113", "643cc5303fb3a193"],
 }
+OMEGA_3, OMEGA_4 = (make_game("omega", size=8, players=players) for players in (3, 4))
 
 
-@pytest.mark.parametrize("preset", SHIPPED)
-def test_a_versioned_expert_keeps_its_weights(preset):
-    game = load_config(presets()[preset]).make_game()
-    for version, digest in enumerate(SHIPPED[preset], 1):
+@pytest.mark.parametrize(("name", "players"), SHIPPED)
+def test_a_versioned_expert_keeps_its_weights_and_expert_is_the_newest(name, players):
+    game = make_game(name) if players == 2 else make_game(name, players=players)
+    for version, digest in enumerate(SHIPPED[name, players], 1):
         stored = expert_file(f"expert-v{version}", game).read_bytes()
         assert hashlib.sha256(stored).hexdigest()[:16] == digest
         assert len(stored) < 2_000_000
+    assert expert_file("expert", game).read_bytes() == stored
 
 
-@pytest.mark.parametrize("preset", SHIPPED)
-def test_expert_is_the_newest_version_and_is_what_its_preset_trains(preset):
-    config = load_config(presets()[preset])
-    path = expert_file("expert", config.make_game())
-    assert path == expert_file(f"expert-v{len(SHIPPED[preset])}", config.make_game())
-    stored = read_stored(path)
-    assert stored.blueprint.options == config.network.options
+@pytest.mark.parametrize(
+    ("name", "preset", "changes"),
+    [
+        *(("expert-v2", f"expert-omega-{players}", {}) for players in (2, 3, 4)),
+        ("expert-v2", "expert-oomw", {}),
+        ("expert-v3", "expert-v3-finish", {}),
+        *(("expert-v3", "expert-v3", {"game": game}) for game in (OMEGA_3, OMEGA_4)),
+        ("expert-v3", "expert-v3", {"game.name": "oomw"}),
+    ],
+    ids=str,
+)
+def test_an_expert_has_the_steps_of_its_preset(name, preset, changes):
+    config = make_config(preset, changes)
+    stored = read_stored(expert_file(name, config.make_game()))
     assert config.steps <= stored.steps < 1.01 * config.steps
+
+
+@pytest.mark.parametrize(
+    ("game", "least"), [(make_game("omega", size=7), 0.6), (OMEGA_3, 0.45)], ids=repr
+)
+def test_expert_v3_beats_expert_v2(game, least):
+    assert play_match(game, "expert-v3", "expert-v2", 120, seed=1000).win_rate >= least
 
 
 @pytest.mark.parametrize(
