@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Row, Rows, Streams
+from omega_env.arrays import Array, Floats, Planes, Rows, Streams
 from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel
+from omega_env.compiling.jit import inlined, kernel
 from omega_env.core import interface
+from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
+from omega_env.networks.cache import Cache, hash_of, recall, remember
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import describe
+from omega_env.networks.planes import describe, number_groups
 from omega_env.networks.weights import Weights
 from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
 
@@ -24,48 +26,55 @@ def _tamed(logit: float) -> float:
     return logit if abs(logit) < _LARGEST_LOGIT else 0.0
 
 
-@helper
-def _evaluate(
-    rules: Rules,
-    weights: Weights,
-    buffers: Buffers,
-    row: Row,
-    logits: Floats,
-    win_probabilities: Floats,
+@kernel
+def run_rows(
+    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
 ) -> None:
-    players, mover, outputs = rules.players, row[PLAYER], buffers.outputs
-    describe(rules, row, mover, buffers.planes, len(weights.trunk.stem))
-    run_network(weights, buffers, buffers.planes, outputs)
-    for action in range(rules.actions):
-        is_legal = interface.is_legal(rules, row, action)
-        logits[action] = _tamed(outputs[action]) if is_legal else -np.inf
-    win_logits, top, total = outputs[rules.actions + players :], -np.inf, 0.0
-    for seat in range(players):
-        top = max(top, _tamed(win_logits[seat]))
-    for seat in range(players):
-        odds = math.exp(_tamed(win_logits[seat]) - top)
-        win_probabilities[(mover + seat) % players] = odds
-        total += odds
-    for player in range(players):
-        win_probabilities[player] /= total
+    """Paint each mover's `planes`, which may all be one, and run the network on them."""
+    for game in range(len(rows)):
+        row, own = rows[game], planes[game % len(planes)]
+        mover = int(np.int64(row[PLAYER]))  # as wide as other callers', so that they share code
+        describe(rules, row, mover, own, len(weights.trunk.stem))
+        if len(weights.trunk.groups):
+            number_groups(buffers.board, rules.players, row, own)
+        run_network(weights, buffers, own, outputs[game])
 
 
 @kernel
-def evaluate_games(
-    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, logits: Floats, by_player: Floats
+def read_outputs(
+    rules: Rules, rows: Rows, outputs: Floats, logits: Floats, by_player: Floats
 ) -> None:
     """Write logits, with -inf for illegal actions, and win probabilities by player."""
     for game in range(len(rows)):
-        _evaluate(rules, weights, buffers, rows[game], logits[game], by_player[game])
+        players, row = rules.players, rows[game]
+        for action in range(rules.actions):
+            is_legal = interface.is_legal(rules, row, action)
+            logits[game, action] = _tamed(outputs[game, action]) if is_legal else -np.inf
+        win_logits, top, total = outputs[game, rules.actions + players :], -np.inf, 0.0
+        for seat in range(players):
+            top = max(top, _tamed(win_logits[seat]))
+        for seat in range(players):
+            odds = math.exp(_tamed(win_logits[seat]) - top)
+            by_player[game, (row[PLAYER] + seat) % players] = odds
+            total += odds
+        for player in range(players):
+            by_player[game, player] /= total
 
 
 class Leaf(NamedTuple):
-    """One thread's memory for a simulation."""
+    """One thread's memory for a simulation, as a batch of one position."""
 
-    row: Row
+    rows: Rows
     path: Array
     logits: Floats
-    win_probabilities: Floats
+    by_player: Floats
+    entry: Array  # those two as the cache holds them
+
+
+def make_leaf(game: Game, path: Array) -> Leaf:
+    both = np.empty(game.actions + game.players, np.float32)
+    logits, by_player = both[None, : game.actions], both[None, game.actions :]
+    return Leaf(game.start()[None], path, logits, by_player, both.view(np.uint32))
 
 
 @kernel
@@ -73,22 +82,26 @@ def simulate(
     rules: Rules,
     weights: Weights,
     buffers: Buffers,
+    cache: Cache,
     forest: Forest,
     roots: Rows,
     streams: Streams,
     leaf: Leaf,
-    first: int,
-    last: int,
+    trees: tuple[int, int],
     most: int,
 ) -> None:
-    """Run up to `most` more simulations in each of the trees from `first` to `last`."""
-    row, path, logits, win_probabilities = leaf
-    for game in range(first, last):
+    """Run up to `most` more simulations in each of a range of the trees."""
+    rows, path, logits, by_player, entry = leaf
+    row = rows[0]
+    for game in range(*trees):
         for _ in range(most):
             if visits_due(forest, game) == GROWN:
                 break
             copy_row(roots[game], row)
             end = walk(rules, forest, game, row, streams[game], path)
-            if row[STATUS] < FINISHED:
-                _evaluate(rules, weights, buffers, row, logits, win_probabilities)
-            back_up(rules, forest, game, row, end, path, logits, win_probabilities)
+            position = hash_of(row[cache.slots[0] : cache.slots[1]])
+            if row[STATUS] < FINISHED and not recall(cache, position, entry):
+                run_rows(rules, weights, buffers, rows, buffers.planes, buffers.outputs)
+                read_outputs(rules, rows, buffers.outputs, logits, by_player)
+                remember(cache, position, entry)
+            back_up(rules, forest, game, row, end, path, logits[0], by_player[0])

@@ -13,12 +13,14 @@ from omega_env.compiling.jit import kernel
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks import evaluator
+from omega_env.networks.cache import Cache, make_cache
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import GRAPH, graph_of
+from omega_env.networks.planes import GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights, weight_shapes
 from omega_env.search import gumbel
+from omega_env.search.gumbel_branches import can_branch, stages
 from omega_env.search.gumbel_trees import Forest
 
 _LEAST_CELLS = 1024  # for a thread
@@ -37,26 +39,32 @@ def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats
         run_network(weights, buffers, planes[game], outputs[game])
 
 
+@functools.lru_cache(maxsize=4)
+def _cache_for(predictor: "GraphPredictor", game: Game) -> Cache:
+    """It outlives a search, so the next step's finds much of its tree already valued."""
+    return make_cache(game)
+
+
 class GraphPredictor:
     """Plays every board of the game that `arrays`, a network's weights, were trained on."""
-
-    planes = GRAPH
 
     def __init__(self, arrays: Mapping[str, Array], game: Game, name: object) -> None:
         self._arrays = {key: np.array(array) for key, array in arrays.items()}
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
+        self.planes = GROUPS if "groups" in arrays else GRAPH
         self.home_game: Game | None = game
 
     @classmethod
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
         shapes = {key: array.shape for key, array in stored.weights.items()}
         try:
-            options = stored.blueprint.options
-            fits = shapes == weight_shapes(stored.game, options["width"], options["hops"])
+            _, options, planes = stored.blueprint
+            sizes = options["width"], options["hops"]
+            fits = shapes == weight_shapes(stored.game, *sizes, has_groups=planes == GROUPS)
         except (KeyError, InputError):
             fits = False
-        if not fits or stored.blueprint.planes != GRAPH:
+        if not fits:
             raise InputError(f"{name} is damaged: its description does not match its weights")
         return cls(stored.weights, stored.game, name)
 
@@ -66,9 +74,9 @@ class GraphPredictor:
             raise InputError(f"{self._name} was trained on other features than {game!r} has")
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        driver, shape = self._driver(game), observer_for(game, GRAPH).shape
+        driver, shape = self._driver(game), observer_for(game, self.planes).shape
         if np.shape(planes)[1:] != shape:
-            raise InputError(f"{self._name} takes planes={GRAPH!r}, each of the shape {shape}")
+            raise InputError(f"{self._name} takes planes={self.planes!r}, each of shape {shape}")
         by_square = np.array(planes, np.int8, order="C").reshape(-1, game.grid.squares, shape[-1])
         outputs = np.empty((len(planes), game.actions + 2 * game.players), np.float32)
         driver.run(forwards, by_square, outputs)
@@ -77,10 +85,14 @@ class GraphPredictor:
         return outputs[:, : game.actions], odds / odds.sum(axis=1, keepdims=True)
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
+        def run(weights: Weights, buffers: Buffers, rows: Rows, outputs: Floats) -> None:
+            evaluator.run_rows(game.rules, weights, buffers, rows, buffers.planes, outputs)
+
+        outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
+        self._driver(game).run(run, rows, outputs)
         logits = np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
-        evaluate = functools.partial(evaluator.evaluate_games, game.rules)
-        self._driver(game).run(evaluate, rows, logits, by_player)
+        evaluator.read_outputs(game.rules, rows, outputs, logits, by_player)
         return logits, by_player
 
     def search(
@@ -93,19 +105,30 @@ class GraphPredictor:
         self, game: Game, simulations: int, forest: Forest, roots: Rows, streams: Streams
     ) -> None:
         driver, most = self._driver(game), _CELLS_AT_ONCE // game.cells
+        cache = _cache_for(self, game)
 
-        def grow_part(buffers: Buffers, part: slice) -> None:
-            leaf = evaluator.Leaf(
-                roots[0].copy(),
-                gumbel.make_paths(forest, 1)[0],
-                np.empty(game.actions, np.float32),
-                np.empty(game.players, np.float32),
-            )
-            given = game.rules, self._weights, buffers, forest, roots, streams, leaf
-            evaluator.simulate(*given, part.start, part.stop, most)
+        def grow(buffers: Buffers, forest: Forest, trees: tuple[int, int], count: int) -> None:
+            leaf = evaluator.make_leaf(game, gumbel.make_paths(forest, 1)[0])
+            network = game.rules, self._weights, buffers, cache
+            evaluator.simulate(*network, forest, roots, streams, leaf, trees, count)
 
-        for _ in range(0, 1 + simulations, most):
-            driver.spread(grow_part, len(roots), simulations)
+        def grow_trees(buffers: Buffers, part: slice) -> None:
+            grow(buffers, forest, (part.start, part.stop), most)
+
+        def grow_branches(
+            branches: list[Forest], count: int, buffers: Buffers, part: slice
+        ) -> None:
+            for branch in branches[part]:
+                grow(buffers, branch, (0, 1), count)
+
+        if driver.threads != 1 and can_branch(game, forest):
+            for branches, count in stages(forest, most):
+                driver.spread(
+                    functools.partial(grow_branches, branches, count), len(branches), count
+                )
+        else:
+            for _ in range(0, 1 + simulations, most):
+                driver.spread(grow_trees, len(roots), simulations)
 
     def _driver(self, game: Game) -> Driver:
         self.check(game)

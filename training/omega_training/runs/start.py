@@ -1,10 +1,9 @@
 """The checkpoint that a run starts or resumes from."""
 
-import functools
 import logging
 
+from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config, load_config
 from omega_training.models.checkpoint import Checkpoint, load_checkpoint
 from omega_training.models.model import Model
@@ -27,16 +26,24 @@ def first_checkpoint(config: Config) -> tuple[Config, Checkpoint]:
     game, init = config.make_game(), config.init
     if init is None:
         blueprint = _blueprint(config)
-        learner_needs = functools.partial(learner_class(config.algorithm).memory, config)
-        check_before_building(game, blueprint, learner_needs)
+        check_before_building(config, game, blueprint)
         with seeded(config.seed):
             model = Model.build(game, blueprint)
     else:
         initial = load_checkpoint(weights_file(init, game))
-        model = initial.model.for_game(game, init)
+        model = _with_groups(initial.model.for_game(game, init), config.planes)
         _report_overruled(config, model.blueprint)
     checkpoint = Checkpoint(game, model.network, blueprint=model.blueprint)
     return config.with_blueprint(model.blueprint), checkpoint
+
+
+def _with_groups(model: Model, planes: str | None) -> Model:
+    """The planes `groups` only add weights, so a network of the planes `graph` can take them up."""
+    if (model.blueprint.name, model.planes, planes) != (GRAPH, GRAPH, GROUPS):
+        return model
+    wider = Model.build(model.game, model.blueprint._replace(planes=GROUPS))
+    wider.network.load_state_dict(model.network.state_dict(), strict=False)
+    return wider
 
 
 def resumed_checkpoint(config: Config, folder: RunFolder) -> tuple[Config, Checkpoint]:
