@@ -79,16 +79,17 @@ def test_a_built_in_agent_follows_what_a_subclass_overrides():
     assert Sure(10).analyse(START).win_probabilities.tolist() == [1, 0]
 
 
-def test_the_experts_predict_alone_gives_its_analysis():
-    expert, position = make_agent("expert"), Position.from_moves(GAME, [0, 5, 9])
+@pytest.mark.parametrize(("name", "sight"), [("expert-v2", "graph"), ("expert-v3", "groups")])
+def test_the_experts_predict_alone_gives_its_analysis(name, sight):
+    expert, position = make_agent(name), Position.from_moves(GAME, [0, 5, 9])
 
     class OnlyPredicts:
-        home_game, planes = None, "graph"
+        home_game, planes = None, sight
         check, predict = expert.predictor.check, expert.predictor.predict
 
     for ours, expected in zip(
         NetworkAgent(OnlyPredicts()).analyse(position), expert.analyse(position), strict=True
     ):
         assert ours == pytest.approx(expected, abs=1e-6)
-    with pytest.raises(InputError, match="takes planes='graph'"):
+    with pytest.raises(InputError, match=f"takes planes='{sight}'"):
         expert.predictor.predict(GAME, *observer_for(GAME, "features").observe(START.row[None]))

@@ -49,7 +49,7 @@ def commands():
 PLAY = {
     "Omega batch": lambda: batch_steps("omega", size=7),
     "Oomw batch": lambda: batch_steps("oomw"),
-    "expert": lambda: moves_of("expert-v2"),
+    "expert": lambda: moves_of("expert"),
     "mcts": lambda: moves_of("mcts:50"),
     "commands": commands,
 }

@@ -230,7 +230,7 @@ def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
 )
 def test_a_size_beyond_the_machine_is_refused(algorithm, overrides, message, tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr(trial, "Batch", lambda *_, **__: pytest.fail("it waited for a game"))
+    monkeypatch.setattr(trial, "Games", lambda *_, **__: pytest.fail("it waited for a game"))
     with pytest.raises(InputError, match=message):
         runs.run(tmp_path / "run", algorithm, game__size=10, **overrides)
     assert not list(tmp_path.iterdir())
