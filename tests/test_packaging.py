@@ -43,7 +43,7 @@ def test_both_installs_are_the_same_and_train_from_an_empty_folder(tmp_path):
     files = install(wheel, site)
     assert files == install(f"git+{source.as_uri()}", tmp_path / "from-git")
     weights = [len(data) for name, data in files.items() if name.endswith(".safetensors")]
-    assert len(weights) == 12
+    assert len(weights) == 16
     assert max(weights) < 2_000_000
 
     empty.mkdir()

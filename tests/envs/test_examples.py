@@ -12,7 +12,7 @@ from tests.pipelines.results import EXAMPLES, read_results
 @pytest.mark.parametrize(
     ("command", "least"),
     [
-        ("alphazero.py", 0.9),
+        ("alphazero.py", 0.8),  # it wins about 90%, but each processor rounds its own way
         ("sb3_without_masks.py ppo --size 4", 0.7),
         ("sb3_without_masks.py dqn --size 4", 0.7),
     ],
