@@ -128,9 +128,12 @@ def kernels(rounds: int) -> Iterator[str]:
         functools.partial(predict, rows, planes),
         functools.partial(runner.backward, samples, Objective(0.2, 0.2, 2.0, 0.25)),
     )
-    peak, *rates = median_rates([_peak(), *map(_counted, calls)], rounds)
+    works = _peak(), *map(_counted, calls)
+    timings = [(*median_rates(works, 1), _steps_a_second(threads=1)) for _ in range(rounds)]
+    # The parts must add up, so each takes its quickest round, in which nothing else held it up.
+    peak, *rates, steps = map(max, zip(*timings, strict=True))
     forward, predicting, learning = (1 / (rate * count) for rate in rates)
-    step = 1 / statistics.median(_steps_a_second(threads=1) for _ in range(rounds))
+    step = 1 / steps
     in_forward, in_backward = _multiply_adds(model, planes)
     plays = 1 + 1 / run.config.settings.rollout  # a rollout also values its last
     parts = {
@@ -151,7 +154,7 @@ def kernels(rounds: int) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.learner", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="timings of which each is the median")
+    parser.add_argument("--rounds", type=int, default=3, help="timings of each figure")
     parser.add_argument("--only", choices=("kernels", "scaling"))
     args = parser.parse_args()
     parts = {"scaling": scaling, "kernels": kernels}

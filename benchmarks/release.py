@@ -127,7 +127,8 @@ def main() -> None:
         for name in WORKS[args.part]:
             rates = [(today(name), earlier(name)) for _ in range(args.rounds)]
             new, old = map(statistics.median, zip(*rates, strict=True))
-            print(f"| {name} | {short(new)} | {short(old)} | {new / old:.2f}× |", flush=True)
+            ratio = statistics.median(one / other for one, other in rates)
+            print(f"| {name} | {short(new)} | {short(old)} | {ratio:.2f}× |", flush=True)
 
 
 if __name__ == "__main__":
