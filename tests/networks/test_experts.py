@@ -43,10 +43,16 @@ def test_a_versioned_expert_keeps_its_weights_and_expert_is_the_newest(name, pla
     ],
     ids=str,
 )
-def test_an_expert_has_the_steps_of_its_preset(name, preset, changes):
+def test_an_expert_has_the_steps_and_network_of_its_preset(name, preset, changes):
     config = make_config(preset, changes)
-    stored = read_stored(expert_file(name, config.make_game()))
+    game = config.make_game()
+    stored = read_stored(expert_file(name, game))
     assert config.steps <= stored.steps < 1.01 * config.steps
+    if name == "expert-v2":
+        assert stored.blueprint.options == config.network.options
+    else:  # which is expert-v2, trained on
+        start = read_stored(expert_file("expert-v2", game))
+        assert stored.blueprint.options == start.blueprint.options
 
 
 @pytest.mark.parametrize(
