@@ -57,12 +57,16 @@ class _Worker:
         with _STARTING, variables_set(ONE_MATH_THREAD), _interrupts_held():
             self.process.start()
         far_end.close()
+        self._is_up = False
         atexit.register(self.stop)  # multiprocessing would send SIGTERM, and then wait for ever
 
     def send(self, job: _Job) -> None:
+        """Only to a worker that has said that it is up, or a large job could block for ever."""
         job.attempts += 1
-        with contextlib.suppress(OSError):  # a death shows in `receive`
-            self.pipe.send_bytes(job.packed)
+        self._is_up = self._is_up or bool(wait(self.events) and self.receive())
+        if self._is_up:
+            with contextlib.suppress(OSError):  # a death shows in `receive`
+                self.pipe.send_bytes(job.packed)
 
     @property
     def events(self) -> list[Any]:
@@ -133,7 +137,7 @@ class ProcessPool:
                 worker.stop()
 
     def _assign(self, jobs: list[_Job], busy: dict[_Worker, _Job]) -> None:
-        # Start all before sending to any: a large task blocks until its worker is up.
+        # Start all before sending to any, since that waits until the worker is up.
         assigned = {self._free_worker(): job for job in jobs}
         busy.update(assigned)
         for worker, job in assigned.items():
@@ -201,6 +205,7 @@ def _serve(pipe: Connection) -> None:
     os.dup2(2, 1)  # the parent's output may be JSON
     sys.stdout = sys.stderr
     with contextlib.suppress(EOFError, ConnectionError):
+        pipe.send_bytes(b"up")
         while True:
             pipe.send_bytes(run_task(pipe.recv_bytes()))
 

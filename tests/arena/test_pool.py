@@ -143,9 +143,10 @@ def test_a_script_without_a_main_guard_is_told_so_and_does_its_work_once(tmp_pat
 from omega_env.workers import open_pool
 with open_pool(2) as pool:
     print("working")
-    list(pool.map_unordered(abs, [1]))
+    list(pool.map_unordered(len, [bytes(2**22)]))  # more than a pipe holds
 """)
-    done = subprocess.run([sys.executable, tmp_path / "mine.py"], capture_output=True, text=True)
+    command = sys.executable, tmp_path / "mine.py"
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
     assert (done.stdout + done.stderr).count("working\n") == done.stderr.count("Traceback") == 1
     assert "if __name__ == '__main__':" in done.stderr.splitlines()[-1]
 
