@@ -157,26 +157,33 @@ def search_by(
     game: Game, rows: Rows, streams: Streams, grow: Grow, settings: Settings
 ) -> SearchResult:
     """`search`, for a network that runs the simulations itself."""
-    width = max(game.actions, game.faces)
-    wanted = 1 + settings.simulations * (2 if game.faces else 1)
-    nodes = min(wanted, _MAX_FOREST_BYTES // (16 * width))
-    at_once = _MAX_FOREST_BYTES // (16 * width * nodes)
+    most = _MAX_FOREST_BYTES // sum(one.nbytes for one in _node_arrays(game, 1, 1).values())
+    nodes = min(1 + settings.simulations * (2 if game.faces else 1), most)
+    at_once = most // nodes
     parts = [slice(first, first + at_once) for first in range(0, len(rows), at_once)]
     results = [_search(game, rows[p], streams[p], grow, settings, nodes) for p in parts]
     return SearchResult(*map(np.concatenate, zip(*results, strict=True)))
 
 
+def _node_arrays(game: Game, trees: int, nodes: int) -> dict[str, Array]:
+    """The part of a `Forest` that takes up room for each node."""
+    width = max(game.actions, game.faces)
+    return {
+        "children": np.zeros((trees, nodes, width), np.int32),
+        "edges": np.zeros((trees, nodes, 3, width), np.float32),
+        "values": np.zeros((trees, nodes), np.float32),
+        "tries": np.zeros((trees, nodes), np.uint16),
+        "tried": np.zeros((trees, nodes, width), np.uint16),
+        "untried": np.zeros((trees, nodes, 2)),
+    }
+
+
 def _search(
     game: Game, rows: Rows, streams: Streams, grow: Grow, settings: Settings, nodes: int
 ) -> SearchResult:
-    count, width = len(rows), max(game.actions, game.faces)
+    count = len(rows)
     forest = Forest(
-        children=np.zeros((count, nodes, width), np.int32),
-        edges=np.zeros((count, nodes, 3, width), np.float32),
-        values=np.zeros((count, nodes), np.float32),
-        tries=np.zeros((count, nodes), np.uint16),
-        tried=np.zeros((count, nodes, width), np.uint16),
-        untried=np.zeros((count, nodes, 2)),
+        **_node_arrays(game, count, nodes),
         used=np.ones(count, np.int64),
         noise=noise(streams, game.actions) * np.float32(settings.noise),
         summed=np.zeros((count, game.players)),  # so wide that the order of the sum is no matter
