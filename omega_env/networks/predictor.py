@@ -85,14 +85,14 @@ class GraphPredictor:
         return outputs[:, : game.actions], odds / odds.sum(axis=1, keepdims=True)
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
-        def run(weights: Weights, buffers: Buffers, rows: Rows, outputs: Floats) -> None:
+        def run(weights: Weights, buffers: Buffers, rows: Rows, *results: Floats) -> None:
+            outputs = np.empty((len(rows), buffers.outputs.shape[1]), np.float32)
             evaluator.run_rows(game.rules, weights, buffers, rows, buffers.planes, outputs)
+            evaluator.read_outputs(game.rules, rows, outputs, *results)
 
-        outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
-        self._driver(game).run(run, rows, outputs)
         logits = np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
-        evaluator.read_outputs(game.rules, rows, outputs, logits, by_player)
+        self._driver(game).run(run, rows, logits, by_player)
         return logits, by_player
 
     def search(
