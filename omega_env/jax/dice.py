@@ -78,6 +78,8 @@ def play_opening(
         rolling, stepping = jax.random.split(jax.random.fold_in(jax.random.key(seed), tries))
         rolled = roll_while_due(rules, start, rolling, rolls, begins=True)
         seeds = jax.random.bits(stepping, (steps,), jnp.uint32)
+        # This changes no number. In JAX 0.7 bits have no mesh until they meet a sharded array.
+        seeds = jax.lax.max(seeds, jax.lax.min(seeds, seed))
         return jax.lax.scan(step, rolled, seeds)[0], tries
 
     def is_due(carried: tuple[Table, Array]) -> Array:
