@@ -3,10 +3,17 @@
 import unicodedata
 from xml.etree.ElementTree import Element
 
+_LONGEST_CAUSE = 300
+
 
 def printable(text: str) -> str:
     """With control characters spelled out, so that a name cannot steer a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def in_one_line(error: BaseException) -> str:
+    """An error of other people's code, short enough to be the cause in one of our messages."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_CAUSE]
 
 
 def spreadsheet_text(name: str) -> str:

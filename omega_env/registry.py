@@ -13,6 +13,7 @@ from importlib import metadata
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from omega_env.errors import InputError, unknown
+from omega_env.escaping import in_one_line
 
 T = TypeVar("T")
 
@@ -110,7 +111,7 @@ def _import(name: str) -> None:
     try:
         importlib.import_module(name)
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot import {name}: {in_one_line(error)}") from error
 
 
 def import_registering(name: str) -> None:

@@ -16,6 +16,7 @@ from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.arrays import Floats, Mask, Planes, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.errors import InputError, MissingExtraError, import_extra
+from omega_env.escaping import in_one_line
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.stored import read_stored
@@ -92,5 +93,5 @@ def import_agent(name: str) -> BatchAgent:
         found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
         made = found() if isinstance(found, type) else found
     except (Exception, SystemExit) as error:
-        raise InputError(f"cannot load {name}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {name}: {in_one_line(error)}") from error
     return as_batch_agent(made)

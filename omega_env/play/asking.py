@@ -8,12 +8,11 @@ from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.row import NOBODY
+from omega_env.escaping import in_one_line
 from omega_env.play.blame import raise_unless_agents_fault
 
 #: By row, why an agent's action is not to be played.
 Faults = dict[int, str]
-
-_LONGEST_REASON = 300
 
 
 def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Faults]:
@@ -43,6 +42,6 @@ def _try(agent: BatchAgent, game: Game, rows: Rows, streams: Streams, actions: I
         np.copyto(actions, chosen.reshape(actions.shape), casting="same_kind")
     except BaseException as error:  # SystemExit and asyncio's CancelledError are no Exceptions
         raise_unless_agents_fault(error)
-        return " ".join(f"raised {type(error).__name__}: {error}".split())[:_LONGEST_REASON]
+        return f"raised {in_one_line(error)}"
     streams[:] = advanced
     return None

@@ -11,6 +11,7 @@ from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.errors import IllegalActionError, InputError, one_of
+from omega_env.escaping import in_one_line
 
 HUMAN = "human"
 #: Plays any game, so it is the default wherever there is no expert.
@@ -103,4 +104,4 @@ class Roster:
         except (InputError, ImportError) as error:
             raise AgentError(f"{name} cannot {job}: {error}") from error
         except Exception as error:  # a user's agent may raise anything, and the game must survive
-            raise AgentError(f"{name} failed: {type(error).__name__}: {error}") from error
+            raise AgentError(f"{name} failed: {in_one_line(error)}") from error

@@ -14,6 +14,7 @@ from omega_env.arrays import Array, Floats, Mask, Planes
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.errors import InputError
+from omega_env.escaping import in_one_line
 from omega_env.networks.stored import Blueprint, check_fits
 from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 
@@ -56,7 +57,7 @@ class Model:
         except Exception as error:
             raise InputError(
                 f"cannot build the network {blueprint.name!r} from (spec, **{blueprint.options}): "
-                f"{type(error).__name__}: {error}"
+                f"{in_one_line(error)}"
             ) from error
 
     def _make_ordinary(self) -> None:

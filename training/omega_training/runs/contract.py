@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from omega_env.errors import InputError
+from omega_env.escaping import in_one_line
 from omega_training.models.model import Model
 from omega_training.models.networks import Outputs
 from omega_training.models.optimiser import Optimiser
@@ -128,5 +129,4 @@ def _refusing(model: Model, problem: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        cause = " ".join(str(error).split())[:300]
-        raise InputError(f"{_name(model)} {problem}: {type(error).__name__}: {cause}") from error
+        raise InputError(f"{_name(model)} {problem}: {in_one_line(error)}") from error
