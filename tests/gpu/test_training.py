@@ -46,12 +46,13 @@ def test_outputs_and_gradients_agree_with_the_cpu(network):
     torch.testing.assert_close(*found, **CLOSE)
 
 
+@pytest.mark.parametrize("kind", ["muon", "muon-shampoo"])
 @pytest.mark.parametrize("network", learners.NETWORKS)
-def test_the_optimiser_agrees_with_the_cpu(network):
+def test_the_optimiser_agrees_with_the_cpu(network, kind):
     models, _ = on_both(network)
     gradients = [torch.randn_like(parameter) for parameter in models[0].network.parameters()]
     for model in models:
-        optimiser = Optimiser(model.network, weight_decay=0.01)
+        optimiser = Optimiser(model.network, weight_decay=0.01, kind=kind)
         optimiser.set_learning_rate(0.01)
         for parameter, gradient in zip(model.network.parameters(), gradients, strict=True):
             parameter.grad = gradient.to(model.device, copy=True)

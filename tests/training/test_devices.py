@@ -53,7 +53,7 @@ def test_a_learner_trains_evaluates_and_resumes_on_another_device(algorithm, net
     assert "wins/random" in run.history[-1]
 
 
-@pytest.mark.parametrize("kind", ["muon", "adamw"])
+@pytest.mark.parametrize("kind", ["muon", "muon-shampoo", "adamw"])
 @pytest.mark.parametrize("name", learners.NETWORKS)
 def test_an_update_and_its_restoring_stay_on_the_meta_device(name, kind):
     """Meta tensors follow torch's own rules for devices, but have no values to play a game with."""

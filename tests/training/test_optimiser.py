@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from omega_training.models.optimiser import Optimiser, hidden_matrices
+from omega_training.models.shampoo import Shampoo
 
 
 class Named(nn.Module):
@@ -42,6 +43,41 @@ def test_muon_moves_each_matrix_of_any_stack_as_torchs_does():
         assert (mine - other).norm() < 0.05 * (other - start).norm()  # torch's is in bfloat16
 
 
+def test_shampoo_evens_out_the_directions_of_the_gradients_that_it_has_seen():
+    torch.manual_seed(0)
+    left, right = (torch.linalg.qr(torch.randn(side, 8))[0] for side in (8, 12))
+    gradient = (left * torch.linspace(1, 8, 8) @ right.T)[None]
+    shampoo = Shampoo(gradient)
+    shampoo.observe(gradient, step=0)
+    sizes = torch.linalg.svdvals(shampoo.whiten(gradient))
+    assert sizes.max() < 1.05 * sizes.min()
+
+
+def test_shampoo_restores_exactly_between_two_refreshes():
+    gradients = torch.randn(20, 2, 12, 8)
+
+    def trained(restarts):
+        torch.manual_seed(0)
+        network = Named([(2, 12, 8), (8, 30)])  # the second never has a gradient
+        optimiser = Optimiser(network, 0.1, "muon-shampoo")
+        for step, gradient in enumerate(gradients):
+            if step in restarts:
+                saved, optimiser = optimiser.tensors(), Optimiser(network, 0.1, "muon-shampoo")
+                optimiser.restore(saved)
+            network.weights[0].grad = gradient
+            optimiser.step()
+        return network.weights[0]
+
+    assert torch.equal(trained([5, 17]), trained([]))
+
+
+def test_shampoo_passes_on_a_gradient_that_is_not_finite_for_the_run_to_report():
+    network = Named([(8, 8)])
+    network.weights[0].grad = torch.full((8, 8), torch.nan)
+    Optimiser(network, 0, "muon-shampoo").step()
+    assert network.weights[0].isnan().all()
+
+
 def test_a_matrix_with_no_gradient_stays_as_it_is():
     network = Named([(8, 8), (8, 8)])
     before = [weights.clone() for weights in network.weights]
@@ -56,7 +92,7 @@ def test_muon_leaves_embeddings_and_heads_to_adamw():
     assert list(hidden_matrices(network).values()) == [(1, 8, 144), (1, 8, 8)]
 
 
-@pytest.mark.parametrize("kind", ["muon", "adamw"])
+@pytest.mark.parametrize("kind", ["muon", "muon-shampoo", "adamw"])
 def test_a_frozen_weight_stays_until_it_is_thawed(kind):
     layer = nn.Linear(8, 8).requires_grad_(False)
     layer.bias.requires_grad_()
@@ -88,7 +124,7 @@ def test_the_layout_of_a_weight_changes_neither_its_steps_nor_its_restoring(laid
     torch.testing.assert_close(trained(laid_out(start)), trained(start.clone()))
 
 
-@pytest.mark.parametrize("kind", ["muon", "adamw"])
+@pytest.mark.parametrize("kind", ["muon", "muon-shampoo", "adamw"])
 @pytest.mark.parametrize("sizes", [(8, 8), (2, 2)])
 def test_a_network_needs_no_parameters_of_either_kind(kind, sizes):
     layer = nn.Linear(*sizes, bias=False)

@@ -34,7 +34,7 @@ class Optimiser:
     Args:
         network: The network, on its device.
         weight_decay: Of the hidden matrices. Nothing else decays.
-        kind: What trains the hidden matrices: "muon" or "adamw".
+        kind: What trains the hidden matrices: "muon", "muon-shampoo" or "adamw".
     """
 
     def __init__(self, network: nn.Module, weight_decay: float, kind: str = "muon") -> None:
@@ -44,10 +44,10 @@ class Optimiser:
             {"params": [p for p in self._named.values() if p not in matrices], "weight_decay": 0.0}
         ]
         self._parts: list[Muon | torch.optim.AdamW] = []
-        if kind == "muon":
-            self._parts.append(Muon(matrices, weight_decay))
-        else:
+        if kind == "adamw":
             groups.append({"params": list(matrices), "weight_decay": weight_decay})
+        else:
+            self._parts.append(Muon(matrices, weight_decay, whitens=kind == "muon-shampoo"))
         self._is_fused = all(_can_fuse(p) for group in groups for p in group["params"])
         self._parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._is_fused))
         self._part_of = {
@@ -83,7 +83,9 @@ class Optimiser:
             name, _, key = path.rpartition("/")
             parameter = self._named[name]
             state = self._part_of[parameter].state[parameter]
-            if key == "step":
+            if key in state:  # Muon's, which may be a view of a stack
+                state[key].copy_(value)
+            elif key == "step":
                 state[key] = value.to(parameter.device if self._is_fused else "cpu", copy=True)
             else:  # laid out as the parameter is, which fused AdamW takes for granted
                 state[key] = torch.empty_like(parameter).copy_(value)

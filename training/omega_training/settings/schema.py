@@ -151,9 +151,10 @@ class Config(Section):
         "except that `planes: groups` adds sight of groups to weights of the planes `graph`.",
     )
     learning_rate: Schedule = Field(default={0: 2e-3}, description="A schedule.")
-    optimiser: Literal["muon", "adamw"] = Field(
+    optimiser: Literal["muon", "muon-shampoo", "adamw"] = Field(
         default="muon",
-        description="What trains the network's hidden matrices. AdamW trains the rest.",
+        description="What trains the network's hidden matrices: `muon`, `adamw`, or for a small "
+        "network `muon-shampoo`. AdamW trains the rest.",
     )
     weight_decay: Weight = Field(default=0.01, description="Of the hidden matrices.")
     checkpoint_every: Count = Field(default=100_000, description="Steps between saves.")
