@@ -13,8 +13,8 @@ from omega_env.arena import play_match
 from omega_env.batching.paying import Payer
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
+from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
-from omega_training.algorithms.selfplay.ppo import by_seat, gae
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from tests.training import runs
@@ -25,11 +25,13 @@ SMALL = {
     "game": {"size": 3},
     "steps": 768,
     "network": GRAPH,
+    "optimiser": "muon-shampoo",
     "evaluation": {"every": 384, "games": 4, "opponents": ["random"]},
     "selfplay": {
         "boards": [{"games": 16}, {"games": 8, "options": {"size": 4, "pie_rule": True}}],
         "batch_size": 48,
         "win_share": 0.3,
+        "average_actions": True,
         "curriculum": [
             {"opponents": {"random": 1, "greedy": 1}},
             {"from_step": 192, "opponents": {"self": 2, "heuristic": 1}},
@@ -58,6 +60,16 @@ def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
         ]
         weights = [(1 - blend) * blend**n for n in range(last - step)] + [blend ** (last - step)]
         assert found[step, game] == pytest.approx(np.dot(weights, returns) - estimates[step, game])
+
+
+def test_the_luck_of_actions_is_the_part_of_each_seats_error_that_their_odds_foretell():
+    rng, shape = np.random.default_rng(0), (8, 2000)
+    log_odds, movers = rng.normal(size=shape), rng.integers(3, size=shape)
+    by_player = np.array([np.roll([0.6, -0.1, -0.5], mover) for mover in range(3)])[movers]
+    foretold = log_odds[..., None] * by_player
+    errors = foretold + rng.normal(scale=0.3, size=foretold.shape)
+    np.testing.assert_allclose(luck_of_actions(errors, log_odds, movers), foretold, atol=0.03)
+    assert not luck_of_actions(errors, np.zeros(shape), movers).any()
 
 
 def test_seats_count_from_the_mover():
@@ -109,6 +121,18 @@ def test_a_resumed_run_equals_an_unbroken_one_on_other_threads(tmp_path):
     train(tmp_path / "halves", steps=384, threads=2)
     assert runs.resume(tmp_path / "halves", "steps=768") == 0
     assert runs.contents(tmp_path / "halves") == runs.contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("average_actions", [False, True])
+def test_the_entropy_bonus_counts_whether_it_is_exact_or_sampled(average_actions, tmp_path):
+    settings = {"boards": [{"games": 64}], "batch_size": 64, "average_actions": average_actions}
+
+    def entropy(weight):
+        selfplay = settings | {"entropy_weight": weight}
+        run = train(tmp_path / str(weight), steps=6144, learning_rate=1e-2, selfplay=selfplay)
+        return run.history[-1]["entropy"]
+
+    assert entropy(2) > entropy(0) + 0.1
 
 
 @pytest.mark.parametrize("game", [{"name": "oomw"}, {"size": 3, "players": 4}])

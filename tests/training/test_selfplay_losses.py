@@ -14,15 +14,15 @@ OBJECTIVE = Objective(clip_range=0.2, entropy_weight=0.3, value_weight=2.0, win_
 
 
 def drawn(outputs, masks, draws):
-    actions, log_probabilities = np.empty(len(masks), np.int64), np.empty(len(masks), np.float32)
-    sample_actions(outputs, masks, draws, actions, log_probabilities)
-    return actions, log_probabilities
+    actions, figures = np.empty(len(masks), np.int64), np.empty((2, len(masks)), np.float32)
+    sample_actions(outputs, masks, draws, actions, *figures)
+    return actions, *figures
 
 
 def steps_for(outputs, masks, planes, players):
     """Taken by a policy so unlike this one that some ratios are clipped on either side."""
     rng, count = np.random.default_rng(0), len(masks)
-    actions, log_probabilities = drawn(outputs, masks, rng.random(count))
+    actions, log_probabilities, _ = drawn(outputs, masks, rng.random(count))
     shifts, advantages = rng.normal(size=(2, count)).astype(np.float32)
     values = rng.normal(size=(count, players)).astype(np.float32)
     wins = rng.dirichlet(np.ones(players), count).astype(np.float32)
@@ -61,9 +61,10 @@ def test_the_losses_and_their_gradient_are_those_of_autograd(players):
 def test_actions_are_drawn_in_proportion_and_are_never_illegal():
     outputs = np.tile(np.log(np.array([9, 1, 9, 3, 9], np.float32)), (1002, 1))
     masks = np.tile(np.array([0, 1, 0, 1, 0], np.int8), (1002, 1))
-    actions, log_probabilities = drawn(outputs, masks, np.linspace(0, 1, 1002))
+    actions, log_probabilities, entropies = drawn(outputs, masks, np.linspace(0, 1, 1002))
     assert np.bincount(actions, minlength=5).tolist() == [0, 251, 0, 751, 0]
     np.testing.assert_allclose(np.exp(log_probabilities), actions / 4, atol=1e-6)
+    np.testing.assert_allclose(entropies, np.log(4) - 0.75 * np.log(3), atol=1e-6)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

@@ -54,6 +54,15 @@ def softmax(logits: Floats, mask: Mask | None, probabilities: Floats) -> float:
 
 
 @inlined
+def entropy_of(logits: Floats, log_total: float, probabilities: Floats) -> float:
+    """From what `softmax` has found."""
+    entropy = 0.0
+    for index in range(len(logits)):
+        entropy -= probabilities[index] * (logits[index] - log_total) if probabilities[index] else 0
+    return entropy
+
+
+@inlined
 def _policy_losses(
     objective: Objective, samples: Samples, i: int, logits: Floats, d_logits: Floats, losses: Array
 ) -> None:
@@ -64,9 +73,7 @@ def _policy_losses(
     log_ratio = logits[action] - log_total - samples.log_probabilities[i]
     ratio = math.exp(log_ratio)
     clipped = min(max(ratio, 1 - objective.clip_range), 1 + objective.clip_range)
-    entropy = 0.0
-    for other in range(len(logits)):
-        entropy -= policy[other] * (logits[other] - log_total) if policy[other] else 0.0
+    entropy = entropy_of(logits, log_total, policy)
     losses[_POLICY] = -min(ratio * advantage, clipped * advantage)
     losses[_ENTROPY], losses[_KL] = entropy, log_ratio**2 / 2
 

@@ -5,9 +5,10 @@ Three things set it apart from PPO for one agent:
 - Values, rewards and returns have an entry for each player, since a player may move several
   times in a row and there may be four. An action's advantage is its mover's.
 - There are two critics: one of the reward to come, and one of who wins.
-- The luck of each roll of the dice is taken out of the rewards.
+- The luck of each roll of the dice, and of each sampled action, is taken out of the rewards.
 
-`losses.py` has the clipped objective, and `runners.py` runs the network forwards and backwards.
+`advantages.py` has the estimators, `losses.py` the clipped objective, and `runners.py` runs the
+network forwards and backwards.
 """
 
 import contextlib
@@ -27,6 +28,7 @@ from omega_env.core.row import PLAYER
 from omega_env.errors import InputError
 from omega_training.algorithms.league import League, make_opponent
 from omega_training.algorithms.learner import Every
+from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions, normalised
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
 from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Samples
 from omega_training.algorithms.selfplay.runners import (
@@ -72,6 +74,7 @@ class Rollout(NamedTuple):
     movers: Ints
     actions: Ints
     log_probabilities: Floats
+    entropies: Floats
     values: Floats  # (steps + 1, games, critics, players); the last bootstraps the returns
     rewards: Floats  # (steps, games, critics, players)
     dones: Flags
@@ -113,7 +116,7 @@ class SelfPlayPpo:
             for actor in actors:
                 actor.env.prepare(own_rng, shares)
                 rollout = self._collect(actor, own_rng)
-                samples = self._samples(rollout, value_at(settings.win_share, step))
+                samples = self._samples(rollout, step)
                 minibatches += [(actor.runner, part) for part in self._split(samples, actor.board)]
             losses = self._optimise(minibatches, step, rng, gradients)
 
@@ -139,7 +142,8 @@ class SelfPlayPpo:
         game, rows, shape = env.game, env.rows, (self._settings.rollout, env.count)
         masks = np.empty((*shape, game.actions), np.int8)
         movers, actions = np.empty((2, *shape), np.int64)
-        log_probabilities, dones = np.empty(shape, np.float32), np.empty(shape, np.bool_)
+        log_probabilities, entropies = np.empty((2, *shape), np.float32)
+        dones = np.empty(shape, np.bool_)
         values = np.empty((len(observations), env.count, 2, game.players), np.float32)
         rewards = np.empty_like(values[1:])
         predict, draws, rolls = runner.predictor(), rng.random(shape), []
@@ -147,7 +151,9 @@ class SelfPlayPpo:
             outputs = predict(rows, observations[t])
             values_by_player(outputs, rows, values[t])
             movers[t], masks[t] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
-            sample_actions(outputs, masks[t], draws[t], actions[t], log_probabilities[t])
+            sample_actions(
+                outputs, masks[t], draws[t], actions[t], log_probabilities[t], entropies[t]
+            )
             env.refuse_illegal(env.everyone, actions[t], _NOT_FINITE)
             if game.faces and self._settings.average_rolls:
                 rolls.append(_values_before_roll(actor, predict, actions[t]))
@@ -159,27 +165,33 @@ class SelfPlayPpo:
         for t, (games, expected) in enumerate(rolls):
             luck = values[t + 1, games] - expected
             rewards[t, games] -= luck * ~dones[t, games, None, None]
-        return Rollout(
-            observations[:-1], masks, movers, actions, log_probabilities, values, rewards, dones
-        )
+        policy = actions, log_probabilities, entropies
+        return Rollout(observations[:-1], masks, movers, *policy, values, rewards, dones)
 
-    def _samples(self, rollout: Rollout, win_share: float) -> Samples:
+    def _samples(self, rollout: Rollout, step: int) -> Samples:
         """The rollout as a flat batch, with the movers' advantages and each seat's returns."""
+        settings, movers, dones = self._settings, rollout.movers, rollout.dones
+        # How much likelier each action was than its policy's usual one. Its mean is zero.
+        log_odds = (rollout.log_probabilities + rollout.entropies) * settings.average_actions
         advantages, returns = [], []
         for critic in (_REWARD, _WIN):
             values, rewards = rollout.values[:, :, critic], rollout.rewards[:, :, critic]
-            for_policy = gae(values, rewards, rollout.dones, self._settings.gae_lambda)
-            for_values = gae(values, rewards, rollout.dones, self._settings.value_lambda)
-            advantages.append(_normalised(by_seat(for_policy, rollout.movers)[..., 0]))
-            returns.append(by_seat(for_values + values[:-1], rollout.movers))
+            luck = luck_of_actions(gae(values, rewards, dones, 0), log_odds, movers)
+            # An action keeps the credit for its own luck, but not for that of later actions.
+            for_policy = gae(values, rewards - luck, dones, settings.gae_lambda) + luck
+            for_values = gae(values, rewards - luck, dones, settings.value_lambda)
+            advantages.append(normalised(by_seat(for_policy, movers)[..., 0]))
+            returns.append(by_seat(for_values + values[:-1], movers))
+        win_share = value_at(settings.win_share, step)
+        mixed = normalised((1 - win_share) * advantages[_REWARD] + win_share * advantages[_WIN])
+        # The sampled action's entropy bonus, whose noise cancels some of the advantage's.
+        mixed -= value_at(settings.entropy_weight, step) * log_odds
         samples = Samples(
             observations=rollout.observations,
             masks=rollout.masks,
             actions=rollout.actions,
             log_probabilities=rollout.log_probabilities,
-            advantages=_normalised(
-                (1 - win_share) * advantages[_REWARD] + win_share * advantages[_WIN]
-            ),
+            advantages=mixed,
             returns=returns[_REWARD],
             win_returns=returns[_WIN],
         )
@@ -203,9 +215,10 @@ class SelfPlayPpo:
     ) -> Array:
         """Take a gradient step on each minibatch in each epoch, and return the mean `LOSSES`."""
         settings, parameters = self._settings, list(self._model.network.parameters())
+        entropy_weight = value_at(settings.entropy_weight, step)
         objective = Objective(
             clip_range=float(settings.clip_range),
-            entropy_weight=value_at(settings.entropy_weight, step),
+            entropy_weight=0.0 if settings.average_actions else entropy_weight,  # see `_samples`
             value_weight=float(settings.value_weight),
             win_weight=float(settings.win_weight),
         )
@@ -270,33 +283,6 @@ class SelfPlayPpo:
             view.copy_(state[name].view(view.shape))
         for actor in self._actors:
             actor.env.check()
-
-
-def gae(values: Floats, rewards: Floats, dones: Flags, gae_lambda: float) -> Floats:
-    """Generalised advantage estimates (Schulman et al., 2016) for every player, with γ = 1.
-
-    Args:
-        values: (steps + 1, games, players), before each step and after the last.
-        rewards: (steps, games, players).
-        dones: (steps, games), whether the step ended its game.
-        gae_lambda: λ.
-    """
-    non_terminal = ~dones[..., None]
-    advantages: Array = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
-    for t in reversed(range(len(rewards) - 1)):
-        advantages[t] += gae_lambda * non_terminal[t] * advantages[t + 1]
-    return advantages
-
-
-def by_seat(by_player: Floats, movers: Ints) -> Floats:
-    """From (..., players) to (..., seats), which count from the mover's."""
-    players = by_player.shape[-1]
-    return np.take_along_axis(by_player, (np.arange(players) + movers[..., None]) % players, -1)
-
-
-def _normalised(advantages: Floats) -> Floats:
-    scaled: Floats = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
-    return scaled
 
 
 def _values_before_roll(actor: Actor, predict: Predict, actions: Ints) -> tuple[Ints, Floats]:

@@ -24,6 +24,7 @@ from omega_training.algorithms.selfplay.losses import (
     Objective,
     Samples,
     batch_losses,
+    entropy_of,
     sample_losses,
     softmax,
 )
@@ -40,7 +41,12 @@ Predict = Callable[[Rows, Planes], Floats]
 
 @kernel
 def sample_actions(
-    outputs: Floats, masks: Mask, draws: Array, actions: Ints, log_probabilities: Floats
+    outputs: Floats,
+    masks: Mask,
+    draws: Array,
+    actions: Ints,
+    log_probabilities: Floats,
+    entropies: Floats,
 ) -> None:
     """Sample each policy, with `draws` from 0 to 1. Where it is not finite, the action is -1."""
     probabilities = scratch(np.float32, MAX_ACTIONS)
@@ -51,6 +57,7 @@ def sample_actions(
             chosen = action if (probabilities[action] > 0) & (left >= 0) else chosen
             left -= probabilities[action]
         actions[game], log_probabilities[game] = chosen, logits[chosen] - log_total
+        entropies[game] = entropy_of(logits, log_total, probabilities)
 
 
 @kernel

@@ -44,6 +44,11 @@ class SelfPlay(Section):
         default=True,
         description="Whether a roll counts as the mean of its faces, which takes out its luck.",
     )
+    average_actions: bool = Field(
+        default=False,
+        description="Whether to take out the luck of sampling each action, as far as its "
+        "log-probability foretells it. That learns sooner when the entropy weight is high.",
+    )
     win_share: Schedule = Field(
         default={0: 0.0},
         description="The share of an advantage that comes from the win probability, "
