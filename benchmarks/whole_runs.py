@@ -15,25 +15,25 @@ from omega_env.ladder import rate
 _GAMES = 2400
 
 
-def _train(checkout: Path, cache: Path, out: Path, *changes: str) -> float:
+def _train(checkout: Path, caches: Path, out: Path, *changes: str) -> float:
     """Returns the command's seconds."""
     command = sys.executable, "-P", "-m", "omega_env", "train", "fast", "--out", str(out), "--set"
-    environment = environment_of(checkout) | {"NUMBA_CACHE_DIR": str(cache)}
+    environment = environment_of(checkout) | {"NUMBA_CACHE_DIR": str(caches / checkout.name)}
     started = time.perf_counter()
     subprocess.run([*command, *changes], env=environment, check=True, capture_output=True)
     return time.perf_counter() - started
 
 
-def _compiling(checkout: Path, cache: Path) -> float:
+def _compiling(checkout: Path, caches: Path) -> float:
     with tempfile.TemporaryDirectory() as runs:
-        cold, warm = (_train(checkout, cache, Path(runs, name), "steps=1") for name in "ab")
+        cold, warm = (_train(checkout, caches, Path(runs, name), "steps=1") for name in "ab")
     return cold - warm
 
 
-def _seconds_and_rating(checkout: Path, cache: Path, seed: int, *changes: str) -> list[float]:
+def _seconds_and_rating(checkout: Path, caches: Path, seed: int, *changes: str) -> list[float]:
     with tempfile.TemporaryDirectory() as runs:
         out = Path(runs, "run")
-        _train(checkout, cache, out, f"seed={seed}", *changes)
+        _train(checkout, caches, out, f"seed={seed}", *changes)
         *_, last = csv.DictReader((out / "progress.csv").read_text().splitlines())
         rating = rate(out / "latest.safetensors", games=_GAMES, seed=seed).rating
     return [float(last["seconds"]), rating]
@@ -44,8 +44,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1000, 1001, 1002])
     args = parser.parse_args()
     with checkout_of(RELEASE) as earlier, tempfile.TemporaryDirectory() as folder:
-        cache = Path(folder)
-        new, old = _compiling(TODAY, cache), _compiling(earlier, cache)
+        caches = Path(folder)
+        new, old = _compiling(TODAY, caches), _compiling(earlier, caches)
         print(f"An empty cache adds {new:.0f} s, and at {RELEASE} {old:.0f} s: {new / old:.2f}×\n")
         settings = {
             RELEASE: (earlier, []),
@@ -54,7 +54,7 @@ def main() -> None:
             "today, `steps=700000 planes=groups`": (TODAY, ["steps=700000", "planes=groups"]),
         }
         runs = [
-            [_seconds_and_rating(where, cache, seed, *rest) for where, rest in settings.values()]
+            [_seconds_and_rating(where, caches, seed, *rest) for where, rest in settings.values()]
             for seed in args.seeds
         ]
     print("| `fast` | seconds of training | mean rating | by seed |\n| --- | --- | --- | --- |")
