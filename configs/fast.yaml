@@ -2,14 +2,22 @@
 algorithm: selfplay
 steps: 1_700_000
 schedule_steps: 1_700_000
-learning_rate: {0: 4e-3, 30_000: 1.2e-2, 600_000: 1.2e-2, 1_700_000: 3e-4}
-weight_decay: 0.03
+learning_rate: {0: 2e-3, 25_000: 1.3e-2, 200_000: 1.3e-2, 850_000: 5e-3, 1_700_000: 1e-4}
+weight_decay: 0.04
 checkpoint_every: 425_000
 network: {name: graph, options: {width: 32, hops: 2, symmetric: true}}
 evaluation: {every: 212_500, games: 120, opponents: [random, heuristic]}
 selfplay:
-  entropy_weight: {0: 0.45, 1_700_000: 0.15}
+  rollout: 16
+  batch_size: 1024
+  average_actions: true
+  entropy_weight: {0: 0.5, 1_700_000: 0.18}
+  value_weight: 3
+  win_weight: 3
 variants:
+  # Another network may be too large for Shampoo, or lack win logits.
+  - when: {network: graph}
+    use: {optimiser: muon-shampoo, selfplay.win_share: {0: 0.1, 1_700_000: 0.5}}
   # Some games on a large board make the weights good on every board.
   - when: {game: omega, network: graph, shape: hexagon, size: 5}
     use:
@@ -19,10 +27,11 @@ variants:
     use:
       selfplay.boards: [{games: 512, options: {size: 5}}, {games: 64, from_step: 850_000}]
       evaluation: {every: 425_000, games: 60, opponents: [random, heuristic]}
-  - when: {game: omega, players: [3, 4]}
+  - when: {game: omega, network: graph, players: [3, 4]}
     use:
-      selfplay.entropy_weight: {0: 0.35, 1_700_000: 0.08}
-      selfplay.win_weight: 0.5
+      selfplay.entropy_weight: {0: 0.38, 1_700_000: 0.1}
+      selfplay.win_share: {0: 0, 1_700_000: 0.2}
+      selfplay.win_weight: 1
   # With more players, side 5 has too few rounds to teach much about a larger board.
   - when: {game: omega, network: graph, shape: hexagon, players: [3, 4], size: [6, 7, 8, 9, 10]}
     use:
@@ -38,8 +47,6 @@ variants:
     use:
       steps: 1_200_000
       network.options.symmetric: false
-      learning_rate: {0: 3e-3, 60_000: 8e-3, 600_000: 8e-3, 1_700_000: 2e-4}
       selfplay.entropy_weight: {0: 0.15, 1_700_000: 0.03}
       selfplay.win_share: {0: 0.5, 1_000_000: 0.9}
-      selfplay.win_weight: 2
       evaluation: {every: 200_000, games: 240, opponents: [random, heuristic]}

@@ -25,8 +25,8 @@ def sizes(config):
 
 def test_schedules_and_boards_stretch_to_the_steps():
     config = make_config("fast", {"steps": 17_000})
-    assert config.learning_rate == {0: 4e-3, 300: 1.2e-2, 6000: 1.2e-2, 17_000: 3e-4}
-    assert config.selfplay.entropy_weight == {0: 0.45, 17_000: 0.15}
+    assert config.learning_rate == {0: 2e-3, 250: 1.3e-2, 2000: 1.3e-2, 8500: 5e-3, 17_000: 1e-4}
+    assert config.selfplay.entropy_weight == {0: 0.5, 17_000: 0.18}
     assert [board.from_step for board in config.selfplay.boards] == [0, 8500]
     assert make_config("alphazero", {"steps": 9000}).alphazero.warm_start.steps == 1200
 
