@@ -27,6 +27,8 @@ QUICK_TESTS = {
     ],
     "web": ["tests/web/test_server.py"],
     "jax": ["tests/jax/test_interface.py"],
+    "minari": ["tests/datasets"],
+    "onnx": ["tests/training/test_export.py"],
     "train": ["tests/training/test_config.py", "tests/training/test_optimiser.py"],
 }
 
@@ -64,12 +66,12 @@ def findings(python, expected, folder):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.platforms", description=__doc__)
     parser.add_argument("platforms", nargs="*", help=f"any of {', '.join(PLATFORMS)}, or all")
-    parser.add_argument("--no-torch", action="store_true", help="leave out the extra train")
+    parser.add_argument("--no-torch", action="store_true", help="leave out train and onnx")
     parser.add_argument("--folder", type=Path, default=ROOT / "build" / "platforms")
     flags = parser.parse_args()
     for name in set(flags.platforms) - set(PLATFORMS):
         parser.error(f"there is no platform {name!r}; choose from {', '.join(PLATFORMS)}")
-    extras, failed = ["web", "jax", *([] if flags.no_torch else ["train"])], []
+    extras, failed = ["web", "jax", "minari", *([] if flags.no_torch else ["train", "onnx"])], []
 
     # The tests run from a folder without the source, so that they import the installed wheel.
     with tempfile.TemporaryDirectory() as scratch:

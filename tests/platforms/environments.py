@@ -104,6 +104,7 @@ def colab(folder, wheel, extras):
     """The versions that Colab ships, none of which installing us may change."""
     base = conda(folder / "python", "linux-64", "python=3.13")
     python = virtual_environment(folder, base / "bin" / "python")
+    extras = [extra for extra in extras if extra in ("train", "web", "jax")]
     pins = [line for line in COLAB.read_text().splitlines() if not line.startswith("#")]
     install("--python", python, *(pin for pin in pins if "train" in extras or "torch" not in pin))
     before = set(uv("pip", "freeze", "--python", python).stdout.split())
