@@ -19,6 +19,10 @@ class IllegalActionError(InputError):
     """An action that the rules forbid. Nothing was changed."""
 
 
+class AgentFailedError(InputError):
+    """An agent forfeited every game, so there is nothing to measure."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is absent. The message says how to install it."""
 

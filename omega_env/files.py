@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing files that are whole or absent."""
 
-import math
+import contextlib
+import json
 import os
 import time
 import uuid
@@ -10,7 +11,6 @@ from omega_env.errors import InputError
 
 MAX_TEXT_BYTES = 64 * 1024
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _PAUSE = 0.1  # seconds between tries
 
 
@@ -25,21 +25,18 @@ def read_text(path: str | os.PathLike[str], kind: str, limit: int = MAX_TEXT_BYT
         raise InputError(f"cannot read {kind} {path!r}: {error}") from error
     if len(data) > limit:
         raise InputError(f"{kind} {path} is larger than the limit of {limit:,} bytes")
-    encoding = encoding_of(data)
-    if encoding is None or "\0" in (text := data.decode(encoding)):
+    if "\0" in (text := decode(data)):
         raise InputError(f"{kind} {path} is not text; save it as UTF-8")
     return clean_text(text)
 
 
-def encoding_of(data: bytes) -> str | None:
-    """UTF-8, UTF-16, UTF-32 or Windows' "ANSI", if the bytes fit one of them."""
-    import charset_normalizer  # it takes a while, and most programs read no file
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a mark. A stray byte becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
-    # A board map is nothing like prose, so only the fit counts, and nearly anything fits cp1252.
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
+
+def encoding_of(data: bytes) -> str | None:
+    return json.detect_encoding(data).replace("-", "_")
 
 
 def clean_text(text: str) -> str:
@@ -51,6 +48,25 @@ def clean_text(text: str) -> str:
 def refuse_existing(path: Path, overwrite: bool) -> None:
     if os.path.lexists(path) and not overwrite:
         raise InputError(f"{path} already exists; pass --overwrite to replace it")
+
+
+def check_output(path: Path, overwrite: bool) -> None:
+    """Refuse a file that must not or cannot be written, before the work that it is for."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    refuse_existing(path, overwrite)
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
+    """Try to make a file beside `path`, or in the nearest folder above it that exists."""
+    first_new = next((up for up in (path, *path.parents) if os.path.lexists(up.parent)), path)
+    trial = partial_name(first_new)
+    try:
+        trial.touch(exist_ok=False)
+        trial.unlink()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def partial_name(path: Path) -> Path:
@@ -70,7 +86,8 @@ def write_atomically(path: Path, data: bytes, patience: float = 1) -> None:
     except OSError as error:  # it would name the hidden file, or none
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def replace(source: Path, target: Path, patience: float = 1) -> None:

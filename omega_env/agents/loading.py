@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import logging
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -23,8 +22,6 @@ from omega_env.networks.stored import read_stored
 from omega_env.registry import search_working_folder
 from omega_env.search import gumbel
 
-_log = logging.getLogger(__name__)
-
 
 def loader(kind: str) -> Any:
     """Loaders are entry points, so that this package imports no network library itself."""
@@ -38,8 +35,8 @@ def load_predictor(path: Path, name: object = None) -> Predictor:
     """From an ONNX file, a checkpoint or a run folder. Errors call it `name`, or its path."""
     is_onnx = path.suffix.lower() == ".onnx"
     stored = None if is_onnx else read_stored(path)
-    if stored and any(np.isnan(weights).any() for weights in stored.weights.values()):
-        _log.warning("%s has NaN in its weights, so its moves mean nothing", name or path)
+    if stored and not all(np.isfinite(weights).all() for weights in stored.weights.values()):
+        raise InputError(f"{name or path} has NaN or infinity in its weights, so it cannot play")
     if stored and stored.blueprint.name == GRAPH and stored.blueprint.planes in COMPILED_PLANES:
         return GraphPredictor.from_stored(stored, name or path)  # which needs no torch
     predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)

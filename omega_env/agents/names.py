@@ -3,7 +3,8 @@
 import dataclasses
 import os
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -57,6 +58,30 @@ def as_agent(agent: AgentLike, allow_pickle: bool = False) -> BatchAgent:
     if isinstance(agent, str | os.PathLike):
         return make_agent(agent, allow_pickle=allow_pickle)
     return as_batch_agent(agent)
+
+
+def refuse_imports(stored: object, source: object) -> None:
+    """A name from a file, which may be a stranger's, never imports a module.
+
+    `stored` is a name, or lists and dicts that may hold some. `source` is their file.
+    """
+    if isinstance(stored, Mapping | list | tuple):
+        for part in stored.items() if isinstance(stored, Mapping) else stored:
+            refuse_imports(part, source)
+    elif isinstance(stored, str) and stored.strip().startswith("python:"):
+        module = stored.split(":")[1]
+        if module not in sys.modules:
+            raise InputError(
+                f"{source} names the agent {stored}, and importing its module can run any code; "
+                f"if you trust it, pass --import {module} (in Python, import it first)"
+            )
+
+
+def name_of(agent: str | os.PathLike[str]) -> str:
+    """As text that stands for the same agent: a folder called `expert` is `./expert`."""
+    text = os.fspath(agent).strip()
+    is_mistaken = not isinstance(agent, str) and parse_name(text).source != "file"
+    return os.path.join(os.curdir, text) if is_mistaken else text
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from omega_env.agents.network import NetworkAgent
 from omega_env.agents.opinions import Opinion
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, PicklesAnyFunction
 from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.rewards import win_probabilities_of
@@ -72,7 +72,7 @@ def policy_agent(
     return _PolicyAgent(predictor, simulations, seed, solver=solver).with_temperature(temperature)
 
 
-class _PolicyPredictor:
+class _PolicyPredictor(PicklesAnyFunction):
     home_game: Game | None = None
 
     def __init__(self, policy: Policy, planes: str, flat: bool, batch_size: int | None) -> None:

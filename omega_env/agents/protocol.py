@@ -1,10 +1,12 @@
 """What an agent is. It implements one method, and `BatchAgent` derives the rest from that."""
 
 import functools
+import pickle
 from abc import ABC
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, overload, runtime_checkable
 
+import cloudpickle
 import numpy as np
 
 from omega_env.agents.opinions import TIE, Analysis, Decisions, Opinion, sample, softmax
@@ -172,7 +174,7 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
 
     def _act_in(self, game: Game, rows: Rows) -> Ints:
         self.check(game)
-        streams = self._new_streams(len(rows), at_once=True)
+        streams = self._new_streams(len(rows))
         is_moving = rows[:, STATUS] == TO_MOVE
         if is_moving.all():
             return choose_unchecked(self, game, rows.copy(), streams)
@@ -188,13 +190,9 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
             self._streams = self._streams.copy()
         return self._streams
 
-    def _new_streams(self, count: int, at_once: bool = False) -> Streams:
-        """A stream for each of `count` games. `at_once` makes others, with no loop in Python."""
-        if at_once:
-            streams = consecutive_streams(int(self._streams[0, 0]), count + 1, FOR_AGENTS)
-        else:
-            seeds = np.random.default_rng(self._streams[0]).integers(2**63, size=count + 1)
-            streams = make_streams(seeds.tolist(), FOR_AGENTS)
+    def _new_streams(self, count: int) -> Streams:
+        """A stream for each of `count` games."""
+        streams = consecutive_streams(int(self._streams[0, 0]), count + 1, FOR_AGENTS)
         self._streams = streams[:1].copy()
         return streams[1:]
 
@@ -277,7 +275,18 @@ class _Tempered(BatchAgent):
         return Opinion(lambda: actions, lambda: softmax(logits), None, opinion.win_probabilities)
 
 
-class UserAgent(BatchAgent):
+class PicklesAnyFunction:
+    """Plain pickle, as in the pipes of vector envs, would refuse a lambda among the attributes."""
+
+    def __getstate__(self) -> bytes:
+        state: bytes = cloudpickle.dumps(vars(self))
+        return state
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+
+class UserAgent(PicklesAnyFunction, BatchAgent):
     """Asks the user's own agent or function, about a list of positions if it can take one."""
 
     def __init__(
@@ -311,6 +320,8 @@ def as_batch_agent(agent: object) -> BatchAgent:
     act, act_batch = getattr(agent, "act", None), getattr(agent, "act_batch", None)
     if callable(act) or callable(act_batch):
         return UserAgent(act, act_batch if callable(act_batch) else None)
+    if callable(make := getattr(agent, "agent", None)):  # a run's model
+        return as_batch_agent(make())
     if callable(agent):
         return UserAgent(agent)
     raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from omega_env.agents.names import AgentLike as AgentLike
-from omega_env.agents.names import AgentName, parse_name
+from omega_env.agents.names import AgentName, name_of, parse_name
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.errors import InputError, true_or_false
 from omega_env.networks.experts import EXPERTS
@@ -78,12 +78,12 @@ def enter(agent: AgentLike | Entrant, allow_pickle: bool = False) -> Entrant:
     parsed = parse_name(agent)
     # The digest comes first. If the weights change in between, it is then that of none that
     # still exist, and no resume can take other weights for the ones that played.
-    digest = _digest(parsed.path) if parsed.source == "file" else None
+    digest = weights_digest(parsed.path) if parsed.source == "file" else None
     made = parsed.make(0, true_or_false("allow_pickle", allow_pickle))
-    return Entrant(made, os.fspath(agent).strip(), digest, parsed)
+    return Entrant(made, name_of(agent), digest, parsed)
 
 
-def _digest(path: Path) -> str:
+def weights_digest(path: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(path.glob("*.safetensors")) if os.path.isdir(path) else [path]:
         if os.path.isfile(file):
@@ -118,5 +118,5 @@ def _name_of(agent: AgentLike | Entrant) -> str:
     if isinstance(agent, Entrant):
         return agent.name or _name_of(agent.agent)
     if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent).strip()
+        return name_of(agent)
     return getattr(agent, "__name__", type(agent).__name__)

@@ -24,9 +24,6 @@ from omega_env.records.lines import (
     lines_of_file,
 )
 
-#: Earlier releases whose built-in agents play, and whose seeds deal, exactly as this one's do.
-_RELEASES_THAT_PLAY_ALIKE = ("0.1.0",)
-
 
 class Journal:
     """Where finished games go. Without a file, that is nowhere."""
@@ -123,8 +120,7 @@ def _as_recorded(
     if isinstance(weights := recorded.get("weights"), dict):
         entrants = {name: one.with_weights(weights.get(name)) for name, one in entrants.items()}
     settings = _settings(schedule, entrants)
-    if recorded.get("release") in _RELEASES_THAT_PLAY_ALIKE:
-        del settings["release"]
+    del settings["release"]  # every release plays the same games from one seed
     for key in (*settings, "game_version"):
         if recorded.get(key) != settings.get(key):
             raise InputError(

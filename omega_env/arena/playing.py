@@ -13,7 +13,7 @@ from omega_env.arena.entrants import Entrant
 from omega_env.arena.games import Assignment
 from omega_env.arena.schedule import MAX_GAMES, Schedule
 from omega_env.core.game import Game
-from omega_env.workers.pool import map_tasks
+from omega_env.workers.pool import LazyPool
 
 T = TypeVar("T")
 
@@ -64,16 +64,15 @@ def _batch_size(agent: BatchAgent, game: Game) -> int:
 def playing(
     play: Callable[[Assignment], T],
     assignments: Iterator[Assignment],
-    workers: int | None,
-    ray: str | None,
+    pool: LazyPool,
     *,
     in_order: bool = False,
 ) -> Iterator[Iterator[T]]:
     """What `play` makes of each assignment, as it finishes or else `in_order`.
 
-    Leaving stops the workers, and returns to the working folder if an agent has left it.
+    Leaving abandons the rest, and returns to the working folder if an agent has left it.
     """
-    numbered = map_tasks(functools.partial(_numbered, play), enumerate(assignments), workers, ray)
+    numbered = pool.map_unordered(functools.partial(_numbered, play), enumerate(assignments))
     with contextlib.chdir(os.curdir), contextlib.closing(numbered):
         yield _sorted(numbered) if in_order else (result for _, result in numbered)
 

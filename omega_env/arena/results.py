@@ -1,6 +1,7 @@
 """From the outcomes of games to standings, a cross table and ratings."""
 
 import functools
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from omega_env.arena.ratings import fit_ratings
 from omega_env.arena.schedule import Schedule, Seating
 from omega_env.arrays import Array, Ints
 from omega_env.core.game import Game
-from omega_env.errors import one_of
+from omega_env.errors import AgentFailedError, one_of
 from omega_env.records.game_record import stored_game
 
 RESULTS_VERSION = 1
@@ -195,6 +196,16 @@ class ArenaResult:
             "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
         }
 
+    @property
+    def failed(self) -> list[str]:
+        """The agents that forfeited every one of their games."""
+        forfeits = Counter(self.agents.index(forfeit.agent) for forfeit in self.forfeits)
+        return [
+            self.agents[agent]
+            for agent, count in forfeits.items()
+            if count == (self._seatings == agent).any(axis=1).sum()
+        ]
+
     def _contests_of(self, agent: int) -> tuple[Array, Ints, Ints]:
         """The agent's half points, the unit and the seating of each contest that it was in."""
         seated = self._contest_seatings == agent
@@ -218,6 +229,12 @@ class ArenaResult:
             forfeits=tuple(forfeit for at, forfeit in self._forfeits.items() if seated[at].any()),
             repeats=_repeats_in(self._distinct[seated.any(axis=1)]),
         )
+
+
+def failure_of(agent: str, forfeits: Iterable[Forfeit]) -> AgentFailedError:
+    """A figure for an agent that forfeited every game, or against one, would mean nothing."""
+    reason = next(forfeit.reason for forfeit in forfeits if forfeit.agent == agent)
+    return AgentFailedError(f"{agent} failed in every game; in the first: {reason}")
 
 
 def _tally(points: Array, units: Ints) -> Tally:

@@ -1,5 +1,6 @@
 """Runs a match or an arena from start to result."""
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,12 +8,12 @@ from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.games import play_for_outcomes, play_for_record
 from omega_env.arena.journal import open_journal
 from omega_env.arena.playing import assign, playing
-from omega_env.arena.results import ArenaResult, Standing
+from omega_env.arena.results import ArenaResult, Standing, failure_of
 from omega_env.arena.schedule import make_schedule
 from omega_env.core.game import Game
 from omega_env.errors import one_of
 from omega_env.games import make_game
-from omega_env.workers.pool import checked_workers
+from omega_env.workers.pool import LazyPool
 
 #: Called with the games finished so far and the number in all.
 Progress = Callable[[int, int], None]
@@ -95,29 +96,33 @@ def play_arena(
 
     Raises:
         InputError: For a setting or an agent that cannot be used, before any game is played.
+            Also if all agents but one forfeit every game.
         MemoryError: Like an `OSError` for a full disk or closed output, it is the machine's
             fault and no forfeit. The games in hand stay unplayed, and `resume` plays them.
     """
-    game, workers = make_game(game), checked_workers(workers)
+    game, pool = make_game(game), LazyPool(workers, ray)
     entrants = enter_all(agents, allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
     for entrant in entrants.values():
         entrant.agent.check(game)
 
-    with open_journal(record, schedule, entrants, resume) as journal:
+    with open_journal(record, schedule, entrants, resume) as journal, contextlib.closing(pool):
         outcomes = dict(journal.outcomes)
         if progress:
             progress(len(outcomes), schedule.total)
         play = play_for_record if journal.is_kept else play_for_outcomes
         assignments = assign(schedule, journal.entrants, journal.outcomes)
-        with playing(play, assignments, workers, ray) as batches:
+        with playing(play, assignments, pool) as batches:
             for batch in batches:
                 journal.append(batch)
                 outcomes.update((one.outcome.index, one.outcome) for one in batch)
                 if progress:
                     progress(len(outcomes), schedule.total)
-    return ArenaResult(schedule, outcomes.values(), anchor)
+    result = ArenaResult(schedule, outcomes.values(), anchor)
+    if len(result.agents) - len(result.failed) < 2:  # or else the others' results still stand
+        raise failure_of(result.failed[0], result.forfeits)
+    return result
 
 
 def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:

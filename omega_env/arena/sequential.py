@@ -1,5 +1,6 @@
 """A match that stops as soon as a sequential test is decided."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
@@ -13,14 +14,14 @@ from omega_env.arena.games import Outcome, Played, play_for_outcomes, play_for_r
 from omega_env.arena.journal import open_journal
 from omega_env.arena.pairs import PairTally
 from omega_env.arena.playing import assign, playing
-from omega_env.arena.results import ArenaResult, Standing, half_points
+from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import Schedule, make_schedule
 from omega_env.arena.sprt import Sprt
 from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.games import make_game
-from omega_env.workers.pool import checked_workers
+from omega_env.workers.pool import LazyPool
 
 DEFAULT_MOST_GAMES = 20_000
 
@@ -97,7 +98,7 @@ def play_sprt(
     Example:
         `play_sprt("omega", "runs/new", "runs/old", Sprt(elo1=50)).verdict == "H1"`
     """
-    game, workers = make_game(game), checked_workers(workers)
+    game, pool = make_game(game), LazyPool(workers, ray)
     if not isinstance(test := test or Sprt(), Sprt):
         raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
     entrants = enter_all([agent, opponent], allow_pickle)
@@ -105,11 +106,11 @@ def play_sprt(
     for entrant in entrants.values():
         entrant.agent.check(game)
 
-    with open_journal(record, schedule, entrants, resume) as journal:
+    with open_journal(record, schedule, entrants, resume) as journal, contextlib.closing(pool):
         trial = _Trial(test, schedule)
         play = play_for_record if journal.is_kept else play_for_outcomes
         assignments = assign(schedule, journal.entrants, journal.outcomes)
-        with playing(play, assignments, workers, ray, in_order=True) as batches:
+        with playing(play, assignments, pool, in_order=True) as batches:
             unseen = dict(journal.outcomes)
             for batch in itertools.chain([list[Played]()], batches):  # the record may suffice
                 unseen.update((one.outcome.index, one.outcome) for one in batch)
@@ -121,6 +122,8 @@ def play_sprt(
                 if trial.is_over:
                     break
     arena = ArenaResult(schedule, trial.seen, schedule.agents[1])
+    if arena.failed:
+        raise failure_of(arena.failed[0], arena.forfeits)
     return SprtResult(test, test.verdict(trial.llr), trial.llr, trial.tally(), arena)
 
 

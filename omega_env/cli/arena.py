@@ -10,7 +10,7 @@ from pathlib import Path
 from omega_env.cli import match_arguments as shared
 from omega_env.cli.messages import say
 from omega_env.errors import InputError
-from omega_env.files import write_atomically
+from omega_env.files import check_writable, write_atomically
 
 RECORD_NAME = "games.jsonl"
 _REPORT_NAMES = ("results.json", "results.csv", "report.html")
@@ -50,8 +50,11 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena import play_arena, reports
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.reports.summaries import arena_report
+    from omega_env.arena.results import failure_of
 
     _check_folder(args.out, args.resume)
+    if args.out:
+        check_writable(args.out / RECORD_NAME)
     # An agent may change the working folder as it loads.
     record = args.out and args.out.absolute() / RECORD_NAME
     with shared.telling_what_is_kept(record):
@@ -81,6 +84,8 @@ def run(args: argparse.Namespace) -> None:
         arena_report(result).print()
     if args.out:
         say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
+    if result.failed:
+        raise failure_of(result.failed[0], result.forfeits)
 
 
 def _check_folder(folder: Path | None, resume: bool) -> None:

@@ -11,7 +11,7 @@ from omega_env.cli.game_arguments import add_game_arguments, given_options
 from omega_env.cli.messages import say
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.errors import InputError
-from omega_env.files import refuse_existing
+from omega_env.files import check_output
 
 if TYPE_CHECKING:
     from omega_env.ladder import Ladder
@@ -61,7 +61,7 @@ def _check_out(args: argparse.Namespace) -> None:
         raise InputError("name either a ladder to measure again, or agents with --build")
     if not args.out or args.out.suffix.lower() != ".json" or not args.out.parent.is_dir():
         raise InputError("--out must name a .json file in a folder that exists")
-    refuse_existing(args.out, args.overwrite)
+    check_output(args.out, args.overwrite)
 
 
 def _built(args: argparse.Namespace) -> "Ladder":
@@ -74,7 +74,7 @@ def _built(args: argparse.Namespace) -> "Ladder":
         game = shared.game_for_agents(args, map(make_rung, agents))
     else:
         old = open_ladder(args.ladder)
-        game, agents = old.game, [rung.agent for rung in old.rungs[1:]]
+        game, agents = old.game, [rung.agent for rung in old.rungs if rung.agent != "random"]
         usual = {"games": old.games, "seed": old.seed, "opening": old.opening, "fill": False}
     flags = ("games", "seed", "opening")
     given = {flag: value for flag in flags if (value := getattr(args, flag)) is not None}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from omega_env.cli.match_arguments import user_path
 from omega_env.cli.messages import say
 from omega_env.errors import InputError
-from omega_env.files import refuse_existing, write_atomically
+from omega_env.files import check_output, write_atomically
 
 if TYPE_CHECKING:
     from omega_env.reports import Report
@@ -34,7 +34,7 @@ def check_report_files(args: argparse.Namespace) -> None:
             raise InputError(f"--{kind} takes a name that ends in .{kind}, not {file}")
         if file.is_dir() or not file.parent.is_dir():
             raise InputError(f"cannot write {file}: name a file in a folder that exists")
-        refuse_existing(file, args.overwrite)
+        check_output(file, args.overwrite)
 
 
 def deliver(

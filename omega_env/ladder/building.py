@@ -1,13 +1,17 @@
 """Builds a ladder: chooses its rungs, and measures the gap between each two."""
 
+import atexit
 import functools
 import itertools
 import logging
 import os
+import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from omega_env.agents.names import parse_name
+from omega_env.agents.names import name_of, parse_name
 from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.arena.entrants import enter
 from omega_env.arena.running import play_arena
@@ -15,7 +19,7 @@ from omega_env.arena.schedule import MAX_GAMES, make_schedule
 from omega_env.core.game import Game
 from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
-from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung, check_own_name
+from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung, check_own_name, copy_weights
 
 _log = logging.getLogger(__name__)
 
@@ -81,7 +85,7 @@ def build_ladder(
             game,
             {"lower": lower, "upper": upper},
             max(1, round(per_table / game.players)) * game.players,
-            zlib.crc32(f"{seed} {os.path.basename(upper)}".encode()),
+            zlib.crc32(os.fsencode(f"{seed} {os.path.basename(upper)}")),
             opening=opening,
             anchor="lower",
             workers=workers,
@@ -96,13 +100,14 @@ def build_ladder(
     for agent in itertools.chain(bridge, names):
         below = rungs[-1]
         rise = gap(below.agent, agent, games)
+        rung = Rung(agent, below.rating + rise, enter(agent).weights)
         if rise <= 0:
-            _log.warning("%s did not beat %s, and is left out", agent, below.agent)
+            _log.warning("%s did not beat %s, and is left out", rung.name, below.name)
             continue
-        rungs.append(Rung(agent, below.rating + rise, enter(agent).weights))
-        _log.info("%6d  %s", rungs[-1].rating, agent)
+        rungs.append(rung)
+        _log.info("%6d  %s", rung.rating, rung.name)
         if rise > _WIDEST_GAP:
-            _log.warning("%s is %s above %s; add an agent between", agent, rise, below.agent)
+            _log.warning("%s is %s above %s; add an agent between", rung.name, rise, below.name)
     return Ladder(str(name), game, opening, tuple(rungs), games, seed)
 
 
@@ -115,11 +120,20 @@ def make_rung(agent: str | os.PathLike[str]) -> BatchAgent:
 
 
 def _lasting_name(agent: str | os.PathLike[str], game: Game) -> str:
-    """A name that stands for the same agent in a later release, and in another folder."""
+    """A name that stands for the same agent in a later release, and after further training."""
     make_rung(agent).check(game)
-    parsed = parse_name(agent)
-    lasting = str(parsed.path.absolute()) if parsed.source == "file" else parsed.version
-    return os.fspath(agent).strip().replace(parsed.base, lasting or parsed.base, 1)
+    name, parsed = name_of(agent), parse_name(agent)
+    if parsed.source == "file":
+        return copy_weights(name, _private_folder())
+    return name.replace(parsed.base, parsed.version or parsed.base, 1)
+
+
+@functools.cache
+def _private_folder() -> Path:
+    """Holds the weights of ladders that were built in this process, until they are saved."""
+    folder = tempfile.mkdtemp(prefix="omega-ladder-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def _tempered(agent: str, gap: Gap, games: int, most: int) -> Iterator[str]:

@@ -9,20 +9,16 @@ from omega_env.arena.playing import assign, playing
 from omega_env.arena.results import ArenaResult, Standing
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import Schedule, make_schedule
-from omega_env.errors import InputError
 from omega_env.ladder.fitting import Results
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung
+from omega_env.workers.pool import LazyPool
 
 
 def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
     """All of them, so that a broken one is found before an agent has climbed to it."""
     entrants = {rung: enter(rung.agent) for rung in ladder.rungs}
     for rung, entrant in entrants.items():
-        if entrant.weights != rung.weights:
-            raise InputError(
-                f"the rung {rung.agent} does not have the weights that {ladder.name} "
-                "was built with, so its rating no longer holds"
-            )
+        ladder.check_weights(rung, entrant.weights)
         entrant.agent.check(ladder.game)
     return entrants
 
@@ -55,9 +51,7 @@ class RungMatches:
     def results(self) -> Results:
         return {rung.rating: standing for rung, standing in self._standings.items()}
 
-    def play(
-        self, games: Mapping[Rung, int], workers: int | None = 1, ray: str | None = None
-    ) -> None:
+    def play(self, games: Mapping[Rung, int], pool: LazyPool) -> None:
         """Play so many more games against each of these rungs."""
         schedules = {rung: self._schedule(rung, more) for rung, more in games.items()}
         batches = [
@@ -68,7 +62,7 @@ class RungMatches:
             )
         ]
         assignments = (assignment for _, assignment in batches)
-        with playing(play_for_outcomes, assignments, workers, ray, in_order=True) as finished:
+        with playing(play_for_outcomes, assignments, pool, in_order=True) as finished:
             for (rung, _), batch in zip(batches, finished, strict=True):
                 self._outcomes[rung] += [played.outcome for played in batch]
                 if self._progress:
@@ -80,5 +74,5 @@ class RungMatches:
     def _schedule(self, rung: Rung, more: int) -> Schedule:
         ladder, games = self._ladder, len(self._outcomes[rung]) + more
         seed = self._seed * MAX_RUNGS + ladder.rungs.index(rung)  # each has openings of its own
-        names = self._name, f"the rung {rung.agent}"
+        names = self._name, f"the rung {rung.name}"
         return make_schedule(ladder.game, names, games, seed, ladder.opening, gauntlet=True)

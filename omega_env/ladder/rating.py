@@ -1,6 +1,8 @@
 """Rates an agent: finds its level on a ladder, and then plays the rungs near it."""
 
+import contextlib
 import math
+from collections import UserDict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib import metadata
@@ -10,7 +12,7 @@ from omega_env.agents.names import parse_name
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.figures import Estimate
 from omega_env.arena.reports.findings import forfeit_lines
-from omega_env.arena.results import Forfeit, Standing
+from omega_env.arena.results import Forfeit, Standing, failure_of
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
@@ -20,12 +22,14 @@ from omega_env.ladder.fitting import fit_rating, likely_level
 from omega_env.ladder.matches import RungMatches
 from omega_env.ladder.rungs import Ladder, LadderLike, Rung, ladder_for, open_ladder
 from omega_env.records.game_record import stored_game
-from omega_env.workers.pool import checked_workers
+from omega_env.workers.pool import LazyPool
 
 RESULT_VERSION = 1
 DEFAULT_GAMES = 1200
 
 _PROBE = 12  # games, which two, three and four seats all divide
+_FEWEST_PROBES = 8  # with few games they are shorter, so that they still reach either end
+_WIDEST_INTERVAL = 500  # of a rating whose level was found
 _LEVEL_IS_FOUND = 110  # once its standard deviation is less
 _NEAR = 250  # a rung's share of the games falls in a straight line, to none at this distance
 _TOLERANCE = 25  # between two rungs' intervals, for the errors of their own ratings
@@ -91,13 +95,15 @@ class Rating:
                 f"The agent is off the end of the ladder, {self.off_end} its {end} rung, "
                 "so its rating is an extrapolation."
             )
+        elif self.high - self.low > _WIDEST_INTERVAL:
+            lines.append("The games were too few to find the agent's level; play more.")
         if self.rungs_disagree:
             implied = self.by_rung
             kindest = max(implied, key=lambda rung: implied[rung].low)
             harshest = min(implied, key=lambda rung: implied[rung].high)
             lines.append(
-                f"The rungs disagree: {kindest.agent} implies {implied[kindest].value:z.0f}, and "
-                f"{harshest.agent} implies {implied[harshest].value:z.0f}. One rating does not "
+                f"The rungs disagree: {kindest.name} implies {implied[kindest].value:z.0f}, and "
+                f"{harshest.name} implies {implied[harshest].value:z.0f}. One rating does not "
                 "describe this agent, as when it was trained against a rung."
             )
         return lines
@@ -128,7 +134,7 @@ class Rating:
             "rungs_disagree": self.rungs_disagree,
             "rungs": [
                 {
-                    "agent": rung.agent,
+                    "agent": rung.name,
                     "rating": rung.rating,
                     "wins": self.standings[rung].wins,
                     "draws": self.standings[rung].draws,
@@ -187,7 +193,7 @@ def rate(
         `rate("runs/fast").quote`
     """
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
-    workers = checked_workers(workers)
+    pool = LazyPool(workers, ray)
     [(name, entrant)] = enter_all([agent], allow_pickle).items()
     game = None if game is None else make_game(game)
     if ladder is None:
@@ -198,20 +204,27 @@ def rate(
     total = math.ceil(games / players) * players
     matches = RungMatches(name, entrant, ladder, seed, total, progress)
 
+    probe = min(_PROBE, max(1, total // _FEWEST_PROBES // players) * players)
     level, doubt = top / 2, math.inf
-    while matches.left and doubt > _LEVEL_IS_FOUND:
-        matches.play({_nearest(ladder, level): min(_PROBE, matches.left)})
-        level, doubt = likely_level(matches.results, players, top)
-    for share in (1 / 4, 1):  # the first part sharpens the level for the rest
-        matches.play(_spread(ladder, level, share * matches.left), workers, ray)
-        level, _ = likely_level(matches.results, players, top)
+    with contextlib.closing(pool):
+        while matches.left and doubt > _LEVEL_IS_FOUND:
+            matches.play({_nearest(ladder, level): min(probe, matches.left)}, pool)
+            level, doubt = likely_level(matches.results, players, top)
+        for share in (1 / 4, 1):  # the first part sharpens the level for the rest
+            matches.play(_spread(ladder, level, share * matches.left), pool)
+            level, _ = likely_level(matches.results, players, top)
 
     rating, low, high = fit_rating(matches.results, players)
+    if math.isinf(low):  # nothing shows that it is above the lowest rung
+        rating = min(rating, float(ladder.rungs[0].rating))
     off_end: Literal["below", "above"] | None
     off_end = "above" if low > top else "below" if high < ladder.rungs[0].rating else None
-    return Rating(
-        name, ladder.name, ladder.game, rating, low, high, seed, off_end, matches.standings
-    )
+    # `dataclasses.asdict`, and so pandas, would turn a dict's keys into dicts.
+    standings = UserDict(matches.standings)
+    result = Rating(name, ladder.name, ladder.game, rating, low, high, seed, off_end, standings)
+    if sum(standing.own_forfeits for standing in standings.values()) == total:
+        raise failure_of(name, result.forfeits)
+    return result
 
 
 def _nearest(ladder: Ladder, level: float) -> Rung:

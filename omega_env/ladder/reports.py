@@ -15,7 +15,7 @@ def rating_report(result: Rating) -> Report:
     implied = result.by_rung
     rows = [
         [
-            rung.agent,
+            rung.name,
             str(rung.rating),
             record_text(result.standings[rung]),
             _whole(estimate.value) if math.isfinite(estimate.high - estimate.low) else "-",
@@ -24,7 +24,7 @@ def rating_report(result: Rating) -> Report:
         for rung, estimate in implied.items()
     ]
     estimates = {"all rungs": (result.rating, result.low, result.high)}
-    estimates |= {rung.agent: estimate for rung, estimate in implied.items()}
+    estimates |= {rung.name: estimate for rung, estimate in implied.items()}
     bounded = {name: one for name, one in estimates.items() if math.isfinite(one[2] - one[1])}
     by_rung = Section(
         "By rung",
@@ -39,6 +39,6 @@ def rating_report(result: Rating) -> Report:
 
 
 def ladder_report(ladder: Ladder) -> Report:
-    rows = [[rung.agent, str(rung.rating)] for rung in reversed(ladder.rungs)]
+    rows = [[rung.name, str(rung.rating)] for rung in reversed(ladder.rungs)]
     method = f"{describe_game(ladder.game)}, with {ladder.opening} random opening steps."
     return Report(ladder.name, method, "", [Section("Rungs", "", Table(("agent", "rating"), rows))])

@@ -1,7 +1,7 @@
 """A ladder as data: its game, its openings, and its rungs with their frozen ratings."""
 
-import contextlib
 import functools
+import hashlib
 import itertools
 import json
 import os
@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from omega_env.agents.names import parse_name
+from omega_env.arena.entrants import weights_digest
 from omega_env.core.game import Game
 from omega_env.errors import InputError, refuse_newer, unknown, whole_number
 from omega_env.files import read_text, write_atomically
 from omega_env.games import make_game
 from omega_env.games.stored_options import self_contained
+from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.reports.wording import describe_game
 
@@ -39,6 +41,11 @@ class Rung:
     rating: int
     weights: str | None = None
 
+    @property
+    def name(self) -> str:
+        """What reports call it: `agent` without the folders."""
+        return os.path.basename(self.agent)
+
 
 @dataclass(frozen=True)
 class Ladder:
@@ -60,8 +67,29 @@ class Ladder:
     games: int
     seed: int
 
+    @property
+    def digest(self) -> str:
+        """Equal for ladders that give the same ratings, whatever their names and folders."""
+        rungs = [
+            (rung.weights, rung.name.partition(":")[2] if rung.weights else rung.agent, rung.rating)
+            for rung in self.rungs
+        ]
+        content = json.dumps([stored_game(self.game), self.opening, rungs], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def check_weights(self, rung: Rung, digest: str | None) -> None:
+        """Raise `InputError` unless `digest` is that of the weights that `rung` was rated with."""
+        if digest != rung.weights:
+            raise InputError(
+                f"the rung {rung.agent} does not have the weights that {self.name} "
+                "was built with, so its rating no longer holds"
+            )
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON, which `rate` takes as its `ladder`. Files are named relative to it."""
+        """Write it as JSON, which `rate` takes as its `ladder`.
+
+        Saved weights are copied into a folder beside it: `mine.weights` for `mine.json`.
+        """
         path = Path(os.path.expanduser(path))
         fields = {
             "version": FORMAT_VERSION,
@@ -70,9 +98,34 @@ class Ladder:
             "opening": self.opening,
             "games": self.games,
             "seed": self.seed,
-            "rungs": [_stored_rung(rung, path.parent) for rung in self.rungs],
+            "rungs": [self._stored(rung, path) for rung in self.rungs],
         }
         write_atomically(path, (json.dumps(fields, indent=2) + "\n").encode())
+
+    def _stored(self, rung: Rung, path: Path) -> dict[str, Any]:
+        if rung.weights is None:
+            return {"agent": rung.agent, "rating": rung.rating}
+        self.check_weights(rung, weights_digest(parse_name(rung.agent).path))
+        copy = Path(copy_weights(rung.agent, path.with_suffix(".weights")))
+        digest = weights_digest(parse_name(copy).path)
+        agent = copy.relative_to(path.parent).as_posix()
+        return {"agent": agent, "rating": rung.rating, "weights": digest}
+
+
+def copy_weights(agent: str, folder: Path) -> str:
+    """Copy a saved agent into `folder`, and return the copy's name, with the same options.
+
+    Each goes under a digest of its contents, so no copy replaces another's weights.
+    """
+    parsed = parse_name(agent)
+    source = checkpoint_file(parsed.path)
+    data = source.read_bytes()
+    home = folder / hashlib.sha256(data).hexdigest()[:16]
+    copy = home / Path(os.path.abspath(parsed.path)).name
+    file = copy / source.name if parsed.path.is_dir() else copy
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, data)
+    return agent.replace(parsed.base, str(copy), 1)
 
 
 #: A ladder, a shipped one's name, or a file.
@@ -134,27 +187,21 @@ def _found(ladder: LadderLike) -> Ladder:
     return _read(path)
 
 
-def _stored_rung(rung: Rung, folder: Path) -> dict[str, Any]:
-    if rung.weights is None:
-        return {"agent": rung.agent, "rating": rung.rating}
-    agent = rung.agent
-    with contextlib.suppress(ValueError):  # on another drive
-        agent = Path(os.path.relpath(os.path.realpath(agent), folder.resolve())).as_posix()
-    return {"agent": agent, "rating": rung.rating, "weights": rung.weights}
-
-
 def _read(path: Path) -> Ladder:
     text = read_text(path, "ladder")
     try:
-        fields = json.loads(text)
-        refuse_newer("it has version", fields["version"], FORMAT_VERSION)
-        options = self_contained(fields["options"]) | {"version": fields.get("game_version", 0)}
-        game = make_game(fields["game"], **options)
+        fields = _of_type("its contents", json.loads(text), dict)
+        refuse_newer(
+            "it has version", whole_number("version", fields["version"], 1), FORMAT_VERSION
+        )
+        options = self_contained(_of_type("options", fields["options"], dict))
+        game = make_game(fields["game"], **options | {"version": fields.get("game_version", 0)})
+        entries = _of_type("rungs", fields["rungs"], list)
         return Ladder(
-            str(fields["name"]),
+            _of_type("name", fields["name"], str),
             game,
             whole_number("opening", fields["opening"], 0, game.cells // 2),
-            _rising(tuple(_rung(entry, path.absolute().parent) for entry in fields["rungs"])),
+            _rising(tuple(_rung(entry, path.absolute().parent) for entry in entries)),
             whole_number("games", fields["games"], 1),
             whole_number("seed", fields["seed"], 0),
         )
@@ -164,14 +211,24 @@ def _read(path: Path) -> Ladder:
         raise InputError(f"cannot use the ladder {path}: {error}") from error
 
 
-def _rung(entry: dict[str, Any], folder: Path) -> Rung:
+def _of_type(name: str, value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        wanted = {dict: "an object in braces", list: "a list", str: "text"}[kind]
+        raise InputError(f"{name} must be {wanted}, not {json.dumps(value)[:80]}")
+    return value
+
+
+def _rung(entry: Any, folder: Path) -> Rung:
     """A file may be a stranger's, so a rung is built in or is saved weights, and never code."""
-    agent = str(entry["agent"])
+    agent = _of_type("a rung's agent", _of_type("each rung", entry, dict)["agent"], str)
     rating = whole_number(f"the rating of {agent}", entry["rating"], 0, MAX_RATING)
     if "weights" in entry:
-        return Rung(str(folder / agent), rating, str(entry["weights"]))
-    if parse_name(agent).source != "built-in":
+        return Rung(str(folder / agent), rating, _of_type("weights", entry["weights"], str))
+    parsed = parse_name(agent)
+    if parsed.source != "built-in":
         raise InputError(f"the rung {agent} is not built in, and has no digest of its weights")
+    if parsed.version:
+        raise InputError(f"the rung {agent} changes with releases; write it with {parsed.version}")
     return Rung(agent, rating)
 
 

@@ -1,6 +1,7 @@
 """Spreads tasks over this machine's cores or over a Ray cluster, behind one interface."""
 
 import contextlib
+import functools
 import itertools
 import threading
 import time
@@ -84,6 +85,36 @@ def open_pool(
             yield processes
 
 
+class LazyPool:
+    """A pool that is opened only when it is needed, and is then kept until `close`."""
+
+    def __init__(self, workers: int | None, ray: str | None) -> None:
+        self._workers, self._ray = checked_workers(workers), ray
+        self._may_work_alone = workers is None and ray is None
+        self._deadline = time.monotonic() + _SECONDS_ALONE
+        self._stack = contextlib.ExitStack()
+
+    @functools.cached_property
+    def _pool(self) -> Pool:
+        return self._stack.enter_context(open_pool(self._workers, self._ray))
+
+    def map_unordered(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[Result, None, None]:
+        tasks = iter(tasks)
+        next_up = list(itertools.islice(tasks, 2))
+        while next_up and self._may_work_alone:
+            if len(next_up) > 1 and time.monotonic() >= self._deadline:
+                break
+            yield function(next_up.pop(0))
+            next_up += itertools.islice(tasks, 1)
+        if next_up:
+            yield from self._pool.map_unordered(function, itertools.chain(next_up, tasks))
+
+    def close(self) -> None:
+        self._stack.close()
+
+
 def map_tasks(
     function: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None, ray: str | None
 ) -> Generator[Result, None, None]:
@@ -98,13 +129,5 @@ def map_tasks(
         workers: As for `open_pool`.
         ray: As for `open_pool`.
     """
-    tasks, deadline = iter(tasks), time.monotonic() + _SECONDS_ALONE
-    next_up = list(itertools.islice(tasks, 2))
-    while next_up and workers is None and ray is None:
-        if len(next_up) > 1 and time.monotonic() >= deadline:
-            break
-        yield function(next_up.pop(0))
-        next_up += itertools.islice(tasks, 1)
-    if next_up:
-        with open_pool(workers, ray) as pool:
-            yield from pool.map_unordered(function, itertools.chain(next_up, tasks))
+    with contextlib.closing(LazyPool(workers, ray)) as pool:
+        yield from pool.map_unordered(function, tasks)

@@ -100,3 +100,14 @@ def test_an_agent_unpickled_from_read_only_buffers_plays_on():
     twin = pickle.loads(data, buffers=[bytes(buffer) for buffer in buffers])
     position = Position(GAME)
     assert [twin.act(position) for _ in range(5)] == [agent.act(position) for _ in range(5)]
+
+
+@pytest.mark.parametrize("name", ["random", "mcts:8", "expert:temperature=1"])
+def test_a_batch_and_its_positions_get_the_same_moves_from_one_seed(name):
+    batch = make_batch("omega", 16, size=4)
+    batch.reset(seed=0)
+    of_batch, of_list = make_agent(name, 5), make_agent(name, 5)
+    for _ in range(3):
+        actions = of_batch.act_batch(batch)
+        assert actions.tolist() == of_list.act_batch(batch.positions())
+        batch.step(actions)

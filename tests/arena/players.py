@@ -32,6 +32,10 @@ def raises(position):
     raise RuntimeError("out of\nideas")
 
 
+def only_as_white(position):
+    return raises(position) if position.player else first_cell(position)
+
+
 def exits(position):
     sys.exit(1)
 

@@ -5,7 +5,7 @@ import pytest
 
 from omega_env import InputError, make_agent, make_game
 from omega_env.agents.scripted import RandomAgent
-from omega_env.arena import Tally, play_arena, play_match, playing, read_records
+from omega_env.arena import Tally, play_arena, play_match, play_sprt, playing, read_records
 from tests.arena import players
 
 SMALL = make_game("omega", size=3)
@@ -207,7 +207,14 @@ def test_a_failure_in_a_batch_costs_only_its_own_game(recorded):
 def test_a_forfeit_at_a_larger_table_is_shared_by_the_other_agents():
     three = play_arena(GAMES[1], ["random", "greedy", players.raises], 3)
     assert [(s.draws, s.losses) for s in three.standings.values()] == [(3, 0), (3, 0), (0, 3)]
-    assert play_match(GAMES[1], "random", players.raises, 3).wins == 3
+    assert play_match(GAMES[1], players.only_as_white, "random", 3).own_forfeits == 2
+
+
+def test_an_agent_that_fails_in_every_game_of_a_match_is_an_error():
+    for agents in itertools.permutations(["random", players.raises]):
+        for play in (play_match, play_sprt):
+            with pytest.raises(InputError, match=r"raises failed in every game.*out of ideas"):
+                play(SMALL, *agents, games=4)
 
 
 def test_a_forfeit_loses_the_tournament_match_whatever_the_scores():

@@ -109,11 +109,8 @@ def test_nothing_but_draws_still_makes_a_page():
 
 
 def test_a_clean_sweep_is_shown_with_one_bound():
-    def resigns(position):
-        return -1
-
-    for anchor, span in ("resigns", r"\+\d+ or more"), ("random", r"-\d+ or less"):
-        arena = play_arena("omega", ["random", resigns], 40, anchor=anchor)
+    for anchor, span in ("random", r"\+\d+ or more"), ("expert", r"-\d+ or less"):
+        arena = play_arena("omega", ["expert", "random"], 40, anchor=anchor)
         text = " ".join(reports.to_text(arena).split())
         assert re.search(r"rating points \(95% interval \+\d+ or more\)", text)
         assert re.search(rf"[+-]\d+ {span}", text)

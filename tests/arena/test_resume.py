@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -138,15 +139,20 @@ def test_an_arena_of_release_0_1_goes_on_with_the_expert_that_it_began_with(
     assert sorted(path.read_text().splitlines()) == sorted([header, *games])
 
 
+def test_an_arena_of_any_release_goes_on(path):
+    arena = {"game": make_game("omega", size=3), "agents": ["greedy", "random"]}
+    play(path, **arena, games=2)
+    path.write_text(re.sub(r'"release": "[^"]+"', '"release": "0.1.7"', path.read_text()))
+    assert play(path, **arena, games=4) == play(path.with_name("whole"), **arena, games=4)
+
+
 def test_a_worker_gets_the_version_that_a_record_names():
     earlier = entrants.enter("expert").with_weights("expert-v1")
     sent, start = pickle.loads(pickle.dumps(earlier)).agent, Position(make_game("omega"))
     assert (sent.analyse(start).policy == make_agent("expert-v1").analyse(start).policy).all()
 
 
-@pytest.mark.parametrize(
-    "changed", [{"release": "9.0"}, {"weights": {"expert": "expert-v99"}}, {"weights": []}]
-)
+@pytest.mark.parametrize("changed", [{"weights": {"expert": "expert-v99"}}, {"weights": []}])
 def test_an_arena_that_this_release_would_play_otherwise_is_refused(path, changed):
     arena = {"game": make_game("omega", size=3), "agents": ["expert", "random"], "games": 2}
     play(path, **arena)

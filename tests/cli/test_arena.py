@@ -8,6 +8,7 @@ import pytest
 
 from omega_env import make_game
 from omega_env.arena import play_arena, read_records, reports
+from omega_env.cli import main
 from omega_env.workers import pool
 from tests.cli.commands import output, refusal
 from tests.signals import KILL
@@ -115,3 +116,10 @@ def test_a_report_that_a_kill_left_half_written_is_cleared_away(capsys, tmp_path
     (tmp_path / ".results.csv.0a1b.partial").touch()
     output(capsys, *ARENA, "--out", tmp_path)
     assert not list(tmp_path.glob(".*"))
+
+
+def test_an_agent_that_always_fails_is_an_error_that_keeps_the_other_results(capsys, tmp_path):
+    agents = ["python:tests.arena.players:raises", "greedy", "random"]
+    assert main(["arena", *agents, "--size=3", "--games=2", f"--out={tmp_path}"]) == 2
+    assert "raises failed in every game" in capsys.readouterr().err
+    assert json.loads((tmp_path / "results.json").read_text())["games"] == 6

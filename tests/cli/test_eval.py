@@ -69,9 +69,9 @@ def test_what_an_agent_prints_does_not_spoil_the_json(capsys):
 
 
 def test_the_opponents_forfeits_are_visible(capsys):
-    arguments = ("random", "python:tests.arena.players:raises", "--games=4")
-    assert "raises forfeited 4 games" in output(capsys, "eval", *arguments)
-    assert len(evaluate(capsys, *arguments)["forfeits"]) == 4
+    arguments = ("random", "python:tests.arena.players:only_as_white", "--games=4")
+    assert "only_as_white forfeited 2 games" in output(capsys, "eval", *arguments)
+    assert len(evaluate(capsys, *arguments)["forfeits"]) == 2
 
 
 def test_games_can_be_recorded_but_not_over_others(capsys, tmp_path):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from omega_env import MissingExtraError
+from omega_env import InputError, MissingExtraError
 from omega_env.errors import import_extra
-from omega_env.files import read_text, write_atomically
+from omega_env.files import check_output, read_text, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
@@ -42,7 +42,7 @@ def test_a_target_that_is_held_open_is_waited_for_briefly(tmp_path, monkeypatch,
     assert sum(waits) < 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("text", ["a", "# ±5%", " · · ·", "Zoë – “×2”", '<meta charset="koi8-r">é'])
 def test_text_is_decoded_and_never_guessed_at(tmp_path, text, encoding):
     (tmp_path / "file").write_bytes(text.encode(encoding))
@@ -59,3 +59,18 @@ def test_a_missing_extra_says_how_to_get_it():
 def test_text_that_names_an_encoding_is_not_taken_at_its_word(tmp_path):
     (tmp_path / "file").write_text("encoding: cp1252\nname: café\n", "utf-8")
     assert "café" in read_text(tmp_path / "file", "config")
+
+
+def test_a_stray_byte_spoils_only_itself(tmp_path):
+    (tmp_path / "file").write_bytes("name: Zoë  # caf".encode() + b"\xe9")
+    assert read_text(tmp_path / "file", "it") == "name: Zoë  # caf\ufffd\n"
+
+
+def test_an_output_is_tried_before_the_work_and_leaves_no_trace(tmp_path):
+    (file := tmp_path / "file").touch()
+    check_output(tmp_path / "new" / "deeper" / "out", overwrite=False)
+    check_output(file, overwrite=True)
+    assert list(tmp_path.iterdir()) == [file]
+    for path, cause in (file, "already exists"), (file / "out", "write"), (tmp_path, "a folder"):
+        with pytest.raises(InputError, match=cause):
+            check_output(path, overwrite=False)

@@ -11,7 +11,8 @@ import pytest
 
 import omega_env.ladder
 from omega_env import InputError, Position, make_agent, make_game
-from omega_env.ladder import Rung, build_ladder, ladders, rate
+from omega_env.ladder import Ladder, Rung, build_ladder, ladders, rate
+from omega_env.ladder.reports import rating_report
 from omega_env.ladder.rungs import open_ladder
 from tests.cli.commands import output, refusal
 
@@ -98,16 +99,52 @@ def test_the_command_lists_and_shows_the_ladders(capsys):
     assert "--out must name" in refusal(capsys, "ladder", "--build", "expert")
 
 
-def test_a_ladder_of_saved_weights_moves_with_them_and_notices_a_change(tmp_path):
-    here, there = tmp_path / "here", tmp_path / "there"
-    here.mkdir()
-    weights = shutil.copy(WEIGHTS, here / "net.safetensors")
-    build_ladder(SIDE_4, [weights], "mine", games=20, fill=False).save(here / "mine.json")
-    here.rename(there)
-    assert rate("expert-v2", games=24, ladder=there / "mine.json").games == 24
-    shutil.copy(WEIGHTS.parents[1] / "expert-v2" / WEIGHTS.name, there / "net.safetensors")
+@pytest.mark.parametrize("agent", ["run", "run:2", "run/best.safetensors"])
+def test_a_ladder_owns_its_weights_and_moves_with_them(agent, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run").mkdir(), Path("here").mkdir()
+    shutil.copy(WEIGHTS, "run/best.safetensors")
+    built = build_ladder(SIDE_4, [agent], "mine", games=20, fill=False)
+    shutil.rmtree("run")
+    built.save("here/mine.json")
+    open_ladder("here/mine.json").save("copy.json")
+    Path("here").rename("there")
+    for ladder in "there/mine.json", "copy.json":
+        assert open_ladder(ladder).digest == built.digest
+        rated = rate("expert-v2", games=24, ladder=ladder)
+        assert rated.to_dict()["rungs"][-1]["agent"] == Path(agent).name
+        assert tmp_path.name not in rating_report(rated).to_html() + Path(ladder).read_text()
+
+
+def test_a_ladder_notices_that_its_weights_have_changed(tmp_path):
+    build_ladder(SIDE_4, [WEIGHTS], "mine", games=20, fill=False).save(tmp_path / "mine.json")
+    [copy] = tmp_path.rglob("*.safetensors")
+    shutil.copy(WEIGHTS.parents[1] / "expert-v2" / WEIGHTS.name, copy)
     with pytest.raises(InputError, match="does not have the weights that mine was built with"):
-        rate("expert-v2", games=24, ladder=there / "mine.json")
+        rate("expert-v2", games=24, ladder=tmp_path / "mine.json")
+
+
+def test_ladders_are_told_apart_by_content_and_not_by_name():
+    first = ladders()[0]
+    assert dataclasses.replace(first, name="other").digest == first.digest
+    changed = [dataclasses.replace(first, rungs=first.rungs[:-1]), *ladders()]
+    changed.append(dataclasses.replace(first, opening=2))
+    assert len({ladder.digest for ladder in changed}) == len(changed)
+
+
+def test_measuring_again_keeps_a_first_rung_that_is_not_random(capsys, tmp_path):
+    rungs = Rung("greedy", 300), Rung("heuristic", 500)
+    Ladder("old", SIDE_4, 2, rungs, 40, 0).save(tmp_path / "old.json")
+    output(capsys, "ladder", tmp_path / "old.json", "--out", tmp_path / "new.json")
+    agents = [rung.agent for rung in open_ladder(tmp_path / "new.json").rungs]
+    assert agents == ["random", "greedy", "heuristic"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_weights_whose_name_is_not_utf8_make_a_rung(tmp_path):
+    weights = shutil.copy(WEIGHTS, tmp_path / "caf\udce9.safetensors")
+    build_ladder(SIDE_4, [weights], "mine", games=20, fill=False).save(tmp_path / "mine.json")
+    assert open_ladder(tmp_path / "mine.json").rungs[1].name == weights.name
 
 
 def test_a_ladder_of_the_first_format_opens():
@@ -137,7 +174,11 @@ def test_a_ladder_reads_as_windows_saves_it(encoding, tmp_path):
         ({"rungs": [{"agent": "random"}]}, "has no 'rating'"),
         ({"opening": 999}, "opening"),
         ({"name": "omega-5-v1"}, "name of a shipped ladder"),
-        ({"rungs": 5}, "cannot use the ladder"),
+        ({"rungs": 5}, "rungs must be a list"),
+        ({"rungs": ["random"]}, "each rung must be an object"),
+        ({"rungs": [{"agent": "expert:8", "rating": 0}]}, "write it with expert-v"),
+        ({"version": "1"}, "version must be a whole number"),
+        ({"options": None}, "options must be an object"),
         ({"options": {"board_map": "/etc/hosts"}}, "must be the map itself"),
     ],
 )

@@ -1,11 +1,13 @@
 import dataclasses
 import json
 import math
+import os
 
 import pytest
 
 from omega_env import InputError, make_agent, make_game
 from omega_env.ladder import Rung, ladder_for, ladders, rate
+from omega_env.workers import WorkerLostError
 from tests.arena import players
 from tests.cli.commands import output, refusal
 
@@ -62,11 +64,33 @@ def test_an_agent_beyond_the_top_is_told_so():
 
 
 def test_forfeits_are_counted_and_warned_of():
-    result = rate(players.raises, games=48)
-    assert (len(result.forfeits), result.off_end) == (48, "below")
-    assert "raises forfeited 48 games" in result.warnings[0]
-    assert "48 forfeited" in result.quote
-    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["low"] is None
+    result = rate(players.only_as_white, games=48)
+    assert "only_as_white forfeited 24 games" in result.warnings[0]
+    assert "24 forfeited" in result.quote
+
+
+def test_an_agent_that_fails_in_every_game_gets_no_rating():
+    with pytest.raises(InputError, match=r"raises failed in every game.*out of ideas"):
+        rate(players.raises, games=48)
+
+
+@pytest.mark.parametrize("games", [2, 4, 12, 24])
+def test_few_games_never_lift_an_agent_to_the_rungs_that_it_lost_to(games):
+    result = rate("random", make_game(size=10), games, seed=1000)
+    assert result.rating < 300
+    assert games > 4 or "too few" in result.warnings[0]
+    json.dumps(result.to_dict(), allow_nan=False)
+
+
+def test_a_rating_becomes_a_row_of_a_table():
+    result = rate("greedy", games=24)
+    assert dataclasses.asdict(result)["rating"] == result.rating
+
+
+@pytest.mark.slow
+def test_with_workers_even_the_first_games_are_theirs():
+    with pytest.raises(WorkerLostError):
+        rate(lambda position: os._exit(7), games=100, workers=2)
 
 
 def test_it_shows_when_the_rungs_disagree():

@@ -22,6 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rating", action="store_true", help="score by the rating, in place of an opponent"
     )
     parser.add_argument(
+        "--ladder", metavar="NAME_OR_FILE", help="rate on this ladder (default: the runs' own)"
+    )
+    parser.add_argument(
         "--games", type=int, default=400, metavar="N", help="for each run (default: 400)"
     )
     parser.add_argument(
@@ -46,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
             args.games,
             args.seed,
             rating=args.rating,
+            ladder=args.ladder,
             weights=args.weights,
             partial=args.partial,
             workers=args.workers,

@@ -11,7 +11,7 @@ from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
 from omega_env.errors import InputError, import_extra
-from omega_env.files import refuse_existing, write_atomically
+from omega_env.files import check_output, write_atomically
 
 _SUFFIX = ".onnx"
 
@@ -37,7 +37,7 @@ def _target(args: argparse.Namespace) -> Path:
         raise InputError(f"{out} is a folder; --out takes the name of a file")
     if out.suffix.lower() != _SUFFIX:
         raise InputError(f"{out} must end in {_SUFFIX}, by which it is known as an agent")
-    refuse_existing(out, args.overwrite)
+    check_output(out, args.overwrite)
     return out
 
 

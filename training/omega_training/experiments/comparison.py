@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from omega_env.agents.names import refuse_imports
 from omega_env.analysis.statistics import Difference, compare_scores, interquartile_mean
 from omega_env.arena import Estimate, Standing, play_match
 from omega_env.arena.entrants import Entrant, enter
@@ -17,6 +18,7 @@ from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
 from omega_env.errors import InputError, one_of, whole_number
 from omega_env.ladder import Ladder, Rating, ladder_for, rate
+from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.workers import map_tasks
@@ -152,6 +154,7 @@ def compare(
     seed: int = 0,
     *,
     rating: bool = False,
+    ladder: LadderLike | None = None,
     weights: Literal["last", "best"] = "last",
     partial: bool = False,
     workers: int | None = 1,
@@ -168,6 +171,7 @@ def compare(
         games: For each run.
         seed: Fixes the games.
         rating: Whether to score by the rating on the runs' ladder, in place of an opponent.
+        ladder: Another ladder to rate on, as for `rate`. It implies `rating`.
         weights: Which weights play. The best were picked on the runs' own evaluations.
         partial: Whether to go on, with a warning, though seeds are missing or unfinished.
         workers: As for `open_pool`. It changes nothing in the result.
@@ -183,7 +187,8 @@ def compare(
     warnings: list[str] = []
     gathered = gather(settings, partial, warnings)
     runs = [run for each in gathered.values() for run in each]
-    game, rival = runs[0].game, _rival(runs, opponent, rating, allow_pickle)
+    rating = rating or ladder is not None
+    game, rival = runs[0].game, _rival(runs, opponent, rating, ladder, allow_pickle)
 
     # Each seed has games of its own, so that the luck of the openings is part of the spread.
     matches = (
@@ -216,12 +221,18 @@ def compare(
 
 
 def _rival(
-    runs: Sequence[Run], opponent: str | None, by_rating: bool, allow_pickle: bool
+    runs: Sequence[Run],
+    opponent: str | None,
+    by_rating: bool,
+    ladder: LadderLike | None,
+    allow_pickle: bool,
 ) -> Entrant | Ladder:
     first = runs[0]
     if by_rating:
         if opponent is not None:
             raise InputError("score by a rating or against an opponent, not both")
+        if ladder is not None:
+            return open_ladder(ladder, first.game)
         return ladder_of(first.config.evaluation, first.game) or ladder_for(first.game)
     rival = enter(_usual_opponent(runs) if opponent is None else opponent, allow_pickle)
     rival.agent.check(first.game)
@@ -260,6 +271,7 @@ def _usual_opponent(runs: Sequence[Run]) -> str:
                 f"{runs[0].path} was evaluated against {', '.join(usual)}, and {run.path} against "
                 f"{', '.join(own)}; choose one agent for all with --opponent"
             )
+    refuse_imports(usual[-1], runs[0].folder.config)
     return usual[-1]
 
 

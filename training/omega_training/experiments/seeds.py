@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from omega_env.agents.names import refuse_imports
 from omega_env.arena.running import Progress
 from omega_env.errors import InputError
 from omega_env.workers import open_pool
@@ -158,12 +159,14 @@ def _resumed(
         for seed in seeds
         if RunFolder(folder.run(seed)).config.exists()
     }
+    usual = next(iter(started.values()), None)
+    usual = usual or _configured(source or folder.read_plan().config, overrides)
+    if source is None:
+        refuse_imports([one.in_use("json") for one in (usual, *started.values())], folder.path)
     for seed, config in started.items():
         if (saved := RunFolder(folder.run(seed))).latest.exists():
             resumed_checkpoint(config, saved)  # a change that it refuses must start no new seed
             break
-    usual = next(iter(started.values()), None)
-    usual = usual or _configured(source or folder.read_plan().config, overrides)
     return started | {seed: usual for seed in seeds if seed not in started}
 
 

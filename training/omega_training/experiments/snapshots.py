@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from omega_env.agents.names import refuse_imports
 from omega_env.arena import ArenaResult, Estimate, play_arena
 from omega_env.arena.reports.findings import caution_lines
 from omega_env.arena.reports.tables import rating_span
+from omega_env.arena.results import failure_of
 from omega_env.arena.running import Progress
 from omega_env.errors import InputError, whole_number
 from omega_env.plurals import counted
@@ -103,7 +105,9 @@ def rate_snapshots(
     count = min(len(kept), whole_number("most", most, 2, MAX_SNAPSHOTS))
     chosen = np.array(sorted(kept))[np.linspace(0, len(kept) - 1, count).round().astype(int)]
     names = {steps: f"step {steps:,}" for steps in chosen.tolist()}
-    anchor = opened.config.evaluation.opponents[-1] if anchor is None else anchor
+    if anchor is None:
+        anchor = opened.config.evaluation.opponents[-1]
+        refuse_imports(anchor, opened.folder.config)
     arena = play_arena(
         opened.game,
         {str(anchor): anchor, **{name: kept[steps] for steps, name in names.items()}},
@@ -115,6 +119,8 @@ def rate_snapshots(
         allow_pickle=allow_pickle,
         progress=progress,
     )
+    if arena.failed:
+        raise failure_of(arena.failed[0], arena.forfeits)
     from_last = arena.ratings_from(names[opened.steps])
     ratings = {steps: arena.ratings[name] for steps, name in names.items()}
     gains = {steps: _negated(from_last[name]) for steps, name in names.items()}
