@@ -132,3 +132,33 @@ def test_a_network_needs_no_parameters_of_either_kind(kind, sizes):
     layer.weight.grad = torch.ones(sizes)
     optimiser.step()
     assert (layer.weight < before).all()
+
+
+@pytest.mark.parametrize("scale", [1e-16, 1e-8, 1.0])
+def test_shampoo_finds_the_roots_of_covariances_with_rows_of_zeros(scale):
+    torch.manual_seed(0)
+    gradients = torch.randn(6, 32, 117) * torch.logspace(0, -20, 117) * scale
+    gradients[..., torch.randperm(117)[:21]] = 0
+    shampoo = Shampoo(gradients)
+    shampoo.observe(gradients, step=0)
+    covariances, roots = (shampoo.state[name].double() for name in ("right", "right_root"))
+    means = covariances.diagonal(dim1=1, dim2=2).mean(1).view(-1, 1, 1)
+    identity = torch.eye(117).double().expand(6, -1, -1)
+    found = roots.matrix_power(4) @ (covariances / means + 3e-3 * identity)
+    torch.testing.assert_close(found, identity, atol=0.02, rtol=0)
+
+
+def test_shampoo_leaves_a_large_matrix_to_muon_even_in_a_run_that_whitened_it():
+    def trained(kind, stored):
+        torch.manual_seed(0)
+        network = Named([(8, 600), (16, 16)])
+        optimiser = Optimiser(network, 0, kind)
+        optimiser.restore(stored)
+        for weights in network.weights:
+            weights.grad = torch.randn_like(weights)
+        optimiser.step()
+        assert max(tensor.numel() for tensor in optimiser.tensors().values()) == 8 * 600
+        return network.weights
+
+    whitened = trained("muon-shampoo", {"weights.0/right": torch.ones(1, 600, 600)})
+    assert [a.equal(b) for a, b in zip(whitened, trained("muon", {}), strict=True)] == [True, False]

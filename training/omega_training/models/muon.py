@@ -20,6 +20,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 5
 _ADAMW_RMS = 0.2  # updates are scaled to this, so that AdamW's learning rate serves
 _WHITENED_GAIN = 3.0  # a whitened update disturbs the outputs less, so it may be larger
+_LONGEST_WHITENED = 512  # Shampoo's memory grows with the square of a side, and its time the cube
 
 Matrices = tuple[int, int, int]  # how many, their rows, and their columns
 
@@ -46,6 +47,7 @@ class _Stack:
         longest = [max(sides) for count, *sides in members.values() for _ in range(count)]
         self._room = torch.zeros(len(longest), min(sides), max(longest), device=first.device)
         self._scales = self._room.new_tensor(longest).sqrt_().mul_(_ADAMW_RMS).view(-1, 1, 1)
+        whitens = whitens and max(longest) <= _LONGEST_WHITENED
         self._shampoo = Shampoo(self._room) if whitens else None
         shared = self._shampoo.state if self._shampoo else {}
         self.slots: dict[Tensor, Tensor] = {}
@@ -79,7 +81,7 @@ class _Stack:
 class Muon:
     """Trains each parameter as the `Matrices` that it maps to.
 
-    If it `whitens`, it orthogonalises in Shampoo's coordinates.
+    If it `whitens`, it orthogonalises in Shampoo's coordinates, in each stack that is small enough.
     """
 
     def __init__(

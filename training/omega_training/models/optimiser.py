@@ -82,9 +82,11 @@ class Optimiser:
         for path, value in tensors.items():
             name, _, key = path.rpartition("/")
             parameter = self._named[name]
-            state = self._part_of[parameter].state[parameter]
-            if key in state:  # Muon's, which may be a view of a stack
-                state[key].copy_(value)
+            part = self._part_of[parameter]
+            state = part.state[parameter]
+            if isinstance(part, Muon):
+                if key in state:  # a stored run may have whitened a matrix that is too large
+                    state[key].copy_(value)  # in place, since it may be a view of a stack
             elif key == "step":
                 state[key] = value.to(parameter.device if self._is_fused else "cpu", copy=True)
             else:  # laid out as the parameter is, which fused AdamW takes for granted

@@ -35,9 +35,15 @@ class Shampoo:
 
 
 def _inverse_fourth_root(covariances: Tensor) -> Tensor:
-    """Up to a factor. `eigh` would raise on what is not finite, and MPS lacks it."""
-    means = covariances.diagonal(dim1=1, dim2=2).mean(1).view(-1, 1, 1)
-    scaled = (covariances / means).nan_to_num_(0, 0, 0)
-    values, vectors = torch.linalg.eigh(scaled.cpu() if scaled.is_mps else scaled)
-    roots: Tensor = (vectors * (values.clamp_(min=0) + _DAMPING).pow_(-0.25)[:, None]) @ vectors.mT
-    return roots
+    """Up to a factor.
+
+    Unused inputs leave rows of zeros, on which `eigh` can fail in float32. So it is given the
+    damped matrix in float64, which MPS lacks. It would also raise on what is not finite.
+    """
+    exact = (covariances.cpu() if covariances.is_mps else covariances).double()
+    means = exact.diagonal(dim1=1, dim2=2).mean(1).view(-1, 1, 1)
+    damped = (exact / means).nan_to_num_(0, 0, 0)
+    damped.diagonal(dim1=1, dim2=2).add_(_DAMPING)
+    values, vectors = torch.linalg.eigh(damped)
+    roots: Tensor = (vectors * values.clamp_(min=_DAMPING).pow_(-0.25)[:, None]) @ vectors.mT
+    return roots.float()
