@@ -75,3 +75,22 @@ def test_whole_games_pass_the_strict_checks_of_sharding_and_never_call_the_host(
 
     run = jax.vmap(functools.partial(play, ENVS[name]))
     assert len(WAYS[way](traced_only).sharding.device_set) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_mapped", [False, True])
+@pytest.mark.parametrize("way", WAYS)
+def test_an_agent_plays_sharded_games(way, is_mapped):
+    env = ENVS["omega"]
+    opponent = env.policy(lambda position: position.legal_actions()[-1])
+    asking = jax.vmap(opponent, (0, None)) if is_mapped else opponent
+
+    def run(keys):
+        def step(states, key):
+            return jax.vmap(env.step)(states, asking(states, key)), None
+
+        return jax.lax.scan(step, jax.vmap(env.init)(keys), jax.random.split(first, 2))[0]
+
+    first = jax.random.key(1)
+    boards = np.reshape(np.asarray(WAYS[way](run)._table.board), (8, -1))
+    assert boards.tolist() == [[0] * 17 + [2, 1]] * 8

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from pgx.experimental import auto_reset
 
 import omega_env.jax
 from omega_env import InputError, Position, Positions, make_agent, make_batch, make_game
@@ -113,3 +114,48 @@ def test_an_opening_that_ends_the_game_is_drawn_again():
     positions = Positions(states.to_positions())
     assert not (positions.is_over | positions.needs_roll).any()
     assert positions.boards.any(axis=1).all()
+
+
+def test_a_restarted_game_is_asked_about_although_it_carries_the_last_ones_end():
+    step = jax.vmap(auto_reset(OMEGA.step, OMEGA.init))
+    opponent = OMEGA.policy(LastCell())
+
+    def advance(states, key):
+        actions = opponent(states, key)
+        return step(states, actions, jax.random.split(key, 2)), (states.terminated, actions)
+
+    _, (terminated, actions) = jax.lax.scan(advance, started(OMEGA, 2), jax.random.split(KEY, 18))
+    assert terminated[16].all()
+    assert actions[:, 0].tolist() == [*range(18, 2, -1), 18, 17]
+
+
+def test_a_policy_works_in_a_mapped_loop_over_the_opponents_turn():
+    opponent = OMEGA.policy(LastCell())
+
+    def until_seat_moves(state, seat):
+        return jax.lax.while_loop(
+            lambda state: state.current_player != seat,
+            lambda state: OMEGA.step(state, opponent(state, KEY)),
+            state,
+        )
+
+    states = jax.vmap(until_seat_moves)(started(OMEGA, 2), jnp.arange(2))
+    assert states._step_count.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_an_agents_error_stops_the_program_from_outside_the_pure_call(is_mapped, caplog):
+    def broken(position):
+        raise KeyError("no such opening")
+
+    opponent = OMEGA.policy(broken)
+    asking = jax.vmap(opponent, (0, None)) if is_mapped else opponent
+    with pytest.raises(Exception, match="no such opening"):
+        jax.jit(asking)(started(OMEGA, 3), KEY).block_until_ready()
+    assert "pure_callback failed" not in caplog.text
+
+
+def test_a_loss_can_be_differentiated_through_an_agents_move():
+    opponent, states = OMEGA.policy(LastCell()), started(OMEGA, 2)
+    gradient = jax.jit(jax.grad(lambda logits: logits[opponent(states, KEY)].sum()))(jnp.zeros(19))
+    assert gradient.tolist() == [0] * 18 + [2]
