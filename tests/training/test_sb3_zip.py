@@ -46,7 +46,7 @@ def test_a_model_trained_under_vecnormalize_needs_and_uses_its_statistics(
     trained, tmp_path, model, statistics
 ):
     trained[2].save(tmp_path / model)
-    with pytest.raises(InputError, match="trained on normalised observations"):
+    with pytest.raises(InputError, match="trained under VecNormalize"):
         make_agent(tmp_path / model, allow_pickle=True)
     (tmp_path / statistics).write_text("damaged")
     with pytest.raises(InputError, match="not a saved VecNormalize"):
@@ -111,3 +111,23 @@ def test_a_recurrent_model_is_refused_by_name_and_a_damaged_file_as_damaged(tmp_
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(InputError, match="is damaged"):
         make_agent(path, allow_pickle=True)
+
+
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_dqn_that_is_saved_again_plays_only_by_statistics_under_its_own_name(tmp_path, norm_obs):
+    native = NativeVecEnv("omega", 16, size=3, illegal="random", opening=2)
+    scaling = VecNormalize(native, norm_obs=norm_obs)
+    envs = scaling if norm_obs else native
+    model = DQN("MlpPolicy", envs, buffer_size=256, seed=0).learn(128)
+    model.save(tmp_path / "first.zip")
+    DQN.load(tmp_path / "first.zip", envs).save(path := tmp_path / "again.zip")
+    VecNormalize(native).save(tmp_path / "vec_normalize.pkl")  # another model's
+    with pytest.raises(InputError, match="does not say whether its observations were normalised"):
+        make_agent(path, allow_pickle=True)
+
+    scaling.training = False
+    scaling.save(tmp_path / "again_vecnormalize.pkl")
+    values = model.q_net(model.policy.obs_to_tensor(envs.reset())[0]).detach().numpy()
+    wanted = np.where(native.action_masks(), values, -np.inf).argmax(axis=1)
+    chosen = make_agent(path, allow_pickle=True).act_batch(native.get_attr("position"))
+    np.testing.assert_array_equal(chosen, wanted)

@@ -85,10 +85,6 @@ class _ZipAgent(BatchAgent):
         observations, masks = self._observers[game].observe(rows)
         scaled = self._scaling.apply(observations) if self._scaling else observations
         seen, _ = self._policy.obs_to_tensor(scaled)
-        if isinstance(self._policy, MaskableActorCriticPolicy):
-            found: Any = self._policy.get_distribution(seen, masks)
-            policy = found.distribution.probs.numpy()
-            return Opinion(lambda: policy.argmax(axis=1), lambda: policy)
         logits = np.where(masks, self._preferences(seen).numpy(), -np.inf)
         return Opinion(lambda: logits.argmax(axis=1), lambda: softmax(logits), lambda: logits)
 
@@ -111,21 +107,20 @@ def _scaling_for(saved: dict[str, Any], path: Path) -> _Scaling | None:
     if last is not None and all(map(space.contains, last)):
         return None
     kept_raw = saved.get("_last_original_obs") is not None
+    has_replay = issubclass(saved["policy_class"], _VALUE_BASED)
+    was_wrapped = kept_raw and (last is not None or not has_replay)
     own, shared = _places_of_statistics(path)
-    if file := next(filter(Path.is_file, own + shared if kept_raw else own), None):
+    if file := next(filter(Path.is_file, own + shared if was_wrapped else own), None):
         return _read_statistics(file, space, path)
     if not kept_raw:
         return None
     advice = f"save the statistics with VecNormalize.save as {own[0]}"
-    if last is not None:
-        raise InputError(
-            f"{path} was trained on normalised observations, and would play badly on plain ones; "
-            f"{advice}"
-        )
-    if not issubclass(saved["policy_class"], _VALUE_BASED):
+    if was_wrapped:
         raise InputError(f"{path} was trained under VecNormalize; {advice}")
-    _log.warning("%s plays on plain observations; if it learnt normalised ones, %s", path, advice)
-    return None
+    raise InputError(
+        f"{path} was loaded and saved again, so it does not say whether its observations were "
+        f"normalised; {advice}, or if they were not, save VecNormalize(env, norm_obs=False) there"
+    )
 
 
 def _places_of_statistics(path: Path) -> tuple[list[Path], list[Path]]:
