@@ -16,13 +16,6 @@ GPU = "cuda"
 CLOSE = {"rtol": 1e-3, "atol": 1e-4, "check_device": False}
 
 
-@pytest.fixture(autouse=True)
-def full_float32():
-    """By default cuDNN rounds the inputs of a convolution to ten bits."""
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield
-
-
 def on_both(network):
     """One network on the CPU and on the GPU, with no layer left at zero, and planes for it."""
     torch.manual_seed(0)

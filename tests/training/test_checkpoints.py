@@ -163,3 +163,29 @@ def test_files_of_format_2_play_as_they_did_and_resume(tmp_path):
     run = omega_training.train(folder, resume=True, overrides={"steps": 640})
     assert [row["steps"] for row in run.history] == [128, 256, 384, 512, 640]
     assert (run.config.planes, list(run.snapshots)) == ("plain", [512])
+
+
+@pytest.mark.parametrize(
+    "change", [{"options": {}}, {"options": {"wide": 4}}, {"name": "graph"}, {"planes": "plain"}]
+)
+def test_a_file_that_would_not_open_is_not_saved_over_one_that_does(change, tmp_path):
+    path, checkpoint = tmp_path / "mine.safetensors", load_checkpoint(SAMPLE)
+    save_checkpoint(str(path), dataclasses.replace(checkpoint, steps=np.int64(7)))
+    good = path.read_bytes()
+    checkpoint.blueprint = checkpoint.blueprint._replace(**change)
+    with pytest.raises(InputError, match="cannot save checkpoint"):
+        save_checkpoint(path, checkpoint)
+    assert runs.files_in(tmp_path) == {path: good}
+    assert load_checkpoint(str(path)).steps == 7
+
+
+@pytest.mark.parametrize("name", ["run-1-ppo", "run-2-ppo", "run-2-selfplay"])
+def test_a_models_agent_keeps_the_weights_of_the_moment(name):
+    model = load_checkpoint(SAMPLES / name).model
+    agent, position = model.agent(), Position(model.game).play(3)
+    before = agent.analyse(position).policy
+    with torch.no_grad():
+        for weights in model.network.parameters():
+            weights += torch.randn_like(weights) / 4
+    np.testing.assert_array_equal(agent.analyse(position).policy, before)
+    assert not np.allclose(model.agent().analyse(position).policy, before)

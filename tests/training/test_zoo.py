@@ -5,8 +5,10 @@ import pytest
 import torch
 
 import omega_training
-from omega_env import InputError, Position, make_agent
+from omega_env import InputError, Position, make_agent, make_game
 from omega_env.arena import play_match
+from omega_env.networks.stored import Blueprint
+from omega_training import Model
 from omega_training.models.export import to_onnx
 from tests.training import learners, runs, zoo
 
@@ -65,6 +67,15 @@ def test_ordinary_layers_export_to_a_file_that_plays_alike(tmp_path):
 
 
 @pytest.mark.slow
+def test_an_export_holds_no_path_even_inside_a_branch():
+    game = make_game("omega", size=3)
+    model = Model.build(game, Blueprint("zoo", {"layers": list(zoo.BRANCHING)}, "plain"))
+    contents = to_onnx(model, game)
+    assert b"then_branch" in contents
+    assert b".py" not in contents
+
+
+@pytest.mark.slow
 def test_a_file_that_would_not_play_is_not_exported(tmp_path):
     run = train(tmp_path / "run", list(zoo.UNPLAYABLE), steps=1)
     with pytest.raises(InputError, match="onnxruntime cannot play"):
@@ -97,3 +108,18 @@ def test_the_checks_leave_the_network_as_it_was_built(tmp_path):
     config = runs.SETTINGS["ppo"] | {"network": network}
     with torch.no_grad():
         assert not omega_training.train(config, tmp_path / "run", callbacks=[Look()]).steps
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "selfplay"])
+def test_ppo_scores_the_policy_that_played_and_still_keeps_running_statistics(algorithm, tmp_path):
+    layers = ["norms", "channels_last", "transformer", "recurrent", "parametrised", "running mean"]
+    run = train(tmp_path, layers, algorithm, learning_rate=0)
+    assert [row["approx_kl"] for row in run.history] == pytest.approx([0, 0], abs=1e-7)
+    batch_norm = run.model.network.layers[0][0]
+    assert batch_norm.num_batches_tracked == 2
+    assert batch_norm.running_mean.all()
+
+
+def test_win_share_counts_as_zero_without_win_logits(tmp_path):
+    both = [train(tmp_path / str(n), ["tied"], **{"selfplay.win_share": n}) for n in (0, 0.5)]
+    torch.testing.assert_close(*(run.model.network.state_dict() for run in both), rtol=0, atol=0)

@@ -128,7 +128,13 @@ UNPLAYABLE = {
         lambda m, x: m.layer(x[:, None].double())[:, 0].float(), layer=nn.Conv1d(1, 1, 1).double()
     )
 }
-LAYERS = ORDINARY | UNPLAYABLE | {name: make for name, (make, _) in (WARNED | REFUSED).items()}
+BRANCHING = {
+    "cond": lambda: Call(
+        lambda m, x: torch.cond(x.max() < 9, lambda x: x.relu(), lambda x: x.tanh(), (x,))
+    )
+}
+LAYERS = ORDINARY | UNPLAYABLE | BRANCHING
+LAYERS |= {name: make for name, (make, _) in (WARNED | REFUSED).items()}
 
 
 class Zoo(nn.Module):

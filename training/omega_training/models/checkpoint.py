@@ -1,6 +1,7 @@
 """Checkpoints as torch networks. `omega_env.networks.stored` knows the file itself."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from omega_env.arrays import Array
 from omega_env.core.game import Game
-from omega_env.errors import InputError
+from omega_env.errors import InputError, whole_number
 from omega_env.networks.stored import (
     BEST,
     FORMAT_VERSION,
@@ -23,6 +25,7 @@ from omega_env.networks.stored import (
 )
 from omega_training.models.board import as_model
 from omega_training.models.model import Model, as_arrays, outline, shapes_of
+from omega_training.models.networks import make_blueprint
 
 __all__ = [
     "BEST",
@@ -80,18 +83,24 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {name[len(start) :]: t for name, t in tensors.items() if name.startswith(start)}
 
 
-def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    """Write a checkpoint, so that a kill leaves the old file or the new one."""
+def save_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint) -> None:
+    """Write a checkpoint, so that a kill leaves the old file or the new one.
+
+    Raises:
+        InputError: If the file would not open again. Nothing is written then.
+    """
     model, state = checkpoint.model, as_arrays(checkpoint.state)
-    write_stored(
-        path,
-        Stored(
-            model.game, model.blueprint, model.arrays(), checkpoint.steps, checkpoint.notes, state
-        ),
-    )
+    try:
+        blueprint = make_blueprint(*model.blueprint)
+        _model_of(model.game, blueprint, model.arrays())
+    except InputError as error:
+        raise InputError(f"cannot save checkpoint {path}: {error}") from error
+    steps = whole_number("steps", checkpoint.steps, 0)
+    stored = Stored(model.game, blueprint, model.arrays(), steps, checkpoint.notes, state)
+    write_stored(Path(path).expanduser(), stored)
 
 
-def load_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:
+def load_checkpoint(path: str | os.PathLike[str], with_state: bool = False) -> Checkpoint:
     """Read a checkpoint, or a run folder's best one. Its network is on the CPU, in eval mode.
 
     Args:
@@ -103,23 +112,23 @@ def load_checkpoint(path: Path, with_state: bool = False) -> Checkpoint:
     """
     stored = read_stored(path, notes=True, state=with_state)
     try:
-        network = _network_of(stored)
+        network = _model_of(stored.game, stored.blueprint, stored.weights).network.eval()
     except InputError as error:
         raise InputError(f"cannot use checkpoint {path}: {error}") from error
     state = {name: torch.from_numpy(array) for name, array in stored.state.items()}
     return Checkpoint(stored.game, network, stored.steps, stored.notes, state, stored.blueprint)
 
 
-def _network_of(stored: Stored) -> nn.Module:
+def _model_of(game: Game, blueprint: Blueprint, weights: Mapping[str, Array]) -> Model:
     misfit = InputError(
-        f"its weights do not fit the network {stored.blueprint.name!r}; "
-        "it is damaged, or that network or its planes have changed since"
+        f"its weights do not fit the network {blueprint.name!r} with the options "
+        f"{blueprint.options} and the planes {blueprint.planes!r}, as those are registered now"
     )
     # Nothing is allocated on the description's word.
-    empty = outline(stored.game, stored.blueprint)
-    if empty is not None and shapes_of(empty.state_dict()) != shapes_of(stored.weights):
+    empty = outline(game, blueprint)
+    if empty is not None and shapes_of(empty.state_dict()) != shapes_of(weights):
         raise misfit
     try:
-        return Model.from_weights(stored.game, stored.blueprint, stored.weights).network.eval()
+        return Model.from_weights(game, blueprint, weights)
     except RuntimeError as error:
         raise misfit from error

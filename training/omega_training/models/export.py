@@ -4,7 +4,7 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import onnxscript  # noqa: F401 - torch imports it late, and would not say which extra has it
@@ -56,15 +56,22 @@ def to_onnx(network: nn.Module | Model, game: Game) -> bytes:
             f"torch cannot export the network {model.blueprint.name!r} ({cause}); "
             "its forward must pass torch.export, for any batch size"
         ) from error
-    graph = proto.graph
-    # The exporter's notes hold stack traces, with paths of the machine that it ran on.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
-        part.ClearField("metadata_props")
+    _clear_notes(proto)
     proto.producer_name, proto.producer_version = "omega-env", omega_env.__version__
     proto.metadata_props.add(key=METADATA_KEY, value=describe(game, model.planes))
     contents: bytes = proto.SerializeToString()
     _check_plays(contents, model)
     return contents
+
+
+def _clear_notes(message: Any) -> None:
+    """The exporter leaves stack traces at every depth, with paths of the machine that it ran on."""
+    for field, value in message.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            message.ClearField(field.name)
+        elif field.message_type:
+            for part in value if isinstance(value, Sequence) else [value]:
+                _clear_notes(part)
 
 
 def _check_plays(contents: bytes, model: Model) -> None:

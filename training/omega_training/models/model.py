@@ -119,6 +119,10 @@ class Model:
 
     def place(self, device: torch.device, precision: torch.dtype) -> "Model":
         """Move to a device and compute in a precision from now on. Returns this model."""
+        if device.type == "cuda" and precision == torch.float32:
+            # cuDNN would round a convolution's inputs to ten bits. The backward pass reads this
+            # switch too, wherever it is called from, so it is set for the whole process.
+            torch.backends.cudnn.allow_tf32 = False
         self.network.to(device)
         self.device, self.precision = device, precision
         if hasattr(self.network, "precision"):
@@ -175,30 +179,51 @@ class Model:
         return as_arrays(self.network.state_dict())
 
     def predictor(self, name: object = "this network") -> Predictor:
-        """The network as a `Predictor`. Ask again once the weights have changed.
+        """A `Predictor` with the present weights, which later training does not change.
 
         Args:
             name: What error messages call it.
         """
         make_predictor = getattr(self.network, "make_predictor", lambda _: None)
         own: Predictor | None = make_predictor(name)
-        return own or ModelPredictor(self, name)
+        if own is not None:
+            return own
+        frozen = self.copy()
+        frozen.network.eval()
+        return ModelPredictor(frozen, name)
 
     def agent(self, simulations: int = 0, seed: int | None = None, **options: Any) -> NetworkAgent:
-        """The network as an agent, with the arguments of `NetworkAgent`."""
+        """An agent with a copy of the present weights, and the arguments of `NetworkAgent`."""
         return NetworkAgent(self.predictor(), simulations, seed, **options)
 
     @contextlib.contextmanager
     def playing(self) -> Iterator[None]:
-        """Within this, dropout is off and batch norm uses its running figures."""
-        if not self.network.training:
-            yield
-            return
-        self.network.eval()
+        """Within this, dropout is off and batch norm uses its running statistics."""
+        training = [module for module in self.network.modules() if module.training]
+        if training:
+            self.network.eval()
         try:
             yield
         finally:
-            self.network.train()
+            for module in training:  # one by one, since a callback may have frozen some
+                module.training = True
+
+    @contextlib.contextmanager
+    def on_policy(self) -> Iterator[None]:
+        """`playing`, for an update: PPO's ratio must compare the very policy that played."""
+        with self.playing(), contextlib.ExitStack() as stack:
+            for module in self.network.modules():
+                if isinstance(module, nn.RNNBase):  # cuDNN has no backward pass in eval mode
+                    stack.callback(setattr, module, "dropout", module.dropout)
+                    stack.callback(module.eval)
+                    module.train().dropout = 0.0
+            yield
+
+    @torch.no_grad()
+    def update_statistics(self, planes: Planes) -> None:
+        """Show a batch to the layers with running statistics, which `on_policy` holds still."""
+        if self.network.state_dict().keys() & dict(self.network.named_buffers()).keys():
+            self(torch.from_numpy(planes).to(self.device))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_on_other_boards": {}}

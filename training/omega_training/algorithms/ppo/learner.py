@@ -59,7 +59,8 @@ class PpoLearner(Learner):
         figures = self._ppo.learn(rate, value_at(settings.entropy_weight, steps), on_game_over)
         figures |= league.win_rates(tally)
         if self._win_head.is_due(steps, settings.rollout_steps):
-            figures["win_loss"] = win_head.fit_win_head(model, self._optimiser, seed)
+            with model.on_policy():
+                figures["win_loss"] = win_head.fit_win_head(model, self._optimiser, seed)
         if pool.pool_size and self._snapshots.is_due(steps, settings.rollout_steps):
             league.take_snapshot()
         return settings.rollout_steps, figures

@@ -28,11 +28,14 @@ class _Policy(MaskableActorCriticPolicy):
     def __init__(self, *spaces_and_schedule: Any, model: Model, optimiser: Optimiser) -> None:
         super().__init__(*spaces_and_schedule)
         self._model = model
-        self.network = model.network  # so that SB3 sets its mode and clips its gradients
+        self.network = model.network  # so that SB3 clips its gradients
         self.optimizer = optimiser  # type: ignore[assignment]
 
     def _build(self, lr_schedule: Any) -> None:
         """The network and its optimiser come ready made."""
+
+    def set_training_mode(self, mode: bool) -> None:
+        """The network learns as it plays; see `Model.on_policy`."""
 
     def _assess(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
         outputs = self._model(observations)
@@ -70,7 +73,7 @@ class Maskable:
     def __init__(
         self, settings: Ppo, model: Model, optimiser: Optimiser, opponent: dict[Any, float]
     ) -> None:
-        self._settings = settings
+        self._settings, self._model = settings, model
         self.env = _OngoingGames(
             model.game,
             settings.envs,
@@ -106,5 +109,13 @@ class Maskable:
 
         ppo, steps = self._ppo, self._settings.rollout_steps
         ppo.lr_schedule, ppo.ent_coef = ConstantSchedule(rate), entropy_weight
-        ppo.learn(steps, ConvertCallback(after_step), log_interval=2**62)
+        with self._model.on_policy():
+            ppo.learn(steps, ConvertCallback(after_step), log_interval=2**62)
+        self._model.update_statistics(self._some_observations())
         return {name: float(ppo.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
+
+    def _some_observations(self) -> Array:
+        """A batch that is spread over the rollout, and so over the stages of a game."""
+        seen: Array = self._ppo.rollout_buffer.observations
+        count = min(self._settings.batch_size, len(seen))
+        return seen[np.linspace(0, len(seen) - 1, count, dtype=int)]

@@ -68,8 +68,7 @@ def _whole_network(model: Model, seen: _Seen) -> tuple[Tensor, Tensor]:
 
 def fit_win_head(model: Model, optimiser: Optimiser, seed: int) -> float:
     """Return the mean loss."""
-    with model.playing():
-        seen, targets = _play(model, seed)
+    seen, targets = _play(model, seed)
     has_summary, losses = seen.inputs.is_floating_point(), []
     for chosen in torch.randperm(len(targets)).chunk(_UPDATES):
         if has_summary:

@@ -25,7 +25,6 @@ from omega_env.batching.planes import observer_for
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
-from omega_env.errors import InputError
 from omega_training.algorithms.league import League, make_opponent
 from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions, normalised
@@ -116,7 +115,7 @@ class SelfPlayPpo:
             for actor in actors:
                 actor.env.prepare(own_rng, shares)
                 rollout = self._collect(actor, own_rng)
-                samples = self._samples(rollout, step)
+                samples = self._samples(rollout, step, actor.runner.has_win_logits)
                 minibatches += [(actor.runner, part) for part in self._split(samples, actor.board)]
             losses = self._optimise(minibatches, step, rng, gradients)
 
@@ -168,7 +167,7 @@ class SelfPlayPpo:
         policy = actions, log_probabilities, entropies
         return Rollout(observations[:-1], masks, movers, *policy, values, rewards, dones)
 
-    def _samples(self, rollout: Rollout, step: int) -> Samples:
+    def _samples(self, rollout: Rollout, step: int, has_win_critic: bool) -> Samples:
         """The rollout as a flat batch, with the movers' advantages and each seat's returns."""
         settings, movers, dones = self._settings, rollout.movers, rollout.dones
         # How much likelier each action was than its policy's usual one. Its mean is zero.
@@ -182,7 +181,7 @@ class SelfPlayPpo:
             for_values = gae(values, rewards - luck, dones, settings.value_lambda)
             advantages.append(normalised(by_seat(for_policy, movers)[..., 0]))
             returns.append(by_seat(for_values + values[:-1], movers))
-        win_share = value_at(settings.win_share, step)
+        win_share = value_at(settings.win_share, step) if has_win_critic else 0.0
         mixed = normalised((1 - win_share) * advantages[_REWARD] + win_share * advantages[_WIN])
         # The sampled action's entropy bonus, whose noise cancels some of the advantage's.
         mixed -= value_at(settings.entropy_weight, step) * log_odds
@@ -233,6 +232,8 @@ class SelfPlayPpo:
                     gradients.average()
                 torch.nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM)
                 self._optimiser.step()
+        runner, minibatch = minibatches[0]  # the last may be a small remainder
+        runner.update_statistics(minibatch)
         means: Array = np.mean(losses, axis=0)
         return means
 
@@ -248,8 +249,6 @@ class SelfPlayPpo:
         payer = Payer(game, settings.reward, settings.shaped)
         env = SelfPlayEnv(game, games, payer, self._league.agents, settings.opening)
         runner = runner_for(model, self._threads)
-        if any(settings.win_share.values()) and not runner.has_win_logits:
-            raise InputError("selfplay.win_share needs a network with win logits; set it to 0")
         planes = observer_for(game, model.planes).shape[-1]
         observations = np.empty((settings.rollout + 1, games, game.grid.squares, planes), np.int8)
         return Actor(board, env, runner, observations)

@@ -81,6 +81,9 @@ class Runner(Protocol):
     def backward(self, samples: Samples, objective: Objective) -> Array:
         """Set the parameters' gradients of the mean loss, and return each sample's `LOSSES`."""
 
+    def update_statistics(self, samples: Samples) -> None:
+        """Move the running statistics of batch norm and the like, between two iterations."""
+
 
 class TorchRunner:
     def __init__(self, model: Model, threads: int) -> None:
@@ -112,13 +115,17 @@ class TorchRunner:
     def backward(self, samples: Samples, objective: Objective) -> Array:
         if not self.has_win_logits:
             objective = objective._replace(win_weight=0.0)
-        outputs = self._run(samples.observations)
-        d_outputs = np.empty(outputs.shape, np.float32)
-        losses = np.empty((len(outputs), len(LOSSES)))
-        batch_losses(objective, samples, outputs.detach().cpu().numpy(), d_outputs, losses)
-        outputs.backward(self._tensor(d_outputs / len(outputs)))
+        with self._model.on_policy():
+            outputs = self._run(samples.observations)
+            d_outputs = np.empty(outputs.shape, np.float32)
+            losses = np.empty((len(outputs), len(LOSSES)))
+            batch_losses(objective, samples, outputs.detach().cpu().numpy(), d_outputs, losses)
+            outputs.backward(self._tensor(d_outputs / len(outputs)))
         losses[:, LOSSES.index("win_loss")] *= self.has_win_logits
         return losses
+
+    def update_statistics(self, samples: Samples) -> None:
+        self._model.update_statistics(samples.observations.reshape(-1, *self._observer.shape))
 
 
 @kernel
@@ -164,6 +171,9 @@ class GraphRunner:
         # By way of autograd, so that the parameters' hooks run.
         torch.autograd.backward([*trained.values()], [totals[name].div_(count) for name in trained])
         return losses
+
+    def update_statistics(self, samples: Samples) -> None:
+        """It keeps none."""
 
 
 def runner_for(model: Model, threads: int) -> Runner:
