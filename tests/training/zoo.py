@@ -62,6 +62,10 @@ def counted(m, x):
     return x * (1 + m.updates)
 
 
+def branched(m, x):
+    return torch.cond(x.max() < 9, lambda x: x.relu(), lambda x: x.tanh(), (x,))
+
+
 def frozen(tensor):
     return nn.Parameter(tensor, requires_grad=False)
 
@@ -128,11 +132,7 @@ UNPLAYABLE = {
         lambda m, x: m.layer(x[:, None].double())[:, 0].float(), layer=nn.Conv1d(1, 1, 1).double()
     )
 }
-BRANCHING = {
-    "cond": lambda: Call(
-        lambda m, x: torch.cond(x.max() < 9, lambda x: x.relu(), lambda x: x.tanh(), (x,))
-    )
-}
+BRANCHING = {"cond": lambda: Call(branched)}
 LAYERS = ORDINARY | UNPLAYABLE | BRANCHING
 LAYERS |= {name: make for name, (make, _) in (WARNED | REFUSED).items()}
 

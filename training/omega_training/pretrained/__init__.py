@@ -12,8 +12,8 @@ def pretrained_file(game: Game) -> Path:
 
 
 def is_shipped(name: str) -> bool:
-    """Whether this names shipped weights. A run that was called `expert` keeps its name."""
-    return name == "pretrained" or (name in EXPERTS and not Path(name).exists())
+    """Whether this names shipped weights. A folder that is called `expert` is `./expert`."""
+    return name == "pretrained" or name in EXPERTS
 
 
 def weights_file(name: str, game: Game) -> Path:
