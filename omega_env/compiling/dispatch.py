@@ -8,17 +8,17 @@ that takes `rules` is compiled once for each layout, with that layout's function
 import copy
 import functools
 import os
-import secrets
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numba.extending import overload
 
+from omega_env.compiling.cache import implementations
 from omega_env.compiling.jit import F, inlined
 from omega_env.compiling.numba_internals import OPTIONS, RulesRecord, RulesType
-from omega_env.compiling.sources import digest, stamp_of
+from omega_env.compiling.sources import compiled_functions, digest, digest_of
 from omega_env.errors import InputError, unknown
 
 #: A `RulesRecord` in Python; in compiled code, a record whose fields read as attributes.
@@ -28,7 +28,6 @@ _Functions: TypeAlias = dict[str, Callable[..., Any]]
 
 _declared: _Functions = {}
 _defaults: _Functions = {}
-_implementations: dict[str, _Functions] = {}  # by the name of a layout's type
 
 
 class RecordLayout:
@@ -39,7 +38,6 @@ class RecordLayout:
         except (TypeError, ValueError) as error:
             raise InputError(f"each field of a layout needs a NumPy type: {error}") from error
         self.implementations: _Functions = {}
-        self._stamps: dict[str, str] = {}
         self._has_travelled = False
 
     def implements(self, declared: Callable[..., Any]) -> Callable[[F], F]:
@@ -50,7 +48,6 @@ class RecordLayout:
 
         def register(function: F) -> F:
             self.implementations[name] = function
-            self._stamps[name] = _identity_of(function)
             return inlined(function)
 
         return register
@@ -58,7 +55,7 @@ class RecordLayout:
     def copy(self) -> Self:
         """A layout with the same fields and functions, for a new version to replace some of."""
         twin = copy.copy(self)
-        twin.implementations, twin._stamps = dict(self.implementations), dict(self._stamps)
+        twin.implementations = dict(self.implementations)
         twin._has_travelled = self._has_travelled
         return twin
 
@@ -87,12 +84,12 @@ class RecordLayout:
                 f"{self._game} lacks interface.{name}; "
                 f"supply it with @LAYOUT.implements(interface.{name})"
             )
-        stamp = digest(sorted(self._stamps.items()), self._dtype.descr)
+        if self._has_travelled:
+            _compile_again(*self.implementations.values())
+        functions = _defaults | self.implementations
+        stamp = digest([*functions], digest_of(*functions.values()), self._dtype.descr)
         rules_type = _rules_type(self._game, stamp, self._dtype)
-        if rules_type.name not in _implementations:
-            _implementations[rules_type.name] = dict(self.implementations)
-            if self._has_travelled:
-                _compile_again(*self.implementations.values())
+        implementations[rules_type.name] = functions
         return rules_type
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,20 +99,12 @@ class RecordLayout:
 _rules_type = functools.cache(RulesType)
 
 
-def _identity_of(function: Callable[..., Any]) -> str:
-    """Tells apart any two functions that could compile differently, in one file too."""
-    stamp = stamp_of(function)
-    if function.__closure__:  # what it closes over is in no source
-        return secrets.token_hex(8)
-    return digest(stamp, function.__qualname__, function.__code__.co_firstlineno)
-
-
 def _compile_again(*functions: Callable[..., Any]) -> None:
     """A notebook's or a script's helpers reach a worker as plain functions, unknown to numba."""
     seen, pending = set(functions), list(functions)
     while pending:
         function = pending.pop()
-        if function.__module__ == "__main__":
+        if function.__module__ == "__main__" and function not in compiled_functions:
             inlined(function)
             used = (function.__globals__.get(name) for name in function.__code__.co_names)
             found = {one for one in used if isinstance(one, FunctionType)} - seen
@@ -141,16 +130,20 @@ def default_of(declared: Callable[..., Any]) -> Callable[[F], F]:
 
 def has_own(rules: RulesRecord, declared: Callable[..., Any]) -> bool:
     """Whether a game has its own version of an `optional` function."""
-    return declared.__name__ in _implementations[rules.type_name]
+    return implementations[rules.type_name][declared.__name__] is not _defaults[declared.__name__]
 
 
 def per_game(declared: F) -> F:
     """Declare a function whose first argument, `rules`, selects the game that implements it."""
 
-    def select(rules: Any, *arguments: Any) -> Callable[..., Any]:
-        return (_defaults | _implementations[rules.name])[declared.__name__]
+    @functools.wraps(declared)
+    def in_python(rules: RulesRecord, *arguments: Any) -> Any:
+        return implementations[rules.type_name][declared.__name__](rules, *arguments)
 
-    _declared[declared.__name__] = declared
-    select = functools.wraps(declared)(select)
-    overload(declared, jit_options={"forceinline": True, **OPTIONS}, strict=False)(select)
-    return declared
+    @functools.wraps(declared)
+    def select(rules: RulesType, *arguments: Any) -> Callable[..., Any]:
+        return implementations[rules.name][declared.__name__]
+
+    overload(in_python, jit_options={"forceinline": True, **OPTIONS}, strict=False)(select)
+    _declared[declared.__name__] = in_python
+    return cast(F, in_python)

@@ -8,13 +8,14 @@ validate their arguments first.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import lower_builtin, register_jitable, type_callable
 
 from omega_env.arrays import Array
 from omega_env.compiling.cache import KernelCache
 from omega_env.compiling.numba_internals import OPTIONS, compile_with_cache, stack_array
-from omega_env.compiling.sources import note_compiled
+from omega_env.compiling.sources import compiled_functions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,29 +27,35 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """Compile a function that only compiled code calls."""
-    note_compiled(function)
+    compiled_functions.add(function)
     return cast(F, register_jitable(**OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A helper that is small or hot enough to be merged into each caller."""
-    note_compiled(function)
+    compiled_functions.add(function)
     return cast(F, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def _scratch(typing_context: Any, dtype: Any, length: Any) -> Any:
-    """`scratch(np.int16, LENGTH)`: an uninitialised array of constant length.
+def scratch(dtype: type, length: int) -> Array:
+    """An uninitialised array, whose `length` is a constant.
 
     It is on the stack of the compiled function that asks for it, which must not return it.
     """
-    if not isinstance(length, types.IntegerLiteral):
-        return None
-    array_type = types.Array(dtype.instance_type, 1, "C")
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return stack_array(context, builder, array_type, length.literal_value)
-
-    return array_type(dtype, length), build
+    return np.empty(length, dtype)
 
 
-scratch = cast(Callable[[type, int], Array], intrinsic(prefer_literal=True)(_scratch))
+def _type_scratch(context: Any) -> Any:
+    def array_type(dtype: Any, length: Any) -> Any:
+        is_constant = isinstance(length, types.IntegerLiteral)
+        return types.Array(dtype.instance_type, 1, "C") if is_constant else None
+
+    return array_type
+
+
+def _build_scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return stack_array(context, builder, signature.return_type, signature.args[1].literal_value)
+
+
+type_callable(scratch)(_type_scratch)
+lower_builtin(scratch, types.DTypeSpec, types.IntegerLiteral)(_build_scratch)

@@ -57,6 +57,13 @@ def _unless_numba_has_changed() -> Iterator[None]:
         _warn_of_no_cache()
 
 
+def _name(kind: Any) -> str:
+    """numba's own name for a named tuple leaves out its fields."""
+    if isinstance(kind, types.BaseNamedTuple):
+        return f"{kind.instance_class}{kind.fields}{[_name(part) for part in kind]}"
+    return str(kind)
+
+
 class _StoreAsCache:
     """What a numba dispatcher asks of its cache."""
 
@@ -68,15 +75,17 @@ class _StoreAsCache:
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         no_whole_file = contextlib.suppress(OSError, EOFError, pickle.UnpicklingError)
         with _unless_numba_has_changed(), no_whole_file:
-            parts = pickle.loads(self._store.load([str(kind) for kind in signature]))
+            parts = pickle.loads(self._store.load([_name(kind) for kind in signature]))
             return numba.core.compiler.CompileResult._rebuild(target_context, *parts)
         self._store.note_miss()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with _unless_numba_has_changed():
-            code = numba.core.serialize.dumps(compiled._reduce())
-            self._store.save([str(kind) for kind in signature], code)
+            # Code that reads a sliced or a large table holds its address, not a copy.
+            if not compiled.library.has_dynamic_globals:
+                code = numba.core.serialize.dumps(compiled._reduce())
+                self._store.save([_name(kind) for kind in signature], code)
 
     def flush(self) -> None:
         """No stored code can be stale."""
@@ -158,9 +167,17 @@ class RulesRecord:
     __slots__ = ("_memory", "_numba_type_", "address")
 
     def __init__(self, memory: np.ndarray[Any, Any], numba_type: RulesType) -> None:
+        memory.flags.writeable = False
         self._memory = memory
         self._numba_type_ = numba_type
         self.address = memory.ctypes.data
+
+    def __getattr__(self, name: str) -> Any:
+        """A field, so that a game's `start` can call the helpers that its rules call."""
+        if name.startswith("_") or name not in (self._memory.dtype.names or ()):
+            raise AttributeError(f"the layout has no field {name!r}")
+        field = self._memory[name]
+        return field if field.ndim else field.item()
 
     @property
     def type_name(self) -> str:

@@ -1,116 +1,117 @@
-"""A digest of all the source that a compiled function can reach through imports."""
+"""A digest of everything that goes into a function's machine code.
 
-import ast
-import contextlib
+numba freezes the value of each global, closure variable and module attribute that a function
+reads. So the digest covers the function's bytecode and those values, and in turn whatever the
+functions among them read. For anything that it cannot see into, it takes a number that is drawn
+for this process alone, so that no other process finds that code in the cache.
+"""
+
+import dis
+import enum
 import functools
 import hashlib
-import itertools
-import os
-import re
 import secrets
 import sys
 from collections.abc import Callable, Iterator
-from importlib.util import resolve_name
-from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-#: The top-level packages and modules that define compiled functions, whose imports are followed.
-#: So is any other that lies outside Python's own folders, since it may hold constants.
-compiled_packages = {"omega_env"}
-_first_specs: dict[str, object] = {}  # `importlib.reload` gives a module a new one
-_reloaded: set[str] = set()
+import numpy as np
+from numba.extending import is_jitted
 
-_LIBRARY = re.compile(rf"^{re.escape(os.path.dirname(os.__file__))}|(site|dist)-packages")
-_DEFINITION = re.compile(rb"^(@|def |class )", re.MULTILINE)
+#: The functions that this package's decorators have marked for compiled code.
+compiled_functions: set[Callable[..., Any]] = set()
+
+_THIS_PROCESS = secrets.token_hex(8)
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba"}
+_PLAIN = (type(None), type(...), int, float, complex, str, bytes, slice, np.dtype, enum.Enum)
+
+_first_digests: dict[Callable[..., Any], str] = {}
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def digest_of(*functions: Callable[..., Any]) -> str:
+    """Differs between any two processes in which the functions could compile differently."""
+    return digest([_digest_function(function, ()) for function in functions])
+
+
+def _digest_function(function: Any, within: tuple[object, ...]) -> str:
+    """`within` holds the functions and modules that led here, since they may form a circle."""
+    is_ours = str(function.__module__).startswith(("omega_env.", "omega_training."))
+    if is_ours and function in _first_digests:  # nothing changes our constants
+        return _first_digests[function]
+    code, global_names, attributes = _read_code(function.__code__)
+    values = [function.__globals__.get(name) for name in global_names]
+    values += [cell.cell_contents for cell in function.__closure__ or ()]
+    values += [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
+    read = _describe(tuple(values), attributes, (*within, function))
+    found = digest(function.__module__, code, read)
+    # numba never compiles a function again, so this process may hold code from before a change.
+    if _first_digests.setdefault(function, found) != found:
+        _first_digests[function] = _THIS_PROCESS
+    # The closures of one function share their symbol's name, so their cached code could clash.
+    if _first_digests[function] == _THIS_PROCESS or function.__closure__:
+        return digest(found, _THIS_PROCESS)
+    return found
+
+
 @functools.cache
-def _file_of(module: str) -> Path | None:
-    """By its path, since a module may not be loaded yet when another refers to it."""
-    top, *inner = module.split(".")
-    loaded = sys.modules.get(top)
-    if hasattr(loaded, "__path__"):
-        bases = [Path(folder, *inner) for folder in getattr(loaded, "__path__", ())]
-        files = [file for base in bases for file in (base / "__init__.py", Path(f"{base}.py"))]
+def _read_code(code: CodeType) -> tuple[str, list[str], list[str]]:
+    """A digest of the code, the globals that it reads, and the attributes that it may read."""
+    codes = [*_with_inner_functions(code)]
+    steps = [step for one in codes for step in dis.get_instructions(one)]
+    global_names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+    attributes = {step.argval for step in steps if isinstance(step.argval, str)}
+    parts = [(one.co_qualname, one.co_code, one.co_names, one.co_varnames) for one in codes]
+    constants = [each for one in codes for each in one.co_consts if not isinstance(each, CodeType)]
+    return digest(parts, constants), sorted(global_names), sorted(attributes)
+
+
+def _with_inner_functions(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_inner_functions(constant)
+
+
+def _describe(value: Any, attributes: list[str], within: tuple[object, ...]) -> object:
+    if any(value is outer for outer in within):
+        return value.__name__
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype, value.shape, value.strides, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, _PLAIN):
+        return value
+    if isinstance(value, tuple):
+        items = [_describe(item, attributes, within) for item in value]
+        return getattr(value, "_fields", None), items
+    if isinstance(value, enum.EnumType):
+        return value.__members__
+    if isinstance(value, type) and issubclass(value, tuple):
+        return value, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+    if _is_from_library(value):
+        return getattr(value, "__module__", None), value.__name__
+    if isinstance(value, ModuleType):
+        read = {name: getattr(value, name) for name in attributes if hasattr(value, name)}
+        return [*read], _describe((*read.values(),), attributes, (*within, value))
+    if is_jitted(value):
+        return value.targetoptions, value.locals, _digest_function(value.py_func, (*within, value))
+    if isinstance(value, FunctionType) and value in compiled_functions:
+        return _digest_function(value, within)
+    return _THIS_PROCESS
+
+
+def _is_from_library(value: Any) -> bool:
+    """The cache's key has the versions of Python, NumPy and numba, and this folder's source."""
+    if isinstance(value, ModuleType):
+        module = value.__name__
+    elif isinstance(value, FunctionType):
+        module = value.__globals__.get("__name__", "")
     else:
-        files = [] if inner else [Path(getattr(loaded, "__file__", None) or "")]
-    return next((file for file in files if file.suffix == ".py" and file.is_file()), None)
-
-
-def _is_followed(module: str) -> bool:
-    top = module.partition(".")[0]
-    if top in compiled_packages:
-        return True
-    loaded = sys.modules.get(top)
-    places = getattr(loaded, "__path__", None) or [getattr(loaded, "__file__", None)]
-    return any(place and not _LIBRARY.search(place) for place in places)
-
-
-def _imports(node: ast.AST, package: str) -> Iterator[str]:
-    """What a module may import as it loads. Compiled code cannot see a function's own imports."""
-    if isinstance(node, ast.Import):
-        for alias in node.names:  # `import a.b` gives access to `a` as well
-            yield from itertools.accumulate(alias.name.split("."), "{}.{}".format)
-    elif isinstance(node, ast.ImportFrom):
-        origin = resolve_name("." * node.level + (node.module or ""), package)
-        yield origin
-        yield from (f"{origin}.{alias.name}" for alias in node.names)
-    elif not isinstance(node, ast.FunctionDef | ast.expr):
-        for child in ast.iter_child_nodes(node):
-            yield from _imports(child, package)
-
-
-@functools.cache
-def _read(file: Path, module: str) -> tuple[bytes, tuple[str, ...]]:
-    """A module's source, and the modules that it imports."""
-    source = file.read_bytes()
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    if module == "__main__":
-        package = sys.modules[module].__package__ or ""
-    # Parsing whole files would slow every start, so first try the part that holds the imports.
-    rest = _DEFINITION.search(source, source.rfind(b"import"))
-    for part in (source[: rest.start()] if rest else source, source):
-        with contextlib.suppress(SyntaxError, ImportError):
-            return source, tuple(_imports(ast.parse(part), package))
-    return source, ()  # a module that cannot load has no code in any kernel
-
-
-@functools.cache
-def _sources_from(root: str) -> dict[str, bytes]:
-    sources: dict[str, bytes] = {}
-    seen, pending = {root}, [root]
-    while pending:
-        module = pending.pop()
-        if _is_followed(module) and (file := _file_of(module)):
-            sources[module], imported = _read(file, module)
-            pending += set(imported) - seen
-            seen.update(imported)
-    return sources
-
-
-@functools.cache
-def _digest_from(root: str) -> str:
-    return digest(*sorted(_sources_from(root).items()))
-
-
-def note_compiled(function: Callable[..., Any]) -> None:
-    name = function.__module__
-    compiled_packages.add(name.partition(".")[0])
-    spec = getattr(sys.modules.get(name), "__spec__", None)
-    if _first_specs.setdefault(name, spec) is not spec:
-        _reloaded.add(name)
-
-
-def stamp_of(function: Callable[..., Any]) -> str:
-    """Changes whenever the function's code can have. Call it at import, before any later edit."""
-    note_compiled(function)
-    file = getattr(sys.modules.get(function.__module__), "__file__", None)
-    has_source = file == function.__code__.co_filename and _sources_from(function.__module__)
-    if has_source and _reloaded.isdisjoint(_sources_from(function.__module__)):
-        return _digest_from(function.__module__)
-    # Typed into a notebook, or reloaded since its source was read: no cached copy can be trusted.
-    return secrets.token_hex(8)
+        module = str(getattr(value, "__module__", None))
+        # A user's object, such as a `functools.partial`, takes its module from its class.
+        if not hasattr(sys.modules.get(module), getattr(value, "__name__", "")):
+            return False
+    return module.partition(".")[0] in _LIBRARIES or module.startswith(__package__)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -168,9 +169,6 @@ def test_an_edit_to_a_helper_reaches_its_callers(imports, file, tmp_path, monkey
         (tmp_path / file).write_text(HELPER.format(number))
         for module in ("edited.inner", "edited.outer", "edited", "beside"):
             sys.modules.pop(module, None)
-        for remembered in vars(sources).values():
-            getattr(remembered, "cache_clear", bool)()
-        monkeypatch.setattr(sources, "_first_specs", {})
         answer = importlib.import_module("edited.outer").answer
         return answer(), sum(answer.stats.cache_hits.values())
 
@@ -197,7 +195,7 @@ def test_a_reloaded_module_runs_its_new_code(tmp_path, monkeypatch):
     assert importlib.reload(module).answer() == 2
 
 
-def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monkeypatch):
+def test_code_without_a_source_file_is_told_apart_too(tmp_path, monkeypatch):
     def answer_with(number):
         cell = {"__name__": "__main__"}
         exec(HELPER.format(number) + CALLER, cell)
@@ -205,6 +203,85 @@ def test_code_without_a_source_file_is_never_taken_from_the_cache(tmp_path, monk
 
     monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path)
     assert [answer_with(1), answer_with(2)] == [1, 2]
+
+
+READER_IMPORTS = """
+import collections, enum, types
+import numba, numpy as np
+from omega_env.compiling.jit import helper, kernel
+"""
+CLOSURE = "def make(n):\n    return helper(lambda: n)\nread = make(NUMBER)"
+OVERLOAD = "def read(): ...\nnumba.extending.overload(read)(lambda: lambda: NUMBER)"
+
+
+def cell_with(number, definition, expression):
+    """A new kernel, as a notebook or a new process would define it, that reads `number`."""
+    cell = {"__name__": "__main__", "NUMBER": number}
+    exec(f"{READER_IMPORTS}{definition}\n@kernel\ndef answer(i):\n    return {expression}", cell)
+    return cell
+
+
+@pytest.mark.parametrize(
+    ("definition", "expression", "is_kept"),
+    [
+        ("", "NUMBER", True),
+        ("TABLE = np.full(5000, 9); TABLE[2500] = NUMBER", "TABLE[2499 + i]", True),
+        ("TABLE = np.full((3, 3), NUMBER).T", "TABLE[i, 0]", True),
+        ("TABLE = np.full((3, 3), NUMBER)[:, 1]", "TABLE[i]", False),
+        ("TABLE = np.full(200_000, NUMBER)", "TABLE[i]", False),
+        ("PAIR = 0, (np.full(2, NUMBER),)", "PAIR[1][0][i]", True),
+        ("PAIR = collections.namedtuple('Pair', 'a b')(0, NUMBER)", "PAIR.b", True),
+        ("Kind = enum.IntEnum('Kind', {'A': NUMBER})", "Kind.A + 0", True),
+        ("a = types.ModuleType('a'); a.b = types.ModuleType('b'); a.b.c = NUMBER", "a.b.c", True),
+        ("read = helper(lambda n=NUMBER: n)", "read()", True),
+        ("read = numba.njit(lambda: NUMBER)", "read()", True),
+        (CLOSURE, "read()", False),
+        (OVERLOAD, "read()", False),
+    ],
+)
+def test_a_kernel_gets_the_present_value_of_whatever_it_reads(
+    definition, expression, is_kept, tmp_path, monkeypatch
+):
+    def answer_in_a_new_process(number):
+        monkeypatch.setattr(sources, "_THIS_PROCESS", str(next(processes)))
+        answer = cell_with(number, definition, expression)["answer"]
+        return answer(1), sum(answer.stats.cache_hits.values())
+
+    processes = iter(range(3))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    answers = [answer_in_a_new_process(number) for number in (1, 2, 1)]
+    assert answers == [(1, 0), (2, 0), (1, is_kept)]
+
+
+def test_a_helper_compiled_before_its_table_changed_is_kept_from_later_processes(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    reading = "TABLE = np.full(2, NUMBER); read = helper(lambda: TABLE[1])", "read()"
+    cell = cell_with(1, *reading)
+    assert cell["answer"](1) == 1
+    cell["TABLE"][:] = 2
+    assert cell["answer"](1.0) == 1  # the new signature links the old helper
+    monkeypatch.setattr(sources, "_THIS_PROCESS", "another")
+    assert cell_with(2, *reading)["answer"](1.0) == 2
+
+
+def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    folder, day = cache.cache_folder(), 24 * 3600
+    cell_with(1, "", "NUMBER")["answer"](1)
+    (used,) = folder.iterdir()
+    ages = {used.name: 40, "stale": 40, "large": 20, "recent": 10}
+    for name, days in ages.items():
+        if name != used.name:
+            (folder / name).write_bytes(bytes(10**6 * (name != "stale")))
+        os.utime(folder / name, (time.time() - days * day,) * 2)
+    cell_with(1, "", "NUMBER")["answer"](1)
+    for number, most, kept in [(2, 3e6, {"large", "recent"}), (3, 1.5e6, {"recent"})]:
+        monkeypatch.setattr(cache, "MAX_BYTES", most)
+        cache.prune.cache_clear()
+        cell_with(number, "", "NUMBER")["answer"](1)
+        assert ages.keys() & set(os.listdir(folder)) == {used.name, *kept}
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from omega_env.arrays import Array
 from omega_env.compiling.vectors.emitting import LANES, emitter, repeat
@@ -33,14 +33,24 @@ def _any_unlike(typing_context: Any, values: Any, one: Any, other: Any, masks: A
     return types.boolean(values, types.intp, types.intp, masks, types.intp), emit
 
 
-def _count_equal(typing_context: Any, values: Any, at: Any, value: Any, skip: Any) -> Any:
-    @emitter
-    def emit(builder: Any, values: Any, at: Any, value: Any, skip: Any) -> Any:
-        equal = builder.icmp_signed("==", values.load(at), repeat(builder, value))
-        bits = builder.zext(builder.bitcast(equal, _LANE_BITS), skip.type)
-        return builder.ctpop(builder.lshr(bits, skip))
+def count_equal(values: Array, at: int, value: int, skip: int) -> int:
+    """How often `value` is in the vector at `at`, past its first `skip`. Python may call it too."""
+    return int((values[at + skip : at + LANES] == value).sum())
 
-    return types.intp(values, types.intp, types.int16, types.intp), emit
+
+def _type_count_equal(context: Any) -> Any:
+    return lambda values, at, value, skip: types.intp(values, types.intp, types.int16, types.intp)
+
+
+@emitter
+def _emit_count_equal(builder: Any, values: Any, at: Any, value: Any, skip: Any) -> Any:
+    equal = builder.icmp_signed("==", values.load(at), repeat(builder, value))
+    bits = builder.zext(builder.bitcast(equal, _LANE_BITS), skip.type)
+    return builder.ctpop(builder.lshr(bits, skip))
+
+
+type_callable(count_equal)(_type_count_equal)
+lower_builtin(count_equal, types.Array, types.intp, types.int16, types.intp)(_emit_count_equal)
 
 
 def _copy_lanes(typing_context: Any, source: Any, start: Any, target: Any, to: Any) -> Any:
@@ -70,10 +80,6 @@ any_outside = cast(Callable[[Array, Array, Array, int], bool], intrinsic(_any_ou
 #: `any_unlike(values, one, other, masks, at)`: whether `values[one + i]` and `values[other + i]`
 #: differ in any bit of `masks.flat[at + i]`.
 any_unlike = cast(Callable[[Array, int, int, Array, int], bool], intrinsic(_any_unlike))
-
-#: `count_equal(values, at, value, skip)`: how often `value` is among those from `at` on,
-#: leaving out the first `skip`.
-count_equal = cast(Callable[[Array, int, int, int], int], intrinsic(_count_equal))
 
 #: `copy_lanes(source, start, target, to)`.
 copy_lanes = cast(Callable[[Array, int, Array, int], None], intrinsic(_copy_lanes))
