@@ -182,6 +182,11 @@ class Game(Sealed):
         """Plain values that make this game again when passed to `make_game`."""
         return dict(self._options)
 
+    @property
+    def best_planes(self) -> str:
+        """The name of the planes with which the `graph` network learns this game best."""
+        return "actions" if self.actions > self.cells + 1 else "graph"
+
     def start(self) -> Row:
         """The position before any move or roll. By default, player 0 moves on an empty board."""
         return self.row_with()

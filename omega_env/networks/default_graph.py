@@ -48,6 +48,14 @@ _OF_THE_BOARD = Features()
 _CONSTANT = _OF_THE_BOARD.add("one")
 _EMPTY_SHARE = _OF_THE_BOARD.add("share of empty cells")
 
+#: What the planes called `actions` add at the cell which an extra action would fill.
+OF_AN_ACTION = Features()
+ACTION_NUMBER = OF_AN_ACTION.add("number of the extra action that fills it")  # from 1
+_IS_FILLED = OF_AN_ACTION.add("an extra action fills it")
+_ACTION_WINS = OF_AN_ACTION.add("that action wins at once")
+_ACTION_LOSES = OF_AN_ACTION.add("that action loses, or lets the next mover win at once")
+_ACTION_GAIN = OF_AN_ACTION.add("that action's gain for the mover")
+
 _CELL_PLANES, _COLOUR_PLANES = len(_OF_THE_CELL.names), len(_OF_A_COLOUR.names)
 _BOARD_PLANES = len(_OF_THE_BOARD.names)
 _DOWN, _ACROSS = 0, 1
@@ -204,3 +212,40 @@ def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> Non
             _describe_ways(rules, board, colour, axis, planes)
     facts[colour_of(rules, row, row[PLAYER]) - 1] = ONE
     _describe_position(rules, row, standings, facts[rules.players :])
+
+
+@helper
+def _can_be_beaten(rules: Rules, row: Row, player: int) -> bool:
+    """Whether some action ends the game with a winner other than `player`."""
+    after = scratch(np.int16, MAX_ROW)[: len(row)]
+    for action in range(rules.actions):
+        if allows(rules, row, action):
+            copy_row(row, after)
+            interface.play(rules, after, action)
+            if after[WINNER] != NOBODY and after[WINNER] != player:
+                return True
+    return False
+
+
+@helper
+def describe_actions(rules: Rules, row: Row, planes: Planes, first: int) -> None:
+    """Try each extra action, and describe it from plane `first` on at the first cell it fills."""
+    after, mover = scratch(np.int16, MAX_ROW)[: len(row)], row[PLAYER]
+    old, new = scratch(np.float64, _BY_COLOUR), scratch(np.float64, _BY_COLOUR)
+    interface.standings(rules, row, old)
+    colour = colour_of(rules, row, mover)
+    for action in range(rules.cells, min(rules.actions, rules.cells + LIMIT)):
+        if not allows(rules, row, action):
+            continue
+        copy_row(row, after)
+        interface.play(rules, after, action)
+        interface.standings(rules, after, new)
+        for cell in range(rules.cells):
+            if row[BOARD + cell] == 0 and after[BOARD + cell] != 0:
+                out, winner = planes[rules.square_of[cell], first:], after[WINNER]
+                loses = winner != NOBODY and winner != mover
+                out[ACTION_NUMBER], out[_IS_FILLED] = 1 + action - rules.cells, ONE
+                out[_ACTION_WINS] = ONE * (winner == mover)
+                out[_ACTION_LOSES] = ONE * (loses or _can_be_beaten(rules, after, mover))
+                out[_ACTION_GAIN] = _squashed(new[colour] - old[colour])
+                break

@@ -12,6 +12,7 @@ from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
 from omega_env.networks.cache import Cache, hash_of, recall, remember
+from omega_env.networks.default_graph import describe_actions
 from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe, number_groups
 from omega_env.networks.weights import Weights
@@ -37,6 +38,8 @@ def run_rows(
         describe(rules, row, mover, own, len(weights.trunk.stem))
         if len(weights.trunk.groups):
             number_groups(buffers.board, rules.players, row, own)
+        if len(weights.extras):
+            describe_actions(rules, row, own, buffers.first_action_plane)
         run_network(weights, buffers, own, outputs[game])
 
 

@@ -6,6 +6,9 @@
 
 A value is thus mostly a sum over the nodes, which carries over to other boards. The `summary`
 holds the rows' sum and top, both squashed, the facts, and each colour's final lead.
+
+An extra action's logit is a number of `out`. With the planes called `actions`, each adds its own
+read-out of the hidden layer, and the logit of the node that it fills.
 """
 
 import math
@@ -18,6 +21,7 @@ from omega_env.compiling.jit import helper, inlined
 from omega_env.compiling.vectors import LANES, aligned_zeros, multiply
 from omega_env.core.game import Game
 from omega_env.core.graph import ONE
+from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.groups import GROUP_PLANES, Board
 from omega_env.networks.planes import board_of, graph_of
 from omega_env.networks.trunk import (
@@ -36,6 +40,7 @@ class Buffers(NamedTuple):
     """One thread's memory for one board."""
 
     players: int
+    first_action_plane: int
     board: Board
     trunk: TrunkBuffers
     planes: Planes  # (1, squares, features), for a caller that keeps none
@@ -57,6 +62,7 @@ def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
     summary = aligned_zeros(1, 2 * width + facts + game.players)
     return Buffers(
         players=game.players,
+        first_action_plane=len(graph.cell_features),
         board=board,
         trunk=make_trunk_buffers(board, game.players, features, width, hops),
         planes=np.zeros((1, game.grid.squares, features + facts + GROUP_PLANES), np.int8),
@@ -130,6 +136,26 @@ def _run_head(weights: Weights, buffers: Buffers, outputs: Floats) -> None:
         outputs[actions + players + seat] = out[players + colour]
 
 
+@inlined
+def action_at(buffers: Buffers, node: int, actions: int) -> int:
+    """The extra action that fills this node, or -1. A caller's planes may hold anything."""
+    number = int(buffers.trunk.inputs[node, buffers.first_action_plane + ACTION_NUMBER] * ONE)
+    action = len(buffers.board.square_of) + number - 1
+    return action if number > 0 and action < actions else -1
+
+
+@inlined
+def _add_extra_logits(extras: Floats, buffers: Buffers, nodes: int, logits: Floats) -> None:
+    cells = len(buffers.board.square_of)
+    for action in range(cells, len(logits)):
+        for column in range(extras.shape[1]):
+            logits[action] += extras[action - cells, column] * buffers.hidden[0, column]
+    for node in range(nodes):
+        action = action_at(buffers, node, len(logits))
+        if action >= 0:
+            logits[action] += logits[buffers.trunk.cell_of[node]]
+
+
 @helper
 def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> int:
     """Write the logits, then the values and the win logits by seat. Returns the number of nodes."""
@@ -140,4 +166,6 @@ def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Flo
     nodes = run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
     read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
     _run_head(weights, buffers, outputs)
+    if len(weights.extras):
+        _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
     return nodes

@@ -2,7 +2,8 @@
 
 First come the cells' features, which are 0 except at nodes. The rest are called facts, and are
 constant over the board: the observer's colour, the step's features, and the position's.
-The planes called `groups` add two, which say which group each stone is in.
+The planes called `groups` add two, which say which group each stone is in. Those called
+`actions` have more features of a cell, which describe the extra action that would fill it.
 """
 
 import dataclasses
@@ -20,12 +21,13 @@ from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
 from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of
 from omega_env.errors import InputError
-from omega_env.networks.default_graph import default_graph
+from omega_env.networks.default_graph import OF_AN_ACTION, default_graph, describe_actions
 from omega_env.networks.groups import COLOUR, NUMBER, Board
 
 GRAPH = "graph"  # the name of these planes, and of the network that sees them
 GROUPS = "groups"
-COMPILED_PLANES = GRAPH, GROUPS  # those that the network can paint for itself
+ACTIONS = "actions"
+COMPILED_PLANES = GRAPH, GROUPS, ACTIONS  # those that the network can paint for itself
 
 
 @functools.lru_cache(maxsize=64)
@@ -59,10 +61,10 @@ def board_of(game: Game) -> Board:
     return Board(game.grid.square_of.astype(np.uint16), links.astype(np.uint16))
 
 
-def _planes_of(game: Game) -> tuple[Plane, ...]:
+def _planes_of(game: Game, added: tuple[str, ...] = ()) -> tuple[Plane, ...]:
     graph = graph_of(game)
     observers = (f"observer has colour {colour}" for colour in range(1, game.players + 1))
-    names = *graph.cell_features, *observers, *graph.step_features, *graph.position_features
+    names = *graph.cell_features, *added, *observers, *graph.step_features, *graph.position_features
     return tuple(Plane(name, -LIMIT, LIMIT) for name in names)
 
 
@@ -93,6 +95,24 @@ def _paint_graphs(positions: Positions, observers: Ints, out: Planes) -> None:
     game = positions.game
     by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
     _paint(game.rules, rows_of(positions), observers, by_square, len(graph_of(game).cell_features))
+
+
+@kernel
+def _describe_each(rules: Rules, rows: Rows, planes: Planes, first: int) -> None:
+    for game in range(len(rows)):
+        describe_actions(rules, rows[game], planes[game], first)
+
+
+def _paint_actions(positions: Positions, observers: Ints, out: Planes) -> None:
+    game, rows = positions.game, rows_of(positions)
+    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
+    first = len(graph_of(game).cell_features)
+    _paint(game.rules, rows, observers, by_square, first + len(OF_AN_ACTION.names))
+    _describe_each(game.rules, rows, by_square, first)
+
+
+def _action_planes(game: Game) -> tuple[Plane, ...]:
+    return _planes_of(game, OF_AN_ACTION.names)
 
 
 def _group_planes(game: Game) -> tuple[Plane, ...]:
@@ -141,3 +161,4 @@ def _paint_groups(positions: Positions, observers: Ints, out: Planes) -> None:
 
 register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)
 register_planes(GROUPS, _paint_groups, _group_planes, extends=GRAPH, in_place=True)
+register_planes(ACTIONS, _paint_actions, _action_planes, extends=None, in_place=True)

@@ -16,9 +16,9 @@ from omega_env.networks import evaluator
 from omega_env.networks.cache import Cache, make_cache
 from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import GRAPH, GROUPS, graph_of
+from omega_env.networks.planes import ACTIONS, GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
-from omega_env.networks.weights import Weights, make_weights, weight_shapes
+from omega_env.networks.weights import Weights, make_weights
 from omega_env.search import gumbel
 from omega_env.search.gumbel_branches import can_branch, stages
 from omega_env.search.gumbel_trees import Forest
@@ -52,20 +52,11 @@ class GraphPredictor:
         self._arrays = {key: np.array(array) for key, array in arrays.items()}
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
-        self.planes = GROUPS if "groups" in arrays else GRAPH
+        self.planes = GROUPS if "groups" in arrays else ACTIONS if "extras" in arrays else GRAPH
         self.home_game: Game | None = game
 
     @classmethod
     def from_stored(cls, stored: Stored, name: object) -> "GraphPredictor":
-        shapes = {key: array.shape for key, array in stored.weights.items()}
-        try:
-            _, options, planes = stored.blueprint
-            sizes = options["width"], options["hops"]
-            fits = shapes == weight_shapes(stored.game, *sizes, has_groups=planes == GROUPS)
-        except (KeyError, InputError):
-            fits = False
-        if not fits:
-            raise InputError(f"{name} is damaged: its description does not match its weights")
         return cls(stored.weights, stored.game, name)
 
     def check(self, game: Game) -> None:

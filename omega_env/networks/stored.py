@@ -24,6 +24,8 @@ from omega_env.errors import InputError, refuse_newer
 from omega_env.files import write_atomically
 from omega_env.games import make_game
 from omega_env.games.stored_options import self_contained
+from omega_env.networks.planes import COMPILED_PLANES, GRAPH
+from omega_env.networks.weights import weight_shapes
 
 __all__ = ["Blueprint", "Stored", "check_fits", "checkpoint_file", "read_stored", "write_stored"]
 
@@ -64,7 +66,11 @@ class Stored:
 
 
 def write_stored(path: Path, stored: Stored) -> None:
-    """Write a checkpoint, so that a kill leaves the old file or the new one."""
+    """Write a checkpoint, so that a kill leaves the old file or the new one.
+
+    Raises:
+        InputError: If `read_stored` would refuse the file. Nothing is written then.
+    """
     import safetensors.numpy
 
     # Notes grow with the run, and safetensors refuses a header of over 100 MB.
@@ -82,6 +88,10 @@ def write_stored(path: Path, stored: Stored) -> None:
             "checksums": {name: _checksum(group, FORMAT_VERSION) for name, group in groups.items()},
         }
     )
+    try:
+        _described(json.loads(description), stored.weights)
+    except InputError as error:
+        raise InputError(f"cannot save {path}, since it would not open: {error}") from error
     header = {_DESCRIPTION: description, _DESCRIPTION_CHECKSUM: _text_checksum(description)}
     arrays = {
         f"{name}/{key}": np.asarray(array, order="C")
@@ -111,13 +121,7 @@ def read_stored(
         raise InputError(f"no checkpoint at {path}: there is no such file or folder")
     with _blaming(path), safetensors.safe_open(path, "np") as file:
         description = _description(file.metadata() or {})
-        game = make_game(
-            description["game"],
-            version=description["game_version"],
-            **self_contained(description["options"]),
-        )
-        weights = _group(file, description, "network")
-        stored = Stored(game, _blueprint(description), weights, description["steps"])
+        stored = _described(description, _group(file, description, "network"))
         if notes and description["format"] == 1:
             stored.notes = description["notes"]
         elif notes:
@@ -178,6 +182,20 @@ def _description(header: Mapping[str, str]) -> dict[str, Any]:
         raise InputError("it is damaged: its description does not match its checksum")
     refuse_newer("it has format", description["format"], FORMAT_VERSION)
     return description
+
+
+def _described(description: Mapping[str, Any], weights: dict[str, Array]) -> Stored:
+    options, blueprint = self_contained(description["options"]), _blueprint(description)
+    game = make_game(description["game"], version=description["game_version"], **options)
+    if blueprint.name == GRAPH and blueprint.planes in COMPILED_PLANES:  # compiled code trusts them
+        sizes = {key: value for key, value in blueprint.options.items() if key in ("width", "hops")}
+        wanted = weight_shapes(game, blueprint.planes, **sizes)
+        if wanted != {name: array.shape for name, array in weights.items()}:
+            raise InputError(
+                f"its weights do not fit the network {GRAPH!r} with the options "
+                f"{blueprint.options} and the planes {blueprint.planes!r} of {game!r}"
+            )
+    return Stored(game, blueprint, weights, description["steps"])
 
 
 def _blueprint(description: Mapping[str, Any]) -> Blueprint:

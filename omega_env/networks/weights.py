@@ -7,44 +7,62 @@ from typing import NamedTuple
 import numpy as np
 
 from omega_env.arrays import Array, Floats
+from omega_env.batching.planes import observer_for
 from omega_env.compiling.vectors import LANES, aligned_zeros
-from omega_env.core.game import Game
+from omega_env.core.game import Game, Plane
+from omega_env.core.row import MAX_ACTIONS
 from omega_env.errors import InputError, whole_number
-from omega_env.networks.planes import graph_of
+from omega_env.networks.default_graph import OF_AN_ACTION
+from omega_env.networks.planes import ACTIONS, COMPILED_PLANES, GRAPH, GROUPS, graph_of
 from omega_env.networks.trunk import Trunk
 
+WIDTH, HOPS = 32, 2
 MAX_WIDTH, MAX_HOPS = 1024, 32
 
-_NO_GROUPS = np.zeros((0, 0, 0, 0), np.float32)
+_ABSENT = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": np.zeros((0, 0), np.float32)}
+
+
+def appended_planes(game: Game, planes: str) -> tuple[Plane, ...]:
+    """Those that a user has added, which become further features of a cell."""
+    observer = observer_for(game, planes)
+    ours = [name for name in observer.sets if name in COMPILED_PLANES]
+    if not ours:
+        raise InputError(
+            f"the network {GRAPH!r} sees the planes {game.best_planes!r}, or planes that extend "
+            f"them, not {planes!r}"
+        )
+    return observer.planes[len(observer_for(game, ours[-1]).planes) :]
 
 
 def weight_shapes(
-    game: Game, width: int, hops: int, appended: int = 0, has_groups: bool = False
+    game: Game, planes: str, width: int = WIDTH, hops: int = HOPS
 ) -> dict[str, tuple[int, ...]]:
-    """Every matrix maps its rows to its columns. The board makes no difference.
-
-    `appended` is the number of a user's features of a cell, which follow the graph's.
-    """
+    """Every matrix maps its rows to its columns. The board makes no difference."""
     if whole_number("width", width, LANES, MAX_WIDTH) % LANES:
         raise InputError(
             f"the width of the graph network must be a multiple of {LANES}, not {width}"
         )
     hops = whole_number("hops", hops, 1, MAX_HOPS)
-    graph, players = graph_of(game), game.players
+    graph, players, sets = graph_of(game), game.players, observer_for(game, planes).sets
+    added = len(appended_planes(game, planes)) + len(OF_AN_ACTION.names) * (ACTIONS in sets)
     steps = len(graph.step_features)
     facts = players + steps + len(graph.position_features)
     shapes = {
-        "stem": (len(graph.cell_features) + appended, width),
+        "stem": (len(graph.cell_features) + added, width),
         "hops": (hops, width, 2 * width),
         "pools": (hops, width, width),
         "biases": (1 + hops, width),
         "queries": (steps, width),
         "gains": (width, players),  # a node's part of what each colour's standing has yet to gain
         "hidden": (2 * width + facts + players, width),
-        # By colour, the rest of its value and then its win logit; last, the logit of a swap.
+        # By colour, the rest of its value and then its win logit; last, an extra action's logit.
         "out": (width, 2 * players + 1),
     }
-    return shapes | {"groups": (hops, players, 2 * width, width)} if has_groups else shapes
+    if GROUPS in sets:
+        shapes["groups"] = hops, players, 2 * width, width
+    if ACTIONS in sets:
+        shapes["extras"] = MAX_ACTIONS, width  # a row for each extra action that a board may have
+    return shapes
 
 
 @functools.cache
@@ -60,10 +78,11 @@ class Weights(NamedTuple):
     gains: Floats  # widened to a whole vector, as `out` is
     hidden: Floats
     out: Floats
+    extras: Floats  # empty, unless the planes are `actions`
 
 
 def gather_weights(matrices: Mapping[str, Floats]) -> Weights:
-    matrices = {"groups": _NO_GROUPS, **matrices}
+    matrices = {**_ABSENT, **matrices}
     trunk = Trunk(*(matrices[name] for name in Trunk._fields))
     return Weights(trunk, *(matrices[name] for name in Weights._fields[1:]))
 

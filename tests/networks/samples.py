@@ -39,6 +39,8 @@ def model_of(game, width=48, hops=2, planes="graph", **options):
         model.network.queries *= 20
         model.network.gains *= 10
         model.network.out *= 10
+        if planes == "actions":
+            model.network.extras.normal_(std=0.1)
         if planes == "groups":
             model.network.groups.normal_(std=0.1)
     return model

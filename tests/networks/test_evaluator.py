@@ -157,13 +157,22 @@ print([omega_env.make_agent(name, 0).act(position) for name in ({str(path)!r}, {
 
 
 @pytest.mark.parametrize(
-    "options", [{"width": 32, "hops": 2}, {"width": 48}, {"width": 40, "hops": 2}]
+    "options", [{"width": 32, "hops": 2}, {"hops": 2}, {"width": 40, "hops": 2}]
 )
-def test_a_description_that_belies_the_weights_is_refused(options, tmp_path):
+def test_weights_that_do_not_fit_are_neither_saved_nor_opened(options, tmp_path, monkeypatch):
     model, path = model_of(GAMES[0]), tmp_path / "mine.safetensors"
-    write_stored(path, Stored(model.game, Blueprint("graph", options, "graph"), model.arrays()))
-    with pytest.raises(InputError, match="does not match its weights"):
+    write_stored(path, Stored(model.game, model.blueprint, model.arrays()))
+    misfit = Stored(model.game, Blueprint("graph", options, "graph"), model.arrays())
+    good, cause = path.read_bytes(), "weights do not fit|multiple of 16"
+    with pytest.raises(InputError, match=f"cannot save.*({cause})"):
+        write_stored(path, misfit)
+    assert path.read_bytes() == good
+    with monkeypatch.context() as unchecked:
+        unchecked.setattr("omega_env.networks.stored._described", lambda *_: None)
+        write_stored(path, misfit)
+    with pytest.raises(InputError, match=cause) as refusal:
         make_agent(path)
+    assert "damaged" not in str(refusal.value)
 
 
 def test_a_width_that_fills_no_vector_is_refused():

@@ -36,6 +36,7 @@ class Omega(Game):
     title = "Omega"
     fills_up = True
     fixed_order = True
+    best_planes = "groups"
     commentary = OmegaCommentary()
     search_style = SearchStyle(exploration=0.0, rave_bias=0.0003, heuristic_weight=0.0)
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {

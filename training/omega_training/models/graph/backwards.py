@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from omega_env.arrays import Floats
-from omega_env.compiling.jit import helper, inlined
+from omega_env.compiling.jit import helper, inlined, scratch
 from omega_env.compiling.vectors import (
     LANES,
     add_product,
@@ -19,8 +19,9 @@ from omega_env.compiling.vectors import (
     splat,
     store,
 )
+from omega_env.core.row import MAX_ACTIONS
 from omega_env.networks.groups import most_groups
-from omega_env.networks.head import PART_SCALE, Buffers, best_rival, colour_at
+from omega_env.networks.head import PART_SCALE, Buffers, action_at, best_rival, colour_at
 from omega_env.networks.trunk import LEAK, Trunk, TrunkBuffers, sum_linked
 from omega_env.networks.weights import Weights, aligned_copy
 
@@ -78,6 +79,7 @@ class Backprop(NamedTuple):
 
 @inlined
 def _back_through_head(
+    extras: Floats,
     transposed: Transposed,
     buffers: Buffers,
     d_outputs: Floats,
@@ -98,6 +100,11 @@ def _back_through_head(
 
     add_product(buffers.hidden.T, d_buffers.out, d.out)
     multiply(d_buffers.out, transposed.out, d_buffers.hidden)
+    if len(extras):
+        for extra, d_logit in enumerate(d_outputs[len(buffers.board.square_of) : actions]):
+            for column in range(width):
+                d.extras[extra, column] += d_logit * buffers.hidden[0, column]
+                d_buffers.hidden[0, column] += d_logit * extras[extra, column]
     for column in range(0, width, LANES):
         slope = if_greater(load(buffers.hidden, 0, column), splat(0.0), splat(1.0), splat(LEAK))
         store(d_buffers.hidden, 0, column, load(d_buffers.hidden, 0, column) * slope)
@@ -124,7 +131,7 @@ def _unpool(trunk: TrunkBuffers, layer: int, nodes: int, d_tops: Floats, d_rows:
 
 @inlined
 def _back_through_read_out(
-    buffers: Buffers, nodes: int, d_outputs: Floats, d_buffers: GradientBuffers
+    buffers: Buffers, nodes: int, d_logits: Floats, d_buffers: GradientBuffers
 ) -> None:
     """Leaves the query's gradient in `d_buffers.shift`."""
     trunk, width = buffers.trunk, d_buffers.rows.shape[1]
@@ -134,7 +141,7 @@ def _back_through_read_out(
         query, d_query = load(buffers.query, 0, column), splat(0.0)
         d_total = load(d_buffers.pooled, 0, column) * splat(PART_SCALE)
         for node in range(nodes):
-            d_logit = splat(d_outputs[trunk.cell_of[node]])
+            d_logit = splat(d_logits[node])
             store(d_buffers.rows, node, column, d_logit * query + d_total)
             d_query += d_logit * load(rows, node, column)
         store(d_buffers.shift, 0, column, d_query)
@@ -219,9 +226,15 @@ def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk
 @helper
 def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
     """Add to the gradient, for the position that `run_network` has left in the buffers."""
-    _, transposed, buffers, d_buffers, d = backprop
-    _back_through_head(transposed, buffers, d_outputs, d_buffers, d)
-    _back_through_read_out(buffers, nodes, d_outputs, d_buffers)
+    weights, transposed, buffers, d_buffers, d = backprop
+    _back_through_head(weights.extras, transposed, buffers, d_outputs, d_buffers, d)
+    d_logits = scratch(np.float32, MAX_ACTIONS)  # by node
+    for node in range(nodes):
+        d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
+        if len(weights.extras):
+            action = action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
+            d_logits[node] += d_outputs[action] if action >= 0 else 0
+    _back_through_read_out(buffers, nodes, d_logits, d_buffers)
     add_product(buffers.step.T, d_buffers.shift, d.queries)
     for hop in range(len(transposed.hops) - 1, -1, -1):
         _back_through_hop(transposed, hop, buffers.trunk, nodes, d_buffers, d.trunk)

@@ -5,6 +5,7 @@ On other devices, and for export, torch takes the same sums over the whole grid.
 """
 
 import math
+import warnings
 from typing import Any
 
 import torch
@@ -14,12 +15,13 @@ from torch.nn import functional
 from omega_env.batching.planes import observer_for
 from omega_env.core.graph import ONE
 from omega_env.errors import InputError, true_or_false
+from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.groups import GROUP_PLANES
 from omega_env.networks.head import PART_SCALE
-from omega_env.networks.planes import GRAPH, GROUPS, graph_of
+from omega_env.networks.planes import ACTIONS, GRAPH, graph_of
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import LEAK
-from omega_env.networks.weights import scales, weight_shapes
+from omega_env.networks.weights import HOPS, WIDTH, appended_planes, scales, weight_shapes
 from omega_training.models.graph.compiled import run_compiled
 from omega_training.models.graph.groups import hear_groups, linked_squares, touched_groups
 from omega_training.models.graph.symmetry import colour_ties
@@ -51,19 +53,17 @@ class GraphNetwork(nn.Module):
     takes_int8 = True
 
     def __init__(
-        self, spec: NetworkSpec, width: int = 32, hops: int = 2, symmetric: bool = False
+        self, spec: NetworkSpec, width: int = WIDTH, hops: int = HOPS, symmetric: bool = False
     ) -> None:
         super().__init__()
-        observer = observer_for(spec.game, spec.planes)
-        if observer.sets[0] != GRAPH:
-            raise InputError(
-                f"the network {GRAPH!r} sees the planes {GRAPH!r}, or planes that extend them, "
-                f"not {spec.planes!r}"
+        shapes = weight_shapes(spec.game, spec.planes, width, hops)
+        appended = appended_planes(spec.game, spec.planes)
+        if spec.game.best_planes == ACTIONS and "extras" not in shapes:
+            warnings.warn(
+                f"with the planes {spec.planes!r}, the network {GRAPH!r} has one logit for all the "
+                f"extra actions of {spec.game.title}; use or extend the planes {ACTIONS!r}",
+                stacklevel=2,
             )
-        has_groups = GROUPS in observer.sets
-        built_in = observer_for(spec.game, GROUPS if has_groups else GRAPH)
-        appended = observer.planes[len(built_in.planes) :]
-        shapes = weight_shapes(spec.game, width, hops, len(appended), has_groups)
         self.game = spec.game
         self.threads: int | None = None
         self._names = tuple(shapes)
@@ -80,8 +80,10 @@ class GraphNetwork(nn.Module):
         self.hidden = matrix("hidden", 1.0)
         self.out = matrix("out", 0.05)
         # From zero, so that weights which were trained without groups can go on with them.
-        self.groups = nn.Parameter(torch.zeros(shapes["groups"])) if has_groups else None
-        features = *graph_of(self.game).cell_features, *(plane.name for plane in appended)
+        self.groups = nn.Parameter(torch.zeros(shapes["groups"])) if "groups" in shapes else None
+        self.extras = nn.Parameter(torch.zeros(shapes["extras"])) if "extras" in shapes else None
+        names = [plane.name for plane in observer_for(spec.game, spec.planes).planes]
+        features = *names[: len(self.stem) - len(appended)], *(plane.name for plane in appended)
         tied = self._names if true_or_false("symmetric", symmetric) else ()
         self._ties = colour_ties(tied, features, self.game.players, width)
         for name, ties in self._ties.items():
@@ -104,6 +106,7 @@ class GraphNetwork(nn.Module):
         factors = [max(1, ONE // max(1, plane.high, -plane.low)) for plane in appended]
         self.appended_scales = nn.Buffer(torch.tensor(factors, dtype=torch.int8), persistent=False)
         self._first_square = int(self.game.grid.square_of[0])
+        self._action_plane = len(graph_of(self.game).cell_features) + ACTION_NUMBER
         self._shape = spec.observation_shape
 
     def _tie_gradients(self) -> None:
@@ -150,10 +153,17 @@ class GraphNetwork(nn.Module):
         final_leads = self._leads(standings + total @ self.gains)
         squashed = functional.softsign(torch.cat([total, top], dim=1))
         summary = torch.cat([squashed, facts, 2 * final_leads.detach().asinh()], dim=1)
-        out = _rectify(summary @ self.hidden) @ self.out
+        hidden = _rectify(summary @ self.hidden)
+        out = hidden @ self.out
         values = final_leads - self._leads(standings) + out[:, :players]
         if extras := self.game.actions - self.game.cells:
-            logits = torch.cat([logits, out[:, -1:].expand(-1, extras)], dim=1)
+            extra_logits = out[:, -1:].expand(-1, extras)
+            if self.extras is not None:
+                numbers = planes.flatten(1, 2)[:, self.squares, self._action_plane]
+                fills = numbers[..., None] == torch.arange(1, extras + 1, device=planes.device)
+                of_nodes = (logits[..., None] * fills).sum(1)
+                extra_logits = extra_logits + hidden @ self.extras[:extras].T + of_nodes
+            logits = torch.cat([logits, extra_logits], dim=1)
         colours = (facts[:, :players].argmax(1, keepdim=True) + self.seats) % players
         return Outputs(logits, values.gather(1, colours), out[:, players:-1].gather(1, colours))
 
