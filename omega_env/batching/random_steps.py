@@ -19,13 +19,21 @@ _MOST_TRIES = 1000
 
 
 @helper
+def _allows_any(rules: Rules, row: Row, first: int, last: int) -> bool:
+    while first < last and not interface.is_legal(rules, row, first):
+        first += 1
+    return first < last
+
+
+@helper
 def _opening_action(rules: Rules, row: Row, stream: Stream) -> int:
     """A random action, or NOBODY where the opening ends."""
     if row[STATUS] != TO_MOVE:
         return NOBODY
-    for extra in range(rules.cells, rules.actions):
-        if interface.is_legal(rules, row, extra):
-            return NOBODY  # a choice such as the pie rule's swap is left to the player
+    if _allows_any(rules, row, rules.cells, rules.actions) and _allows_any(
+        rules, row, 0, rules.cells
+    ):
+        return NOBODY  # a choice in place of a cell, such as the pie rule's swap, is the player's
     return flow.random_action(rules, row, stream)
 
 

@@ -193,7 +193,7 @@ class JaxRules(ABC, Generic[G, T]):
     def rows_of(self, tables: T) -> Array:
         """int16 (..., row_length): `row_of` inside `jit`, for a table with any leading axes."""
         blank, end = self.game.row_with(), BOARD + self.game.cells
-        rows = jnp.broadcast_to(blank, (*jnp.shape(tables.player), len(blank)))
+        rows = jnp.zeros_like(tables.player, jnp.int16)[..., None] + blank  # sharded as they are
         places = {"board": slice(BOARD, end), "squares": slice(end + 1, None)}
         for name, slot in {**places, **_COMMON_SLOTS, **self.slots}.items():
             rows = rows.at[..., slot].set(getattr(tables, name).astype(jnp.int16))

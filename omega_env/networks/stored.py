@@ -65,7 +65,7 @@ class Stored:
     state: dict[str, Array] = dataclasses.field(default_factory=dict)
 
 
-def write_stored(path: Path, stored: Stored) -> None:
+def write_stored(path: str | os.PathLike[str], stored: Stored) -> None:
     """Write a checkpoint, so that a kill leaves the old file or the new one.
 
     Raises:
@@ -98,7 +98,7 @@ def write_stored(path: Path, stored: Stored) -> None:
         for name, group in groups.items()
         for key, array in group.items()
     }
-    write_atomically(path, safetensors.numpy.save(arrays, header), patience=15)
+    write_atomically(Path(path).expanduser(), safetensors.numpy.save(arrays, header), patience=15)
 
 
 def read_stored(

@@ -218,7 +218,8 @@ def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path
             if depth == 0:
                 total = _improve_root(rules, forest, game, logits)
                 choice = _best_at_root(rules, edges, logits, forest.noise[game], visits)
-                if visits == 0 and total > 0:  # the policy's own choice has had its turn
+                # Once the policy's own choice has had its turn:
+                if visits == 0 and total > 0 and choice < rules.cells:
                     choice = _extra_or(rules, edges, choice)
             else:
                 choice = _best_within(rules, forest, game, node)

@@ -4,6 +4,7 @@ At each depth it first tries the actions that have lately won there. The table k
 each position's hash, so a false match has a chance of about one in 10^11 in the largest search.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +48,19 @@ class _Work(NamedTuple):
 
 
 def prove(
-    game: Game, rows: Rows, games: Ints, actions: Ints, draws_win: bool, one_each: bool
+    game: Game,
+    rows: Rows,
+    games: Ints,
+    actions: Ints,
+    draws_win: bool,
+    one_each: bool,
+    budget: float = math.inf,
 ) -> Proofs:
     """Whether the mover of `rows[games[i]]` wins by force with the legal `actions[i]`.
 
     With `draws_win`, a draw counts as that mover's win. With `one_each`, a game's questions,
-    which must be adjacent, are dropped after the first that is won.
+    which must be adjacent, are dropped after the first that is won. After `budget` positions, it
+    raises TimeoutError.
     """
     depths, most = MOST_ACTIONS + 1, int(np.bincount(games).max(initial=0))
     work = _Work(
@@ -66,6 +74,9 @@ def prove(
     )
     is_won = np.zeros(len(games), np.bool_)
     while work.counters[_QUESTION] < len(games):
+        if budget <= 0:
+            raise TimeoutError("the proof needs more positions than its budget")
+        budget -= _POSITIONS_PER_CALL
         work.counters[_BUDGET] = _POSITIONS_PER_CALL
         _answer(game.rules, rows, games, actions, draws_win, one_each, work, is_won)
     return Proofs(is_won, bool(work.counters[_DRAWS]))

@@ -3,9 +3,11 @@
 A small board is solved outright, by `tablebase`. On any other, `proof` solves the endgame.
 """
 
+import math
+
 import numpy as np
 
-from omega_env.arrays import Flags, Floats, Ints, Mask, Rows
+from omega_env.arrays import Flags, Floats, Ints, Mask, Row, Rows
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.errors import InputError
@@ -98,18 +100,40 @@ def keep_wins(game: Game, rows: Rows, actions: Ints) -> Ints:
     return kept
 
 
+def best_action(game: Game, row: Row, first: int, budget: float = math.inf) -> tuple[int, float]:
+    """A best action, which is `first` if that is one, and its value to the mover.
+
+    Raises:
+        TimeoutError: If the proof visits more than `budget` positions.
+    """
+    masks = masks_of(game.rules, row[None], game.actions)
+    actions = np.array(sorted(np.flatnonzero(masks[0]), key=lambda action: action != first))
+    if solves_outright(game):
+        [values] = tablebase.action_values(game, row[None])
+    else:
+        [values] = _search(game, row[None], masks, np.zeros_like(actions), actions, True, budget)
+    best = actions[values[actions].argmax()]
+    return int(best), float(values[best])
+
+
 def _search(
-    game: Game, rows: Rows, masks: Mask, games: Ints, actions: Ints, one_each: bool
+    game: Game,
+    rows: Rows,
+    masks: Mask,
+    games: Ints,
+    actions: Ints,
+    one_each: bool,
+    budget: float = math.inf,
 ) -> Floats:
     """The values of these actions. With `one_each`, only the first best of a game is sure."""
     most = int(masks.sum(axis=-1).max(initial=0))
     if not can_solve(game) or most + game.actions - game.cells >= proof.MOST_ACTIONS:
         raise InputError(f"{game!r} cannot be solved with {most} legal actions")
     games, actions = np.ascontiguousarray([games, actions])
-    wins = proof.prove(game, rows, games, actions, draws_win=False, one_each=one_each)
+    wins = proof.prove(game, rows, games, actions, False, one_each, budget)
     is_held = wins.is_won
     if wins.met_draw:
-        is_held = is_held | proof.prove(game, rows, games, actions, True, one_each).is_won
+        is_held = is_held | proof.prove(game, rows, games, actions, True, one_each, budget).is_won
     values = np.full(masks.shape, np.nan, np.float32)
     values[games, actions] = np.mean([wins.is_won, is_held], axis=0)
     return values
