@@ -41,7 +41,6 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/mypy examples
 	$(BIN)/lint-imports
-	$(BIN)/python -m tests.released.compare_api
 
 docs: .venv/.dev
 	$(BIN)/mkdocs build --strict

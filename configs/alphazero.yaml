@@ -1,20 +1,20 @@
-# Learning from search, with a convolutional network, for two-player Omega. About an hour.
-algorithm: alphazero
-game: {name: omega, size: 5}
+# Learning from search, for any game: Gumbel AlphaZero. Some minutes.
 steps: 900_000
 schedule_steps: 900_000
-learning_rate: {0: 3e-3, 130_000: 2e-3, 600_000: 1e-3, 900_000: 1e-4}
 checkpoint_every: 50_000
-network: {channels: 32, blocks: 3}
 evaluation: {every: 150_000, games: 100, opponents: ["mcts:1000"]}
 alphazero:
-  boards:
-    - {games: 256}
-    - {games: 32, options: {pie_rule: true}, from_step: 500_000}
-    - {games: 12, options: {size: 7}}
-    - {games: 4, options: {size: 10}}
   warm_start: {steps: 120_000, simulations: 400}
   simulations: 12
   considered: 6
   replay_size: 80_000
   reuse: 2.5
+variants:
+  # A few games on other boards make the weights good on those too.
+  - when: {game: omega, shape: hexagon, size: 5, players: 2}
+    use:
+      alphazero.boards:
+        - {games: 256}
+        - {games: 32, options: {pie_rule: true}, from_step: 500_000}
+        - {games: 12, options: {size: 7}}
+        - {games: 4, options: {size: 10}}

@@ -1,13 +1,9 @@
-# Two-player Omega on side 5: beats random and greedy in one to three minutes.
-# Superseded by: fast
-game: {name: omega, size: 5}
+# A short run of PPO against random and heuristic. Under a minute.
+algorithm: ppo
 steps: 400_000
 schedule_steps: 400_000
-learning_rate: {0: 3e-3, 200_000: 3e-3, 400_000: 3e-4}
-network: {channels: 32, blocks: 2}
-evaluation: {every: 50_000, games: 200, opponents: [random, greedy, heuristic]}
+evaluation: {every: 100_000, opponents: [random, greedy, heuristic]}
 ppo:
   curriculum:
-    - {from_step: 0, opponents: {random: 1, greedy: 1}}
-    - {from_step: 30_000, opponents: {greedy: 1, heuristic: 1}}
-    - {from_step: 100_000, opponents: {greedy: 1, heuristic: 4}}
+    - {from_step: 0, opponents: {random: 1, heuristic: 1}}
+    - {from_step: 50_000, opponents: {random: 1, heuristic: 9}}

@@ -1,4 +1,5 @@
 # What omega exploit trains: expert's weights, tuned against one opponent.
+format: 1
 algorithm: selfplay
 init: expert
 steps: 1_000_000

@@ -43,7 +43,7 @@ __all__ = [
     "register_planes",
     "register_reward",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def make_batch(

@@ -7,7 +7,7 @@ import omega_training
 from omega_training.config import make_config
 from omega_training.models.optimiser import Optimiser
 from omega_training.runs.health import Probe
-from omega_training.runs.start import first_checkpoint
+from omega_training.runs.trainer import first_model
 from tests.training import learners
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
@@ -19,7 +19,7 @@ CLOSE = {"rtol": 1e-3, "atol": 1e-4, "check_device": False}
 def on_both(network):
     """One network on the CPU and on the GPU, with no layer left at zero, and planes for it."""
     torch.manual_seed(0)
-    model = first_checkpoint(make_config(learners.config("selfplay", network), ()))[1].model
+    model = first_model(make_config(learners.config("selfplay", network)))
     with torch.no_grad():
         for parameter in model.network.parameters():
             parameter += 0.05 * torch.randn_like(parameter)

@@ -21,7 +21,7 @@ from omega_training.distributed.meeting import AtPort, open_meeting
 from omega_training.distributed.mirroring import copy_leader
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
-from omega_training.runs.start import first_checkpoint
+from omega_training.runs.trainer import first_model
 from tests.pipelines.ray_cluster import refuse_other_networks
 from tests.training import learners, runs, test_league, zoo
 
@@ -92,16 +92,19 @@ def test_the_mean_of_the_parts_gradients_is_the_gradient_of_the_whole_batch():
 def test_replicas_play_games_of_their_own_and_keep_equal_weights():
     # Without an opening, games that have just ended would all show the empty board.
     opened = {"selfplay.opening": 4, "selfplay.boards": [{"games": 11}, {"games": 5}]}
-    config, start = first_checkpoint(make_config(CONFIG, opened))
-    models = [start.model.copy() for _ in range(3)]
-    replicas = [SelfPlayPpo(config, "expert", model, 1, (n, 3)) for n, model in enumerate(models)]
+    config = make_config(CONFIG, opened)
+    models = [first_model(config) for _ in range(3)]
+    replicas = [
+        SelfPlayPpo(config, {"random": "random"}, model, 1, (n, 3))
+        for n, model in enumerate(models)
+    ]
     results = in_group(3, lambda group: replicas[group.rank].iterate(0, 7, group))
     assert {(steps, figures["entropy"]) for steps, figures in results} == {
         (128, results[0][1]["entropy"])
     }
     rows = torch.cat([replica.games()["games/0/rows"] for replica in replicas])
     assert len(rows) == len(rows.unique(dim=0)) == 11
-    assert not torch.equal(models[0].network.stem, start.network.stem)
+    assert not torch.equal(models[0].network.stem, first_model(config).network.stem)
     for model in models[1:]:
         torch.testing.assert_close(model.arrays(), models[0].arrays(), rtol=0, atol=0)
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.snippets import NEEDS_PIPELINES, ROOT, blocks_of, run_page
 
-AS_RELEASED = sorted(ROOT.glob("tests/released/programs/*/pipelines.md"))
+AS_RELEASED = sorted(ROOT.glob("tests/released/programs/pipelines.md"))
 
 
 @pytest.mark.parametrize("page", [NEEDS_PIPELINES, *AS_RELEASED], ids=lambda page: page.parent.name)

@@ -47,7 +47,7 @@ for kind in (Pairs, Tabulated):
 
 @pytest.mark.slow
 def test_a_draw_is_neither_a_win_nor_a_loss(tmp_path):
-    pairs = blocks_of(ROOT / "tests" / "released" / "programs" / "a798c75" / "adding-a-game.md")
+    pairs = blocks_of(ROOT / "tests" / "search" / "pairs.md")
     (tmp_path / "check.py").write_text("\n".join([*pairs, CHECK]), encoding="utf-8")
     ran = subprocess.run([sys.executable, "check.py"], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

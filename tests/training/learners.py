@@ -14,6 +14,7 @@ _SECTIONS = {
     "alphazero": runs.SETTINGS["alphazero"]["alphazero"],
     "selfplay": {
         "boards": [{"games": 11}, {"games": 5, "options": {"size": 2}}],
+        **runs.LEVEL,
         "rollout": 8,
         "batch_size": 48,
         "curriculum": [{"opponents": {"self": 3, "random": 1}}],
@@ -27,6 +28,7 @@ def config(algorithm, network):
         "algorithm": algorithm,
         "game": {"size": 3},
         "steps": 256,
+        "learning_rate": 2e-3,
         "threads": 1,
         "precision": "float32",
         "network": NETWORKS[network],

@@ -1,5 +1,7 @@
 """Training runs that take a moment."""
 
+import hashlib
+
 import yaml
 
 import omega_training
@@ -8,9 +10,11 @@ from omega_training.models.checkpoint import load_checkpoint
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 
+LEVEL = {"entropy_weight": 0.2, "win_share": 0.1}
 _COMMON = {
     "game": {"size": 3},
     "threads": 1,
+    "learning_rate": 2e-3,  # level, so that a short run is the start of a longer one
     "precision": "float32",
     "network": {"channels": 4, "blocks": 2},
     "evaluation": {"every": 256, "games": 4, "opponents": ["random"]},
@@ -50,7 +54,7 @@ SETTINGS = {
         "algorithm": "selfplay",
         "steps": 512,
         "network": {"name": "graph", "options": {"width": 16, "hops": 1}},
-        "selfplay": {"boards": [{"games": 16}], "rollout": 8, "batch_size": 64},
+        "selfplay": {"boards": [{"games": 16}], "rollout": 8, "batch_size": 64, **LEVEL},
     },
 }
 
@@ -91,8 +95,19 @@ def contents(folder):
     """Everything in a run's latest checkpoint that later training depends on."""
     latest = load_checkpoint(folder / "latest.safetensors", with_state=True)
     tensors = latest.network.state_dict() | latest.state
-    return latest.steps, {name: tensor.numpy().tobytes() for name, tensor in tensors.items()}
+    return latest.steps, {name: _digest(tensor) for name, tensor in tensors.items()}
+
+
+def _digest(tensor):
+    return hashlib.sha256(tensor.numpy().tobytes()).hexdigest()
 
 
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def within(part, whole):
+    """Whether `whole` has every value of `part`, at any depth. A schedule is one value."""
+    if not isinstance(part, dict) or all(str(key).isdecimal() for key in part):
+        return part == whole
+    return all(within(value, whole[key]) for key, value in part.items())

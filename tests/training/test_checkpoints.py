@@ -15,7 +15,7 @@ import omega_training
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.networks.stored import read_stored, write_stored
 from omega_env.render import to_text
-from omega_training import checkpoint as checkpoints
+from omega_training.models import checkpoint as checkpoints
 from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
 from tests.cli.commands import refusal
 from tests.training import runs

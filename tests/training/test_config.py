@@ -64,7 +64,11 @@ def test_set_overrides_nested_keys(load):
         ("ppo: {curriculum: [{oponents: {random: 1}}]}", "mean 'ppo.curriculum.opponents'"),
         ("alphazero: {boards: [{size: 3}]}", "mean 'alphazero.boards.options.size'"),
         ("alphazero: {warm_start: {games: 3}}", "unknown config key 'alphazero.warm_start.games'"),
-        ("alphazero: {simulations: 3}", "add 'algorithm: alphazero'"),
+        ("alphazero: {simulations: 3}\nppo: {}", "sections for alphazero and ppo; choose one"),
+        ("extends: fats", "unknown preset 'fats'; did you mean 'fast'"),
+        ("extends: config.yaml", "extends itself"),
+        ("extends: [fast]", "'extends': should be text"),
+        ("extends: other.yaml", "no config file"),
         ("game:\n  board_map:\n    ...\n    .#.\n    ...", "write 'board_map: \\|'"),
         ("game:\n  board_map: >\n    ...\n    ...\n", "joined the rows"),
         ("steps: 100.000", "can be read two ways"),
@@ -88,7 +92,7 @@ def test_set_overrides_nested_keys(load):
         ("a: &a [1]\nb: *a", "aliases are not supported"),
         ("a: !!python/name:os.getcwd", "could not determine a constructor"),
         ("", "holds no settings"),
-        ("format: 2", "upgrade omega-env"),
+        ("format: 3", "upgrade omega-env"),
         ("steps: 1,000", "write numbers as 1_000_000"),
         ("ppo: {batch_size: 63}", "last batch of one step"),
         ("ppo: {self_play: {share: 85}}", "from 0 to 1"),
@@ -133,7 +137,7 @@ def test_a_name_that_looks_like_another_value_survives_being_saved(load, folder)
 
 
 def test_an_empty_section_means_its_defaults(load):
-    assert load("ppo:\ngame:\n") == load("seed: 0")
+    assert load("ppo:\ngame:\n") == load("algorithm: ppo")
     assert load("ppo:\n", "ppo.epochs=3").ppo.epochs == 3
 
 

@@ -8,7 +8,7 @@ import omega_training
 from omega_training.config import make_config
 from omega_training.models.model import blank_planes
 from omega_training.models.optimiser import Optimiser
-from omega_training.runs.start import first_checkpoint
+from omega_training.runs.trainer import first_model
 from tests.training import learners, stand_in
 from tests.training.stand_in import DEVICE
 
@@ -57,8 +57,8 @@ def test_a_learner_trains_evaluates_and_resumes_on_another_device(algorithm, net
 @pytest.mark.parametrize("name", learners.NETWORKS)
 def test_an_update_and_its_restoring_stay_on_the_meta_device(name, kind):
     """Meta tensors follow torch's own rules for devices, but have no values to play a game with."""
-    _, start = first_checkpoint(make_config(learners.config("selfplay", name)))
-    model, saved = start.model.place(torch.device("meta"), torch.float32), {}
+    start = first_model(make_config(learners.config("selfplay", name)))
+    model, saved = start.place(torch.device("meta"), torch.float32), {}
     for _ in range(2):
         optimiser = Optimiser(model.network, 0.01, kind)
         optimiser.restore({key: torch.ones(one.shape) for key, one in saved.items()})

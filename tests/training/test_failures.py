@@ -24,7 +24,6 @@ from omega_training.algorithms import trial
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
 from omega_training.runs import curve, events, memory
-from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.signals import sends_signals
 from tests.training import runs
@@ -120,9 +119,6 @@ def test_an_evaluation_with_a_forfeit_does_not_replace_the_best(tmp_path):
     callbacks = break_opponent(256, TimeoutError())
     run = runs.run(tmp_path / "run", callbacks=callbacks, evaluation__opponents=opponents)
     assert run.best["steps"] == load_checkpoint(run.path).steps == 256
-    old = {"wins/a": 0.0, "draws/a": 0.0, "wins/b": 0.0, "draws/b": 0.0}
-    assert not is_no_worse({"wins/a": 1.0, "draws/a": 0.0}, old, ["a", "b"])
-    assert not is_no_worse({}, old)
 
 
 @pytest.mark.parametrize(("algorithm", "rate"), [("ppo", 10), ("ppo", 1e3), ("selfplay", 1e3)])
@@ -216,7 +212,7 @@ def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
         ("ppo", {"network": {"channels": 1024, "blocks": 64}}, r"least 19\.\d GB.* 4\.0 GB"),
         (
             "alphazero",
-            {"alphazero__batch_size": 65536, "network": {}},
+            {"alphazero__batch_size": 65536, "network": "board"},
             "lower alphazero.batch_size",
         ),
         ("alphazero", {"alphazero__boards": [{"games": 10**6}]}, "lower the games of"),

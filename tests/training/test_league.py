@@ -6,9 +6,9 @@ import torch
 
 import omega_training
 from omega_env import InputError, make_agent, make_game
+from omega_env.agents.names import AgentName, parse_name
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import read_stored, write_stored
-from omega_training.algorithms import league
 from omega_training.algorithms.league import League
 from tests.training import learners, runs
 
@@ -63,7 +63,10 @@ def test_a_run_against_its_past_resumes_exactly(network, tmp_path):
 @pytest.mark.parametrize("algorithm", ["ppo", "selfplay"])
 def test_a_run_keeps_the_expert_that_it_began_with(algorithm, tmp_path, monkeypatch):
     met = []
-    monkeypatch.setattr(league, "make_agent", lambda name: met.append(name) or make_agent("random"))
+    make = AgentName.make
+    monkeypatch.setattr(
+        AgentName, "make", lambda name, *_: met.append(name) or make(parse_name("random"))
+    )
     monkeypatch.setitem(EXPERTS, "expert", "expert-v1")
     curriculum = {f"{algorithm}__curriculum": [{"opponents": {"expert:2": 1}}]}
     run = runs.run(
@@ -72,14 +75,15 @@ def test_a_run_keeps_the_expert_that_it_began_with(algorithm, tmp_path, monkeypa
 
     monkeypatch.setitem(EXPERTS, "expert", "expert-v9")
     run = omega_training.train(run, resume=True, overrides={"steps": 256})
-    assert met == ["expert-v1", "expert-v1:2", "expert-v1"] * 2
+    assert {(name.base, name.simulations) for name in met} == {("expert-v1", 0), ("expert-v1", 2)}
     assert "wins/expert" in run.history[-1]
 
     stored = read_stored(run.folder.latest, notes=True, state=True)
+    met.clear()
     del stored.notes["expert"]  # as release 0.1 wrote it
     write_stored(run.folder.latest, stored)
     omega_training.train(run, resume=True, overrides={"steps": 384})
-    assert met[6:] == ["expert-v2", "expert-v2:2", "expert-v2"]
+    assert {(name.base, name.simulations) for name in met} == {("expert-v2", 0), ("expert-v2", 2)}
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "selfplay"])

@@ -93,12 +93,12 @@ def test_nan_from_a_callback_is_never_saved(checkpoint_every, raises, tmp_path):
     assert run.model.network.stem.isfinite().all()
 
 
-def test_saved_weights_with_nan_play_only_with_a_warning(tmp_path, caplog):
+def test_saved_weights_with_nan_are_refused(tmp_path):
     stored = read_stored(expert_file("expert-v2", make_game("omega")))
     stored.weights["stem"][0, 0] = math.nan
     write_stored(tmp_path / "nan.safetensors", stored)
-    make_agent(tmp_path / "nan.safetensors")
-    assert "has NaN in its weights" in caplog.text
+    with pytest.raises(InputError, match="NaN"):
+        make_agent(tmp_path / "nan.safetensors")
 
 
 def test_the_seconds_leave_out_compiling(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 import omega_training
 from omega_env import InputError, make_game
 from omega_training.config import dump_config, load_config, make_config
-from omega_training.preset_files import presets, successor
+from omega_training.preset_files import presets
 from tests.cli.commands import output, refusal
 
 TINY = [
@@ -105,7 +105,9 @@ def test_train_takes_the_flags_of_the_game(tmp_path, capsys):
 
 def test_another_game_drops_the_options_of_the_presets(tmp_path, capsys):
     short = "steps=1", "ppo.envs=4", "ppo.rollout_steps=8", "evaluation.games=2"
-    output(capsys, "train", "quickstart", "--game", "oomw", "--out", tmp_path, "--set", *short)
+    config = tmp_path.with_suffix(".yaml")
+    config.write_text("extends: quickstart\ngame: {size: 3, players: 3}")
+    output(capsys, "train", config, "--game", "oomw", "--out", tmp_path, "--set", *short)
     assert omega_training.open_run(tmp_path).game == make_game("oomw")
 
 
@@ -114,20 +116,8 @@ def test_the_bare_list_has_the_starters_and_all_has_the_rest(capsys):
         lines = output(capsys, "train", *flags).splitlines()
         return {line.split()[0]: line for line in lines if line.startswith("  ")}
 
-    assert list(listed()) == ["fast", "strong", "alphazero"]
+    assert list(listed()) == ["fast", "strong", "quickstart", "alphazero"]
     assert set(listed("--all")) == set(presets())
-    assert listed("--all")["three-players"].endswith("Better: fast --players 3")
-
-
-def test_a_superseded_preset_names_a_better_one_for_its_game():
-    from omega_env.cli.dispatch import _make_parser
-    from omega_env.cli.game_arguments import game_from
-
-    superseded = {name: successor(path) for name, path in presets().items() if successor(path)}
-    assert len(superseded) == 8
-    for name, better in superseded.items():
-        args = _make_parser(["train"]).parse_args(["train", *better.split()])
-        assert game_from(args) == make_config(name).make_game()
 
 
 @pytest.mark.parametrize("name", ["fast", "strong"])
@@ -156,4 +146,4 @@ def test_a_timed_run_cannot_lose_its_only_limit():
 
 def test_a_schedule_that_stretches_beyond_the_limit_is_refused():
     with pytest.raises(InputError, match="learning_rate"):
-        make_config("fast", {"schedule_steps": 1, "steps": 10**15})
+        make_config("strong", {"schedule_steps": 1, "steps": 10**15})

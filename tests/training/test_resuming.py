@@ -49,8 +49,10 @@ def test_a_self_play_run_resumes_without_an_option_that_came_after_it(tmp_path, 
     folder = shutil.copytree(SAMPLES / "run-2-selfplay", tmp_path / "run")
     assert runs.resume(folder, "steps=320") == 0
     assert "network." not in capsys.readouterr().err
-    assert runs.resume(folder, "steps=384", "network.options.symmetric=true") == 0
-    assert "network.options is {'width': 16, 'hops': 1}, not" in capsys.readouterr().err
+    assert runs.resume(folder, "steps=384") == 0
+    capsys.readouterr()
+    changed = "--resume", "--set", "network.options.symmetric=true"
+    assert "cannot change network.options.symmetric" in refusal(capsys, "train", folder, *changed)
     assert [row["steps"] for row in open_run(folder).history] == [64, 128, 192, 256, 320, 384]
 
 

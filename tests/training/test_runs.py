@@ -15,7 +15,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from omega_env import Position, make_agent
 from omega_env.cli import main
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs.evaluation import is_no_worse
 from omega_training.runs.folder import RunFolder
 from tests.cli.commands import refusal
 from tests.signals import KILL, KILLED, sends_signals
@@ -36,7 +35,7 @@ def test_a_run_folder_holds_all_that_it_should(tmp_path, capsys):
     assert (summary["format"], summary["steps"]) == (1, 512)
     assert summary["versions"]["torch"] == torch.__version__
     assert load_checkpoint(folder).steps == summary["best"]["steps"]
-    assert "gae_lambda: 0.8" in (folder / "config.yaml").read_text()
+    assert "format: 2" in (folder / "config.yaml").read_text()
     assert [row["steps"] for row in table(folder)] == ["128", "256", "384", "512"]
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
     assert [event.step for event in events.Scalars("wins/random")] == [256, 512]
@@ -155,21 +154,6 @@ def test_an_opponent_that_forfeits_is_not_counted_as_beaten(tmp_path, capsys):
     folder = runs.train(tmp_path / "run", "ppo", "steps=1", opponents)
     assert "out of the evaluation" in capsys.readouterr().err
     assert [key for key in table(folder)[0] if key.startswith("wins/")] == ["wins/random"]
-
-
-def test_the_best_is_judged_on_the_opponents_that_both_met():
-    old = {"wins/easy": 1.0, "draws/easy": 0.0, "wins/hard": 0.1, "draws/hard": 0.2}
-    assert is_no_worse({"wins/hard": 0.25, "draws/hard": 0.0}, old)
-    assert not is_no_worse({"wins/hard": 0.15, "draws/hard": 0.0}, old)
-
-
-def test_a_clearly_higher_rating_outweighs_a_lost_game():
-    def measured(wins, rating):
-        return {"wins/a": wins, "draws/a": 0.0, "rating": rating, "rating/high": rating + 60}
-
-    assert is_no_worse(measured(0.99, 2050), measured(1.0, 1900))
-    assert not is_no_worse(measured(1.0, 1900), measured(0.99, 2050))
-    assert not is_no_worse(measured(0.9, 1920), measured(1.0, 1900))
 
 
 def test_without_out_a_run_gets_a_folder_of_its_own(tmp_path, monkeypatch, capsys):

@@ -4,13 +4,11 @@ The pool is prioritised fictitious self-play (Vinyals et al., 2019): the more of
 has lately lost to a snapshot, the more games it plays against it.
 """
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
 import torch
 
-from omega_env.agents import make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arrays import Array
 from omega_training.models.checkpoint import Tensors, prefixed, under
@@ -22,11 +20,6 @@ WON, DRAWN, LOST = range(3)
 
 _MEMORY = 200  # games over which the record against a snapshot is averaged
 _LEAST_PRIORITY = 0.02
-
-
-def make_opponent(name: str, expert: str) -> BatchAgent:
-    """The agent of that name, where the name `expert` stands for the version given."""
-    return make_agent(re.sub(r"^expert(?=:|$)", expert, name))
 
 
 class League:

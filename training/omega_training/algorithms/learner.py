@@ -26,6 +26,7 @@ class Setup(NamedTuple):
         ray: The address of the Ray cluster that `pool` uses, "" for a local one, or None.
         workers: `--workers` as it was given, or None.
         expert: The version that the name `expert` has in this run.
+        opponents: What each opponent's name stands for in this run, which keeps copies of files.
     """
 
     config: Config
@@ -34,6 +35,7 @@ class Setup(NamedTuple):
     ray: str | None = None
     workers: int | None = None
     expert: str = "expert"
+    opponents: Mapping[str, str] = {}
 
     def optimiser(self) -> Optimiser:
         """A new optimiser of the network, as the config asks."""

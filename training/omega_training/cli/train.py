@@ -5,17 +5,17 @@ With no arguments, list the presets to start from.
 
 import argparse
 import json
+from pathlib import Path
 
 import omega_training
 from omega_env.cli.game_arguments import add_game_arguments, game_from, given_options
 from omega_env.cli.hints import command_hint
 from omega_env.cli.match_arguments import user_path
-from omega_env.cli.messages import say
 from omega_env.cli.pool_arguments import add_pool_arguments
 from omega_env.errors import InputError, import_extra
 from omega_env.games import game_class
 from omega_training.cli.seeds import add_seeds_argument, run_seeds, wants_seeds
-from omega_training.preset_files import STARTERS, config_file, presets, successor, summary
+from omega_training.preset_files import STARTERS, config_file, presets, summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,11 +76,10 @@ def _list_presets(every: bool) -> None:
     width = max(map(len, shown))
     print("Presets, for omega train NAME:")
     for name, path in shown.items():
-        better = successor(path)
-        print(f"  {name:<{width}}  {summary(path)}" + (f" Better: {better}" if better else ""))
-    print("\nfast and strong take the game's flags, as in: omega train fast --players 3 --size 8")
+        print(f"  {name:<{width}}  {summary(path)}")
+    print("\nThey take the game's flags, as in: omega train fast --players 3 --size 8")
     if not every:
-        print("Times are for two cores. omega train --all lists every preset.")
+        print("Times are for two cores. omega train --all also lists our agents' recipes.")
 
 
 def _names_a_game(args: argparse.Namespace) -> bool:
@@ -106,10 +105,6 @@ def _train(args: argparse.Namespace, overrides: list[str]) -> None:
     class Watch(omega_training.Callback):
         has_trained = False
 
-        def on_start(self, run: omega_training.Run) -> None:
-            if not args.resume and (better := successor(config_file(args.source))):
-                say(f"{args.source} is superseded. This learns faster: omega train {better}")
-
         def on_save(self, run: omega_training.Run) -> None:
             self.has_trained = True
 
@@ -124,9 +119,25 @@ def _train(args: argparse.Namespace, overrides: list[str]) -> None:
             ray=args.ray,
         )
     except Interrupted as stop:
-        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.run.path, '--resume')}")
+        stop.add_note(f"Saved. Continue with: {_resume_hint(stop.run)}")
         raise
     if watch.has_trained:
-        is_rated = "rating" in trained.history[-1]
-        hint = ("rate", trained.path) if is_rated else ("eval", trained.path, "heuristic")
-        print(f"Trained {trained.path}. Try: {command_hint(*hint)}")
+        print(f"Trained {trained.path}. Try: {_measure_hint(trained)}")
+
+
+def _resume_hint(run: "omega_training.Run") -> str:
+    """A name in the run's own config imports nothing, so the command has to ask for that."""
+    from omega_training.runs.copies import agents_of
+
+    modules = {name.split(":")[1] for name in agents_of(run) if name.startswith("python:")}
+    imports = [word for module in sorted(modules) for word in ("--import", module)]
+    return command_hint("train", run.path, "--resume", *imports)
+
+
+def _measure_hint(run: "omega_training.Run") -> str:
+    from omega_training.runs.copies import ladder_file
+
+    if "rating" not in run.history[-1]:
+        return command_hint("eval", run.path, "heuristic")
+    own = ladder_file(run)
+    return command_hint("rate", run.path, *(["--ladder", Path(own)] if own else []))

@@ -1,194 +1,217 @@
-"""From a file or a dict, and overrides, to a checked config, and back to a file."""
+"""Resolves a config, once: from its layers, its first weights and the defaults to every setting."""
 
-import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+import json
+import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pydantic
-
+from omega_env.agents.names import refuse_imports
+from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_env.core.grid import parse_map
-from omega_env.errors import InputError, refuse_newer
-from omega_env.files import read_text
-from omega_env.networks.stored import BOARD
-from omega_training.config.problems import explain
+from omega_env.errors import InputError
+from omega_env.networks.planes import GRAPH, GROUPS
+from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
+from omega_training.config.layers import (
+    Layer,
+    Overrides,
+    Settings,
+    Source,
+    layers_of,
+    merged,
+    nested,
+    parsed_overrides,
+)
+from omega_training.config.problems import validated
 from omega_training.config.stretching import stretched
-from omega_training.config.yaml_text import dump_yaml, parse_yaml
-from omega_training.preset_files import config_file
-from omega_training.settings.curricula import Board
+from omega_training.config.yaml_text import dump_yaml
+from omega_training.pretrained import weights_file
 from omega_training.settings.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
 from omega_training.settings.values import MAX_WHOLE
 
-#: A preset's name, a file, the values that a file would hold, or a config.
-Source = str | os.PathLike[str] | Mapping[str, Any] | Config
-#: Values by dotted key, or text as `--set` takes it.
-Overrides = Mapping[str, Any] | Sequence[str]
+_log = logging.getLogger(__name__)
 
-_FOLDED_MAP = re.compile(r"[.#]+( +[.#]+)+\n?")
+#: The migration: a config of format 1 has these under it, and nothing of `defaults.yaml`.
+_FORMAT_1 = {
+    "algorithm": "ppo",
+    "steps": 1_000_000,
+    "network": {"name": BOARD},
+    "selfplay": {
+        "rollout": 8,
+        "batch_size": 512,
+        "average_actions": False,
+        "value_weight": 2.0,
+        "win_weight": 0.25,
+    },
+    "variants": [{"when": {"network": GRAPH}, "use": {"network.options.symmetric": False}}],
+}
 
 
 def make_config(source: Source, overrides: Overrides = ()) -> Config:
     """A checked config from a preset's name, a file, a dict or a `Config`.
 
     Args:
-        source: The settings to start from. A `Config` has already been fitted to its game and
-            its steps, so to have a preset fit others, start from its name.
+        source: The settings to start from. A `Config` from here has already been fitted to its
+            game and its steps, so to have a preset fit others, start from its name.
         overrides: Values by dotted key, as in `{"game.size": 6}`, or `["game.size=6"]`.
 
     Raises:
         InputError: Naming the first key that is wrong.
     """
-    if isinstance(source, Config):
-        values = source.model_dump(exclude_unset=True) | {"algorithm": source.algorithm}
-        return _checked(_plain(values), overrides, Path())
-    if isinstance(source, Mapping):
-        return _checked(_plain(source), overrides, Path())
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a config is a preset's name, a file, a dict or a Config, not {source!r}")
-    return load_config(config_file(os.path.expanduser(source)), overrides)
+    return resolve(source, overrides)
 
 
 def load_config(path: Path, overrides: Overrides = ()) -> Config:
     """A checked config from a YAML file, with `overrides` as in `make_config`."""
-    values = parse_yaml(read_text(path, "config"), str(path))
-    if not isinstance(values, dict):
-        raise InputError(f"{path} holds no settings; it should have lines such as 'steps: 100000'")
-    if isinstance(values.get("format"), int):
-        refuse_newer(f"{path} has format", values["format"], FORMAT_VERSION)
-    return _checked(values, overrides, Path(path).parent)
+    return resolve(Path(path), overrides)
 
 
 def dump_config(config: Config) -> str:
     """Every setting that is in use, as YAML that `load_config` reads back."""
-    return dump_yaml(config.in_use())
+    is_resolved = config.model_fields_set >= Config.model_fields.keys()
+    return dump_yaml((config if is_resolved else resolve(config)).in_use())
 
 
-def _checked(values: dict[str, Any], overrides: Overrides, folder: Path) -> Config:
-    """The file's values, then its variants for the game, and then the overrides, which win."""
-    assignments = list(parsed_overrides(overrides))
-    config = _validated(values, assignments, folder)
-    if config.variants:
-        game, network = config.make_game(), config.network.name
-        for variant in (one for one in config.variants if one.suits(game, network)):
-            for key, value in variant.use.items():
-                _assign(values, key, value)
-        config = _validated(values, [*assignments, ("variants", [])], folder)
-    if config.schedule_steps is None:
-        return config
+def resolve(
+    source: Source,
+    overrides: Overrides = (),
+    *,
+    saved: Stored | None = None,
+    to_train: bool = False,
+) -> Config:
+    """The defaults, then each layer with its variants, and then the overrides, which win.
 
-    overridden = dict(assignments)
-    if config.minutes is None:
-        if config.steps == MAX_WHOLE:
-            raise InputError("without its minutes this run would never end; set steps too")
-        written = config.model_dump(exclude_unset=True)
-        fitted = stretched(written, config.steps / config.schedule_steps, kept=overridden)
-        return _parsed(fitted | {"schedule_steps": None})
-    # The schedules follow the clock. Minutes that are asked for take the place of the steps.
-    if values.get("minutes") is None and "steps" not in overridden:
-        return config.model_copy(update={"steps": MAX_WHOLE})
+    Args:
+        source: As for `make_config`.
+        overrides: Likewise.
+        saved: The latest checkpoint, with its notes, if the config is for a stored run.
+        to_train: Whether to refuse what only a run minds: an agent whose module only a file
+            asks to import, and another network than that of its weights.
+    """
+    layers, changes = layers_of(source), dict(parsed_overrides(overrides))
+    if saved:  # a file that names no format is read as it was when the run began
+        layers.insert(0, Layer({"format": saved.notes.get("config_format", 1)}))
+
+    # Variants and defaults depend on the algorithm, the game and the network, so those come first.
+    outline = _outline(merged(layers, changes))
+    _check_is_used(outline, changes)
+    if "schedule_steps" in changes:  # which speaks of the schedules that are already there
+        layers[-1].schedule_steps = outline.schedule_steps
+    game = outline.make_game()
+    weights = saved.blueprint if saved else _first_weights(outline, game)
+    facts = {
+        **game.options,
+        "game": game.name,
+        "algorithm": outline.algorithm,
+        "network": (weights or outline.network).name,
+        "init": outline.init is not None,
+    }
+
+    said = merged(layers, changes, facts)
+    settings = _defaults(outline, game, facts) | said
+    config = validated(nested(settings))
+    if weights:
+        config = config.with_blueprint(weights if saved else _widened(weights, config.planes, game))
+    if to_train:
+        for value, layer in said.values():
+            if layer.file:
+                refuse_imports(value, layer.file)
+        if weights:
+            _check_shape(said, config)
+    return _fitted_to_length(config, settings)
+
+
+def _outline(said: Settings) -> Config:
+    """The config as it is written, with the algorithm and the network that this implies."""
+    config = validated(nested(said))
+    if config.format == 1:
+        return validated(nested(merged([Layer(_FORMAT_1)]) | said))
+    if config.planes and "name" not in config.network.model_fields_set:
+        graph_sees_them = observer_for(config.make_game(), config.planes).sets[0] == GRAPH
+        return config if graph_sees_them else validated(nested(said) | {"network": BOARD})
     return config
 
 
-def _validated(values: dict[str, Any], assignments: list[tuple[str, Any]], folder: Path) -> Config:
-    values = _plain(values)
-    _drop_options_of_replaced_network(values, dict(assignments))
-    for key, value in assignments:
-        _assign(values, key, _plain(value))
-    config = _parsed(values)
-    _check_is_used(config, values, [key for key, _ in assignments])
-    for options in (config.game, *(board.options for board in _boards(config))):
-        _inline_map(options, folder)
-    config.make_game()
-    return config
-
-
-def _parsed(values: dict[str, Any]) -> Config:
-    try:
-        return Config.model_validate(values)
-    except pydantic.ValidationError as error:
-        raise explain(error) from error
-
-
-def _plain(value: Any) -> Any:
-    """A copy in the types that YAML holds, since a sweep may give NumPy's numbers and paths."""
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(inner) for inner in value]
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def parsed_overrides(overrides: Overrides) -> Iterator[tuple[str, Any]]:
-    if isinstance(overrides, Mapping):
-        yield from ((str(key), value) for key, value in overrides.items())
-        return
-    for assignment in [overrides] if isinstance(overrides, str) else overrides:
-        key, equals, text = str(assignment).partition("=")
-        if not equals:
-            raise InputError(f"--set takes key=value, not {assignment!r}")
-        yield key.strip(), parse_yaml(text, f"--set {key}")
-
-
-def _drop_options_of_replaced_network(values: dict[str, Any], changes: dict[str, Any]) -> None:
-    network = values.get("network")
-    if isinstance(network, dict):
-        name = network.get("name", BOARD)
-        if changes.get("network.name", name) != name:
-            network.pop("options", None)
-
-
-def _assign(values: dict[str, Any], path: str, value: Any) -> None:
-    if isinstance(values.get("game"), str | Game):
-        values["game"] = Config.model_validate({"game": values["game"]}).game
-    *parents, key = path.split(".")
-    for parent in parents:
-        if values.get(parent) is None:
-            values[parent] = {}
-        values = values[parent]
-        if not isinstance(values, dict):
-            raise InputError(f"--set {path}: {parent} has no keys of its own; set it as a whole")
-    values[key] = value
-
-
-def _check_is_used(config: Config, values: dict[str, Any], overridden: list[str]) -> None:
-    """A config may hold several algorithms' sections, provided that it chooses between them."""
-    unused = [name for name in sections() if name != config.algorithm]
-    for key in overridden:
+def _check_is_used(config: Config, changes: Mapping[str, Any]) -> None:
+    for key in changes:
         section, _, inner = key.partition(".")
-        if section in unused:
+        if section in sections() and section != config.algorithm:
             raise InputError(f"--set {key} has no effect while algorithm is {config.algorithm}")
         if section == "network" and inner in BOARD_KEYS and config.network.name != BOARD:
             raise InputError(
                 f"--set {key} has no effect on the network {config.network.name!r}; "
                 "its own arguments go under network.options"
             )
-    for name in unused:
-        if values.get(name) and "algorithm" not in values:
-            raise InputError(
-                f"config key {name!r} has no effect while algorithm is {config.algorithm}; "
-                f"add 'algorithm: {name}'"
-            )
 
 
-def _boards(config: Config) -> Iterator[Board]:
-    for _, value in config.settings:
-        if isinstance(value, list):
-            yield from (item for item in value if isinstance(item, Board))
+def _first_weights(config: Config, game: Game) -> Blueprint | None:
+    """The network and planes that `init` brings. If it is missing, training says so."""
+    if config.init is None or not (file := weights_file(config.init, game)).exists():
+        return None
+    return read_stored(file).blueprint
 
 
-def _inline_map(options: dict[str, Any], folder: Path) -> None:
-    """A run keeps a map itself, so that it does not depend on the file."""
-    board_map = options.get("board_map")
-    if isinstance(board_map, str):
-        if _FOLDED_MAP.fullmatch(board_map):
-            raise InputError(
-                "YAML has joined the rows of board_map into one line; "
-                "write 'board_map: |' with the rows indented below it"
-            )
-        beside = folder / board_map.strip()
-        options["board_map"] = parse_map(beside if os.path.isfile(beside) else board_map).to_map()
+def _widened(weights: Blueprint, planes: str | None, game: Game) -> Blueprint:
+    """Better planes only add weights, so a network of the planes `graph` can take them up."""
+    if (weights.name, weights.planes) == (GRAPH, GRAPH) and planes in (GROUPS, game.best_planes):
+        return weights._replace(planes=planes)
+    return weights
+
+
+@functools.cache
+def _tuned() -> Layer:
+    return Layer.read(Path(__file__).with_name("defaults.yaml"))
+
+
+def _defaults(outline: Config, game: Game, facts: Mapping[str, Any]) -> Settings:
+    chosen = {"algorithm": outline.algorithm, "network": outline.network.name}
+    if outline.format == 1:
+        layers = [Layer(_FORMAT_1 | chosen)]
+    else:
+        planes = game.best_planes if facts["network"] == GRAPH else None
+        layers = [Layer(chosen | {"planes": planes}), _tuned()]
+    unused = sections().keys() - {outline.algorithm}
+    if outline.network.name != facts["network"]:  # its options are those of the first weights
+        unused.add("network")
+    defaults = merged(layers, facts=facts)
+    return {key: one for key, one in defaults.items() if key[0] not in {*unused, "schedule_steps"}}
+
+
+def _check_shape(said: Settings, config: Config) -> None:
+    """A run that has weights to start from has their network and planes, whatever is said."""
+    shape = merged([Layer({"network": config.in_use()["network"], "planes": config.planes})])
+    for key, (wanted, _) in said.items():
+        actual, name = shape[key].value if key in shape else None, ".".join(map(str, key))
+        if key[0] not in ("network", "planes") or wanted in (actual, None):
+            continue
+        if config.init is None:
+            raise cannot_change(f"{name} from {json.dumps(actual)} to {json.dumps(wanted)}")
+        if key in shape:
+            reason = "the run keeps the shape of the weights that it starts from"
+            _log.warning("%s is %s, not %s: %s", name, actual, wanted, reason)
+
+
+def cannot_change(what: str) -> InputError:
+    return InputError(
+        f"a resumed run cannot change {what}; start a new run from this one with --init"
+    )
+
+
+def _fitted_to_length(config: Config, settings: Settings) -> Config:
+    """Each schedule is stretched from the length that its own layer is written for."""
+    values = config.model_dump(exclude_unset=True) | config.in_use()
+    if config.minutes is None:
+        if config.steps == MAX_WHOLE:
+            raise InputError("without its minutes this run would never end; set steps too")
+        length, values["schedule_steps"] = config.steps, None
+    elif config.schedule_steps is None and (config.format == 1 or ("schedule_steps",) in settings):
+        length = config.steps
+    else:  # the schedules follow the clock
+        length = values["schedule_steps"] = config.schedule_steps or config.steps
+        counter = settings["steps",].layer
+        if counter.schedule_steps and counter.values.get("minutes") is None:
+            values["steps"] = MAX_WHOLE  # minutes that are asked for take the place of a preset's
+    lengths = {key: layer.schedule_steps for key, (_, layer) in settings.items()}
+    values = stretched(values, lengths, length)
+    return validated(values | {"format": FORMAT_VERSION, "extends": None, "variants": []})

@@ -1,6 +1,7 @@
-"""What pydantic found wrong with a config, as one line in the config's own terms."""
+"""Checks a config against the schema, and says what is wrong in one line, in its own terms."""
 
 import difflib
+import functools
 import typing
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +27,14 @@ _KINDS = {
 _UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
 
 
-def explain(error: pydantic.ValidationError) -> InputError:
+def validated(values: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(values)
+    except pydantic.ValidationError as error:
+        raise _explained(error) from error
+
+
+def _explained(error: pydantic.ValidationError) -> InputError:
     # A misspelt key comes first, since it is also why the right one is missing.
     problem: Any = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
     if problem["type"] in _UNKNOWN_KEY:
@@ -76,8 +84,23 @@ def _unknown_key(section: str, name: str) -> InputError:
 
 def config_keys() -> dict[str, FieldInfo]:
     """Every dotted key of a config, with its default, limits and description."""
+    return _keys_with(tuple(sections().items()))
+
+
+def holds_keys(key: str) -> bool:
+    """Whether a dotted key names a section, and not a value."""
+    field = config_keys().get(key)
+    return key in ("game", "network.options") or _is_section(field and field.annotation)
+
+
+def _is_section(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Section)
+
+
+@functools.cache
+def _keys_with(algorithms: tuple[tuple[str, type[Section]], ...]) -> dict[str, FieldInfo]:
     keys = dict(_fields(Config, ""))
-    for name, section in sections().items():
+    for name, section in algorithms:
         keys[name] = FieldInfo(annotation=section, description=section.__doc__)
         keys.update(_fields(section, f"{name}."))
     return keys
@@ -86,6 +109,6 @@ def config_keys() -> dict[str, FieldInfo]:
 def _fields(section: type[Section], prefix: str) -> Iterator[tuple[str, FieldInfo]]:
     for name, field in section.model_fields.items():
         yield prefix + name, field
-        for kind in (field.annotation, *typing.get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _fields(kind, f"{prefix}{name}.")
+        kinds: list[Any] = [field.annotation, *typing.get_args(field.annotation)]
+        for kind in filter(_is_section, kinds):
+            yield from _fields(kind, f"{prefix}{name}.")

@@ -23,7 +23,7 @@ from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.workers import map_tasks
 from omega_training.experiments.gathering import Settings, gather
-from omega_training.runs.evaluation import ladder_of
+from omega_training.runs.copies import ladder_of
 from omega_training.runs.run import DRAWS, RATING, WINS, Run
 
 COMPARISON_VERSION = 1
@@ -233,7 +233,7 @@ def _rival(
             raise InputError("score by a rating or against an opponent, not both")
         if ladder is not None:
             return open_ladder(ladder, first.game)
-        return ladder_of(first.config.evaluation, first.game) or ladder_for(first.game)
+        return ladder_of(first) or ladder_for(first.game)
     rival = enter(_usual_opponent(runs) if opponent is None else opponent, allow_pickle)
     rival.agent.check(first.game)
     return rival

@@ -14,14 +14,14 @@ from omega_env.agents.names import refuse_imports
 from omega_env.arena.running import Progress
 from omega_env.errors import InputError
 from omega_env.workers import open_pool
-from omega_training.config import Config, make_config
-from omega_training.config.loading import Overrides, Source, parsed_overrides
+from omega_training.config import Config
+from omega_training.config.layers import Overrides, Source, parsed_overrides
+from omega_training.config.loading import resolve
 from omega_training.preset_files import presets
 from omega_training.runs.callbacks import Callback
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.resuming import run_to_resume
+from omega_training.runs.resuming import config_to_resume, run_to_resume
 from omega_training.runs.run import Figures, Run, open_run, share_done
-from omega_training.runs.start import resumed_checkpoint
 from omega_training.runs.trainer import Interrupted, stop_after_iteration, train
 from omega_training.seed_folder import SeedFolder, checked_seeds
 
@@ -85,6 +85,8 @@ def train_seeds(
     """
     added = checked_seeds(seeds) if seeds is not None or not resume else []
     folder = find_folder(config, out, resume)
+    if "seed" in dict(parsed_overrides(overrides or ())):
+        raise InputError("each run gets its seed from --seeds, so leave out --set seed")
     plan = _resumed if resume else _new
     configs = plan(folder, config, added, overrides or ())
     configs = {
@@ -142,7 +144,7 @@ def _new(
             f"{folder.path} already holds seeds; add --resume, or choose another --out"
         )
     RunFolder(folder.path).check_is_new()
-    return dict.fromkeys(seeds, _configured(source, overrides))
+    return dict.fromkeys(seeds, resolve(source, overrides, to_train=True))
 
 
 def _resumed(
@@ -155,26 +157,16 @@ def _resumed(
         source = None  # it only named the folder
     seeds = checked_seeds(sorted({*folder.seeds(), *added}))
     started = {
-        seed: _configured(run_to_resume(source, folder.run(seed))[1], overrides)
+        seed: config_to_resume(*run_to_resume(source, folder.run(seed)), overrides)
         for seed in seeds
         if RunFolder(folder.run(seed)).config.exists()
     }
     usual = next(iter(started.values()), None)
-    usual = usual or _configured(source or folder.read_plan().config, overrides)
-    if source is None:
-        refuse_imports([one.in_use("json") for one in (usual, *started.values())], folder.path)
-    for seed, config in started.items():
-        if (saved := RunFolder(folder.run(seed))).latest.exists():
-            resumed_checkpoint(config, saved)  # a change that it refuses must start no new seed
-            break
+    if usual is None:
+        planned = folder.read_plan().config
+        usual = resolve(source or planned, overrides, to_train=True)
+        refuse_imports([] if source else planned, folder.plan)
     return started | {seed: usual for seed in seeds if seed not in started}
-
-
-def _configured(source: Source, overrides: Overrides) -> Config:
-    config = make_config(source, overrides)
-    if "seed" in dict(parsed_overrides(overrides)):
-        raise InputError("each run gets its seed from --seeds, so leave out --set seed")
-    return config
 
 
 class _HeedStop(Callback):

@@ -66,16 +66,15 @@ def _rehearse(model: Model, probe: Probe) -> None:
 
     if not torch.allclose(first, again, atol=1e-6):
         problem = "answers the same planes differently in eval mode, so its games will not repeat"
+        _log.warning("%s %s", _name(model), problem)
     elif _differ(first[:1], alone):
         problem = "mixes the positions of a batch in eval mode, so its moves depend on other games"
+        _log.warning("%s %s", _name(model), problem)
     elif _differ(_answers(twin, probe), _answers(loaded, probe)):
-        problem = (
-            "depends on something that its state_dict lacks, so it will play and resume as "
-            "another network; keep that in a persistent buffer"
+        raise InputError(
+            f"{_name(model)} depends on something that its state_dict lacks, so it would play "
+            "and resume as another network; keep that in a persistent buffer"
         )
-    else:
-        return
-    _log.warning("%s %s", _name(model), problem)
 
 
 def _update(model: Model, probe: Probe) -> None:

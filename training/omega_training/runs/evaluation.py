@@ -1,29 +1,26 @@
-"""Measuring a network during training, and telling which measurement is the better."""
+"""Measuring a network during training, and keeping the weights that did best."""
 
 import logging
 import math
 import statistics
-from collections.abc import Collection
 
 import torch
 
 from omega_env.arena import play_match
-from omega_env.core.game import Game
-from omega_env.ladder import Ladder, ladders, rate
-from omega_env.ladder.rungs import open_ladder
-from omega_training.algorithms.league import make_opponent
+from omega_env.errors import AgentFailedError
+from omega_env.ladder import rate
 from omega_training.models.model import Model
+from omega_training.runs.copies import agent_of, ladder_of
 from omega_training.runs.run import (
     DRAWS,
     RATING,
-    RATING_HIGH,
     RATING_KEYS,
     WINS,
     Figures,
     Run,
+    load_model,
     loggable,
 )
-from omega_training.settings.schema import Evaluation
 
 _log = logging.getLogger(__name__)
 
@@ -31,26 +28,63 @@ _log = logging.getLogger(__name__)
 _SEED = 2**40
 
 
-def ladder_of(settings: Evaluation, game: Game) -> Ladder | None:
-    if settings.ladder == "auto":
-        return next((ladder for ladder in ladders() if ladder.game == game), None)
-    return None if settings.ladder is None else open_ladder(settings.ladder, game)
+class Evaluator:
+    """Evaluates a run. Its best weights give way only to those that do better in the same test.
+
+    Attributes:
+        best: The weights of `run.best` as they were measured, once there has been an evaluation.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.best: Model | None = None
+
+    def evaluate(self) -> Figures:
+        run = self._run
+        if self.best is None and run.best and run.folder.best.exists():
+            # A resume may have changed the test, so the stored weights take it again.
+            self.best = _player(run, load_model(run.folder.best))
+            run.best = {"steps": run.best["steps"], **measure(run, self.best)}
+        player = _player(run, run.model)
+        results = measure(run, player)
+        if results and self._is_better(player, results):
+            self.best, run.best = player, {"steps": run.steps, **results}
+        return results
+
+    def _is_better(self, player: Model, results: Figures) -> bool:
+        run, games = self._run, self._run.config.evaluation.games
+        if self.best is None or run.best is None:
+            return True
+        if run.best.keys() - results.keys() - {"steps", *RATING_KEYS[1:]}:
+            return False  # a forfeit has voided a part of the test
+        if lead := _clear_lead(results, run.best, games):
+            return lead > 0
+        # Scores against fixed opponents level off, and a match still tells two networks apart.
+        match = play_match(run.game, player.agent(), self.best.agent(), games, _SEED)
+        return match.wins * run.game.players > match.games - match.draws  # beyond an even share
 
 
-def evaluate(model: Model, settings: Evaluation, expert: str = "expert") -> Figures:
-    """The rating, and the shares won and drawn against each opponent. A forfeit voids its part."""
-    player = model.copy().place(model.device, torch.float32)  # as it plays from its checkpoint
+def _player(run: Run, model: Model) -> Model:
+    """A copy, as it would play from its checkpoint."""
+    player = model.copy().place(run.model.device, torch.float32)
     player.network.eval()
-    agent = player.agent()
+    return player
+
+
+def measure(run: Run, model: Model) -> Figures:
+    """The rating, and the shares won and drawn against each opponent. A forfeit voids its part."""
+    agent, settings = model.agent(), run.config.evaluation
     results: Figures = {}
     for name in settings.opponents:
-        match = play_match(model.game, agent, make_opponent(name, expert), settings.games, _SEED)
-        if match.forfeits:
-            _log.warning("left %s out of the evaluation: %s", name, match.forfeits[0].reason)
-        else:
+        try:
+            match = play_match(run.game, agent, agent_of(run, name), settings.games, _SEED)
+            if match.forfeits:
+                raise AgentFailedError(match.forfeits[0].reason)
             results[WINS + name] = match.wins / match.games
             results[DRAWS + name] = match.draws / match.games
-    if ladder := ladder_of(settings, model.game):
+        except AgentFailedError as error:
+            _log.warning("left %s out of the evaluation: %s", name, error)
+    if ladder := ladder_of(run):
         rated = rate(agent, games=settings.games, seed=_SEED, ladder=ladder)
         if rated.forfeits:
             _log.warning("left the rating out of the evaluation: %s", rated.forfeits[0].reason)
@@ -60,31 +94,24 @@ def evaluate(model: Model, settings: Evaluation, expert: str = "expert") -> Figu
     return results
 
 
+def _clear_lead(new: Figures, old: Figures, games: int) -> float:
+    """In rating, or else in mean score, where that is beyond chance. 0 if neither tells."""
+    if RATING in new and RATING in old:
+        return new[RATING] - old[RATING]
+    shared = [name for name in _opponents(new) if WINS + name in old]
+    if not shared:
+        return 0
+    new_score, old_score = (
+        statistics.fmean(results[WINS + name] + results[DRAWS + name] / 2 for name in shared)
+        for results in (new, old)
+    )
+    variance = new_score * (1 - new_score) + old_score * (1 - old_score)
+    error = math.sqrt(variance / (games * len(shared)))
+    return new_score - old_score if abs(new_score - old_score) > 2 * error else 0
+
+
 def _opponents(results: Figures) -> list[str]:
     return [key.removeprefix(WINS) for key in results if key.startswith(WINS)]
-
-
-def _is_clearly_above(one: Figures, other: Figures) -> bool:
-    """Scores against fixed opponents level off, and one lost game would then pick the best."""
-    return RATING in one and RATING in other and one[RATING] > other.get(RATING_HIGH, math.inf)
-
-
-def is_no_worse(new: Figures, old: Figures, opponents: Collection[str] = ()) -> bool:
-    """By rating where they clearly differ, or else by mean score against the opponents of both.
-
-    A draw counts half. `new` cannot win without a result that `old` has against one of the run's
-    `opponents`.
-    """
-    if not _opponents(new) or any(WINS + n in old and WINS + n not in new for n in opponents):
-        return False
-    if _is_clearly_above(new, old) or _is_clearly_above(old, new):
-        return new[RATING] > old[RATING]
-    shared = [name for name in _opponents(new) if WINS + name in old]
-
-    def score(results: Figures) -> float:
-        return statistics.fmean(results[WINS + name] + results[DRAWS + name] / 2 for name in shared)
-
-    return not shared or score(new) >= score(old)
 
 
 def in_words(results: Figures) -> str:

@@ -36,6 +36,7 @@ class RunFolder:
         self.best = path / BEST
         self.latest = path / LATEST
         self.snapshots = path / "snapshots"
+        self.copies = path / "copies"
         self.table = path / "progress.csv"
         self.curve = path / "learning-curve.png"
         self.tensorboard = path / "tensorboard"

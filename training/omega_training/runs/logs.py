@@ -12,6 +12,7 @@ import torch
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from omega_env.escaping import spreadsheet_text
 from omega_env.files import write_atomically
 from omega_training.runs.callbacks import Callback
 from omega_training.runs.curve import Curve
@@ -33,10 +34,10 @@ def log_callbacks(folder: RunFolder, with_bar: bool) -> list[Callback]:
     }
     if with_bar:
         logs["the progress bar"] = ProgressBar()
-    return [Harmless(what, log) for what, log in logs.items()]
+    return [NonFatal(what, log) for what, log in logs.items()]
 
 
-class Harmless(Callback):
+class NonFatal(Callback):
     """Wraps a log or a picture, whose failure is worth a warning and not the run.
 
     The warning waits for a save that works. On a full disk, that save's error says it all.
@@ -101,8 +102,9 @@ class ProgressCsv(Callback):
 
     def on_save(self, run: Run) -> None:
         text = io.StringIO()
-        writer = csv.DictWriter(text, list({key: 0 for row in run.history for key in row}))
-        writer.writeheader()
+        header = {key: spreadsheet_text(str(key)) for row in run.history for key in row}
+        writer = csv.DictWriter(text, list(header))
+        writer.writerow(header)
         writer.writerows(run.history)
         write_atomically(run.folder.table, text.getvalue().encode())
 

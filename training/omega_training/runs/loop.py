@@ -13,7 +13,7 @@ from numba.core import event
 from omega_env.errors import InputError, whole_number
 from omega_training.algorithms.learner import Learner, is_due
 from omega_training.runs.callbacks import Callback
-from omega_training.runs.evaluation import evaluate, is_no_worse, report
+from omega_training.runs.evaluation import Evaluator, report
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded
 from omega_training.runs.run import Figures, Run, is_figure, loggable, scheduled_step
@@ -39,20 +39,20 @@ class Loop:
     ) -> None:
         self._run, self._learner, self._probe = run, learner, probe
         self._logs, self._callbacks = logs, callbacks
-        self._saver = Saver(run, learner)
-        self._is_told_to_stop = False
+        self._saver, self._evaluator = Saver(run, learner), Evaluator(run)
+        self._should_stop = False
 
-    def go(self, interrupt: threading.Event) -> None:
+    def run(self, interrupt: threading.Event) -> None:
         """Train until the run's end, or until a callback or `interrupt` stops it."""
         run = self._run
         self._saver.prepare()
         with contextlib.ExitStack() as stack:
             for callback in (*self._logs, *self._callbacks):
-                self._heed(callback.on_start(run))
+                self._stop_if_false(callback.on_start(run))
                 stack.callback(callback.on_end, run)
             self._check_edits()
             try:
-                while not (run.is_finished or self._is_told_to_stop or interrupt.is_set()):
+                while not (run.is_finished or self._should_stop or interrupt.is_set()):
                     self._advance()
                 self._save()
             except DivergedError:
@@ -60,7 +60,7 @@ class Loop:
             except (Exception, SystemExit) as error:
                 with contextlib.suppress(OSError):  # a full disk may be the error itself
                     if self._saver.fall_back():
-                        self._tell_of_save()
+                        self._on_save()
                 if steps := self._saver.saved_steps:
                     error.add_note(f"{run.path} is saved at step {steps:,}, and can be resumed.")
                 raise
@@ -118,41 +118,38 @@ class Loop:
             )
 
     def _evaluate(self) -> Figures:
-        run, settings = self._run, self._run.config.evaluation
-        if results := evaluate(run.model, settings, run.expert):
-            run.history[-1] |= results
-            _log.info("%s", report(run, results))
-        if is_no_worse(results, run.best or {}, settings.opponents):
-            run.best = {"steps": run.steps, **results}
+        if results := self._evaluator.evaluate():
+            self._run.history[-1] |= results
+            _log.info("%s", report(self._run, results))
         return results
 
     def _save(self) -> None:
         if self._run.steps > self._saver.saved_steps:
-            self._saver.save()
-            self._tell_of_save()
+            self._saver.save(self._evaluator.best)
+            self._on_save()
 
     def _report(self, results: Figures) -> None:
         try:
             with self._run._logging():
-                self._tell_of_iteration(self._callbacks, results)
+                self._on_iteration(self._callbacks, results)
         finally:
             self._check_edits()
-            self._tell_of_iteration(self._logs, results)
+            self._on_iteration(self._logs, results)
 
-    def _tell_of_iteration(self, callbacks: Sequence[Callback], results: Figures) -> None:
+    def _on_iteration(self, callbacks: Sequence[Callback], results: Figures) -> None:
         run, entry = self._run, self._run.history[-1]
         for callback in callbacks:
             figures: dict[str, Any] = dict(entry)  # a copy, since a tracker may pop from it
-            self._heed(callback.on_iteration(run, figures))
+            self._stop_if_false(callback.on_iteration(run, figures))
             added = {k: v for k, v in figures.items() if k not in entry and is_figure(k, v)}
             entry |= loggable(added)
-        for callback in callbacks if results else ():
-            self._heed(callback.on_evaluation(run, {"steps": run.steps, **results}))
+            if results:
+                self._stop_if_false(callback.on_evaluation(run, {"steps": run.steps, **results}))
 
-    def _tell_of_save(self) -> None:
+    def _on_save(self) -> None:
         for callback in (*self._logs, *self._callbacks):
-            self._heed(callback.on_save(self._run))
+            self._stop_if_false(callback.on_save(self._run))
         self._check_edits()
 
-    def _heed(self, answer: object) -> None:
-        self._is_told_to_stop |= answer is not None and not answer
+    def _stop_if_false(self, answer: object) -> None:
+        self._should_stop |= answer is not None and not answer

@@ -7,20 +7,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from omega_env.batching.planes import FEATURES
 from omega_env.errors import InputError
-from omega_env.networks.stored import BOARD
+from omega_env.networks.stored import read_stored
 from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config
-from omega_training.config.loading import Source
-from omega_training.models.checkpoint import Checkpoint
+from omega_training.config.layers import Overrides, Source, parsed_overrides
+from omega_training.config.loading import cannot_change, resolve
 from omega_training.preset_files import presets
 from omega_training.runs.folder import RunFolder
 
 _log = logging.getLogger(__name__)
-
-#: What every run had before these could be chosen.
-_FORMAT_1 = {"network.name": BOARD, "planes": FEATURES, "optimiser": "muon"}
 
 
 def run_to_resume(source: Source | None, out: Path | None) -> tuple[RunFolder, Source]:
@@ -47,17 +43,32 @@ def run_to_resume(source: Source | None, out: Path | None) -> tuple[RunFolder, S
     return folder, given if is_file else folder.config
 
 
+def config_to_resume(folder: RunFolder, source: Source, overrides: Overrides) -> Config:
+    """The config that a run goes on with, checked against its latest checkpoint."""
+    if not folder.latest.exists():
+        return resolve(source, overrides, to_train=True)
+    saved = read_stored(folder.latest, notes=True)
+    if "structure" not in saved.notes:
+        raise InputError("the latest checkpoint holds weights only; start from it with --init")
+    init = resolve(folder.config, saved=saved).init  # which may have come from --init
+    changes = ({"init": init} if init else {}) | dict(parsed_overrides(overrides))
+    config = resolve(source, changes, saved=saved, to_train=True)
+    stored = {"init": init, "optimiser": "muon"} | saved.notes["structure"]  # 0.1 noted neither
+    remarks = learner_class(config.algorithm).remarks
+    for key, value in structure(config).items():
+        if conflict := next(_conflicts(key, stored.get(key, value), value, remarks), None):
+            raise cannot_change(conflict)
+    return config
+
+
 def structure(config: Config) -> dict[str, Any]:
-    """What the saved state of a run depends on, and so what a resumed run cannot change."""
+    """What a run's saved state depends on, besides its network, and so what cannot change."""
     game = config.make_game()
     fixed: dict[str, Any] = json.loads(
         json.dumps(
             {
                 "algorithm": config.algorithm,
                 "init": config.init,
-                "network.name": config.network.name,
-                "network": config.in_use()["network"],
-                "planes": config.planes,
                 "optimiser": config.optimiser,
                 "game": {"name": game.name, "version": game.version, **game.options},
                 **learner_class(config.algorithm).fixed(config),
@@ -89,31 +100,20 @@ def _are_boards(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def check_resumable(config: Config, checkpoint: Checkpoint) -> None:
-    if "structure" not in checkpoint.notes:
-        raise InputError("the latest checkpoint holds weights only; start from it with --init")
-    stored = _FORMAT_1 | checkpoint.notes["structure"]
-    remarks = learner_class(config.algorithm).remarks
-    for key, value in structure(config).items():
-        if conflict := next(_conflicts(key, stored.get(key, value), value, remarks), None):
-            raise InputError(
-                f"a resumed run cannot change {conflict}; start a new run from this one with --init"
-            )
-
-
-def note_changes(config: Config, stored: Config, checkpoint: Checkpoint) -> None:
+def note_changes(config: Config, folder: RunFolder, notes: dict[str, Any], steps: int) -> None:
     """Add to the checkpoint's notes the old and the new value of each key that differs."""
     # The folder's own config may have been edited.
-    old, new = checkpoint.notes.get("config") or stored.in_use("json"), config.in_use("json")
+    old = notes.get("config") or resolve(folder.config).in_use("json")
+    new = config.in_use("json")
     for section in (config.algorithm, "evaluation"):
         old, new = _spread(old, section), _spread(new, section)
     changed = {
         key: {"from": old[key], "to": value}
         for key, value in new.items()
-        if key not in ("network", "planes") and old.get(key, value) != value
+        if key not in ("format", "network", "planes") and old.get(key, value) != value
     }
     if changed:
-        checkpoint.notes.setdefault("changes", []).append({"at_step": checkpoint.steps, **changed})
+        notes.setdefault("changes", []).append({"at_step": steps, **changed})
         _log.info("Resuming with a new %s.", ", ".join(changed))
 
 

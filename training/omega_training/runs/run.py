@@ -16,7 +16,8 @@ from omega_env.core.game import Game
 from omega_env.errors import InputError
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
-from omega_training.config import Config, load_config
+from omega_training.config import Config
+from omega_training.config.loading import resolve
 from omega_training.models.checkpoint import load_checkpoint
 from omega_training.models.model import Model
 from omega_training.runs.folder import RunFolder
@@ -56,7 +57,20 @@ class Run:
         self.changes: list[dict[str, Any]] = notes.get("changes", [])
         # Release 0.1 did not note it.
         self.expert: str = notes.get("expert", "expert-v2") if steps else EXPERTS["expert"]
+        self._copies: dict[str, str] = notes.get("copies", {})  # by the name in the config
+        self._config_format: int = notes.get("config_format", 1) if steps else config.format
         self._open_entry: Figures | None = None
+
+    def _notes(self) -> dict[str, Any]:
+        return {
+            "config": self.config.in_use("json"),
+            "config_format": self._config_format,
+            "history": self.history,
+            "best": self.best,
+            "changes": self.changes,
+            "expert": self.expert,
+            "copies": self._copies,
+        }
 
     @property
     def path(self) -> Path:
@@ -83,7 +97,7 @@ class Run:
     @functools.cached_property
     def model(self) -> Model:
         """The latest network. In a callback it is the one in training."""
-        return _load_model(self.folder.latest)
+        return load_model(self.folder.latest)
 
     def agent(
         self, which: str | int = "best", simulations: int = 0, seed: int | None = None
@@ -105,7 +119,7 @@ class Run:
         else:
             choices = ", ".join(map(repr, ["best", "latest", *self.snapshots]))
             raise InputError(f"the run has no weights {which!r}; choose from {choices}")
-        return NetworkAgent(_load_model(path).predictor(path), simulations, seed)
+        return NetworkAgent(load_model(path).predictor(path), simulations, seed)
 
     def log(self, figures: Mapping[str, SupportsFloat]) -> None:
         """Add figures of your own to this iteration's entry of `history`.
@@ -180,7 +194,7 @@ def scheduled_step(run: Run) -> int:
     return int(run.config.schedule_steps * share_done(run.config, run.steps, run.seconds))
 
 
-def _load_model(path: Path) -> Model:
+def load_model(path: Path) -> Model:
     with seeded(0):  # building it borrows torch's generator, which a run in a thread may hold
         return load_checkpoint(path).model
 
@@ -198,8 +212,8 @@ def open_run(path: str | os.PathLike[str]) -> Run:
     if not folder.config.is_file():
         raise InputError(f"there is no run in {folder.path}: it has no {folder.config.name}")
     folder.check_is_run()
-    config = load_config(folder.config)
     if not folder.latest.exists():
+        config = resolve(folder.config)
         return Run(folder, config, config.make_game(), 0, {})
-    stored = read_stored(folder.latest, notes=True)
-    return Run(folder, config, stored.game, stored.steps, stored.notes)
+    saved = read_stored(folder.latest, notes=True)
+    return Run(folder, resolve(folder.config, saved=saved), saved.game, saved.steps, saved.notes)

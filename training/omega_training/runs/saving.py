@@ -5,14 +5,13 @@ checkpoint, and a resume can write a missing `best` from `latest`. A snapshot is
 the checkpoint of its step, and one that is ahead of the checkpoint is made again on resuming.
 """
 
+import copy
 import time
-from pathlib import Path
 
-import numpy as np
-
-from omega_env.networks.stored import Stored, write_stored
+from omega_env.networks.stored import Stored, read_stored, write_stored
 from omega_training.algorithms.learner import Learner
-from omega_training.models.model import as_arrays
+from omega_training.models.model import Model, as_arrays
+from omega_training.runs.copies import make_copies
 from omega_training.runs.resuming import structure
 from omega_training.runs.run import Run
 
@@ -29,10 +28,12 @@ class Saver:
 
     def prepare(self) -> None:
         """Start a new folder, or finish what a kill left undone in an old one."""
-        run = self._run
+        run, best = self._run, self._run.folder.best
         if not run.steps:  # a resumed run keeps its old config until the new one has worked
-            self._write_config()
-        self._save_if_best()
+            run.folder.write_config(run.config)
+        make_copies(run)
+        if self.is_best and not (best.exists() and read_stored(best).steps == run.steps):
+            write_stored(best, self._weights(run.model))
         for steps, path in run.folder.snapshots_by_step().items():
             if steps > run.steps:
                 path.unlink()
@@ -41,21 +42,23 @@ class Saver:
     def is_best(self) -> bool:
         return self._run.best is not None and self._run.best["steps"] == self._run.steps
 
-    def save(self) -> None:
+    def save(self, best: Model | None) -> None:
+        """`best` has the weights that were evaluated, which a callback may since have changed."""
         self._save_latest(self._everything())
-        self._save_if_best()
+        if best and self.is_best:
+            write_stored(self._run.folder.best, self._weights(best))
 
     def save_snapshot(self) -> None:
-        self._run.folder.snapshots.mkdir(exist_ok=True)
-        self._save_weights(self._run.folder.snapshot(self._run.steps))
+        run = self._run
+        run.folder.snapshots.mkdir(exist_ok=True)
+        write_stored(run.folder.snapshot(run.steps), self._weights(run.model))
 
     def keep_spare(self) -> None:
         """Copy the state now and then, since an iteration that fails leaves it half changed."""
         if (started := time.perf_counter()) >= self._next_spare_at:
-            spare = self._everything()
             self._spare = None  # freed before the copy is made
-            for group in (spare.weights, spare.state):
-                group.update({name: np.copy(array) for name, array in group.items()})
+            spare = self._everything()
+            spare.weights, spare.state = copy.deepcopy((spare.weights, spare.state))
             self._spare = spare, len(self._run.history)
             self._next_spare_at = started + (time.perf_counter() - started) / _SPARE_TIME
 
@@ -69,35 +72,17 @@ class Saver:
         self._save_latest(spare)
         return True
 
-    def _weights(self) -> Stored:
-        model = self._run.model
+    def _weights(self, model: Model) -> Stored:
         return Stored(model.game, model.blueprint, model.arrays(), self._run.steps)
 
     def _everything(self) -> Stored:
-        run, stored = self._run, self._weights()
+        stored = self._weights(self._run.model)
         stored.state = as_arrays(self._learner.state())
-        stored.notes = {
-            "structure": self._structure,
-            "config": run.config.in_use("json"),
-            "best": run.best,
-            "changes": run.changes,
-            "expert": run.expert,
-            "history": run.history,
-        }
+        stored.notes = {"structure": self._structure, **self._run._notes()}
         return stored
-
-    def _write_config(self) -> None:
-        self._run.folder.write_config(self._run.config)
 
     def _save_latest(self, stored: Stored) -> None:
         self._spare = None
-        self._write_config()
+        self._run.folder.write_config(self._run.config)
         write_stored(self._run.folder.latest, stored)
         self.saved_steps = stored.steps
-
-    def _save_if_best(self) -> None:
-        if self.is_best:
-            self._save_weights(self._run.folder.best)
-
-    def _save_weights(self, path: Path) -> None:
-        write_stored(path, self._weights())

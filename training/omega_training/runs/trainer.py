@@ -9,30 +9,32 @@ from pathlib import Path
 
 import torch
 
+from omega_env.agents import make_agent
 from omega_env.errors import InputError
 from omega_env.interrupts import stop_requests
 from omega_env.ladder.matches import enter_rungs
 from omega_env.workers import open_pool
 from omega_training.algorithms import trial
-from omega_training.algorithms.league import make_opponent
 from omega_training.algorithms.learner import Learner, Setup, learner_class
-from omega_training.config import Config, make_config
-from omega_training.config.loading import Overrides, Source
-from omega_training.models.checkpoint import Tensors
+from omega_training.config import Config
+from omega_training.config.layers import Overrides, Source
+from omega_training.config.loading import resolve
+from omega_training.models.checkpoint import Tensors, load_checkpoint
 from omega_training.models.hardware import choose_device, choose_precision
 from omega_training.models.model import Model, blank_planes
+from omega_training.models.networks import make_blueprint
+from omega_training.pretrained import weights_file
 from omega_training.runs.callbacks import Callback, checked_callbacks
 from omega_training.runs.contract import check_contract, check_runs
-from omega_training.runs.evaluation import ladder_of
+from omega_training.runs.copies import agent_of, agents_of, ladder_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded, torch_threads
 from omega_training.runs.logs import log_callbacks
 from omega_training.runs.loop import Loop
-from omega_training.runs.memory import check_run_fits
-from omega_training.runs.resuming import run_to_resume
+from omega_training.runs.memory import check_before_building, check_run_fits
+from omega_training.runs.resuming import config_to_resume, note_changes, run_to_resume
 from omega_training.runs.run import Run
-from omega_training.runs.start import first_checkpoint, resumed_checkpoint
 from omega_training.settings.schema import ALGORITHMS
 
 _log = logging.getLogger(__name__)
@@ -85,25 +87,27 @@ def train(
 
     Example:
         ```python
-        run = omega_training.train("fast", "runs/a", overrides={"steps": 200_000})
+        run = omega_training.train({"game": "oomw", "minutes": 1}, "runs/a")
         agent = run.agent()
         ```
     """
     callbacks = checked_callbacks(callbacks)
-    folder, config = _folder_and_config(config, out, overrides or (), resume)
-    workers = _checked_workers(config.algorithm, workers, ray)
+    path = None if out is None else Path(os.path.expanduser(out))
     with contextlib.ExitStack() as stack:
+        if resume:
+            folder, source = run_to_resume(config, path)
+            stack.enter_context(folder.locked())
+            config = config_to_resume(folder, source, overrides or ())
+        else:
+            folder, config = _new_run(config, path, overrides or ())
+        workers = _checked_workers(config.algorithm, workers, ray)
         stack.enter_context(torch_threads(config.threads))
         stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
-        if resume:
-            stack.enter_context(folder.locked())
-        else:
-            folder.check_is_new()
         run, state = _start(config, folder, resume)
         probe = _checked(run)
         pool = stack.enter_context(open_pool(workers, ray))
         with seeded(config.seed, run.model.device):
-            setup = Setup(run.config, run.model, pool, ray, workers, run.expert)
+            setup = Setup(run.config, run.model, pool, ray, workers, run.expert, agents_of(run))
             learner = learner_class(config.algorithm)(setup)
         stack.callback(learner.close)
         _restore(learner, state)
@@ -115,7 +119,7 @@ def train(
             stack.enter_context(folder.locked())
             folder.check_is_new()
         _announce(run)
-        Loop(run, learner, probe, log_callbacks(folder, progress), callbacks).go(interrupt)
+        Loop(run, learner, probe, log_callbacks(folder, progress), callbacks).run(interrupt)
     if interrupt.is_set() and not run.is_finished:
         raise Interrupted(run)
     return run
@@ -126,18 +130,16 @@ def stop_after_iteration() -> contextlib.AbstractContextManager[threading.Event]
     return stop_requests(_STOPPING if os.isatty(2) else "")
 
 
-def _folder_and_config(
-    source: Source | None, out: str | os.PathLike[str] | None, overrides: Overrides, resume: bool
+def _new_run(
+    source: Source | None, out: Path | None, overrides: Overrides
 ) -> tuple[RunFolder, Config]:
-    path = None if out is None else Path(os.path.expanduser(out))
-    if resume:
-        folder, source = run_to_resume(source, path)
-        return folder, make_config(source, overrides)
     if source is None:
         raise InputError("name a preset or a config file, or pass a dict or a Config")
-    config = make_config(source, overrides)
+    config = resolve(source, overrides, to_train=True)
     name = Path(source).stem if isinstance(source, str | os.PathLike) else config.algorithm
-    return RunFolder(path) if path else RunFolder.unused(name), config
+    folder = RunFolder(out) if out else RunFolder.unused(name)
+    folder.check_is_new()
+    return folder, config
 
 
 def _checked_workers(algorithm: str, workers: int | None, ray: str | None) -> int | None:
@@ -155,13 +157,31 @@ def _checked_workers(algorithm: str, workers: int | None, ray: str | None) -> in
 def _start(config: Config, folder: RunFolder, resume: bool) -> tuple[Run, Tensors]:
     """The run with its network ready to train, and any state that its learner has saved."""
     with seeded(config.seed):
-        if resume and (folder.latest.exists() or folder.best.exists()):
-            config, checkpoint = resumed_checkpoint(config, folder)
+        if resume and folder.latest.exists():
+            saved = load_checkpoint(folder.latest, with_state=True)
+            note_changes(config, folder, saved.notes, saved.steps)
+            model, steps, notes, state = saved.model, saved.steps, saved.notes, saved.state
         else:
-            config, checkpoint = first_checkpoint(config)
-    run = Run(folder, config, checkpoint.game, checkpoint.steps, checkpoint.notes)
-    run.model = _placed(checkpoint.model, config.device, config.precision)
-    return run, checkpoint.state
+            model, steps, notes, state = first_model(config), 0, {}, {}
+    run = Run(folder, config.with_blueprint(model.blueprint), model.game, steps, notes)
+    run.model = _placed(model, config.device, config.precision)
+    return run, state
+
+
+def first_model(config: Config) -> Model:
+    """New weights from the config's seed, or those of its `init`."""
+    game = config.make_game()
+    if config.init is None:
+        blueprint = make_blueprint(config.network.name, config.network.arguments, config.planes)
+        check_before_building(config, game, blueprint)
+        with seeded(config.seed):
+            return Model.build(game, blueprint)
+    model = load_checkpoint(weights_file(config.init, game)).model.for_game(game, config.init)
+    if config.planes in (None, model.planes):
+        return model
+    wider = Model.build(game, model.blueprint._replace(planes=config.planes))
+    wider.network.load_state_dict(model.network.state_dict(), strict=False)
+    return wider
 
 
 def _placed(model: Model, device_name: str, precision: str) -> Model:
@@ -176,13 +196,13 @@ def _checked(run: Run) -> Probe:
     """The quickest checks come first, since the later ones wait for compiled code."""
     config, model = run.config, run.model
     with seeded(config.seed, model.device):
-        ladder = ladder_of(config.evaluation, model.game)
+        ladder = ladder_of(run)
         check_run_fits(config, model)
         blank = blank_planes(model, trial.GAMES)
         check_runs(model, blank)
         check_run_fits(config, model, blank)
         for name in config.evaluation.opponents:
-            make_opponent(name, run.expert).check(run.game)
+            make_agent(agent_of(run, name)).check(run.game)
         if ladder:
             enter_rungs(ladder)
         probe = Probe(model)

@@ -2,19 +2,21 @@
 
 import functools
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_validator
 
 from omega_env.batching.threads import MAX_THREADS
 from omega_env.core.game import Game
-from omega_env.errors import one_of
+from omega_env.errors import InputError, one_of
 from omega_env.games import DEFAULT_GAME, game_options, game_versions, make_game
+from omega_env.networks.planes import GRAPH
 from omega_env.networks.stored import BOARD, Blueprint
 from omega_env.registry import Registry
 from omega_training.settings.values import Count, Positive, Schedule, Section, Step, Weight, Whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_CHANNELS, MAX_BLOCKS = 1024, 64
 BOARD_KEYS = ("channels", "blocks")
 
@@ -27,12 +29,26 @@ class Algorithm(NamedTuple):
 ALGORITHMS = Registry[Algorithm]("algorithm", "omega_training.register_algorithm")
 
 
-def _game_section(value: Any) -> Any:
-    if isinstance(value, Game):
-        return {"name": value.name, "version": value.version, **value.options}
-    if value is None:
-        return {"name": DEFAULT_GAME}
-    return {"name": value} if isinstance(value, str) else value
+def spelt_out(values: dict[str, Any]) -> dict[str, Any]:
+    """With the short forms written in full, and the algorithm and network that they imply."""
+    values = dict(values)
+    if isinstance(game := values.get("game"), Game):
+        values["game"] = {"name": game.name, "version": game.version, **game.options}
+    elif "game" in values and game is None:
+        values["game"] = {}
+    for section in ("game", "network"):
+        if isinstance(values.get(section), str):
+            values[section] = {"name": values[section]}
+    if isinstance(network := values.get("network"), dict) and network.keys() & BOARD_KEYS:
+        values["network"] = {"name": BOARD} | network
+    if "algorithm" not in values and (given := [name for name in sections() if name in values]):
+        if len(given) > 1:
+            raise InputError(
+                f"the config has sections for {' and '.join(given)}; "
+                f"choose one, as with 'algorithm: {given[0]}'"
+            )
+        values["algorithm"] = given[0]
+    return values
 
 
 def _as_a_file_holds_them(options: Any) -> Any:
@@ -45,7 +61,9 @@ def _as_a_file_holds_them(options: Any) -> Any:
 class Network(Section):
     """Which network is trained."""
 
-    name: str = Field(default=BOARD, description="A registered network.")
+    name: str = Field(
+        default=GRAPH, description="A registered network. `channels` or `blocks` imply `board`."
+    )
     options: Annotated[dict[str, Any], BeforeValidator(_as_a_file_holds_them)] = Field(
         default={}, description="Arguments for a network other than `board`."
     )
@@ -95,7 +113,8 @@ class Variant(Section):
     """Settings that hold only for some games."""
 
     when: dict[str, Any] = Field(
-        description="A value, or a list of them, for `game`, `network` or a game's option."
+        description="A value, or a list of them, for `game`, `algorithm`, `network` or a game's "
+        "option. `init` is true or false."
     )
     use: dict[str, Any] = Field(description="Values by dotted key.")
 
@@ -103,11 +122,10 @@ class Variant(Section):
     def _check(self) -> Self:
         options = {option for name in game_versions() for option in game_options(name)}
         for key in self.when:
-            one_of("condition", key, ["game", "network", *sorted(options)])
+            one_of("condition", key, ["game", "algorithm", "network", "init", *sorted(options)])
         return self
 
-    def suits(self, game: Game, network: str) -> bool:
-        facts = {**game.options, "game": game.name, "network": network}
+    def suits(self, facts: Mapping[str, Any]) -> bool:
         return all(
             facts.get(key) in (wanted if isinstance(wanted, list) else [wanted])
             for key, wanted in self.when.items()
@@ -125,18 +143,22 @@ class Config(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    format: Literal[1] = Field(default=1, description="The version of this format.")
-    algorithm: str = Field(
-        default="ppo", description="A registered algorithm. Only its section is used."
+    format: Literal[1, 2] = Field(
+        default=2, description="The version of this format. With 1, the defaults are release 0.2's."
     )
-    game: Annotated[dict[str, Any], BeforeValidator(_game_section)] = Field(
+    extends: str | None = Field(default=None, description="A preset or a file to start from.")
+    algorithm: str = Field(
+        default="selfplay",
+        description="A registered algorithm. Only its section is used, and a lone one implies it.",
+    )
+    game: dict[str, Any] = Field(
         default={"name": DEFAULT_GAME}, description="The game's `name`, and its options."
     )
     seed: Whole = Field(
         default=0, ge=0, lt=2**63, description="Decides all that is random in the run."
     )
     steps: Count = Field(
-        default=1_000_000, description="The run ends with the iteration that gets here."
+        default=1_700_000, description="The run ends with the iteration that gets here."
     )
     minutes: Positive | None = Field(
         default=None, description="Or it ends after this much training, not counting evaluation."
@@ -148,13 +170,13 @@ class Config(Section):
     init: str | None = Field(
         default=None,
         description="Weights to start from. Their network and planes replace the config's, "
-        "except that `planes: groups` adds sight of groups to weights of the planes `graph`.",
+        "except that weights of the planes `graph` can take up the game's best planes.",
     )
     learning_rate: Schedule = Field(default={0: 2e-3}, description="A schedule.")
     optimiser: Literal["muon", "muon-shampoo", "adamw"] = Field(
         default="muon",
-        description="What trains the network's hidden matrices: `muon`, `adamw`, or for a small "
-        "network `muon-shampoo`. AdamW trains the rest.",
+        description="What trains the network's hidden matrices: `muon`, `muon-shampoo` or "
+        "`adamw`. AdamW trains the rest.",
     )
     weight_decay: Weight = Field(default=0.01, description="Of the hidden matrices.")
     checkpoint_every: Count = Field(default=100_000, description="Steps between saves.")
@@ -171,7 +193,7 @@ class Config(Section):
     )
     planes: str | None = Field(
         default=None,
-        description="The registered planes that the network sees. By default it chooses.",
+        description="What the network sees. `graph` takes the game's best, and `board` `features`.",
     )
     network: Network = Field(default=Network(), description="Which network is trained.")
     evaluation: Evaluation = Field(
@@ -180,6 +202,11 @@ class Config(Section):
     variants: list[Variant] = Field(
         default=[], description="Settings for some games only. Those that suit apply in order."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, values: Any) -> Any:
+        return spelt_out(values) if isinstance(values, dict) else values
 
     @model_validator(mode="after")
     def _read_sections(self) -> Self:
@@ -199,11 +226,6 @@ class Config(Section):
     def settings(self) -> Any:
         """The section of the chosen algorithm."""
         return getattr(self, self.algorithm)
-
-    @property
-    def unused_section(self) -> str:
-        """Whichever of `ppo` and `alphazero` is not chosen. Release 0.1 had it."""
-        return "ppo" if self.algorithm == "alphazero" else "alphazero"
 
     def in_use(self, mode: str = "python") -> dict[str, Any]:
         """Every value but those of other algorithms and networks."""

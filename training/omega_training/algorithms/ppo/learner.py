@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from omega_env.agents import make_agent
 from omega_env.core.flow import first_invalid
 from omega_env.core.row import NOBODY
-from omega_training.algorithms.league import DRAWN, LOST, WON, League, make_opponent
+from omega_training.algorithms.league import DRAWN, LOST, WON, League
 from omega_training.algorithms.learner import Every, Footprint, Learner, Need, Setup
 from omega_training.algorithms.ppo import win_head
 from omega_training.algorithms.ppo.settings import Ppo
@@ -34,7 +35,7 @@ class PpoLearner(Learner):
         self._settings: Ppo = setup.config.settings
         try_reward(setup.model.game, reward=self._settings.reward, shaped=self._settings.shaped)
         self._optimiser = setup.optimiser()
-        named = {name: make_opponent(name, setup.expert) for name in self._settings.opponent_names}
+        named = {name: make_agent(setup.opponents[name]) for name in self._settings.opponent_names}
         self._league = League(named, setup.model, self._settings.self_play.pool_size)
         self._snapshots = Every(self._settings.self_play.snapshot_every)
         self._win_head = Every(_STEPS_PER_WIN_HEAD_STEP * win_head.GAMES * setup.model.game.cells)

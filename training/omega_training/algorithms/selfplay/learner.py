@@ -24,7 +24,7 @@ class SelfPlayLearner(Learner):
         super().__init__(setup)
         has_workers = setup.workers is not None or setup.ray is not None
         threads = (setup.config.threads or 1) if has_workers else torch.get_num_threads()
-        whole = SelfPlayPpo(setup.config, setup.expert, setup.model, threads)
+        whole = SelfPlayPpo(setup.config, setup.opponents, setup.model, threads)
         is_parallel = has_workers and setup.pool.workers > 1
         self._replicas = Replicas(setup, whole) if is_parallel else whole
 

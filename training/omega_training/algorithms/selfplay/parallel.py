@@ -4,6 +4,7 @@ A config thus means the same with any number of workers, and so does a checkpoin
 """
 
 import random
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ _ITERATE, _SEND_GAMES = range(2)
 
 class _Start(NamedTuple):
     config: Config
-    expert: str
+    opponents: Mapping[str, str]
     weights: Portable
     state: dict[str, Array]
 
@@ -35,7 +36,7 @@ def _follow(group: Group, start: _Start) -> None:
     """A worker's whole life. It ends when rank 0 leaves the group."""
     model = start.weights.model()
     model.network.train()
-    replica = SelfPlayPpo(start.config, start.expert, model, 1, (group.rank, group.size))
+    replica = SelfPlayPpo(start.config, start.opponents, model, 1, (group.rank, group.size))
     replica.restore({name: torch.tensor(array) for name, array in start.state.items()})
     while True:
         order, steps, seed = group.from_leader(0, 0, 0)
@@ -71,7 +72,7 @@ class Replicas:
         self._setup, self._whole, self._size = setup, whole, setup.pool.workers
         check_possible(setup.ray)
         _check_enough(setup.config.settings, self._size)
-        self._own = SelfPlayPpo(setup.config, setup.expert, setup.model, 1, (0, self._size))
+        self._own = SelfPlayPpo(setup.config, setup.opponents, setup.model, 1, (0, self._size))
         self._watch = EditWatch(setup.model.network)
         self._team: Team | None = None
 
@@ -84,7 +85,9 @@ class Replicas:
         )
         self._own.restore(own)
         weights = setup.for_workers()
-        starts = [_Start(setup.config, setup.expert, weights, as_arrays(other)) for other in others]
+        starts = [
+            _Start(setup.config, setup.opponents, weights, as_arrays(other)) for other in others
+        ]
         return Team(setup.pool, setup.ray is not None, _follow, starts)
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:

@@ -13,19 +13,20 @@ network forwards and backwards.
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from omega_env.agents import make_agent
 from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Planes
 from omega_env.batching.paying import Payer
 from omega_env.batching.planes import observer_for
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
-from omega_training.algorithms.league import League, make_opponent
+from omega_training.algorithms.league import League
 from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions, normalised
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
@@ -83,14 +84,19 @@ class SelfPlayPpo:
     """The network, its optimiser, and the games of one rank. By default, it has them all."""
 
     def __init__(
-        self, config: Config, expert: str, model: Model, threads: int, part: Part = (0, 1)
+        self,
+        config: Config,
+        opponents: Mapping[str, str],
+        model: Model,
+        threads: int,
+        part: Part = (0, 1),
     ) -> None:
         settings: SelfPlay = config.settings
         self._settings, self._learning_rate = settings, config.learning_rate
         self._model, self._threads = model, threads
         self._optimiser = Optimiser(model.network, config.weight_decay, config.optimiser)
         names = [name for name in opponent_names(settings.curriculum) if name != PAST]
-        named = {name: None if name == SELF else make_opponent(name, expert) for name in names}
+        named = {name: None if name == SELF else make_agent(opponents[name]) for name in names}
         self._league = League(named, model, settings.pool_size)
         self._snapshots = Every(settings.past.snapshot_every)
         self._actors = [

@@ -25,8 +25,10 @@ class SelfPlay(Section):
     boards: Boards = Field(
         default=[Board(games=512)], description="The boards, and the games on each."
     )
-    rollout: Count = Field(default=8, le=4096, description="Steps of every game in each iteration.")
-    batch_size: Count = Field(default=512, le=2**20, description="Steps in each update.")
+    rollout: Count = Field(
+        default=16, le=4096, description="Steps of every game in each iteration."
+    )
+    batch_size: Count = Field(default=1024, le=2**20, description="Steps in each update.")
     epochs: Count = Field(default=1, le=1000, description="Passes over an iteration's steps.")
     opening: int = Field(
         default=0,
@@ -45,22 +47,22 @@ class SelfPlay(Section):
         description="Whether a roll counts as the mean of its faces, which takes out its luck.",
     )
     average_actions: bool = Field(
-        default=False,
-        description="Whether to take out the luck of sampling each action, as far as its "
-        "log-probability foretells it. That learns sooner when the entropy weight is high.",
+        default=True,
+        description="Whether to use each action's log-probability as a control variate for the "
+        "returns. That learns sooner when the entropy weight is high.",
     )
     win_share: Schedule = Field(
         default={0: 0.0},
         description="The share of an advantage that comes from the win probability, "
-        "and not from the reward. It needs a network with win logits.",
+        "and not from the reward. It counts as 0 for a network without win logits.",
     )
     clip_range: Positive = Field(default=0.2, description="PPO's limit on a change of probability.")
     entropy_weight: Schedule = Field(
         default={0: 0.2},
         description="Against advantages of unit variance. Omega does best with much.",
     )
-    value_weight: Weight = Field(default=2.0, description="Of the loss on the reward to come.")
-    win_weight: Weight = Field(default=0.25, description="Of the loss on who wins.")
+    value_weight: Weight = Field(default=3.0, description="Of the loss on the reward to come.")
+    win_weight: Weight = Field(default=3.0, description="Of the loss on who wins.")
     curriculum: Curriculum = Field(
         default=[Stage(opponents={SELF: 1})],
         description=f"Who takes the other seats: `{SELF}`, `{PAST}`, or any agent.",

@@ -1,0 +1,3 @@
+# The agent pretrained for four-player Omega.
+extends: pretrained-omega-3
+game: {players: 4}
