@@ -5,63 +5,46 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from omega_env.analysis.games import MISTAKE, GameAnalysis, Step
-from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.drawing.svg import to_element
 from omega_env.escaping import tag
 from omega_env.reports import Axis, Report, Section, Table, curve_chart
 from omega_env.reports.wording import describe_game, percent
 
-#: How many of a game's costliest moves are listed, and how many of those are drawn.
-COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3
-
-_RESULTS = {0.0: "loses", 0.5: "draws", 1.0: "wins"}
+#: How many of a game's costliest turns are listed, and how many of those are drawn.
+_COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3
 
 
 def game_report(analysis: GameAnalysis) -> Report:
     """What `omega analyse` prints, and its page."""
-    return _GameReport(analysis).build()
+    return Annotator(analysis).report()
 
 
 def distinct_names(agents: Sequence[str]) -> list[str]:
-    """Players of one name are told apart by their seats, as "human 1" and "human 2"."""
-    return [f"{name} {at}" if agents.count(name) > 1 else name for at, name in enumerate(agents, 1)]
+    """Players of one name are told apart, as "human 2" or "mcts:100 in seat 2"."""
+    return [
+        name if agents.count(name) == 1 else f"{name} {'in seat ' * name[-1:].isdigit()}{seat}"
+        for seat, name in enumerate(agents, 1)
+    ]
 
 
-def points_lost(step: Step) -> int:
-    """The loss in percentage points, so that it is the difference of the figures shown."""
-    return round(100 * step.best_value) - round(100 * step.value)
+class Annotator:
+    """Puts an analysis into words, for the report and the play page alike."""
 
-
-def verdict(game: Game, step: Step) -> str:
-    """As "played b3, which loses, where d6 wins"."""
-    played, best = game.action_names[step.action], game.action_names[step.best]
-    after, before = _chance(step.value, step), _chance(step.best_value, step)
-    if step.is_opening:
-        return f"had {played} drawn at random, for the opening"
-    text = f"played {played}, which {after}" if step.is_exact else f"played {played} for {after}"
-    if not points_lost(step):
-        return f"{text}, and the analyst sees nothing better"
-    return f"{text}, where {best} {before if step.is_exact else f'keeps {before}'}"
-
-
-class _GameReport:
     def __init__(self, analysis: GameAnalysis) -> None:
         self._analysis, self._game = analysis, analysis.record.game
         self._positions = analysis.record.positions()
         self._names = distinct_names(analysis.record.agents)
-        costly = (step for step in analysis.steps if points_lost(step) and not step.is_opening)
-        ranked = sorted(costly, key=lambda step: (-step.loss, -step.number))
-        self._costliest = ranked[:COSTLIEST_LISTED]
+        self.costliest = analysis.costliest[:_COSTLIEST_LISTED]
 
-    def build(self) -> Report:
+    def report(self) -> Report:
         final = self._positions[-1]
         result = self._game.verdict(final.row) if final.is_over else "Unfinished"
         sections = [
             Section(
                 "Who was winning",
-                "Rings mark the costliest moves, each on its player's line. A line jumps where a "
-                "roll, or a look one step further, changes the estimate.",
+                "Rings mark the costliest turns, each on its player's line. A line is upright "
+                "where a roll changed the chances.",
                 pictures=[self._chart()],
             ),
             Section(
@@ -71,27 +54,62 @@ class _GameReport:
                 self._table(self._analysis.steps),
             ),
         ]
-        if self._costliest:
-            note = f"A move that loses at least {percent(MISTAKE)} is a mistake, and has a '?'."
-            drawn = self._costliest[:_COSTLIEST_DRAWN]
+        if self.costliest:
+            note = (
+                f"Each is shown by its costliest step. A '?' marks a mistake: a turn that loses "
+                f"{percent(MISTAKE)}, or the worst of a loser whose turns add up to that."
+            )
+            drawn = self.costliest[:_COSTLIEST_DRAWN]
             pictures = [part for step in drawn for part in self._boards(step)]
-            table = self._table(self._costliest)
-            sections.insert(1, Section("Costliest moves", note, table, pictures))
+            table = self._table(self.costliest)
+            sections.insert(1, Section("Costliest turns", note, table, pictures))
         title = " v ".join(map(self._with_colours, range(self._game.players)))
-        method = f"{describe_game(self._game)}. {result}. {self._source()}"
-        return Report(title, method, self._finding(), sections)
+        method = f"{describe_game(self._game)}. {result}. {self._source()} {self.losses()}"
+        return Report(title, method, self.finding(), sections)
+
+    def finding(self) -> str:
+        if not self.costliest:
+            return "No move that a player chose lost anything."
+        step = self.costliest[0]
+        if step is self._analysis.decisive:
+            return f"The game was lost at step {step.number}: {self.verdict(step)}"
+        if self._analysis.record.forfeit is None and self._positions[-1].winner is not None:
+            whose = "winner" if step.player == self._positions[-1].winner else "loser"
+            lead = f"No single turn decided the game. The {whose}'s costliest"
+        else:
+            lead = "The costliest turn"
+        return f"{lead} is at step {step.number}: {self.verdict(step)}"
+
+    def losses(self) -> str:
+        sums = zip(self._names, self._analysis.losses, strict=True)
+        return f"Chances given away in all: {', '.join(f'{a} {_points(b)}%' for a, b in sums)}."
+
+    def verdict(self, step: Step) -> str:
+        """As "Ann (White) played b3, which loses, where d6 wins."."""
+        played, best = self._game.action_names[step.action], self._game.action_names[step.best]
+        if step.is_opening:
+            return f"{self.mover(step)} had {played} drawn at random, for the opening."
+        left = f", which {_after(step)}" if step.is_exact_after else f" for {_after(step)}"
+        kept = _before(step) if step.is_exact else f"keeps {_before(step)}"
+        other = f"where {best} {kept}" if _lost(step) else "and the analyst sees nothing better"
+        text = f"{self.mover(step)} played {played}{left}, {other}."
+        if turn_points(step) > _lost(step):
+            return f"{text} The whole turn lost {turn_points(step)}%."
+        return text
+
+    def mover(self, step: Step) -> str:
+        record, name = self._analysis.record, self._names[step.player]
+        if record.authors and record.authors[step.number - 1] != record.agents[step.player]:
+            name = record.authors[step.number - 1]
+        return f"{name} ({self._game.title_of(self._position(step).row, step.player)})"
 
     def _with_colours(self, player: int) -> str:
         """As "Ann (White)", or after a swap "Ann (White, then Black)"."""
         colours = (self._game.title_of(position.row, player) for position in self._positions)
         return f"{self._names[player]} ({', then '.join(dict.fromkeys(colours))})"
 
-    def _before(self, step: Step) -> Position:
+    def _position(self, step: Step) -> Position:
         return self._positions[step.number - 1]
-
-    def _mover(self, step: Step) -> str:
-        colour = self._game.title_of(self._before(step).row, step.player)
-        return f"{self._names[step.player]} ({colour})"
 
     def _source(self) -> str:
         analysis = self._analysis
@@ -102,30 +120,23 @@ class _GameReport:
             return f"Estimated by {analysis.agent}."
         return f"Estimated by {analysis.agent}, and exact from step {estimated[-1] + 1}."
 
-    def _finding(self) -> str:
-        if not self._costliest:
-            return "No move that a player chose lost anything."
-        step = self._costliest[0]
-        kind = "The worst mistake" if step.is_mistake else "Nobody made a mistake. The weakest move"
-        return f"{kind} is step {step.number}: {self._mover(step)} {verdict(self._game, step)}."
-
     def _table(self, steps: Sequence[Step]) -> Table:
         names, has_dice = self._game.action_names, bool(self._game.faces)
         words = ["step", "player", *["roll"] * has_dice, "move", "best line"]
         rows = [
             [
                 str(step.number),
-                self._mover(step),
-                *([str(self._before(step).scene().die)] if has_dice else []),
+                self.mover(step),
+                *([str(self._position(step).scene().die)] if has_dice else []),
                 names[step.action] + (" (random)" if step.is_opening else " ?" * step.is_mistake),
                 " ".join(names[action] for action in step.line),
-                _chance(step.best_value, step),
-                _chance(step.value, step),
-                f"{points_lost(step)}%" if points_lost(step) and not step.is_opening else "",
+                _before(step),
+                _after(step),
+                *(f"{points}%" if points else "" for points in (_lost(step), turn_points(step))),
             ]
             for step in steps
         ]
-        return Table([*words, "before", "after", "loss"], rows, text_columns=len(words))
+        return Table([*words, "before", "after", "loss", "turn"], rows, text_columns=len(words))
 
     def _chart(self) -> Element:
         points = []
@@ -137,19 +148,19 @@ class _GameReport:
             ]
             for player in range(self._game.players)
         }
-        marks = [(step.number, step.value) for step in self._costliest]
+        marks = [(step.number, step.value) for step in self.costliest]
         across, up = Axis("step", "{:g}".format, (0, 5)), Axis("Chance of the win", percent, (0, 1))
         return curve_chart(curves, across, up, marks)
 
     def _boards(self, step: Step) -> list[Element]:
-        played = self._board(step, "Played", step.action, step.value)
-        best = self._board(step, "Best", step.best, step.best_value)
-        heading = tag("h3", f"Step {step.number}: {self._mover(step)}")
+        played = self._board(step, "Played", step.action, _after(step))
+        best = self._board(step, "Best", step.best, _before(step))
+        heading = tag("h3", f"Step {step.number}: {self.mover(step)}")
         return [heading, tag("div", played, best, class_="boards")]
 
-    def _board(self, step: Step, kind: str, action: int, value: float) -> Element:
+    def _board(self, step: Step, kind: str, action: int, chance: str) -> Element:
         """The position after `action`, which is marked."""
-        before = self._before(step)
+        before = self._position(step)
         scene = before.copy().play(action, roll=False).scene()
         picture = dataclasses.replace(
             scene,
@@ -158,7 +169,7 @@ class _GameReport:
                 for at, cell in enumerate(scene.cells)
             ),
             scores=(),
-            status=f"{kind}: {self._game.action_names[action]}, {_chance(value, step)}",
+            status=f"{kind}: {self._game.action_names[action]}, {chance}",
             due=0,
             die=before.scene().die,
         )
@@ -168,5 +179,29 @@ class _GameReport:
         return tag("figure", to_element(picture), tag("figcaption", *scores))
 
 
-def _chance(share: float, step: Step) -> str:
-    return _RESULTS[share] if step.is_exact else f"{round(100 * share)}%"
+def turn_points(step: Step) -> int:
+    """What the turn lost, in points. If this step lost it all, the two figures are one."""
+    if not step.turn_loss:
+        return 0
+    return _points(step.turn_loss) if _points(step.turn_loss - step.loss) else _lost(step)
+
+
+def _lost(step: Step) -> int:
+    """The difference of the two figures shown."""
+    return 0 if step.is_opening else _points(step.best_value) - _points(step.value)
+
+
+def _points(share: float) -> int:
+    return round(100 * share)
+
+
+def _before(step: Step) -> str:
+    return _chance(step.best_value, step.is_exact)
+
+
+def _after(step: Step) -> str:
+    return _chance(step.value, step.is_exact_after)
+
+
+def _chance(share: float, is_exact: bool) -> str:
+    return {0.0: "loses", 1.0: "wins"}.get(share, "draws") if is_exact else f"{_points(share)}%"

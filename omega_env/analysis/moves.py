@@ -1,8 +1,11 @@
-"""What each move in a position is worth."""
+"""What a position is worth, by an agent's search or by the solver."""
 
 import functools
-from collections.abc import Callable
+import math
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,11 @@ from omega_env.core.position import Position
 from omega_env.core.rng import FOR_AGENTS, make_streams
 from omega_env.errors import InputError
 from omega_env.search import solver
+
+MAX_LINE = 32
+#: A doubtful endgame is solved from this many legal actions on, if the proof visits no more
+#: than this many positions. Most need far fewer, and a few would take minutes.
+PROVABLE_ACTIONS, PROOF_BUDGET = 20, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ def analyse_position(
         return PositionAnalysis(position.copy(), values, True)
     values = np.full(position.game.actions, np.nan, np.float32)
     for action in position.legal_actions():
-        values[action] = analyst.shares_after(position, action)[position.player]
+        values[action] = analyst.value(after(position, action)).shares[position.player]
     return PositionAnalysis(position.copy(), values, False)
 
 
@@ -88,16 +96,16 @@ def default_analyst(game: Game) -> str:
 
 
 def exact_values(position: Position) -> Floats | None:
-    """The solver's value of each action, if the position is within its reach."""
+    """The solver's value of each action, if the position is within its usual reach."""
     if not solver.within_reach(position.game, position.action_mask()[None])[0]:
         return None
     values: Floats = solver.action_values(position.game, position.row[None])[0]
     return values
 
 
-def exact_shares(position: Position, value: float) -> Floats:
-    """Both players' shares of the win where the solver gives the mover `value`."""
-    return np.where(np.arange(2) == position.player, value, 1 - value)
+def is_provable(position: Position) -> bool:
+    masks = position.action_mask()[None]
+    return bool(solver.within_reach(position.game, masks, PROVABLE_ACTIONS)[0])
 
 
 def final_shares(position: Position) -> Floats:
@@ -109,68 +117,134 @@ def final_shares(position: Position) -> Floats:
     return shares
 
 
-def expected_shares(
-    position: Position, estimate: Callable[[Position], Floats], dice: Dice
-) -> Floats:
-    """Each player's chance of the win in any position: the mean over a roll, if one is due.
+def after(position: Position, action: int) -> Position:
+    """The position that an action leads to, before any roll."""
+    return position.copy().play(action, roll=False)
 
-    `estimate` is asked only about positions in which someone is to move.
-    """
-    if position.is_over:
-        return final_shares(position)
-    if not position.needs_roll:
-        return estimate(position)
-    outcomes = [position.copy() for _ in range(position.game.faces)]
-    for face, outcome in enumerate(outcomes, 1):
-        outcome.roll(face)
-        while outcome.needs_roll:  # turns can be skipped without end, so these are sampled
-            outcome.roll(dice=dice)
-    mean: Floats = np.mean([expected_shares(one, estimate, dice) for one in outcomes], axis=0)
-    return mean
+
+def has_mover(position: Position) -> bool:
+    return not (position.is_over or position.needs_roll)
+
+
+class Value(NamedTuple):
+    """What one position is worth."""
+
+    shares: Floats  # each player's chance of the win
+    is_exact: bool
+    best: int = -1  # the best action, if someone is to move
+
+    def is_win_for(self, player: int) -> bool:
+        return self.is_exact and bool(self.shares[player] == 1)
+
+
+@dataclass
+class Findings:
+    """Values by position key. Each depends on its position alone, so games can share them."""
+
+    searched: dict[bytes, Value]
+    solved: dict[bytes, Value | None]  # None where the proof was too long
 
 
 class Analyst:
-    """An agent's view of positions, which gives way to the solver's wherever that reaches."""
+    """An agent's view of positions, which gives way to the solver's and to what a game showed."""
 
-    def __init__(self, agent: BatchAgent, seed: int) -> None:
-        self._agent = agent
-        self._streams = make_streams([seed], FOR_AGENTS)
-        self._dice = Dice(seed=seed)
+    def __init__(self, agent: BatchAgent, seed: int, findings: Findings | None = None) -> None:
+        self._agent, self._seed = agent, seed
+        self.findings = findings or Findings({}, {})
+        #: Values that were carried back along a game. They overrule the findings.
+        self.reviewed: dict[bytes, Value] = {}
 
     def check(self, position: Position) -> None:
         """Raise InputError unless the agent can say who wins this position."""
-        self._estimate(position)
+        self._ask_agent([position])
 
-    def view(self, position: Position) -> tuple[int, Floats]:
-        """The best action, and each player's chance of the win."""
-        action, shares = self._estimate(position)
-        values = exact_values(position)
-        if values is None:
-            return action, shares
-        best = action if values[action] == np.nanmax(values) else int(np.nanargmax(values))
-        return best, exact_shares(position, values[best])
+    def value(self, position: Position) -> Value:
+        """The best that is known of any position: the mean over a roll, if one is due."""
+        if position.is_over:
+            return Value(final_shares(position), True)
+        if not position.needs_roll:
+            return self.reviewed.get(position.key()) or self.search([position])[0]
+        outcomes, dice = [position.copy() for _ in range(position.game.faces)], Dice(self._seed)
+        for face, outcome in enumerate(outcomes, 1):
+            outcome.roll(face)
+            while outcome.needs_roll:  # turns can be skipped without end, so these are sampled
+                outcome.roll(dice=dice)
+        # What the game showed of one face is left out, or the roll would count for the move.
+        shares = [final_shares(outcome) for outcome in outcomes if outcome.is_over]
+        shares += [value.shares for value in self.search(list(filter(has_mover, outcomes)))]
+        return Value(np.mean(shares, axis=0), False)
 
-    def shares_after(self, position: Position, action: int) -> Floats:
-        """Each player's chance of the win after an action, before any roll that follows."""
-        after = position.copy().play(action, roll=False)
-        return expected_shares(after, lambda reached: self.view(reached)[1], self._dice)
+    def action_value(self, position: Position, action: int) -> Value:
+        """The value at the end of the turn, if it is finished as well as the analyst can."""
+        mover, ahead = position.player, after(position, action)
+        value = self.value(ahead)
+        for _ in range(MAX_LINE):
+            is_same_turn = has_mover(ahead) and ahead.player == mover
+            if value.is_exact or not is_same_turn or ahead.key() in self.reviewed:
+                break
+            value = self.value(ahead.play(value.best, roll=False))
+            # Short of a win, another way to finish the turn might have done better.
+            value = value._replace(is_exact=value.is_win_for(mover))
+        return value._replace(best=action)
 
-    def line(self, position: Position, first: int, length: int) -> tuple[int, ...]:
-        """`first` and the best actions after it, up to the next roll or the end of the game."""
-        line, ahead = [first], position.copy().play(first, roll=False)
-        while len(line) < length and not (ahead.is_over or ahead.needs_roll):
-            line.append(self.view(ahead)[0])
-            ahead.play(line[-1], roll=False)
+    def line(self, position: Position, start: Value, length: int) -> tuple[int, ...]:
+        """The best actions from here, up to the next roll or the end of the game."""
+        line, ahead = [start.best], after(position, start.best)
+        while len(line) < length and has_mover(ahead):
+            value = self.value(ahead)
+            has_choice = start.shares[ahead.player] > 0  # in a lost position, any move will do
+            if start.is_exact and not value.is_exact and has_choice and is_provable(ahead):
+                value = self.solve(ahead) or value
+            line.append(value.best)
+            ahead.play(value.best, roll=False)
         return tuple(line)
 
-    def _estimate(self, position: Position) -> tuple[int, Floats]:
-        actions, _, shares = self._agent.decide(position.game, position.row[None], self._streams)
-        if shares is not None:
-            return int(actions[0]), shares[0]
-        policy, estimates = self._agent.analyse(position)  # it may have these only here
-        if estimates is None:
+    def search(self, positions: Sequence[Position]) -> list[Value]:
+        """The agent's values, found in one batch, or the solver's within its usual reach."""
+        known, keys = self.findings.searched, [position.key() for position in positions]
+        new = {key: one for key, one in zip(keys, positions, strict=True) if key not in known}
+        for key, position in list(new.items()):
+            if solver.within_reach(position.game, position.action_mask()[None])[0]:
+                known[key] = _proved(new.pop(key))
+        if new:
+            known.update(zip(new, self._ask_agent(list(new.values())), strict=True))
+        return [known[key] for key in keys]
+
+    def solve(self, position: Position) -> Value | None:
+        """The true value of a position beyond the solver's usual reach, if the proof is short."""
+        key, known = position.key(), self.findings.solved
+        if key not in known:
+            try:
+                known[key] = _proved(position, self.search([position])[0].best, PROOF_BUDGET)
+            except TimeoutError:
+                known[key] = None
+        return known[key]
+
+    def _ask_agent(self, positions: Sequence[Position]) -> list[Value]:
+        # A position seeds its own search, so that neither batches nor workers change a value.
+        seeds = [self._seed << 32 | zlib.crc32(position.key()) for position in positions]
+        rows, streams = np.array([one.row for one in positions]), make_streams(seeds, FOR_AGENTS)
+        actions, _, shares = self._agent.decide(positions[0].game, rows, streams)
+        if shares is None:  # an agent may have them only in `analyse`
+            return [self._analysed(position) for position in positions]
+        return [_estimate(*found) for found in zip(shares, actions, strict=True)]
+
+    def _analysed(self, position: Position) -> Value:
+        policy, shares = self._agent.analyse(position)
+        if shares is None:
             raise InputError(
                 "this agent does not estimate who wins; "
                 "choose one that searches, as mcts:1000, or a trained network"
             )
-        return int(policy.argmax()), estimates
+        return _estimate(shares, policy.argmax())
+
+
+def _proved(position: Position, first: int = -1, budget: float = math.inf) -> Value:
+    best, share = solver.best_action(position.game, position.row, first, budget)
+    return Value(np.where(np.arange(2) == position.player, share, 1 - share), True, best)
+
+
+def _estimate(shares: Floats, best: np.integer) -> Value:
+    if not np.isfinite(shares).all():
+        raise InputError(f"this agent gives {shares} as the chances of the win")
+    return Value(np.clip(shares, 0, 1), False, int(best))

@@ -5,13 +5,10 @@ seats and no human, you take the first seat. The last agent named fills the seat
 """
 
 import argparse
-from collections.abc import Sequence
 
 from omega_env.cli.game_arguments import add_game_arguments, game_from
 from omega_env.cli.match_arguments import add_pickle_argument, user_path
-from omega_env.cli.terminal_play import play_in_terminal
 from omega_env.errors import InputError, import_extra, whole_number
-from omega_env.web.roster import DEFAULT_AGENT, HUMAN, Roster
 
 __all__ = ["add_arguments", "run"]
 
@@ -21,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "seats",
         nargs="*",
         metavar="PLAYER",
-        help=f"{HUMAN}, or an agent's name or path (default: {HUMAN} against a low level, or "
+        help="human, or an agent's name or path (default: human against a low level, or "
         "in the terminal against expert)",
     )
     parser.add_argument("--seed", type=int, help="fix the dice and the agents' random choices")
@@ -36,6 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help="add an agent to the page's menus without seating it; may be repeated",
     )
+    page.add_argument(
+        "--ladder",
+        action="append",
+        default=[],
+        help="take the levels from this ladder, by its name or file; may be repeated",
+    )
     terminal = parser.add_argument_group("in the terminal")
     terminal.add_argument("--terminal", action="store_true", help="play by typing cell names")
     terminal.add_argument(
@@ -45,18 +48,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from omega_env.web.levels import first_opponent
+    from omega_env.cli.terminal_play import play_in_terminal
+    from omega_env.ladder.rungs import open_ladder
+    from omega_env.web.roster import HUMAN, Roster, fill_seats
 
-    if args.terminal and (args.offer or args.port is not None):
-        raise InputError("--offer and --port are for the page, so they do not go with --terminal")
+    if args.terminal and (args.offer or args.ladder or args.port is not None):
+        raise InputError("--offer, --ladder and --port are for the page, and not for --terminal")
     if args.save and not args.terminal:
         raise InputError("--save goes with --terminal; the page has a Save button")
     seed = None if args.seed is None else whole_number("seed", args.seed, 0)
     server = None if args.terminal else import_extra("omega_env.web.server", "web")
 
-    roster = Roster([*args.seats, *args.offer], seed, args.allow_pickle)
+    ladders = [open_ladder(ladder) for ladder in args.ladder]
+    roster = Roster([*args.seats, *args.offer], seed, args.allow_pickle, ladders)
     game = game_from(args, roster.home_game())
-    opponent = roster.default_for(game) if args.terminal else first_opponent(game)
+    second_level = roster.levels_for(game)[:2][-1]  # a newcomer's, one above random play
+    opponent = roster.default_for(game) if args.terminal else second_level.agent
     seats = fill_seats(args.seats, game.players, opponent)
     for name in seats:
         if name != HUMAN:
@@ -66,11 +73,3 @@ def run(args: argparse.Namespace) -> None:
         play_in_terminal(game, seats, roster, seed, args.save)
     else:
         server.serve(game, seats, roster, seed, args.port, not args.no_browser)
-
-
-def fill_seats(names: Sequence[str], players: int, default: str = DEFAULT_AGENT) -> list[str]:
-    if len(names) > players:
-        raise InputError(f"{len(names)} players are named, but this game has {players} seats")
-    seats = list(names) if HUMAN in names or len(names) == players else [HUMAN, *names]
-    filler = next((name for name in reversed(names) if name != HUMAN), default)
-    return seats + [filler] * (players - len(seats))

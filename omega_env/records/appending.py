@@ -1,6 +1,7 @@
 """Adding games to a record file without spoiling what it holds."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import BinaryIO
 import filelock
 
 from omega_env.errors import InputError
-from omega_env.files import encoding_of
 from omega_env.interrupts import uninterrupted
 from omega_env.records.game_record import GameRecord
 from omega_env.records.lines import holds_settings, lines_of_file
@@ -44,7 +44,7 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
         except OSError as error:
             raise InputError(f"cannot write record {path}: {error.strerror}") from error
         file.seek(0)
-        if encoding_of(file.read(4)) in ("utf_16", "utf_32"):  # the byte order mark tells
+        if json.detect_encoding(file.read(4)) in ("utf-16", "utf-32"):  # the byte order mark tells
             raise InputError(f"{path} is in UTF-16 or UTF-32; save it as UTF-8 to add games to it")
         yield file
 

@@ -50,6 +50,7 @@ class GameRecord:
         forfeit: Why the player to move after the last move gave up the game, if one did.
         opening: How many of the first moves were random, not chosen by the agents.
         index: The game's place in its arena's schedule, from 0.
+        authors: If a seat changed hands, the name of whoever made each move.
     """
 
     game: Game
@@ -59,6 +60,7 @@ class GameRecord:
     forfeit: str | None = None
     opening: int = 0
     index: int | None = None
+    authors: tuple[str, ...] = ()
 
     def positions(self) -> list[Position]:
         """The position after the opening rolls, then after each move and the rolls after it.
@@ -83,6 +85,7 @@ class GameRecord:
             "rolls": [int(face) for face in self.rolls] or None,
             "forfeit": self.forfeit,
             "opening": self.opening or None,
+            "authors": self.authors or None,
             "index": self.index,
         }
         kept = {key: value for key, value in fields.items() if value is not None or key == "winner"}
@@ -183,6 +186,9 @@ class RecordParser:
         if len(agents) != game.players or not all(isinstance(name, str) for name in agents):
             raise InputError(f"'agents' must hold {game.players} names, one for each player")
         moves = _moves_from(game, _field(fields, "moves", list))
+        authors = _field(fields, "authors", list, [])
+        if len(authors) not in (0, len(moves)) or not all(isinstance(a, str) for a in authors):
+            raise InputError("'authors' must hold one name for each move")
         forfeit, index = fields.get("forfeit"), fields.get("index")
         return GameRecord(
             game,
@@ -192,6 +198,7 @@ class RecordParser:
             None if forfeit is None else _field(fields, "forfeit", str),
             whole_number("opening", _field(fields, "opening", int, 0), 0, len(moves)),
             None if index is None else whole_number("index", index, 0, MAX_INDEX),
+            tuple(authors),
         )
 
     def _game_from(self, fields: dict[str, Any]) -> Game:

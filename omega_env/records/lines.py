@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from omega_env.errors import InputError, refuse_newer, whole_number
-from omega_env.files import MAX_TEXT_BYTES, clean_text, encoding_of
+from omega_env.files import MAX_TEXT_BYTES, clean_text
 
 FORMAT_VERSION = 1
 
@@ -23,7 +23,6 @@ ARENA_KEY = "arena"
 #: A power cut can pad a file with zeros.
 PADDING = "\0 \t\r\n"
 
-_NOT_ASCII = bytes(range(128, 256))
 _LINE_START = '{"version"'
 _UNFINISHED_VALUE = re.compile(r"[\w.+\\-]*")
 
@@ -46,6 +45,8 @@ class Line(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         try:
+            if "\ufffd" in self.text and not self.is_torn:
+                raise InputError("it has a letter in another encoding; save the file as UTF-8")
             return _fields_of(self.text)
         except InputError as error:
             advice = "the last line is cut short; delete it, or let the arena finish with --resume"
@@ -73,14 +74,8 @@ def lines_of_bytes(data: bytes, source: str) -> Iterator[Line]:
 
 
 def _decoded_lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[Line]:
-    encoding = encoding_of(file.peek().rstrip(_NOT_ASCII))  # the start may end within a letter
-    if encoding is None:
-        raise _no_record(source)
-    try:
-        with io.TextIOWrapper(file, encoding) as text:
-            yield from _lines(_bounded(text, source), source)
-    except UnicodeDecodeError:
-        raise InputError(f"{source} is not all in one encoding; save it as UTF-8") from None
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek()), errors="replace") as text:
+        yield from _lines(_bounded(text, source), source)
 
 
 def lines_of_text(text: str, source: str) -> Iterator[Line]:

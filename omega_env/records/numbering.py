@@ -9,7 +9,7 @@ import logging
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -62,7 +62,7 @@ def read_game(path: str | os.PathLike[str], number: int | None = None) -> tuple[
     numbering, is_loose = _Numbering(), False
     by_place: Line | None = None
     by_index: tuple[int, Line] | None = None  # the lowest from `wanted` on
-    for line, index in _skim(path):
+    for line, index in _skim(lines_of_file(path)):
         numbering.note(line, index)
         if len(numbering) == wanted:
             by_place = line
@@ -80,9 +80,22 @@ def read_game(path: str | os.PathLike[str], number: int | None = None) -> tuple[
     return found[0], RecordParser().checked(found[1])
 
 
-def _skim(path: str | os.PathLike[str]) -> Iterator[tuple[Line, int | None]]:
+def numbered_lines(lines: Iterable[Line], source: str) -> dict[int, Line]:
+    """Each game's line by its number, unchecked."""
+    numbering, games = _Numbering(), []
+    for line, index in _skim(lines):
+        numbering.note(line, index)
+        games.append(line)
+    if not games:
+        raise InputError(f"{source} holds no games")
+    in_order = np.arange(len(games))
+    numbers, places = numbering.by_schedule() or (in_order + 1, in_order)
+    return {int(number): games[place] for number, place in zip(numbers, places, strict=True)}
+
+
+def _skim(lines: Iterable[Line]) -> Iterator[tuple[Line, int | None]]:
     """Each game's line and index. An arena writes the index last, which saves parsing the rest."""
-    for line in lines_of_file(path):
+    for line in lines:
         if at_end := _INDEX_AT_END.search(line.text[-30:]):
             yield line, int(at_end[1])
         elif not line.is_torn and not holds_settings(fields := line.fields()):

@@ -1,80 +1,85 @@
-"""What an analyst makes of a position or a move, as plain values."""
+"""What an analyst makes of a position or a game, as plain values."""
+
+import functools
+import time
 
 import numpy as np
 
-from omega_env.agents import Analysis
-from omega_env.analysis.game_report import points_lost, verdict
-from omega_env.analysis.games import Move, annotate
-from omega_env.analysis.moves import exact_shares, exact_values, expected_shares, final_shares
-from omega_env.arrays import Floats
-from omega_env.core.dice import Dice
-from omega_env.core.position import Position
-from omega_env.errors import InputError
+from omega_env.analysis.game_report import Annotator, turn_points
+from omega_env.analysis.games import GameAnalysis, batches_of, review, study
+from omega_env.analysis.moves import Analyst, Findings, exact_values
+from omega_env.core.game import Game
 from omega_env.web.answers import Answer
 from omega_env.web.questions import Question
 from omega_env.web.roster import Roster
 
+_SECONDS_PER_ANSWER = 0.5  # how often a long review reports its progress
+
 
 def of_position(question: Question, roster: Roster) -> Answer:
+    """The analyst's policy, and the solver's best moves. Chances come only from the review."""
     position, names = question.position, question.play.game.action_names
-    policy, shares = _opinion(position, question, roster)
+    if position.is_over:
+        return {"policy": {}, "best": [], "exact": False, "estimates": True}
+    with roster.agent(question.field("agent", str), len(question.play.moves), "analyse") as agent:
+        policy, shares = agent.analyse(position.copy())
     policy, legal = np.nan_to_num(policy), position.legal_actions()
-    exact = None if shares is None or position.is_over else exact_values(position)
-    if exact is not None:
-        shares = exact_shares(position, exact[legal].max())
+    exact = None if shares is None else exact_values(position)
     merits = policy if exact is None else exact
     best = [action for action in legal if merits[action] == merits[legal].max()]
     return {
         "policy": {names[action]: float(policy[action]) for action in legal},
-        "shares": None if shares is None else np.nan_to_num(shares).tolist(),
         "best": [] if len(best) == len(legal) > 1 else [names[action] for action in best],
         "exact": exact is not None,
-        "player": None if position.is_over else position.player,
-        "rolled": question.play.before_roll is not None,
+        "estimates": shares is not None,
     }
 
 
-def of_last_move(question: Question, roster: Roster) -> Answer:
-    """The step just as `omega analyse` finds it, with the same analyst and seed."""
-    play, game, number = question.play, question.play.game, len(question.play.moves)
-    if not number:
-        raise InputError("no move has been made")
-    before = play.rewound(number - 1).position
-    move = Move(before, number, play.moves[-1], number <= question.opening)
-    with roster.agent(question.field("agent", str), number, "analyse") as agent:
-        step = annotate(move, agent, roster.seed or 0)
+def of_game(question: Question, roster: Roster) -> Answer:
+    """The review of `omega analyse`, or else how many of its batches are `done` so far.
+
+    The `variations` are reviewed first, so that what they showed holds in this game too.
+    """
+    name, seed, record = question.field("agent", str), roster.seed or 0, question.record()
+    variations, deadline = question.variations(), time.monotonic() + _SECONDS_PER_ANSWER
+    batches = [batch for one in (*variations, record) for batch in batches_of(one)]
+    with roster.agent(name, 0, "analyse") as agent:
+        analyst = Analyst(agent, seed, _findings(roster, name, record.game))
+        for done in range(question.count("done"), len(batches)):
+            study(analyst, batches[done])
+            if time.monotonic() > deadline:
+                return {"done": done + 1, "total": len(batches) + 1}
+        for variation in variations:
+            review(analyst, variation)
+        analysis = GameAnalysis(record, name, seed, review(analyst, record))
+        last = analyst.value(question.position)
+
+    words, game = Annotator(analysis), record.game
+    steps = [
+        {
+            "number": step.number,
+            "player": step.player,
+            "mover": words.mover(step),
+            "before": step.win_probabilities,
+            "after": step.shares_after,
+            "best": game.action_names[step.best],
+            "points": turn_points(step),
+            "verdict": words.verdict(step),
+        }
+        for step in analysis.steps
+    ]
     return {
-        "number": number,
-        "player": step.player,
-        "colour": game.title_of(before.row, step.player),
-        "colours": [play.position.colour_of(player) for player in range(game.players)],
-        "before": np.nan_to_num(step.win_probabilities).tolist(),
-        "after": np.nan_to_num(step.shares_after).tolist(),
-        "best": game.action_names[step.best],
-        "loss": step.loss,
-        "points": 0 if step.is_opening else points_lost(step),
-        "mistake": step.is_mistake,
-        "verdict": verdict(game, step),
+        "steps": steps,
+        "shares": [*(step["before"] for step in steps), last.shares.tolist()],
+        "best": None if question.position.is_over else game.action_names[last.best],
+        "costliest": [step.number for step in words.costliest],
+        "mistakes": [step.number for step in analysis.mistakes],
+        "summary": f"{words.finding()} {words.losses()}" if steps else "",
+        "colours": [question.position.colour_of(player) for player in range(game.players)],
     }
 
 
-def before_roll(question: Question, roster: Roster) -> Answer:
-    """The win probabilities that the last move left, without the luck of the roll after it."""
-    if question.play.before_roll is None:
-        raise InputError("no roll followed the last move")
-
-    def estimate(position: Position) -> Floats:
-        if (shares := _opinion(position, question, roster).win_probabilities) is None:
-            raise InputError(f"{question.field('agent', str)} has no win estimate")
-        return shares
-
-    expected = expected_shares(question.play.before_roll, estimate, Dice(seed=0))
-    return {"before_roll": np.nan_to_num(expected).tolist()}
-
-
-def _opinion(position: Position, question: Question, roster: Roster) -> Analysis:
-    name = question.field("agent", str)
-    if position.is_over:
-        return Analysis(np.zeros(position.game.actions, np.float32), final_shares(position))
-    with roster.agent(name, len(question.play.moves), "analyse") as agent:
-        return agent.analyse(position.copy())
+@functools.lru_cache(maxsize=8)
+def _findings(roster: Roster, analyst: str, game: Game) -> Findings:
+    """Kept between requests, so that one more move costs only its own searches."""
+    return Findings({}, {})

@@ -48,7 +48,9 @@ def make_app(
     async def open_records(request: Request) -> Response:
         data = await read_body(request, MAX_UPLOAD_BYTES)
         name = request.query_params.get("name", "the file")
-        return _json(await run_in_threadpool(answers.opened_records, data, name))
+        done = request.query_params.get("done", "")
+        first = int(done) if done.isdecimal() else 0
+        return _json(await run_in_threadpool(answers.opened_records, data, name, first))
 
     def quick(answer: Callable[[Question], Answer]) -> Endpoint:
         async def endpoint(request: Request) -> Response:
@@ -73,8 +75,7 @@ def make_app(
             Route("/api/view", quick(view), methods=["POST"]),
             Route("/api/move", slow(answers.agent_move), methods=["POST"]),
             Route("/api/analysis", slow(analysis.of_position), methods=["POST"]),
-            Route("/api/step", slow(analysis.of_last_move), methods=["POST"]),
-            Route("/api/before-roll", slow(analysis.before_roll), methods=["POST"]),
+            Route("/api/review", slow(analysis.of_game), methods=["POST"]),
             Route("/api/save", quick(answers.saved_record), methods=["POST"]),
             Route("/api/open", open_records, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

@@ -1,14 +1,13 @@
 """Opponents from a beginner's to our strongest, which are the rungs of a game's ladder."""
 
-import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from omega_env.core.game import Game
-from omega_env.errors import InputError
-from omega_env.ladder import ladder_for, ladders
+from omega_env.ladder import Ladder, Rung, ladders
 
 #: For a game with no ladder at all. These play any game.
-_SEARCHES = ("random", "mcts:10", "mcts:100", "mcts:1000", "mcts:10000")
+SEARCHES = ("random", "mcts:10", "mcts:100", "mcts:1000", "mcts:10000")
 
 
 class Level(NamedTuple):
@@ -16,24 +15,21 @@ class Level(NamedTuple):
     rating: int | None  # only on the ladder's own board
 
 
-@functools.lru_cache(maxsize=32)
-def levels_for(game: Game) -> tuple[Level, ...]:
+def levels_for(game: Game, own: Sequence[Ladder] = ()) -> list[Level]:
     """From the weakest up. A board with no ladder borrows the rungs of the one nearest in size."""
-    try:
-        return tuple(Level(rung.agent, rung.rating) for rung in ladder_for(game).rungs)
-    except InputError:
-        kind = (game.versioned_name, game.players)
-        alike = [one for one in ladders() if (one.game.versioned_name, one.game.players) == kind]
-    nearest = min(alike, key=lambda ladder: abs(ladder.game.cells - game.cells), default=None)
-    agents = [rung.agent for rung in nearest.rungs] if nearest else _SEARCHES
-    return tuple(Level(agent, None) for agent in agents)
+    kind = (game.versioned_name, game.players)
+    alike = [
+        one for one in (*own, *ladders()) if (one.game.versioned_name, one.game.players) == kind
+    ]
+    if not alike:
+        return [Level(agent, None) for agent in SEARCHES]
+    ladder = min(alike, key=lambda one: (one.game != game, abs(one.game.cells - game.cells)))
+    return [
+        Level(rung_name(ladder, rung), rung.rating if ladder.game == game else None)
+        for rung in ladder.rungs
+    ]
 
 
-def first_opponent(game: Game) -> str:
-    """For a newcomer: one level above random play."""
-    return levels_for(game)[1].agent
-
-
-def level_agents() -> list[str]:
-    """Every agent that is a level of some game."""
-    return [*_SEARCHES, *(rung.agent for ladder in ladders() for rung in ladder.rungs)]
+def rung_name(ladder: Ladder, rung: Rung) -> str:
+    """A rung in a file goes by its place, so that no saved record tells of the user's folders."""
+    return f"{ladder.name} level {ladder.rungs.index(rung) + 1}" if rung.weights else rung.agent

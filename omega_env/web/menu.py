@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from omega_env.agents.names import parse_name
-from omega_env.analysis.game_report import COSTLIEST_LISTED
-from omega_env.analysis.games import MISTAKE
 from omega_env.core.game import Game
 from omega_env.games import game_class, game_options, game_versions, make_game
 from omega_env.web.roster import HUMAN, Roster
@@ -19,10 +17,7 @@ def describe_menu(first: Game, seats: Sequence[str], roster: Roster) -> dict[str
         "games": [_entry(name, asked if name == start else {}) for name in names],
         "human": HUMAN,
         "agents": roster.names,
-        "default_agent": roster.default_for(first),
         "descriptions": {name: parse_name(name).summary for name in roster.names},
-        "mistake": MISTAKE,
-        "costliest_listed": COSTLIEST_LISTED,
         "start": {"game": start, "options": first.options, "seats": seats},
     }
 

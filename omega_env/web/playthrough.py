@@ -18,7 +18,7 @@ class Event(NamedTuple):
     sentence: str
 
 
-class Turn(NamedTuple):
+class RolledTurn(NamedTuple):
     """What a player did with a roll."""
 
     step: int  # how many moves had been made by its end
@@ -42,12 +42,8 @@ class Playthrough:
         self.movers: list[int] = []
         #: Every roll made so far, including any that were made after moves since taken back.
         self.rolls = checked_rolls(rolls, game.faces)
-        #: The rolls since the last move that gave nobody a move, in words.
-        self.idle_rolls: list[str] = []
         self.events: list[Event] = []
-        self.turns: list[Turn] = []
-        #: The position straight after the last move, if a roll followed it.
-        self.before_roll: Position | None = None
+        self.turns: list[RolledTurn] = []
         self._this_turn: list[tuple[str, str]] = []  # what was done since the roll, and where
         self._used = 0
         self._seed = seed
@@ -67,7 +63,6 @@ class Playthrough:
         self._tell(self.game.commentary.move(before, number))
         if self._used:
             self._add_to_turn(before, number)
-        self.before_roll = self.position.copy() if self.position.needs_roll else None
         self._roll_while_due()
 
     def rewound(self, moves: int) -> "Playthrough":
@@ -90,11 +85,10 @@ class Playthrough:
             )
             mover = self.game.title_of(before.row, before.player)
             sentence = f"{mover} rolled {self.rolls[self._used - 1]} and {deeds}."
-            self.turns.append(Turn(len(self.moves), before.player, sentence))
+            self.turns.append(RolledTurn(len(self.moves), before.player, sentence))
             self._this_turn = []
 
     def _roll_while_due(self) -> None:
-        self.idle_rolls = []
         while self.position.needs_roll:
             # Drawn even if it is not needed, so that a seed always gives the same nth roll.
             fresh = self.position.copy().roll(dice=self._dice)
@@ -104,8 +98,6 @@ class Playthrough:
             face = self.position.roll(self.rolls[self._used])
             self._used += 1
             if self.position.needs_roll or self.position.is_over:
-                roller = self.game.title_of(before.row, before.player)
-                self.idle_rolls.append(f"{roller} rolled {face}")
                 self._tell(self.game.commentary.roll(before, face, self.position))
 
     def _tell(self, sentence: str) -> None:

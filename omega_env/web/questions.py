@@ -1,5 +1,6 @@
 """Reading what the page sends, none of which is trusted."""
 
+import dataclasses
 import functools
 import json
 from typing import TypeVar
@@ -8,6 +9,7 @@ from omega_env.core.game import Game
 from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
 from omega_env.games.stored_options import self_contained
+from omega_env.records.game_record import GameRecord
 from omega_env.web.playthrough import Playthrough
 
 T = TypeVar("T")
@@ -39,10 +41,32 @@ class Question:
             raise InputError(f"the request's {key!r} must be {_KINDS[kind]}")
         return value
 
-    @property
-    def opening(self) -> int:
-        """How many of the first moves were an arena's random opening."""
-        return whole_number("opening", self._fields.get("opening", 0), 0, len(self.play.moves))
+    def count(self, key: str, most: int | None = None) -> int:
+        return whole_number(key, self._fields.get(key, 0), 0, most)
+
+    def record(self) -> GameRecord:
+        """The game, with its `agents`, the `authors` of its moves and its `opening`."""
+        play = self.play
+        agents = self._names("agents", play.game.players)
+        authors = self._names("authors", len(play.moves)) if self._fields.get("authors") else ()
+        record = play.record(agents, self.forfeit)
+        return dataclasses.replace(
+            record, opening=self.count("opening", len(play.moves)), authors=authors
+        )
+
+    def variations(self) -> list[GameRecord]:
+        """Other lines of this game, each given as its `moves` and `rolls`."""
+        game, lines = self.play.game, self.field("variations", list)
+        if not all(isinstance(one, dict) and one.keys() >= {"moves", "rolls"} for one in lines):
+            raise InputError("each of the request's 'variations' must have moves and rolls")
+        plays = (Playthrough(game, line["moves"], line["rolls"]) for line in lines)
+        return [play.record([""] * game.players) for play in plays]
+
+    def _names(self, key: str, count: int) -> tuple[str, ...]:
+        names = self.field(key, list)
+        if len(names) != count or not all(isinstance(name, str) for name in names):
+            raise InputError(f"the request's {key!r} must hold {count} names")
+        return tuple(names)
 
 
 @functools.lru_cache(maxsize=32)

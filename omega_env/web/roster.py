@@ -1,9 +1,10 @@
 """The agents that a person can play. They are fixed at the start, so a page can load no other."""
 
 import contextlib
+import functools
 import importlib.util
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from omega_env.agents import make_agent
 from omega_env.agents.built_in import AGENTS, BUILT_IN, Trained
@@ -12,6 +13,9 @@ from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.errors import IllegalActionError, InputError, one_of
 from omega_env.escaping import in_one_line
+from omega_env.ladder import Ladder, ladders
+from omega_env.ladder.matches import enter_rungs
+from omega_env.web.levels import SEARCHES, Level, levels_for, rung_name
 
 HUMAN = "human"
 #: Plays any game, so it is the default wherever there is no expert.
@@ -43,11 +47,13 @@ class Roster:
     """The built-in agents, the levels, and the `named` ones, which are loaded at once."""
 
     def __init__(
-        self, named: Iterable[str] = (), seed: int | None = None, allow_pickle: bool = False
+        self,
+        named: Iterable[str] = (),
+        seed: int | None = None,
+        allow_pickle: bool = False,
+        own_ladders: Sequence[Ladder] = (),
     ) -> None:
-        from omega_env.web.levels import level_agents  # slow, and `omega --help` needs none
-
-        self.seed = seed
+        self.seed, self._ladders = seed, own_ladders
         self._kept = {
             name: make_agent(name, seed, allow_pickle=allow_pickle)
             for name in dict.fromkeys(named)
@@ -57,23 +63,42 @@ class Roster:
         offered = (name for name in _OFFERED if has_torch or not name.startswith("pretrained"))
         #: Those in the page's menus, besides the levels.
         self.names = tuple(dict.fromkeys([*offered, *self._kept]))
-        known = (*_OFFERED, *self._kept, *level_agents())
-        self._locks = {name: threading.Lock() for name in known}
-        self._defaults: dict[Game, str] = {}
+        for ladder in own_ladders:
+            files = ((rung, one.agent) for rung, one in enter_rungs(ladder).items() if rung.weights)
+            self._kept |= {rung_name(ladder, rung): agent for rung, agent in files}
+        rungs = (rung_name(one, rung) for one in (*own_ladders, *ladders()) for rung in one.rungs)
+        self._locks = {
+            name: threading.Lock() for name in (*_OFFERED, *self._kept, *SEARCHES, *rungs)
+        }
+        self._can_play = functools.lru_cache(maxsize=1024)(self._passes_check)
 
     def home_game(self) -> Game | None:
-        """The game that the first trained agent among the named ones was trained on."""
-        return next((agent.home_game for agent in self._kept.values() if agent.home_game), None)
+        """The game of the first ladder, or the one that the first trained agent was trained on."""
+        homes = (agent.home_game for agent in self._kept.values() if agent.home_game)
+        return self._ladders[0].game if self._ladders else next(homes, None)
+
+    def agents_for(self, game: Game) -> list[str]:
+        """Those of `names` that can play this game."""
+        return [name for name in self.names if self._can_play(name, game)]
+
+    def levels_for(self, game: Game) -> list[Level]:
+        """A rung in a file may not fit another board than its own, and is then left out."""
+        levels = levels_for(game, self._ladders)
+        return [level for level in levels if self._can_play(level.agent, game)] or levels_for(game)
 
     def default_for(self, game: Game) -> str:
         """The opponent in a terminal, and the giver of hints, for someone who has named none."""
-        if game not in self._defaults:  # remembered, so that no view waits for a thinking expert
-            try:
-                self.check(_EXPERT, game)
-                self._defaults[game] = _EXPERT
-            except InputError:
-                self._defaults[game] = DEFAULT_AGENT
-        return self._defaults[game]
+        return _EXPERT if self._can_play(_EXPERT, game) else DEFAULT_AGENT
+
+    def _passes_check(self, name: str, game: Game) -> bool:
+        """It takes no lock, so that no view waits for a thinking agent."""
+        if name.startswith(("pretrained", _EXPERT)) and name not in self._kept and name != _EXPERT:
+            return self._can_play(_EXPERT, game)  # they play the same games, and take time to load
+        try:
+            (self._kept.get(name) or make_agent(name)).check(game)
+        except Exception:  # a user's agent may raise anything
+            return False
+        return True
 
     def check(self, name: str, game: Game) -> None:
         with self.agent(name, 0) as agent:
@@ -105,3 +130,11 @@ class Roster:
             raise AgentError(f"{name} cannot {job}: {error}") from error
         except Exception as error:  # a user's agent may raise anything, and the game must survive
             raise AgentError(f"{name} failed: {in_one_line(error)}") from error
+
+
+def fill_seats(names: Sequence[str], players: int, default: str = DEFAULT_AGENT) -> list[str]:
+    if len(names) > players:
+        raise InputError(f"{len(names)} players are named, but this game has {players} seats")
+    seats = list(names) if HUMAN in names or len(names) == players else [HUMAN, *names]
+    filler = next((name for name in reversed(names) if name != HUMAN), default)
+    return seats + [filler] * (players - len(seats))

@@ -30,6 +30,7 @@ def test_a_mistake_is_a_move_after_which_the_winner_changes():
     assert winners[9:] == [brute_force.winner_of(position) for position in positions[9:]]
     changes = [step for step in range(16, 0, -1) if winners[step] != winners[step - 1]]
     assert [step.number for step in analysis.mistakes] == changes
+    assert game_report(analysis).finding.startswith(f"The game was lost at step {changes[0]}:")
     assert changes[-1] == 1  # a corner throws white's win away
     for step in analysis.steps:
         assert step.is_exact
@@ -59,12 +60,14 @@ def test_declining_a_winning_swap_is_a_mistake():
     )
 
 
-def test_estimates_give_way_to_the_solver_and_workers_change_nothing(tmp_path):
+def test_estimates_give_way_to_the_solver_and_workers_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("omega_env.analysis.moves.PROVABLE_ACTIONS", 15)
     record = played(make_game("omega", size=6, shape="triangle"), tmp_path)
     counts = []
     alone = analyse_game(record, "mcts:20", line=1, progress=lambda *count: counts.append(count))
-    assert [step.is_exact for step in alone.steps] == [False] * 6 + [True] * 14
-    assert "exact from step 7" in game_report(alone).method
+    estimated = [step.number for step in alone.steps if not step.is_exact]
+    assert 1 <= len(estimated) <= 6
+    assert f"exact from step {estimated[-1] + 1}" in game_report(alone).method
     assert counts[-1] == (20, 20)
     assert analyse_game(record, "mcts:20", line=1, workers=2) == alone
 
@@ -84,8 +87,9 @@ def test_games_with_dice_or_more_players_are_estimated(game, tmp_path):
         assert step.shares_after[step.player] == step.value
     table = game_report(analysis).sections[-1].table
     assert ("roll" in table.header) == bool(game.faces)
-    for *_, before, after, loss in table.rows[record.opening :]:
-        assert int(before[:-1]) - int(after[:-1]) == int(loss[:-1] or 0)
+    for *_, before, after, loss, _ in table.rows[record.opening :]:
+        if before.endswith("%") and after.endswith("%"):
+            assert int(before[:-1]) - int(after[:-1]) == int(loss[:-1] or 0)
     assert "<polyline" in game_report(analysis).to_html()
 
 

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from omega_env.cli import main
-from omega_env.cli.play import fill_seats
 from omega_env.records.game_record import read_records
+from omega_env.web.roster import fill_seats
 from tests.signals import sends_signals
 
 

@@ -14,7 +14,7 @@ from tests.web.tab import write_record
 
 def analyse(tab, agent):
     tab["#analyst"].select_option(agent)
-    expect(tab["#analysis-note"]).to_contain_text("lost")
+    expect(tab["#analysis-note"]).to_contain_text("given away")
 
 
 @pytest.mark.parametrize(
@@ -22,11 +22,12 @@ def analyse(tab, agent):
     [make_game("omega", size=4, pie_rule=True), make_game("oomw", size=5)],
     ids=["omega", "oomw"],
 )
-def test_the_page_lists_the_costliest_moves_of_the_report(tab, tmp_path, game):
-    play_arena(game, {"Ann": "random", "Bo": "greedy"}, games=1, record=tmp_path / "games")
+def test_the_page_lists_the_costliest_turns_of_the_report(tab, tmp_path, game):
+    play_arena(game, {"Ann": "random", "Bo": "heuristic"}, games=1, record=tmp_path / "games")
     [record] = read_records(tmp_path / "games")
-    report = game_report(analyse_game(record, "mcts:100", seed=1))
-    [rows] = (part.table.rows for part in report.sections if part.title == "Costliest moves")
+    analysis = analyse_game(record, "mcts:100", seed=1)
+    report = game_report(analysis)
+    [rows] = (part.table.rows for part in report.sections if part.title == "Costliest turns")
     tab.open(tmp_path / "games")
     tab.expect_moves(0, len(record.moves))
     analyse(tab, "mcts:100")
@@ -34,12 +35,31 @@ def test_the_page_lists_the_costliest_moves_of_the_report(tab, tmp_path, game):
     expect(tab["#costliest b"]).to_have_text([f"−{row[-1]}" for row in rows])
     expect(tab["#graph .costly"]).to_have_count(len(rows))
 
+    expect(tab["#analysis-note"]).to_contain_text(report.finding)
+
     tab.click("#next-mistake")
-    number, sentence = report.finding.partition(" is step ")[2].split(": ", 1)
+    number, sentence = report.finding.partition(" at step ")[2].split(": ", 1)
     expect(tab["#verdict"]).to_have_text(f"Step {number}: {sentence}")
-    expect(tab["#step-count"]).to_contain_text(f"Step {number} of")
-    tab.click("#next-mistake")
-    expect(tab["#step-count"]).to_contain_text(f"Step {rows[1][0]} of")
+    for step in [*analysis.mistakes[1:], analysis.mistakes[0]]:
+        tab.click("#next-mistake")
+        expect(tab["#step-count"]).to_contain_text(f"Step {step.number} of")
+
+
+def test_play_from_here_keeps_what_the_game_proved(tab, tmp_path, monkeypatch):
+    """This analyst alone would say 70%."""
+    monkeypatch.setattr("omega_env.analysis.moves.PROVABLE_ACTIONS", 18)
+    game = make_game("omega", size=6, shape="triangle")
+    moves = " ".join(game.action_names[1:21])
+    tab.open(write_record(tmp_path / "game", game, "ab", moves))
+    tab.expect_moves(0, 20)
+    analyse(tab, agents.ANALYST)
+    tab.press(".", ".", ".")
+    shares = tab[".share"].all_inner_texts()
+    assert sorted(shares) == ["0%", "100%"]
+    tab.click("#branch")
+    tab.expect_moves(3, 3)
+    expect(tab["#analysis-note"]).to_contain_text("given away")
+    assert tab[".share"].all_inner_texts() == shares
 
 
 def test_the_solver_overrules_the_analyst(tab):
@@ -60,7 +80,7 @@ def test_a_random_opening_is_marked_not_counted_and_kept(tab, tmp_path):
     tab.open(path)
     expect(tab["#note"]).to_have_text("Next: a1, a random opening move.")
     analyse(tab, "mcts:100")
-    expect(tab["#next-mistake"]).to_be_hidden()
+    expect(tab["#next-mistake"]).to_be_disabled()
     tab.press("End")
     tab.click("#branch")
     tab.play("e5")
@@ -88,9 +108,9 @@ def test_a_bad_roll_is_no_mistake(tab, tmp_path, moves, verdict):
 
 def test_analysis_goes_on_once_the_server_is_back(tab):
     tab.play("a1", "c3")
-    tab.page.route("**/api/step", lambda request: request.abort())
+    tab.page.route("**/api/review", lambda request: request.abort())
     tab["#analyst"].select_option("mcts:100")
     expect(tab["#problem"]).to_contain_text("does not answer")
     tab.page.unroute_all()
-    expect(tab["#analysis-note"]).to_contain_text("The costliest moves")
+    expect(tab["#analysis-note"]).to_contain_text("given away")
     expect(tab["#problem"]).to_be_hidden()

@@ -69,7 +69,7 @@ def test_two_people_are_told_apart_through_a_swap(tab):
     expect(tab["#note"]).to_have_text("Your move, human 1.")
     expect(tab["#players :checked"]).to_have_text(["human 1", "human 2"])
     tab["#analyst"].select_option("mcts:100")
-    expect(tab["#analysis-note"]).to_contain_text("lost")
+    expect(tab["#analysis-note"]).to_contain_text("given away")
     expect(tab["#legend"]).to_have_text("human 1human 2")
     for key in ("End", "Home"):
         tab.press(key)

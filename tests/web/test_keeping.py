@@ -137,7 +137,7 @@ def test_a_game_that_is_replaced_can_be_brought_back(tab, tmp_path, replace):
     played = tab.stones()
     replace(tab, write_record(tmp_path / "game", TINY, "ab", "a1 a2"))
     tab.reload()
-    tab["#earlier-games"].select_option(label="Omega, human 1 vs human 2: 3 steps, to b2")
+    tab.click("#earlier-games button:has-text('3 steps, to b2')")
     tab.expect_moves(3, 3)
     assert tab.stones() == played
 
@@ -154,7 +154,7 @@ def test_play_from_a_record_survives_going_back_and_picking_another_game(tab, tm
         tab.expect_moves(0, 1)
     tab.click("#restore")
     assert tab.stones() == ["c2, black", "c3, white"]
-    expect(tab["#earlier-games option:not([hidden])"]).to_have_count(1)
+    expect(tab["#earlier-games button:has-text('2 steps, to c2')"]).to_have_count(1)
 
 
 def test_a_server_started_with_other_players_keeps_the_last_game(tab):
@@ -176,3 +176,81 @@ def test_an_arena_that_is_still_writing_opens_without_its_last_line(tab, tmp_pat
     tab.open(tmp_path / "games")
     expect(tab["#record-games :enabled"]).to_have_count(2)
     expect(tab["#record-warning"]).to_contain_text("cut short")
+
+
+def entries(tab):
+    return tab["#earlier-games button"]
+
+
+def test_the_original_outlasts_play_from_here_and_a_new_game(tab):
+    tab.start(size="2")
+    tab.play("a1", "c3", "a2", "c2")
+    tab.press(",", ",")
+    tab.click("#branch")
+    tab.play("b2")
+    tab.start(size="3")
+    expect(entries(tab)).to_contain_text(
+        ["Unfinished · 3 steps, to b2 · new from step 3", "Black wins · 4 steps, to c2"]
+    )
+    expect(entries(tab)).to_contain_text(["Omega (size 2"] * 2)
+    tab.click("#earlier-games button >> nth=0")
+    tab.click("#origin")
+    tab.expect_moves(2, 4)
+
+
+def test_a_game_comes_back_as_it_was_left_and_unplayed_ones_do_not(tab):
+    tab.play("c3", "a1", "b2")
+    tab.press("u")
+    tab.start(size="4")
+    tab.seat(1, "greedy")
+    expect(tab[".filled"]).to_have_count(2)
+    tab.start()
+    expect(entries(tab)).to_have_count(1)
+    tab.click("#restore")
+    assert (tab.stones(), tab.seats()) == (["a1, black", "c3, white"], ["human", "human"])
+    expect(tab["#restore"]).to_be_hidden()
+    tab.click("#redo")
+    tab.expect_moves(3, 3)
+
+
+def test_the_record_card_follows_the_game_on_show(tab, tmp_path):
+    tab.open(write_record(tmp_path / "one", TINY, ("Ann", "Bo"), "a1 a2"))
+    tab.expect_moves(0, 2)
+    tab.click("#branch")
+    tab.play("c3")
+    tab.open(write_record(tmp_path / "two", TINY, ("Cy", "Di"), "a1 a2 b1"))
+    tab.expect_moves(0, 3)
+    tab.click("#restore")
+    tab.click("#origin")
+    for _ in range(2):
+        expect(tab["#record-name"]).to_have_text("one")
+        expect(tab["#record-games :checked"]).to_have_text("1. Ann vs Bo: Unfinished")
+        tab.reload()
+
+
+def test_play_from_here_between_agents_gives_the_person_the_move(tab, tmp_path):
+    tab.open(write_record(tmp_path / "game", TINY, ("random", "greedy"), "a1 a2 b1"))
+    tab.expect_moves(0, 3)
+    tab.press(".", ".")
+    tab.click("#branch")
+    assert tab.seats() == ["random", "human"]
+    tab.play("c3")
+    tab.expect_moves(3, 3)
+
+
+def test_a_large_record_shows_its_first_game_before_the_rest_is_checked(tab, tmp_path, monkeypatch):
+    monkeypatch.setattr("omega_env.web.answers._SECONDS_PER_ANSWER", -1)  # a game at a time
+    lines = [GameRecord(TINY, ("a", "b"), (cell,), index=cell).to_line() for cell in range(3)]
+    (tmp_path / "games").write_text(
+        "".join(lines) + lines[0].replace('"a1"', '"z9"').replace(":0}", ":3}")
+    )
+    held = []
+    tab.page.route("**/api/open?*done=1", lambda route: held.append(route))
+    tab.open(tmp_path / "games")
+    tab.expect_moves(0, 1)
+    expect(tab["#record-warning"]).to_have_text("Checked 1 of 4 games…")
+    while not held:
+        tab.page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(tab["#record-warning"]).to_contain_text("games, line 4: move 1")
+    expect(tab["#record-games :enabled"]).to_have_count(3)

@@ -4,7 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from omega_env import Position, make_game
-from omega_env.ladder import ladder_for
+from omega_env.arena.entrants import enter
+from omega_env.ladder import Ladder, Rung, ladder_for
+from omega_env.networks.experts import expert_file
 from omega_env.web.levels import levels_for
 from omega_env.web.roster import Roster
 
@@ -26,15 +28,15 @@ def test_the_menu_has_levels_with_their_ratings_and_then_agents_with_a_few_words
 
 def test_the_end_of_a_game_offers_a_rematch_and_a_level_up_or_down(tab):
     tab.start(size="2")
-    tab.seat(2, "expert")
-    expect(tab["#ending"]).to_be_hidden()
-    for button, level in [("Try level 2", 2), ("Level up", 3), ("Rematch", 3), ("Level down", 2)]:
+    tab.seat(2, RUNGS[2].agent)
+    expect(tab["#rematch"]).to_be_hidden()
+    for button, level in [("Level down", 2), ("Level up", 3), ("Rematch", 3), ("Level down", 2)]:
         finish(tab)
         tab.page.get_by_role("button", name=button).click()
         tab.settle()
         assert (tab.stones(), tab.seats()) == ([], ["human", RUNGS[level - 1].agent])
     expect(tab["#players :checked >> nth=1"]).to_have_text("Level 2")
-    expect(tab["#earlier-games option:not([hidden])"]).to_have_count(4)
+    expect(tab["#earlier-games button"]).to_have_count(4)
 
 
 @pytest.mark.parametrize(
@@ -57,3 +59,56 @@ def test_a_board_with_no_ladder_has_levels_that_play_it_and_no_ratings(game):
         assert roster.act(level.agent, position, 0) in position.legal_actions()
     for level in levels[2:]:
         roster.check(level.agent, game)
+
+
+def test_each_opponent_goes_up_from_its_own_level(tab):
+    tab.start(size="3", players="3")
+    levels = [level.agent for level in levels_for(make_game("omega", size=3, players=3))]
+    tab.seat(2, levels[1])
+    tab.seat(3, levels[4])
+    finish(tab)
+    tab.click("#level-up")
+    assert tab.seats() == ["human", levels[2], levels[5]]
+
+
+def test_a_level_outlasts_a_game_that_has_fewer(tab):
+    tab.seat(2, RUNGS[-2].agent)
+    tab.start(game="Oomw")
+    assert tab.seats()[1] == levels_for(make_game("oomw"))[-1].agent
+    tab.start(game="Omega")
+    assert tab.seats() == ["human", RUNGS[-2].agent]
+
+
+def test_levels_keep_their_names_and_their_moves_in_a_saved_game(tab, tmp_path):
+    tab.seat(2, RUNGS[1].agent)
+    tab.play("c3", "a1")
+    expect(tab[".filled"]).to_have_count(4)
+    tab.seat(2, RUNGS[2].agent)
+    for _ in range(2):
+        tab.play_first_legal_cell()
+    expect(tab[".filled"]).to_have_count(8)
+    saved = tab.save(tmp_path / "game")
+    assert saved.authors[::2] == ("human", RUNGS[1].agent, "human", RUNGS[2].agent)
+    tab.open(tmp_path / "game")
+    expect(tab[".recorded-name"]).to_have_text(["human", "Level 2 + Level 3"])
+    tab.press(".", ".")
+    expect(tab["#note"]).to_contain_text("by Level 2.")
+    tab["#analyst"].select_option("mcts:100")
+    expect(tab["#verdict"]).to_contain_text("Step 3: Level 2 (Black) played")
+
+
+def test_two_of_one_level_are_told_apart_in_words(tab):
+    tab.start(size="2")
+    for seat in (2, 1):
+        tab.seat(seat, RUNGS[1].agent)
+    expect(tab["#note"]).to_contain_text("Game over: Level 2 in seat ")
+
+
+def test_an_own_ladder_gives_the_levels_and_names_no_folder():
+    game, weights = make_game("omega", size=4), expert_file("expert", make_game("omega"))
+    rungs = (Rung("greedy", 0), Rung(str(weights), 900, enter(weights).weights))
+    roster = Roster(own_ladders=[Ladder("mine", game, 2, rungs, 10, 0)])
+    assert roster.home_game() == game
+    assert roster.levels_for(game) == [("greedy", 0), ("mine level 2", 900)]
+    assert roster.act("mine level 2", Position(game), 0) in range(game.cells)
+    assert roster.levels_for(make_game("omega"))[-1] == (RUNGS[-1].agent, RUNGS[-1].rating)

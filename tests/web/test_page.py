@@ -45,7 +45,7 @@ def test_a_whole_game_is_played_saved_and_reopened(tab, choices, tmp_path):
 
 def test_the_swap_can_be_taken_and_undone(tab):
     tab.start(pie_rule="on")
-    expect(tab["[data-name=swap]"]).to_have_count(0)
+    expect(tab["[data-name=swap]"]).to_be_hidden()
     tab.play("c3", "a1", "swap")
     expect(tab["#players li"]).to_contain_text(["Black", "White"])
     tab.click("#undo")
@@ -137,7 +137,6 @@ def test_four_agents_can_be_watched_and_analysed(tab):
     expect(tab[".winner"]).to_have_count(1)
     tab["#analyst"].select_option("mcts:100")
     expect(tab[".winner .share"]).to_have_text("100%")
-    expect(tab["#analysis-note"]).to_contain_text("lost")  # the graph grows as steps are analysed
     corners = tab["#graph polygon"].evaluate_all("bands => bands.map(band => band.points.length)")
     assert corners == [2 * 16 + 2] * 4  # two for each step, and two on the floor
     tab.press("Home")
@@ -249,7 +248,11 @@ def test_the_default_agent_is_the_expert_where_the_game_has_one(new_tab, monkeyp
 
     expert = make_agent("random")
     monkeypatch.setattr(expert, "check", only_omega)
-    monkeypatch.setattr(roster, "make_agent", lambda *_, **__: expert)
+    monkeypatch.setattr(
+        roster,
+        "make_agent",
+        lambda name, *_, **__: expert if name == "expert" else make_agent(name),
+    )
     app = make_app(make_game("omega"), ["human", "expert"], roster.Roster(["expert"]))
     with serving(app) as address:
         tab = new_tab(address)
@@ -263,10 +266,11 @@ def test_an_imported_game_with_no_words_of_its_own_plays(new_tab, tmp_path):
     with omega_play("--import", "outside", "--game", "corner_v1") as address:
         tab = new_tab(address)
         assert tab.seats() == ["human", "mcts:10"]
+        assert not [name for name in tab.choices(2) if name.startswith(("expert", "pretrained"))]
         expect(tab["#rules"]).to_be_hidden()
         tab.seat(2, "mcts:1000")
         tab.play("c3")
-        expect(tab["#note"]).to_have_text("Game over: mcts:1000 won.")
+        expect(tab["#note"]).to_have_text("Game over: Level 4 won.")
         with tab.page.expect_download() as download:
             tab.click("#save")
         download.value.save_as(tmp_path / "game.jsonl")
@@ -285,7 +289,7 @@ def test_a_checkpoint_of_an_imported_network_plays_and_analyses(new_tab, tmp_pat
         tab.play("c3", "a1")
         expect(tab[".filled"]).to_have_count(4)
         tab["#analyst"].select_option(checkpoint)
-        expect(tab["#analysis-note"]).to_contain_text("lost")
+        expect(tab["#analysis-note"]).to_contain_text("given away")
         expect(tab[".share"]).to_contain_text(["%", "%"])
 
 
@@ -301,5 +305,5 @@ def test_an_install_without_train_plays_and_analyses(new_tab):
         tab.play_first_legal_cell()
         expect(tab[".filled"]).to_have_count(8)
         tab.click("#analyse")
-        expect(tab["#analysis-note"]).to_contain_text("lost")
+        expect(tab["#analysis-note"]).to_contain_text("given away")
         expect(tab["#problem"]).to_be_hidden()

@@ -34,7 +34,7 @@ def test_a_zoomed_board_has_cells_for_a_finger_and_follows_the_play(phone):
 def test_the_next_mistake_brings_the_board_and_the_verdict_into_view(phone):
     phone.play("a1", "c3")
     phone["#analyst"].select_option("mcts:100")
-    expect(phone["#analysis-note"]).to_contain_text("The costliest moves")
+    expect(phone["#analysis-note"]).to_contain_text("given away")
     phone.page.evaluate("scrollTo(0, 500)")
     phone["#next-mistake"].tap()
     expect(phone["#board"]).to_be_in_viewport(ratio=0.99)

@@ -37,13 +37,6 @@ def test_a_record_leaves_out_the_rolls_of_undone_moves():
     assert record.final_position() == play.position
 
 
-def test_opening_rolls_and_skipped_turns_are_told():
-    play = Playthrough(OOMW, rolls=[2, 6, 5, 3])
-    assert play.idle_rolls == ["Black rolled 2", "Gold rolled 6", "Gold rolled 5"]
-    play.play("a1")
-    assert play.idle_rolls == []
-
-
 @pytest.mark.parametrize(
     ("rolls", "sentence"),
     [

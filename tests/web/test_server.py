@@ -14,6 +14,7 @@ from omega_env.web.menu import describe_menu
 from tests.web import agents
 
 GAME = {"game": "omega", "options": {"size": 3}, "moves": [], "rolls": []}
+REVIEW = {"agent": "mcts:100", "agents": ["a", "b"], "variations": []}
 
 
 @pytest.fixture(scope="module")
@@ -120,8 +121,8 @@ def test_a_bad_question_is_explained(client, fields, cause):
         ("view", b"\xff", "one JSON object"),
         ("open", b"", "no games"),
         ("open", b'\n{"version":1,"moves":[cut}\n', "the file, line 2"),
-        ("before-roll", json.dumps(GAME), "no roll followed"),
-        ("step", json.dumps(GAME), "no move has been made"),
+        ("save", json.dumps(GAME | {"agents": ["a"]}), "must hold 2 names"),
+        ("review", json.dumps(GAME | REVIEW | {"variations": [3]}), "must have moves and rolls"),
     ],
 )
 def test_a_bad_body_is_explained(client, route, body, cause):
@@ -156,15 +157,30 @@ def test_analysis_covers_legal_moves_and_ends_at_the_result(client):
     found = ask(client, "analysis", agent="mcts:100", moves=["a1"]).json()
     assert len(found["policy"]) == 18
     assert sum(found["policy"].values()) == pytest.approx(1, abs=1e-4)
-    assert sum(found["shares"]) == pytest.approx(1, abs=1e-4)
-    assert ask(client, "analysis", agent="greedy").json()["shares"] is None
-    assert ask(client, "analysis", agent="greedy", forfeit="gave up").json()["shares"] == [0, 1]
+    assert ask(client, "analysis", agent="greedy").json()["estimates"] is False
+    assert reviewed(client, forfeit="gave up")["shares"] == [[0, 1]]
+
+
+def reviewed(client, **fields):
+    answer = {"done": 0}
+    while "steps" not in answer:
+        answer = ask(client, "review", **REVIEW | fields, done=answer["done"]).json()
+    return answer
+
+
+def test_a_long_review_tells_its_progress_and_ends_as_a_short_one_does(client, monkeypatch):
+    game = {"options": {"size": 5}, "moves": list(range(20))}
+    with monkeypatch.context() as patch:
+        patch.setattr("omega_env.web.analysis._SECONDS_PER_ANSWER", -1)
+        assert ask(client, "review", **REVIEW | game).json() == {"done": 1, "total": 3}
+        in_parts = reviewed(client, **game)
+    assert in_parts == reviewed(client, **game)
 
 
 def test_the_chances_before_a_roll_are_the_mean_over_its_faces(client):
     game = {"game": "oomw", "options": {}, "moves": ["c3", "c5"], "rolls": [6, 1, 2, 5]}
-    found = ask(client, "before-roll", agent=agents.ANALYST, **game).json()
-    assert found["before_roll"] == pytest.approx([0.65, 0.35])
+    found = reviewed(client, agent=agents.ANALYST, **game)
+    assert found["steps"][-1]["after"] == pytest.approx([0.65, 0.35])
 
 
 def test_an_arenas_record_opens_with_its_forfeits(client):
@@ -174,7 +190,7 @@ def test_an_arenas_record_opens_with_its_forfeits(client):
     text = json.dumps({"version": 1, "arena": {}}) + "\n" + lost.to_line()
     [game] = client.post("/api/open", content=text.encode("utf-16")).json()["games"]
     assert game["result"] == "Black forfeits"
-    assert game["outcome"] == "b forfeits as Black"
+    assert game["outcome"] == [1, "forfeits as Black"]
     assert client.post("/api/save", content=json.dumps(game)).json()["text"] == lost.to_line()
 
 

@@ -1,18 +1,22 @@
-// The analysis card: the choice of analyst, its verdict on the step shown, and the costliest moves.
+// The choice of analyst, its verdict on the step shown, and the costliest turns.
 
-import { byId, html, percent, setText, setVisible } from "./dom.js";
+import { byId, html, percent, setPresent, setText, setVisible } from "./dom.js";
 import { agentOptions } from "./players.js";
 
 export function connectAnalysis(match, analyst, menu, memory) {
   const [toggle, choice] = [byId("analyse"), byId("analyst")];
-  choice.append(...agentOptions(menu));
-  let chosen = memory.recall("analyst"); // until there is a choice, each game's default serves
+  let chosen = memory.recall("analyst"); // where it cannot play, the game's default serves
   toggle.checked = memory.recall("analyse") ?? false;
 
   function consult() {
-    const name = chosen ?? match.view?.default_analyst;
-    const agent = toggle.checked && match.view ? name : null;
+    if (!match.view) return;
+    const { agents, default_analyst: fallback } = match.view;
+    if ([...choice.options].map(({ value }) => value).join() !== agents.join()) {
+      choice.replaceChildren(...agentOptions(agents, menu));
+    }
+    const name = agents.includes(chosen) ? chosen : fallback;
     if (choice.value !== name) choice.value = name;
+    const agent = toggle.checked ? name : null;
     if (agent !== analyst.agent) analyst.consult(agent);
   }
 
@@ -22,24 +26,24 @@ export function connectAnalysis(match, analyst, menu, memory) {
     consult();
   }
 
-  let visited = null; // the number of the costly step that was last asked for
-
-  function showStep(number) {
-    visited = number;
-    match.goTo(() => number - 1);
-    byId("game").scrollIntoView({ block: "nearest" });
+  async function showStep(number) {
+    await match.goTo(() => number - 1);
+    for (const id of ["frame", "commentary"]) byId(id).scrollIntoView({ block: "nearest" });
   }
 
   match.addEventListener("change", consult);
-  match.addEventListener("change", () => { if (!analyst.costliest.length) visited = null; });
   toggle.addEventListener("change", choose);
   choice.addEventListener("change", () => {
     [chosen, toggle.checked] = [choice.value, true];
     choose();
   });
+
+  let visited = {}; // the mistake that was last asked for, and in which review
   byId("next-mistake").addEventListener("click", () => {
-    const numbers = analyst.costliest.map(({ number }) => number);
-    showStep(numbers[(numbers.indexOf(visited) + 1) % numbers.length]);
+    const { review } = analyst;
+    const place = visited.review === review ? visited.place + 1 : 0;
+    visited = { review, place };
+    showStep(review.mistakes[place % review.mistakes.length]);
   });
   byId("costliest").addEventListener("click", ({ target }) => {
     const number = target.closest("button")?.value;
@@ -48,39 +52,37 @@ export function connectAnalysis(match, analyst, menu, memory) {
 }
 
 export function showAnalysis(match, analyst) {
-  const { costliest, nextStep: step } = analyst;
-  const mover = ({ player, colour }) => `${match.titles[player]} (${colour})`;
-  const verdict = step ? `Step ${step.number}: ${mover(step)} ${step.verdict}.` : advice(analyst);
-  setText(byId("verdict"), verdict);
-  byId("verdict").classList.toggle("mistake", Boolean(step?.mistake));
-  setVisible(byId("verdict"), analyst.agent && !analyst.failure);
+  const { review: { steps, costliest, mistakes }, nextStep: step } = analyst;
+  setText(byId("verdict"), step ? `Step ${step.number}: ${step.verdict}` : advice(analyst));
+  byId("verdict").classList.toggle("mistake", mistakes.includes(step?.number));
+  setPresent(byId("next-mistake"), analyst.agent);
+  byId("next-mistake").disabled = !mistakes.length;
+  setVisible(byId("findings"), analyst.agent);
   setText(byId("analysis-note"), note(match, analyst));
-  setVisible(byId("next-mistake"), costliest.length);
 
   // Rows are kept, so that one does not lose the focus or a click while answers come in.
   const list = byId("costliest");
   while (list.children.length > costliest.length) list.lastChild.remove();
-  costliest.forEach((costly, rank) => {
+  costliest.forEach((number, rank) => {
     const row = list.children[rank] ?? list.appendChild(html("li", {}, html("button", {}, html("span"), html("b"))));
-    const button = row.firstChild;
-    button.value = costly.number;
-    button.setAttribute("aria-current", costly === step);
-    setText(button.firstChild, `Step ${costly.number}: ${match.line.moves[costly.number - 1]}, ${mover(costly)}`);
-    setText(button.lastChild, `−${percent(costly.points / 100)}`);
+    const [button, { mover, points }] = [row.firstChild, steps[number - 1]];
+    button.value = number;
+    button.setAttribute("aria-current", number === step?.number);
+    button.classList.toggle("mistake", mistakes.includes(number));
+    setText(button.firstChild, `Step ${number}: ${match.line.moves[number - 1]}, ${mover}`);
+    setText(button.lastChild, `−${percent(points / 100)}`);
   });
 }
 
-function advice({ position: { policy, exact }, bestMoves }) {
+function advice({ position: { exact }, bestMoves }) {
   if (exact) return bestMoves.length ? `Solved. Best: ${bestMoves.join(", ")}.` : "Solved. Every move ends alike.";
-  return bestMoves.length ? `Best: ${bestMoves[0]}, with ${percent(policy[bestMoves[0]])} of the analyst's preference.` : "";
+  return bestMoves.some(Boolean) ? `Best: ${bestMoves.join(", ")}.` : "";
 }
 
-function note(match, { agent, failure, position, steps, costliest }) {
+function note(match, { agent, failure, position, progress, review }) {
   if (!agent) return "See who is winning, the best moves, and where a game was lost.";
-  if (position.shares === null) return `${agent} has no win estimate. Searching and trained agents do.`;
+  if (position.estimates === false) return `${agent} has no win estimate. Searching and trained agents do.`;
   if (failure) return failure;
-  const total = match.line.moves.length;
-  if (steps.length < total) return `Analysed ${steps.length} of ${total} steps…`;
-  if (!total) return "";
-  return costliest.length ? "The costliest moves, by chance lost:" : "No move has lost anything.";
+  if (progress) return `Analysed ${percent(progress.done / progress.total)} of the game…`;
+  return review.summary || (match.line.moves.length ? "Analysing…" : "");
 }

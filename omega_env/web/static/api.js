@@ -10,8 +10,9 @@ export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resol
 
 export const fetchMenu = () => request("menu");
 
-export function upload(file) {
-  return request(`open?${new URLSearchParams({ name: file.name })}`, { method: "POST", body: file });
+/** Gives some more of a record's games, after the first `done`. */
+export function upload(name, data, done) {
+  return request(`open?${new URLSearchParams({ name, done })}`, { method: "POST", body: data });
 }
 
 /** Asks about the first `step` moves of `line`. */

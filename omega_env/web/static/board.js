@@ -19,6 +19,7 @@ export class Board {
   #geometry = "";
   #cells = [];
   #elements = [];
+  #targets = {}; // the cell of each legal action that has one
   #cursor = 0;
   #play;
 
@@ -28,14 +29,15 @@ export class Board {
   }
 
   show(view, isPersonsTurn) {
-    const { scene, inks, legal } = view;
+    const { scene, inks, targets } = view;
+    this.#targets = targets;
     const geometry = JSON.stringify([scene.tile, scene.cells.map(({ x, y, name }) => [x, y, name])]);
     this.#cells = scene.cells.map((cell) => ({ ...cell, place: placed(cell) }));
     if (geometry !== this.#geometry) this.#build(view);
     this.#geometry = geometry;
 
     this.#root.style.setProperty("--due", scene.colours[scene.due - 1]?.fill ?? "transparent");
-    const playable = new Set(isPersonsTurn ? legal : []);
+    const playable = new Set(isPersonsTurn ? Object.values(targets) : []);
     scene.cells.forEach((cell, number) => {
       const element = this.#elements[number];
       const colour = scene.colours[cell.colour - 1];
@@ -50,7 +52,12 @@ export class Board {
   }
 
   showAnalysis(policy, best, played) {
-    this.#chances.replaceChildren(...chanceBadges(this.#cells, policy), ...moveMarks(this.#cells, best, played));
+    const cellOf = (action) => this.#targets[action];
+    const byCell = Object.fromEntries(Object.entries(policy).map(([action, share]) => [cellOf(action), share]));
+    this.#chances.replaceChildren(
+      ...chanceBadges(this.#cells, byCell),
+      ...moveMarks(this.#cells, best.map(cellOf), cellOf(played)),
+    );
   }
 
   /** The element of the cell with this name, or else that of the cursor. */
@@ -76,6 +83,14 @@ export class Board {
     this.#elements[best].focus();
   }
 
+  /** Where stones drop, any cell of a column will do. An illegal cell is sent, to be explained. */
+  #actionAt({ name, x }) {
+    const actions = Object.keys(this.#targets);
+    const columnOf = (action) => this.#cells.find((cell) => cell.name === this.#targets[action]).x;
+    const dropped = actions.filter((action) => action !== this.#targets[action] && columnOf(action) === x);
+    return actions.find((action) => this.#targets[action] === name) ?? (dropped.length === 1 ? dropped[0] : name);
+  }
+
   #setCursor(number) {
     this.#elements[this.#cursor]?.setAttribute("tabindex", -1);
     this.#elements[number].setAttribute("tabindex", 0);
@@ -87,6 +102,7 @@ export class Board {
     const corner = [left, top].map((edge) => edge * UNIT - spare / 2);
     const size = [width, height].map((length) => length * UNIT + spare);
     this.#root.setAttribute("viewBox", [...corner, ...size].join(" "));
+    byId("frame").style.setProperty("--aspect", size[0] / size[1]);
     this.#elements = scene.cells.map((cell, number) => this.#makeCell(scene.tile, cell, number));
     const coordinates = svg(
       "g",
@@ -124,12 +140,12 @@ export class Board {
     element.addEventListener("click", (event) => {
       const isRepeat = event.detail > 1 && number === this.#cursor; // quick taps nearby count up too
       this.#setCursor(number);
-      if (!isRepeat) this.#play(cell.name);
+      if (!isRepeat) this.#play(this.#actionAt(cell));
     });
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
-      if (!event.repeat) this.#play(cell.name);
+      if (!event.repeat) this.#play(this.#actionAt(cell));
     });
     return element;
   }

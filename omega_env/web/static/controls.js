@@ -1,20 +1,16 @@
-// The buttons and the slider below the board.
+// The buttons and the slider below the board. Each keeps its place, whatever the game's state.
 
-import { byId, setText, setVisible } from "./dom.js";
+import { byId, setText } from "./dom.js";
+import { countSteps } from "./names.js";
 
 const slider = byId("step");
 
 export function connectControls(match, memory) {
-  // These buttons take each other's places, so the second of two quick clicks may be a stray.
-  let pressed = null;
-  const onClick = (id, action) => byId(id).addEventListener("click", ({ detail }) => {
-    if (detail <= 1) pressed = id;
-    if (pressed === id) action();
-  });
+  ignoreStrayClicks();
+  const onClick = (id, action) => byId(id).addEventListener("click", action);
   onClick("back", () => match.goTo((step) => step - 1));
   onClick("forward", () => match.goTo((step) => step + 1));
   onClick("branch", () => match.playFromHere());
-  onClick("origin", () => match.backToOrigin());
   onClick("undo", () => match.undo());
   onClick("redo", () => match.redo());
   onClick("pause", () => match.togglePause());
@@ -36,17 +32,26 @@ export function showControls(match) {
   const steps = match.line.moves.length;
   slider.max = steps;
   if (!match.isBusy) slider.value = match.step;
-  setText(byId("step-count"), match.nextMove ? `Step ${match.step + 1} of ${steps}` : `${steps} step${steps === 1 ? "" : "s"}`);
+  setText(byId("step-count"), match.nextMove ? `Step ${match.step + 1} of ${steps}` : countSteps(match.line.moves));
   byId("back").disabled = match.step === 0;
   byId("forward").disabled = match.step === steps;
   byId("undo").disabled = !match.canUndo;
   byId("redo").disabled = !match.canRedo;
   byId("pause").disabled = !match.isLive || match.isOver || !match.hasAgents;
-  byId("branch").disabled = match.isOver;
+  byId("branch").disabled = match.isLive || match.isOver;
   setText(byId("pause"), match.paused ? "Resume" : "Pause");
-  setVisible(byId("branch"), !match.isLive);
-  setVisible(byId("origin"), match.line.origin);
-  setVisible(byId("undo"), match.isLive);
-  setVisible(byId("redo"), match.isLive);
-  setVisible(byId("pause"), match.isLive && !match.isOver);
+}
+
+/** If a button's click scrolls or changes the page, a double click's second half is for nothing else. */
+function ignoreStrayClicks() {
+  let first = {};
+  document.addEventListener("click", (event) => {
+    const { detail, clientX: x, clientY: y } = event;
+    const button = event.target.closest("button");
+    const isOnSpot = Math.hypot(x - first.x, y - first.y) < 10; // quick taps nearby count up too
+    if (detail > 1 && isOnSpot && first.button && button !== first.button) {
+      event.stopPropagation();
+      event.preventDefault();
+    } else if (detail) first = { button, x, y };
+  }, { capture: true });
 }

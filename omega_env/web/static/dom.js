@@ -20,6 +20,11 @@ export function setVisible(element, visible) {
   element.toggleAttribute("hidden", !visible);
 }
 
+/** Unlike a hidden element, an absent one keeps its place, so that nothing else moves into it. */
+export function setPresent(element, present) {
+  element.classList.toggle("absent", !present);
+}
+
 /** Leaves equal text alone, or screen readers would say it again. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;

@@ -15,15 +15,15 @@ export function connectKeys(match, board) {
     end: () => match.goTo(() => Infinity),
     u: () => match.undo(),
     r: () => match.redo(),
-    s: () => byId("extra-actions").firstChild?.click(),
+    s: () => document.querySelector("#extra-actions :only-child")?.click(),
     p: () => byId("pause").click(),
     a: () => byId("analyse").click(),
     escape: () => dismiss(),
   };
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    // A menu takes letters to find a name, and the slider takes the arrows.
-    const isForControl = event.target.closest(key.startsWith("arrow") ? "select, #step" : "select");
+    // A menu takes letters to find a name, and the slider takes the arrows. Neither needs "," or ".".
+    const isForControl = !",.".includes(key) && event.target.closest(key.startsWith("arrow") ? "select, #step" : "select");
     if (isForControl || event.ctrlKey || event.metaKey || event.altKey || !actions[key]) return;
     event.preventDefault();
     actions[key]();

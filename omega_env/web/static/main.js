@@ -24,8 +24,8 @@ async function start() {
   const menu = await insist(fetchMenu);
   const memory = new Memory(menu);
   const match = new Match(menu);
-  const analyst = new Analyst(match, menu);
-  const board = new Board((cell) => match.play(cell));
+  const analyst = new Analyst(match);
+  const board = new Board((action) => match.play(action));
   const zoom = new Zoom(memory);
 
   function showBusy() {
@@ -36,9 +36,9 @@ async function start() {
     const { policy = {}, exact } = analyst.position;
     const shown = exact ? {} : policy; // where the solver knows, a preference would only mislead
     board.showAnalysis(shown, analyst.bestMoves, match.nextMove);
-    showExtraChances(shown);
+    showExtraChances(shown, match.view);
     showShares(analyst.shares);
-    showGraph(match, analyst);
+    showGraph(match, analyst.review);
     showAnalysis(match, analyst);
   }
 
@@ -46,7 +46,7 @@ async function start() {
     const focused = document.querySelector("button:focus-visible");
     setText(byId("title"), match.view.title);
     board.show(match.view, match.isPersonsTurn);
-    zoom.show(match.view.bounds.width, board.cell(match.nextMove ?? match.line.moves.at(-1)));
+    zoom.show(board.cell(match.nextMove ?? match.line.moves.at(-1)));
     showTurn(match);
     showStory(match);
     showRules(match.view);
@@ -56,7 +56,7 @@ async function start() {
     showAnalyst();
     showBusy();
     // A button that has done its work and gone, as Swap does, hands the keyboard to the board.
-    if (focused && (focused.disabled || !focused.checkVisibility())) board.moveCursor(0, 0);
+    if (focused && (focused.disabled || !focused.checkVisibility({ visibilityProperty: true }))) board.moveCursor(0, 0);
   }
 
   match.addEventListener("busy", showBusy);

@@ -1,16 +1,16 @@
 // Where a board's cells are too small for a finger, it can be enlarged within a frame that scrolls.
 
-import { byId, setText, setVisible } from "./dom.js";
+import { byId, setPresent, setText } from "./dom.js";
 
 const SMALL = 30; // pixels between cells, below which zooming is offered
 const ZOOMED = 40;
+const UNIT = 100; // the board's own lengths between cells
 
 export class Zoom {
   #frame = byId("frame");
   #board = byId("board");
   #button = byId("zoom");
   #isWanted;
-  #across = 1; // the board's width, in cells
   #followed = null;
 
   constructor(memory) {
@@ -25,8 +25,7 @@ export class Zoom {
   }
 
   /** Brings `cell` into the frame if it is another than last time, and out of sight. */
-  show(across, cell) {
-    this.#across = across;
+  show(cell) {
     this.#fit();
     if (cell === this.#followed) return;
     this.#followed = cell;
@@ -37,12 +36,13 @@ export class Zoom {
   }
 
   #fit() {
-    const isSmall = this.#frame.offsetWidth / this.#across < SMALL;
+    const { width, height } = this.#board.viewBox.baseVal;
+    const isSmall = UNIT * Math.min(this.#frame.offsetWidth / width, this.#frame.offsetHeight / height) < SMALL;
     const isZoomed = isSmall && this.#isWanted;
-    setVisible(this.#button, isSmall);
+    setPresent(this.#button, isSmall);
     setText(this.#button, isZoomed ? "Whole board" : "Zoom in");
     this.#frame.classList.toggle("zoomed", isZoomed);
-    this.#board.style.width = isZoomed ? `${this.#across * ZOOMED}px` : "";
+    this.#board.style.width = isZoomed ? `${(width / UNIT) * ZOOMED}px` : "";
   }
 
   #centre() {
