@@ -20,7 +20,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE = 12_000  # milliseconds; an agent's first move may have to be compiled
+PATIENCE = 120_000  # milliseconds; an agent's first move may have to be compiled
 
 expect.set_options(timeout=PATIENCE)
 

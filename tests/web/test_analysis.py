@@ -37,10 +37,10 @@ def test_the_page_lists_the_costliest_turns_of_the_report(tab, tmp_path, game):
 
     expect(tab["#analysis-note"]).to_contain_text(report.finding)
 
-    tab.click("#next-mistake")
+    tab.click("#costliest button >> nth=0")
     number, sentence = report.finding.partition(" at step ")[2].split(": ", 1)
     expect(tab["#verdict"]).to_have_text(f"Step {number}: {sentence}")
-    for step in [*analysis.mistakes[1:], analysis.mistakes[0]]:
+    for step in [*analysis.mistakes, analysis.mistakes[0]]:
         tab.click("#next-mistake")
         expect(tab["#step-count"]).to_contain_text(f"Step {step.number} of")
 
