@@ -9,7 +9,7 @@ import torch
 
 import omega_training
 from benchmarks.training import NETWORKS, WARM_UP, print_table, timed
-from omega_env.errors import InputError
+from omega_env._utils.errors import InputError
 from omega_training.models.hardware import choose_device
 
 _ALGORITHMS = ("ppo", "alphazero", "selfplay")

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import stats
 
+from omega_env._utils.arrays import Array
 from omega_env.analysis import compare_scores, interquartile_mean
-from omega_env.arrays import Array
 
 GAMES = 400
 

@@ -10,7 +10,7 @@ from jax import Array
 
 import omega_env.jax
 from benchmarks.timing import median_rates
-from omega_env.arrays import Array as NumpyArray
+from omega_env._utils.arrays import Array as NumpyArray
 from omega_env.envs.vector import NativeVectorEnv
 from omega_env.games.omega.game import Omega
 from omega_env.jax import State

@@ -17,8 +17,8 @@ from benchmarks.baselines.__main__ import FOLDER
 from benchmarks.baselines.jobs import SEEDS, jobs
 from omega_env import make_game
 from omega_env.arena import play_match
-from omega_env.arena.pairs import score_of
 from omega_env.ladder import ladder_for, rate
+from omega_env.stats.intervals import score_of
 
 _WEAK_MIDDLING_AND_STRONG = ("greedy", "heuristic", "expert-v1")
 _CLOSE = 300  # points

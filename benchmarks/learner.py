@@ -17,14 +17,14 @@ import torch
 
 import omega_training
 from benchmarks.timing import Work, median_rates, short
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
 from omega_env.batching.planes import observer_for
 from omega_env.core.flow import masks_of
 from omega_env.ladder import Rating, rate
 from omega_env.networks.predictor import forwards
+from omega_training.algorithms.learner import random_games
 from omega_training.algorithms.selfplay.losses import Objective, Samples
 from omega_training.algorithms.selfplay.runners import GraphRunner
-from omega_training.algorithms.trial import random_games
 from omega_training.models.graph.compiled import driver_for
 from omega_training.models.model import Model
 from omega_training.runs.run import Run

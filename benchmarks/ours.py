@@ -7,12 +7,12 @@ import numpy as np
 
 import omega_env
 from benchmarks.timing import Work
-from omega_env.arrays import Array, Row, Stream
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
+from omega_env._utils.arrays import Array, Row, Stream
 from omega_env.core import interface
 from omega_env.core.rng import FOR_AGENTS, make_streams
 from omega_env.core.row import WINNER, copy_row
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 
 
 def random_legal(masks: Array, rng: np.random.Generator) -> Array:

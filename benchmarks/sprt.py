@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from omega_env._utils.arrays import Array, Flags
 from omega_env.arena import Sprt
-from omega_env.arena.figures import Z
-from omega_env.arena.pairs import log_likelihood, score_of
-from omega_env.arrays import Array, Flags
+from omega_env.stats.intervals import Z, log_likelihood, score_of
 
 MATCHES = 2000
 

@@ -5,9 +5,9 @@ import numpy as np
 
 import omega_env
 from benchmarks.timing import Work
-from omega_env.arrays import Ints, Stream
+from omega_env._utils.arrays import Ints, Stream
 from omega_env.core.rng import FOR_AGENTS, below, make_streams
-from omega_env.games.omega.board import NEIGHBOURS
+from omega_env.games.omega.rules import NEIGHBOURS
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]

@@ -5,20 +5,19 @@ from types import ModuleType
 from typing import Any
 
 from omega_env import omega_v0, oomw_v0
+from omega_env._utils.errors import IllegalActionError, InputError, MissingExtraError
 from omega_env.agents import Agent, Analysis, make_agent, policy_agent
 from omega_env.batching.batch import Batch, BatchStep
-from omega_env.batching.paying import register_reward
 from omega_env.batching.planes import register_planes
 from omega_env.batching.positions import Positions
+from omega_env.batching.rewards import register_reward
 from omega_env.core.dice import Dice
 from omega_env.core.game import Game, Plane
 from omega_env.core.position import Position
 from omega_env.envs.options import game_for
 from omega_env.envs.registration import register_environments
-from omega_env.errors import IllegalActionError, InputError, MissingExtraError
 from omega_env.games import make_game, register_game
 from omega_env.networks import planes as _graph_planes  # noqa: F401 - it registers them
-from omega_env.old_paths import MOVED, keep_old_paths
 
 __all__ = [
     "Agent",
@@ -106,5 +105,4 @@ def __getattr__(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.testing")
 
 
-keep_old_paths("omega_env", MOVED)
 register_environments()

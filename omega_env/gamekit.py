@@ -4,7 +4,7 @@
 are the slots of a position's row, and the values that they hold.
 """
 
-from omega_env.compiling.jit import helper, scratch
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core import interface
 from omega_env.core.commentary import Commentary, Rule
 from omega_env.core.game import Game, Plane, SearchStyle
@@ -29,9 +29,9 @@ from omega_env.core.row import (
     count_cells,
     set_cell,
 )
-from omega_env.drawing.scene import Cell, Colour, Label, Scene, Score
-from omega_env.errors import InputError, whole_number
 from omega_env.games import register_game
+from omega_env.jit import helper, scratch
+from omega_env.render.scene import Cell, Colour, Label, Scene, Score
 
 __all__ = [
     "BOARD",

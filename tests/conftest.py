@@ -1,6 +1,6 @@
 import pytest
 
-from omega_env import registry
+from omega_env._utils import registry
 
 WITH_TORCH = {"training", "pipelines", "gpu"}
 

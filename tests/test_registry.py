@@ -2,7 +2,8 @@
 
 import pytest
 
-from omega_env import InputError, Position, make_batch, make_game, policy_agent, registry
+from omega_env import InputError, Position, make_batch, make_game, policy_agent
+from omega_env._utils import registry
 
 REWARD = """
 def lead(positions):

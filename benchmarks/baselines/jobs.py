@@ -12,8 +12,8 @@ import torch
 
 import omega_training
 from benchmarks.baselines.learners import LEARNERS, Budget
+from omega_env._utils.files import write_atomically
 from omega_env.arena import play_match
-from omega_env.files import write_atomically
 from omega_env.ladder import Ladder, ladders, rate
 from omega_env.ladder.rating import DEFAULT_GAMES
 

@@ -1,7 +1,6 @@
 """Agents: one protocol, the built-in players, and names for them."""
 
-from omega_env.agents.built_in import BUILT_IN
-from omega_env.agents.names import make_agent
+from omega_env.agents.names import BUILT_IN, make_agent
 from omega_env.agents.policy import policy_agent
 from omega_env.agents.protocol import Agent, Analysis, BatchAgent, Decisions
 

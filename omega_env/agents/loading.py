@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from omega_env._utils.arrays import Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.errors import InputError, MissingExtraError, import_extra
+from omega_env._utils.registry import search_working_folder
+from omega_env._utils.text import in_one_line
 from omega_env.agents import network
 from omega_env.agents.network import Predictor
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
-from omega_env.arrays import Floats, Mask, Planes, Rows, Streams
 from omega_env.core.game import Game
-from omega_env.errors import InputError, MissingExtraError, import_extra
-from omega_env.escaping import in_one_line
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.stored import read_stored
-from omega_env.registry import search_working_folder
 from omega_env.search import gumbel
 
 

@@ -1,21 +1,72 @@
-"""From a name to an agent."""
+"""From a name to an agent: the built-in ones, and how a name is read."""
 
 import dataclasses
+import functools
 import os
 import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from omega_env.agents.built_in import AGENTS, BUILT_IN, Scripted, Searching
-from omega_env.agents.loading import import_agent, load_predictor, loader
+from omega_env._utils.errors import (
+    InputError,
+    one_of,
+    real_number,
+    true_or_false,
+    unknown,
+    whole_number,
+)
+from omega_env._utils.registry import Registry
+from omega_env.agents.loading import ShippedPredictor, import_agent, load_predictor, loader
 from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, as_batch_agent
+from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
+from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
 from omega_env.core.position import Action, Position
-from omega_env.errors import InputError, one_of, real_number, true_or_false, unknown, whole_number
-from omega_env.networks.experts import EXPERTS
+from omega_env.networks.experts import EXPERTS, expert_file
 from omega_env.search.trees import MAX_SIMULATIONS
+
+
+class Scripted(NamedTuple):
+    summary: str
+    make: Callable[[int | None], BatchAgent]  # from a seed
+
+
+class Searching(NamedTuple):
+    summary: str
+    make: Callable[[int, int | None], BatchAgent]  # from the simulations and a seed
+
+
+class Trained(NamedTuple):
+    summary: str
+    predictor: Callable[[], Predictor]
+
+
+def _expert(name: str) -> Trained:
+    is_newest = EXPERTS[name] != name
+    summary = "the strongest network" if is_newest else "a version of expert that never changes"
+    return Trained(summary, lambda: ShippedPredictor(functools.partial(expert_file, name)))
+
+
+_OURS: dict[str, Scripted | Searching | Trained] = {
+    "random": Scripted("any legal move", RandomAgent),
+    "greedy": Scripted("the move that scores best at once", GreedyAgent),
+    "heuristic": Scripted("rules of thumb, with no search", HeuristicAgent),
+    "uct": Searching("plain tree search with random playouts", UctAgent),
+    "mcts": Searching("the best tree search without a network", MctsAgent),
+    "solver": Searching("mcts with perfect endgames", SolverAgent),
+    "pretrained": Trained("an earlier, weaker network", lambda: loader("pretrained")()),
+    **{name: _expert(name) for name in EXPERTS},
+}
+
+AGENTS = Registry[Scripted | Searching | Trained]("agent", "omega_env.make_agent")
+for _name, _entry in _OURS.items():
+    AGENTS.add(_name, _entry)
+
+#: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
+BUILT_IN = tuple(_OURS)
+
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
 

@@ -5,14 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
+from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.errors import InputError, WholeNumber, true_or_false
 from omega_env.agents.opinions import Opinion, sample, softmax
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
-from omega_env.errors import InputError, WholeNumber, true_or_false
 from omega_env.search import gumbel, solver
 from omega_env.search.trees import MAX_SIMULATIONS
 

@@ -10,12 +10,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-from omega_env.arrays import Floats, Mask, Planes
+from omega_env._utils.arrays import Floats, Mask, Planes
+from omega_env._utils.errors import InputError, refuse_newer
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
-from omega_env.errors import InputError, refuse_newer
 from omega_env.games import make_game
-from omega_env.games.stored_options import self_contained
+from omega_env.games.catalogue import self_contained
 
 __all__ = ["OnnxPredictor"]
 

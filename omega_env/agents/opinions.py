@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Streams
+from omega_env._utils.arrays import Array, Floats, Ints, Streams
 from omega_env.search import gumbel
 
 TIE = 1e-12  # logits this close differ only by the order of their sums

@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.errors import (
+    IllegalActionError,
+    InputError,
+    as_array,
+    true_or_false,
+    whole_number,
+)
 from omega_env.agents.network import NetworkAgent
 from omega_env.agents.opinions import Opinion
 from omega_env.agents.protocol import BatchAgent, PicklesAnyFunction
-from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
-from omega_env.batching.rewards import win_probabilities_of
+from omega_env.batching.stepping import win_probabilities_of
 from omega_env.core.game import Game
-from omega_env.errors import IllegalActionError, InputError, as_array, true_or_false, whole_number
 
 __all__ = ["policy_agent"]
 

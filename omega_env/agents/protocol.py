@@ -9,8 +9,9 @@ from typing import Any, Protocol, overload, runtime_checkable
 import cloudpickle
 import numpy as np
 
+from omega_env._utils.arrays import Ints, Rows, Streams
+from omega_env._utils.errors import InputError, real_number
 from omega_env.agents.opinions import TIE, Analysis, Decisions, Opinion, sample, softmax
-from omega_env.arrays import Ints, Rows, Streams
 from omega_env.batching.batch import Batch, live_rows
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
@@ -18,7 +19,6 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
-from omega_env.errors import InputError, real_number
 
 __all__ = ["Agent", "Analysis", "BatchAgent", "Decisions", "as_batch_agent"]
 

@@ -4,15 +4,15 @@ from abc import abstractmethod
 
 import numpy as np
 
+from omega_env._utils.arrays import Array, Ints, Rows, Streams
 from omega_env.agents.opinions import TIE, Opinion
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Array, Ints, Rows, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
 from omega_env.core import interface
 from omega_env.core.flow import masks_of, random_action
 from omega_env.core.game import Game
 from omega_env.core.rng import below
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 
 
 @kernel

@@ -4,13 +4,13 @@ import functools
 
 import numpy as np
 
+from omega_env._utils.arrays import Floats, Rows, Streams
+from omega_env._utils.errors import WholeNumber
 from omega_env.agents.opinions import Opinion
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Floats, Rows, Streams
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
-from omega_env.errors import WholeNumber
 from omega_env.search import mcts, solver
 from omega_env.search.trees import MAX_SIMULATIONS
 

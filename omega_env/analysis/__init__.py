@@ -3,14 +3,14 @@
 from omega_env.analysis.game_report import game_report
 from omega_env.analysis.games import GameAnalysis, Step, analyse_game
 from omega_env.analysis.moves import PositionAnalysis, analyse_position, default_analyst
-from omega_env.analysis.responses import ExactResult, best_response
-from omega_env.analysis.statistics import (
+from omega_env.arena.best_response import ExactResult, best_response
+from omega_env.reports import Report
+from omega_env.stats.seeds import (
     Difference,
     compare_scores,
     interquartile_mean,
     probability_of_improvement,
 )
-from omega_env.reports import Report
 
 __all__ = [
     "Difference",

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
+from omega_env._utils.text import tag
 from omega_env.analysis.games import MISTAKE, GameAnalysis, Step
 from omega_env.core.position import Position
-from omega_env.drawing.svg import to_element
-from omega_env.escaping import tag
-from omega_env.reports import Axis, Report, Section, Table, curve_chart
-from omega_env.reports.wording import describe_game, percent
+from omega_env.render.svg import to_element
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
+from omega_env.reports.report import describe_game, percent
 
 #: How many of a game's costliest turns are listed, and how many of those are drawn.
 _COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3
@@ -41,13 +41,13 @@ class Annotator:
         final = self._positions[-1]
         result = self._game.verdict(final.row) if final.is_over else "Unfinished"
         sections = [
-            Section(
+            ReportSection(
                 "Who was winning",
                 "Rings mark the costliest turns, each on its player's line. A line is upright "
                 "where a roll changed the chances.",
                 pictures=[self._chart()],
             ),
-            Section(
+            ReportSection(
                 "Every step",
                 "The mover's chance of the win before and after the move, and the difference. "
                 "The best line starts with the move played, if that is as good as any.",
@@ -62,7 +62,7 @@ class Annotator:
             drawn = self.costliest[:_COSTLIEST_DRAWN]
             pictures = [part for step in drawn for part in self._boards(step)]
             table = self._table(self.costliest)
-            sections.insert(1, Section("Costliest turns", note, table, pictures))
+            sections.insert(1, ReportSection("Costliest turns", note, table, pictures))
         title = " v ".join(map(self._with_colours, range(self._game.players)))
         method = f"{describe_game(self._game)}. {result}. {self._source()} {self.losses()}"
         return Report(title, method, self.finding(), sections)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.analysis.moves import (
     MAX_LINE,
     Analyst,
@@ -20,7 +21,6 @@ from omega_env.analysis.moves import (
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.running import Progress
 from omega_env.core.position import Position
-from omega_env.errors import InputError, whole_number
 from omega_env.records.game_record import GameRecord, stored_game
 from omega_env.workers import map_tasks
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from omega_env._utils.arrays import Floats
+from omega_env._utils.errors import InputError
 from omega_env.agents.names import make_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.entrants import AgentLike, enter
-from omega_env.arrays import Floats
 from omega_env.core.dice import Dice
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_AGENTS, make_streams
-from omega_env.errors import InputError
 from omega_env.search import solver
 
 MAX_LINE = 32

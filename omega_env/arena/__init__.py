@@ -1,14 +1,16 @@
 """Matches, arenas, ratings and reports: how good an agent is."""
 
-from omega_env.arena.endgames import EndgameResult, score_endgames
-from omega_env.arena.figures import Estimate, Tally
-from omega_env.arena.pairs import PairTally
+from omega_env.arena.perfect_play import (
+    EndgameResult,
+    WholeGameResult,
+    score_endgames,
+    score_whole_game,
+)
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.running import play_arena, play_match
-from omega_env.arena.sequential import SprtResult, play_sprt
-from omega_env.arena.sprt import Sprt
-from omega_env.arena.whole_game import WholeGameResult, score_whole_game
+from omega_env.arena.sprt import Sprt, SprtResult, play_sprt
 from omega_env.records.game_record import GameRecord, read_records
+from omega_env.stats.intervals import Estimate, PairTally, Tally
 from omega_env.workers.pool import Pool, WorkerLostError, open_pool
 
 __all__ = [

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from omega_env._utils.errors import InputError, true_or_false
 from omega_env.agents.names import AgentLike as AgentLike
 from omega_env.agents.names import AgentName, name_of, parse_name
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
-from omega_env.errors import InputError, true_or_false
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.tasks import pickled
 

@@ -8,11 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from omega_env._utils.errors import InputError
 from omega_env.arena.entrants import Entrant
-from omega_env.arena.games import Outcome, Played, outcome_of
+from omega_env.arena.playing import Outcome, Played, outcome_of
 from omega_env.arena.schedule import Schedule
-from omega_env.errors import InputError
-from omega_env.records.appending import append_lines, open_for_appending
+from omega_env.records.files import append_lines, open_for_appending
 from omega_env.records.game_record import RecordParser, stored_game
 from omega_env.records.lines import (
     ARENA_KEY,

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arena.figures import Estimate, Tally, effective_count, mean
-from omega_env.arena.games import Outcome
-from omega_env.arena.pairs import PairTally
-from omega_env.arena.ratings import fit_ratings
+from omega_env._utils.arrays import Array, Ints
+from omega_env._utils.errors import AgentFailedError, one_of
+from omega_env.arena.playing import Outcome
 from omega_env.arena.schedule import Schedule, Seating
-from omega_env.arrays import Array, Ints
 from omega_env.core.game import Game
-from omega_env.errors import AgentFailedError, one_of
 from omega_env.records.game_record import stored_game
+from omega_env.stats.elo import fit_ratings
+from omega_env.stats.intervals import Estimate, PairTally, Tally, effective_count, mean
 
 RESULTS_VERSION = 1
 

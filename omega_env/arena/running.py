@@ -4,14 +4,13 @@ import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 
+from omega_env._utils.errors import one_of
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
-from omega_env.arena.games import play_for_outcomes, play_for_record
 from omega_env.arena.journal import open_journal
-from omega_env.arena.playing import assign, playing
+from omega_env.arena.playing import assign, play_for_outcomes, play_for_record, playing
 from omega_env.arena.results import ArenaResult, Standing, failure_of
 from omega_env.arena.schedule import make_schedule
 from omega_env.core.game import Game
-from omega_env.errors import one_of
 from omega_env.games import make_game
 from omega_env.workers.pool import LazyPool
 

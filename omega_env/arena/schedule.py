@@ -11,10 +11,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from omega_env.arrays import Ints, Streams
+from omega_env._utils.arrays import Ints, Streams
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
 from omega_env.core.rng import make_streams
-from omega_env.errors import InputError, whole_number
 
 MAX_GAMES = 10_000_000
 MAX_TABLES = 20_000

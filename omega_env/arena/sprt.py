@@ -1,15 +1,39 @@
-"""The sequential probability ratio test on pairs of games, as chess engine testers run it.
+"""A match that stops as soon as a sequential probability ratio test is decided.
 
 It is the generalised form: each hypothesis fixes only the mean score, and gets the probabilities
 of the five outcomes of a pair that suit it best.
 """
 
+import contextlib
+import dataclasses
+import itertools
 import math
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from omega_env.arena.pairs import log_likelihood, score_of
-from omega_env.arrays import Array
-from omega_env.errors import InputError, real_number
+import numpy as np
+
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError, real_number
+from omega_env.arena.entrants import AgentLike, Entrant, enter_all
+from omega_env.arena.journal import open_journal
+from omega_env.arena.playing import (
+    Outcome,
+    Played,
+    assign,
+    play_for_outcomes,
+    play_for_record,
+    playing,
+)
+from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
+from omega_env.arena.running import Progress
+from omega_env.arena.schedule import Schedule, make_schedule
+from omega_env.core.game import Game
+from omega_env.games import make_game
+from omega_env.stats.intervals import PairTally, log_likelihood, score_of
+from omega_env.workers.pool import LazyPool
 
 MAX_ELO = 1000
 
@@ -52,3 +76,145 @@ class Sprt:
         """The accepted hypothesis, "H0" or "H1", or None while the test goes on."""
         lower, upper = self.bounds
         return "H0" if llr <= lower else "H1" if llr >= upper else None
+
+
+DEFAULT_MOST_GAMES = 20_000
+
+#: After this many repeated pairs in a row, the agents have no new games to show.
+STALE_PAIRS = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class SprtResult:
+    """How a sequential test ended.
+
+    Attributes:
+        test: The hypotheses and the risks.
+        verdict: "H1" if the agent is the stronger, "H0" if it is not, and None if the games
+            ran out first.
+        llr: The last log-likelihood ratio.
+        pairs: The agent's results by pairs, with its score and its lead in Elo.
+        arena: The games up to the stop, as an arena of two.
+    """
+
+    test: Sprt
+    verdict: str | None
+    llr: float
+    pairs: PairTally
+    arena: ArenaResult
+
+    @property
+    def standing(self) -> Standing:
+        """The agent's wins, draws and losses, as `play_match` gives them."""
+        return self.arena.standings[self.arena.agents[0]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `omega eval --sprt --json` prints under `sprt`."""
+        bounds = [round(bound, 4) for bound in self.test.bounds]
+        reached = {"verdict": self.verdict, "llr": round(self.llr, 4), "bounds": bounds}
+        return {**reached, **dataclasses.asdict(self.test)}
+
+
+def play_sprt(
+    game: str | Game,
+    agent: AgentLike | Entrant,
+    opponent: AgentLike | Entrant,
+    test: Sprt | None = None,
+    games: int = DEFAULT_MOST_GAMES,
+    seed: int = 0,
+    *,
+    opening: int | None = None,
+    record: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    workers: int | None = 1,
+    ray: str | None = None,
+    allow_pickle: bool = False,
+    progress: Progress | None = None,
+) -> SprtResult:
+    """Play pairs of games until a sequential test says whether `agent` is the stronger.
+
+    The test sees the pairs in their scheduled order, so workers change nothing in the result.
+
+    Args:
+        game: A game for two players, or its name.
+        agent: The agent on trial.
+        opponent: The agent that it is to beat.
+        test: The hypotheses and the risks; by default `Sprt()`.
+        games: The most games to play, an even number.
+        seed: Fixes every game.
+        opening: As for `play_arena`, like the arguments after it.
+        record: A file for the games up to the stop.
+        resume: Continue `record`.
+        workers: Processes that play.
+        ray: A Ray cluster to play on.
+        allow_pickle: Load `.zip` agents.
+        progress: Called with the games so far and `games`.
+
+    Example:
+        `play_sprt("omega", "runs/new", "runs/old", Sprt(elo1=50)).verdict == "H1"`
+    """
+    game, pool = make_game(game), LazyPool(workers, ray)
+    if not isinstance(test := test or Sprt(), Sprt):
+        raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
+    entrants = enter_all([agent, opponent], allow_pickle)
+    schedule = make_schedule(game, list(entrants), games, seed, opening, True, paired=True)
+    for entrant in entrants.values():
+        entrant.agent.check(game)
+
+    with open_journal(record, schedule, entrants, resume) as journal, contextlib.closing(pool):
+        trial = _Trial(test, schedule)
+        play = play_for_record if journal.is_kept else play_for_outcomes
+        assignments = assign(schedule, journal.entrants, journal.outcomes)
+        with playing(play, assignments, pool, in_order=True) as batches:
+            unseen = dict(journal.outcomes)
+            for batch in itertools.chain([list[Played]()], batches):  # the record may suffice
+                unseen.update((one.outcome.index, one.outcome) for one in batch)
+                trial.see(unseen)
+                last = len(trial.seen) if trial.is_over else schedule.total
+                journal.append(one for one in batch if one.outcome.index < last)
+                if progress:
+                    progress(len(trial.seen), schedule.total)
+                if trial.is_over:
+                    break
+    arena = ArenaResult(schedule, trial.seen, schedule.agents[1])
+    if arena.failed:
+        raise failure_of(arena.failed[0], arena.forfeits)
+    return SprtResult(test, test.verdict(trial.llr), trial.llr, trial.tally(), arena)
+
+
+class _Trial:
+    """The test's state after the pairs that it has seen."""
+
+    def __init__(self, test: Sprt, schedule: Schedule) -> None:
+        self.seen: list[Outcome] = []
+        self.llr = 0.0
+        self.is_over = False
+        self._test, self._schedule = test, schedule
+        self._counts = np.zeros(5, np.int64)
+        self._distinct: set[tuple[int | None, ...]] = set()
+        self._repeats_in_a_row = 0
+
+    def tally(self) -> PairTally:
+        return PairTally(tuple(self._counts.tolist()), len(self.seen) // 2 - len(self._distinct))
+
+    def see(self, unseen: dict[int, Outcome]) -> None:
+        """Take the pairs that come next out of `unseen`, until the test is over."""
+        for pair in self._pairs_due(unseen):
+            self.seen += pair
+            if (key := tuple(game.fingerprint for game in pair)) in self._distinct:
+                self._repeats_in_a_row += 1
+            else:
+                self._distinct.add(key)
+                self._repeats_in_a_row = 0
+                self._counts[self._half_points(pair)] += 1
+                self.llr = float(self._test.llr(self._counts))
+            if self._test.verdict(self.llr) or self._repeats_in_a_row == STALE_PAIRS:
+                self.is_over = True
+                return
+
+    def _pairs_due(self, unseen: dict[int, Outcome]) -> Iterator[list[Outcome]]:
+        while (first := len(self.seen)) in unseen and first + 1 in unseen:
+            yield [unseen.pop(first), unseen.pop(first + 1)]
+
+    def _half_points(self, pair: Iterable[Outcome]) -> int:
+        return sum(half_points(game, self._schedule.seating(game.index), 0) for game in pair)

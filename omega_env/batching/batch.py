@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env._utils.errors import IllegalActionError, InputError, true_or_false, whole_number
 from omega_env.batching import states as packing
 from omega_env.batching import stepping
 from omega_env.batching.checks import (
@@ -16,17 +17,16 @@ from omega_env.batching.checks import (
     chosen_games,
     refusal_in,
 )
-from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
 from omega_env.batching.positions import Positions, checked_players, positions_of, rows_of
 from omega_env.batching.random_steps import begin_games, checked_opening
 from omega_env.batching.recycler import Recycler
+from omega_env.batching.rewards import Payer
 from omega_env.batching.threads import checked_threads, map_slices
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
 from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_ROLL
-from omega_env.errors import IllegalActionError, InputError, true_or_false, whole_number
 
 __all__ = ["Batch", "BatchStep"]
 
@@ -231,7 +231,7 @@ class Batch(OwnsArrays):
         packing.unpack(self._game, given, chosen, self._rows, self._seeded_dice())
         self._is_new[slice(None) if games is None else chosen] = is_new = packing.are_new(given)
         if self._payer.shaped:
-            worth = self._payer.worth(self._rows[chosen])
+            worth = self._payer.returns(self._rows[chosen])
             self._paid[chosen] = worth * ~is_new[:, None]
         else:
             self._paid[slice(None) if games is None else chosen] = 0

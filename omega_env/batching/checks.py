@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Ints, Row
+from omega_env._utils.arrays import Array, Ints, Row
+from omega_env._utils.errors import IllegalActionError, InputError, as_array, whole_number
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.errors import IllegalActionError, InputError, as_array, whole_number
 
 MAX_BATCH_BYTES = 4 * 2**30
 LARGEST_REWARD = 1e37  # so that a sum of a few is finite as a float32

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from omega_env.arrays import Array, Ints, Mask, Planes, Row, Rows
+from omega_env._utils.arrays import Array, Ints, Mask, Planes, Row, Rows
+from omega_env._utils.errors import InputError, true_or_false
+from omega_env._utils.registry import Registry
 from omega_env.batching.checks import returned_array
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game, Plane
 from omega_env.core.painting import paint_game, paint_into, planes_of
 from omega_env.core.row import PLAYER
-from omega_env.errors import InputError, true_or_false
-from omega_env.registry import Registry
 
 __all__ = ["register_planes"]
 

@@ -6,8 +6,9 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Flags, Ints, Mask, Planes, Rows
-from omega_env.batching.rewards import MARGIN, SHAPED, appraise_games
+from omega_env._utils.arrays import Array, Flags, Ints, Mask, Planes, Rows
+from omega_env._utils.errors import InputError, as_array, true_or_false
+from omega_env.batching.stepping import MARGIN, SHAPED, appraise_games
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.painting import painted
@@ -22,7 +23,6 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.errors import InputError, as_array, true_or_false
 
 __all__ = ["Positions"]
 

@@ -5,14 +5,14 @@ In an environment both draw on a game's dice, so a seed gives the same ones in e
 
 import numpy as np
 
-from omega_env.arrays import Flags, Ints, Row, Rows, Stream, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, kernel
+from omega_env._utils.arrays import Flags, Ints, Row, Rows, Stream, Streams
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import NOBODY, STATUS, TO_MOVE
-from omega_env.errors import InputError, whole_number
+from omega_env.jit import helper, kernel
+from omega_env.jit.dispatch import Rules
 
 MAX_OPENING = 10_000
 _MOST_TRIES = 1000

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from omega_env.arrays import Planes
+from omega_env._utils.arrays import Planes
 
 _LEAST_BYTES = 2**20  # the allocator itself reuses smaller blocks
 _MOST_BLOCKS = 3

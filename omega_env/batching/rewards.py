@@ -1,91 +1,134 @@
-"""The compiled rewards. Each is the change in what a position is worth to a player."""
+"""Rewards by name, and when they are paid."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Floats, Row, Rows
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
-from omega_env.core import interface
-from omega_env.core.row import (
-    FINISHED,
-    FORFEITED,
-    MAX_PLAYERS,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    WINNER,
-    colour_of,
+from omega_env._utils.arrays import Array, Floats, Rows
+from omega_env._utils.errors import InputError, real_number, true_or_false
+from omega_env._utils.registry import Registry
+from omega_env.batching.checks import LARGEST_REWARD, returned_array
+from omega_env.batching.positions import Positions, positions_of, rows_of
+from omega_env.batching.stepping import (
+    FORFEIT_MARGIN,
+    MARGIN,
+    SHAPED,
+    WIN,
+    appraise_games,
+    pay_games,
 )
+from omega_env.core.game import Game
+from omega_env.core.row import FINISHED, FORFEITED, STATUS
 
-# A reward scheme is the sum of its flags.
-WIN = 0
-MARGIN = 1
-SHAPED = 2
+__all__ = ["register_reward"]
 
-# Beyond any game's margin, so that resigning never pays better than playing on.
-FORFEIT_MARGIN = 64.0
-COLOUR_SLOTS = MAX_PLAYERS + 1
+RewardFunction = Callable[[Positions], ArrayLike]
 
 
-@inlined
-def outcome(rules: Rules, row: Row, player: int) -> float:
-    """1 for the winner, with -1 shared among the others; 0 for a draw or no result."""
-    if row[WINNER] == NOBODY:
-        return 0.0
-    return 1.0 if row[WINNER] == player else -1.0 / (rules.players - 1)
+class _Reward(NamedTuple):
+    function: RewardFunction
+    forfeit: float
 
 
-def win_probabilities_of(outcomes: Array) -> Array:
-    """Each player's share of the win, from their `outcome`s along the last axis."""
-    players = outcomes.shape[-1]
-    shares: Array = (outcomes * (players - 1) + 1) / players
-    return shares
+class _Compiled(NamedTuple):
+    """A reward function that a step can also run inside its own loop."""
+
+    scheme: int
+
+    def __call__(self, positions: Positions) -> Array:
+        worth = np.empty((len(positions), positions.game.players))
+        appraise_games(positions.game.rules, rows_of(positions), self.scheme, worth)
+        return worth
 
 
-@inlined
-def lead(rules: Rules, by_colour: Array, colour: int) -> float:
-    """A colour's standing less the best of the others'."""
-    best_other = -np.inf
-    for other in range(1, rules.players + 1):
-        if other != colour:
-            best_other = max(best_other, by_colour[other])
-    return float(by_colour[colour] - best_other)
+REWARDS = Registry[_Reward]("reward", "omega_env.register_reward")
 
 
-@helper
-def appraise(rules: Rules, row: Row, scheme: int, worth: Array) -> None:
-    """Write the total that each player has earned on reaching this position."""
-    if row[STATUS] == FORFEITED:
-        penalty = FORFEIT_MARGIN if scheme & MARGIN else 1.0
-        for player in range(rules.players):
-            worth[player] = -penalty if player == row[PLAYER] else penalty / (rules.players - 1)
-    elif scheme & (MARGIN if row[STATUS] == FINISHED else SHAPED):
-        by_colour = scratch(np.float64, COLOUR_SLOTS)
-        interface.standings(rules, row, by_colour)
-        for player in range(rules.players):
-            worth[player] = lead(rules, by_colour, colour_of(rules, row, player))
-    else:
-        for player in range(rules.players):
-            worth[player] = outcome(rules, row, player)
+def register_reward(name: str, function: RewardFunction, *, forfeit: float = 1.0) -> None:
+    """Add a reward that every environment, batch and training config takes as `reward=name`.
+
+    The function says what positions are worth. A player is paid the worth of the last position
+    when a game is played to its end. With `shaped=True` the function also sees every position on
+    the way, and each step pays the change in worth, so that a game's total is the same.
+
+    Args:
+        name: A name that no other reward has.
+        function: From `Positions` to finite numbers of shape (N, players), by player number.
+        forfeit: What a forfeit costs in all, which the other players share. Set it above the
+            worst result, or a learner will resign lost games.
+
+    Example:
+        ```python
+        omega_env.register_reward("squashed", lambda positions: np.tanh(positions.margins()))
+        ```
+    """
+    if not callable(function):
+        raise InputError(f"the reward {name!r} must be a function of positions, not {function!r}")
+    cost = real_number("forfeit", forfeit, 0, LARGEST_REWARD)
+    REWARDS.add(name, _Reward(function, cost), function)
 
 
-@inlined
-def pay(rules: Rules, row: Row, scheme: int, paid: Array, rewards: Floats) -> None:
-    """Write what each player is due, given what was `paid` so far, and add it to that."""
-    worth = scratch(np.float64, MAX_PLAYERS)
-    appraise(rules, row, scheme, worth)
-    for player in range(rules.players):
-        rewards[player] = worth[player] - paid[player]
-        paid[player] = worth[player]
+class Payer:
+    """Pays one game's rewards. It keeps no state: the caller holds what was `paid` so far."""
+
+    def __init__(self, game: Game, reward: str = "win", shaped: bool = False) -> None:
+        self._game, self.name = game, reward
+        self._function, self._forfeit = REWARDS[reward]
+        self.shaped = true_or_false("shaped", shaped)
+        self.is_compiled = isinstance(self._function, _Compiled)
+        #: What to pass to the functions in `rewards.py`, where the reward is compiled.
+        self.scheme = WIN
+        if isinstance(self._function, _Compiled):
+            self.scheme = self._function.scheme + SHAPED * self.shaped
+
+    def returns(self, rows: Rows) -> Array:
+        """(games, players): the total that each player has earned on reaching these positions."""
+        if self.is_compiled:
+            return _Compiled(self.scheme)(positions_of(self._game, rows))
+        status = rows[:, STATUS]
+        worth = np.zeros((len(rows), self._game.players))
+        forfeited = status == FORFEITED
+        if forfeited.any():
+            worth[forfeited] = self._forfeit * _Compiled(WIN)(
+                positions_of(self._game, rows[forfeited])
+            )
+        due = ~forfeited if self.shaped else status == FINISHED
+        if due.any():
+            worth[due] = self._ask(positions_of(self._game, rows[due]))
+        return worth
+
+    def pay(self, rows: Rows, paid: Array) -> Floats:
+        """(games, players): what each player is due, which is also added to `paid`."""
+        rewards = np.empty(paid.shape, np.float32)
+        if self.is_compiled:
+            pay_games(self._game.rules, rows, self.scheme, paid, rewards)
+        else:
+            worth = self.returns(rows)
+            rewards[:], paid[:] = worth - paid, worth
+        return rewards
+
+    def _ask(self, positions: Positions) -> Array:
+        worth = returned_array(f"the reward {self.name!r}", self._function(positions))
+        shape = len(positions), self._game.players
+        if worth.shape != shape:
+            raise InputError(
+                f"the reward {self.name!r} returned shape {worth.shape}; "
+                f"return one number for each position and player, here {shape}"
+            )
+        largest = float(np.abs(worth.astype(np.float64)).max())
+        if not largest < LARGEST_REWARD:
+            raise InputError(
+                f"the reward {self.name!r} returned {'NaN' if math.isnan(largest) else largest}; "
+                f"make it give every position a number within ±{LARGEST_REWARD:g}"
+            )
+        return worth
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Payer, (self._game, self.name, self.shaped)
 
 
-@kernel
-def pay_games(rules: Rules, rows: Rows, scheme: int, paid: Array, rewards: Floats) -> None:
-    for game in range(len(rows)):
-        pay(rules, rows[game], scheme, paid[game], rewards[game])
-
-
-@kernel
-def appraise_games(rules: Rules, rows: Rows, scheme: int, worth: Array) -> None:
-    for game in range(len(rows)):
-        appraise(rules, rows[game], scheme, worth[game])
+register_reward("win", cast(RewardFunction, _Compiled(WIN)))
+register_reward("margin", cast(RewardFunction, _Compiled(MARGIN)), forfeit=FORFEIT_MARGIN)

@@ -9,14 +9,14 @@ paid follows from the position, unless the game has yet to take its first step.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Flags, Ints, Row, Rows, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined, kernel
-from omega_env.compiling.vectors import LANES, copy_lanes, copy_masked
+from omega_env._utils.arrays import Flags, Ints, Row, Rows, Streams
+from omega_env._utils.errors import InputError, as_array
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, NOBODY
 from omega_env.core.validity import holds_position
-from omega_env.errors import InputError, as_array
+from omega_env.jit import inlined, kernel
+from omega_env.jit.dispatch import Rules
+from omega_env.jit.vectors import LANES, copy_lanes, copy_masked
 
 _DICE_PARTS = 4
 _TAIL = _DICE_PARTS + 1

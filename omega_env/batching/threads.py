@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
-from omega_env.errors import whole_number
+from omega_env._utils.errors import whole_number
 
 T = TypeVar("T")
 

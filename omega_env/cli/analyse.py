@@ -5,10 +5,14 @@ Each step gets a win estimate, the best move and its line. They are exact once t
 
 import argparse
 
-from omega_env.cli import match_arguments as shared
+from omega_env.cli import arguments as shared
 from omega_env.cli.arena import record_file
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.cli.report_arguments import add_report_arguments, check_report_files, deliver
+from omega_env.cli.arguments import (
+    add_pool_arguments,
+    add_report_arguments,
+    check_report_files,
+    deliver,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_report_files(args)
     number, record = read_game(record_file(args.record), args.game)
-    with shared.stdout_kept_clean(), shared.progress_bar("steps") as progress:
+    with shared.stdout_to_stderr(), shared.progress_bar("steps") as progress:
         analysis = analyse_game(
             record,
             args.agent,

@@ -7,10 +7,10 @@ import argparse
 import os
 from pathlib import Path
 
-from omega_env.cli import match_arguments as shared
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import check_writable, write_atomically
+from omega_env.cli import arguments as shared
 from omega_env.cli.messages import say
-from omega_env.errors import InputError
-from omega_env.files import check_writable, write_atomically
 
 RECORD_NAME = "games.jsonl"
 _REPORT_NAMES = ("results.json", "results.csv", "report.html")
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from omega_env.arena import play_arena, reports
     from omega_env.arena.entrants import enter_all
-    from omega_env.arena.reports.summaries import arena_report
+    from omega_env.arena.reports import arena_report
     from omega_env.arena.results import failure_of
 
     _check_folder(args.out, args.resume)
@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> None:
         check_writable(args.out / RECORD_NAME)
     # An agent may change the working folder as it loads.
     record = args.out and args.out.absolute() / RECORD_NAME
-    with shared.telling_what_is_kept(record):
-        with shared.stdout_kept_clean():
+    with shared.noting_how_to_resume(record):
+        with shared.stdout_to_stderr():
             entrants = enter_all(args.agents, args.allow_pickle)
             game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
             with shared.progress_bar() as progress:

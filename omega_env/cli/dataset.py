@@ -8,11 +8,10 @@ import argparse
 import json
 from typing import Any
 
-from omega_env.cli import match_arguments as shared
+from omega_env._utils.text import counted
+from omega_env.cli import arguments as shared
 from omega_env.cli.arena import record_file
-from omega_env.cli.game_arguments import add_game_arguments, given_options
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.plurals import counted
+from omega_env.cli.arguments import add_game_arguments, add_pool_arguments, given_options
 
 _AS_THEY_ARE = "games seed opening only features planes flat overwrite workers ray"
 
@@ -49,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.datasets import make_dataset
 
     options: dict[str, Any] = {name: getattr(args, name) for name in _AS_THEY_ARE.split()}
-    with shared.stdout_kept_clean():
+    with shared.stdout_to_stderr():
         entrants = enter_all(args.agents, args.allow_pickle)
         if entrants or args.game or given_options(args):
             options["game"] = shared.game_for_agents(args, (one.agent for one in entrants.values()))

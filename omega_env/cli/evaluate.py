@@ -8,8 +8,8 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from omega_env.cli import match_arguments as shared
-from omega_env.errors import InputError, whole_number
+from omega_env._utils.errors import InputError, whole_number
+from omega_env.cli import arguments as shared
 
 if TYPE_CHECKING:
     from omega_env.arena import Sprt
@@ -50,11 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.arena import play_arena, play_sprt, score_endgames, score_whole_game
-    from omega_env.arena.endgames import MAX_POSITIONS
     from omega_env.arena.entrants import enter_all
-    from omega_env.arena.reports.summaries import match_report
+    from omega_env.arena.perfect_play import MAX_POSITIONS
+    from omega_env.arena.reports import match_report
     from omega_env.arena.results import RESULTS_VERSION
-    from omega_env.arena.sequential import DEFAULT_MOST_GAMES
+    from omega_env.arena.sprt import DEFAULT_MOST_GAMES
     from omega_env.records.game_record import stored_game
     from omega_env.search.solver import can_solve, solves_outright
 
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
     if args.games is None:
         options["games"] = DEFAULT_MOST_GAMES if test else _DEFAULT_GAMES
     tested = endgames = whole_game = None
-    with shared.telling_what_is_kept(options["record"]), shared.stdout_kept_clean():
+    with shared.noting_how_to_resume(options["record"]), shared.stdout_to_stderr():
         entrants = enter_all([args.agent, args.opponent], args.allow_pickle)
         agent, opponent = entrants.values()
         game = shared.game_for_agents(args, [agent.agent, opponent.agent])

@@ -6,12 +6,11 @@ With a ladder and --out, measure its ratings again.
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from omega_env.cli import match_arguments as shared
-from omega_env.cli.game_arguments import add_game_arguments, given_options
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import check_output
+from omega_env.cli import arguments as shared
+from omega_env.cli.arguments import add_game_arguments, add_pool_arguments, given_options
 from omega_env.cli.messages import say
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.errors import InputError
-from omega_env.files import check_output
 
 if TYPE_CHECKING:
     from omega_env.ladder import Ladder
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.ladder import ladders
     from omega_env.ladder.reports import ladder_report
     from omega_env.ladder.rungs import open_ladder
-    from omega_env.reports.wording import describe_game
+    from omega_env.reports.report import describe_game
 
     if not args.build and (args.game or given_options(args)):
         raise InputError("the game's flags go with --build; a ladder that exists has its own game")

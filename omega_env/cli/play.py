@@ -5,12 +5,134 @@ seats and no human, you take the first seat. The last agent named fills the seat
 """
 
 import argparse
+import io
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
 
-from omega_env.cli.game_arguments import add_game_arguments, game_from
-from omega_env.cli.match_arguments import add_pickle_argument, user_path
-from omega_env.errors import InputError, import_extra, whole_number
+from omega_env._utils.errors import IllegalActionError, InputError, import_extra, whole_number
+from omega_env._utils.files import clean_text
+from omega_env.cli.arguments import add_game_arguments, add_pickle_argument, game_from, user_path
+from omega_env.core.game import Game
+from omega_env.records.files import append_game, check_appendable
+from omega_env.render import to_text
+from omega_env.web.playthrough import Playthrough
+from omega_env.web.roster import HUMAN, Roster
 
 __all__ = ["add_arguments", "run"]
+
+
+def play_in_terminal(
+    game: Game, seats: Sequence[str], roster: Roster, seed: int | None, save: Path | None
+) -> None:
+    terminal = _Terminal(Playthrough(game, seed=seed), seats, roster)
+    if save:
+        check_appendable(save)  # first, so that a bad path costs nobody a game
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        # Rubbing out an accented letter can leave half of it in the line.
+        sys.stdin.reconfigure(errors="ignore")
+    try:
+        terminal.run()
+    finally:
+        if save and terminal.play.moves:
+            append_game(save, terminal.play.record(seats))
+            print(f"Saved the game in {save}")
+
+
+class _Terminal:
+    def __init__(self, play: Playthrough, seats: Sequence[str], roster: Roster) -> None:
+        self.play = play
+        self._seats = seats
+        self._roster = roster
+        self._names = play.game.action_names
+
+    def run(self) -> None:
+        print(", ".join(f"player_{seat} is {name}" for seat, name in enumerate(self._seats)))
+        if HUMAN in self._seats:
+            print(self._help())
+        while True:
+            for step, sentence in self.play.events:
+                if step == len(self.play.moves):
+                    print(sentence)
+            position = self.play.position
+            if position.is_over:
+                if reason := position.game.commentary.result(position):
+                    print(reason)
+                self._show()
+                return
+            if self._seats[position.player] != HUMAN:
+                self._let_agent_move()
+            elif not self._let_person_move():
+                print("Stopped before the end of the game")
+                return
+
+    def _show(self) -> None:
+        print(f"\n{to_text(self.play.position.scene())}")
+
+    def _help(self) -> str:
+        example = self._names[self.play.game.cells // 2]
+        words = [*self._names[self.play.game.cells :], "hint", "undo", "rules", "help", "quit"]
+        return f"Type a cell, such as {example}, or one of: {', '.join(words)}"
+
+    def _rules(self) -> str:
+        game = self.play.game
+        card = (f"{topic}: {text}" for topic, text in game.commentary.rules(game))
+        lines = (textwrap.fill(rule, 80, subsequent_indent="  ") for rule in card)
+        return "\n".join(lines) or f"{game.title} has no rules card"
+
+    def _hint(self) -> str:
+        name = self._roster.default_for(self.play.game)
+        action = self._roster.act(name, self.play.position, len(self.play.moves))
+        return f"{name} would play {self._names[action]}"
+
+    def _let_agent_move(self) -> None:
+        position = self.play.position
+        name = self._seats[position.player]
+        action = self._roster.act(name, position, len(self.play.moves))
+        print(f"{position.scene().status}: {name} plays {self._names[action]}")
+        self._move(action)
+
+    def _move(self, action: int | str) -> None:
+        self.play.play(action)
+        if remark := self.play.position.scene().remark:
+            print(remark)
+
+    def _let_person_move(self) -> bool:
+        """Ask until the position changes. False if the person would rather stop."""
+        self._show()
+        while True:
+            try:
+                typed = clean_text(input("> ")).strip()
+            except EOFError:
+                print()
+                return False
+            match typed.lower():
+                case "quit" | "exit" | "q":
+                    return False
+                case "help" | "?" | "":
+                    print(self._help())
+                case "hint":
+                    print(self._hint())
+                case "rules":
+                    print(self._rules())
+                case "undo":
+                    if self._undo():
+                        return True
+                    print("There is no move of yours to take back")
+                case _:
+                    try:
+                        self._move(typed)
+                        return True
+                    except IllegalActionError as error:
+                        print(f"Try again: {error}")
+
+    def _undo(self) -> bool:
+        """Take back a person's last step, and whatever agents have done since."""
+        steps = [step for step, mover in enumerate(self.play.movers) if self._seats[mover] == HUMAN]
+        if steps:
+            self.play = self.play.rewound(steps[-1])
+        return bool(steps)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +170,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from omega_env.cli.terminal_play import play_in_terminal
     from omega_env.ladder.rungs import open_ladder
     from omega_env.web.roster import HUMAN, Roster, fill_seats
 

@@ -5,10 +5,15 @@ Ratings on one ladder can be compared with anyone's. omega ladder lists the ladd
 
 import argparse
 
-from omega_env.cli import match_arguments as shared
-from omega_env.cli.game_arguments import add_game_arguments, game_from
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.cli.report_arguments import add_report_arguments, check_report_files, deliver
+from omega_env.cli import arguments as shared
+from omega_env.cli.arguments import (
+    add_game_arguments,
+    add_pool_arguments,
+    add_report_arguments,
+    check_report_files,
+    deliver,
+    game_from,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_report_files(args)
     ladder = open_ladder(args.ladder) if args.ladder else None
-    with shared.stdout_kept_clean():
+    with shared.stdout_to_stderr():
         entrant = enter(args.agent, args.allow_pickle)
         game = game_from(args, ladder.game if ladder else entrant.agent.home_game)
         with shared.progress_bar() as progress:

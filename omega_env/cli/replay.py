@@ -5,15 +5,14 @@ import contextlib
 import textwrap
 from pathlib import Path
 
+from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.files import refuse_existing
+from omega_env._utils.text import counted, printable
 from omega_env.cli.arena import record_file
-from omega_env.cli.match_arguments import user_path
+from omega_env.cli.arguments import user_path
 from omega_env.core.position import Position
-from omega_env.errors import InputError, whole_number
-from omega_env.escaping import printable
-from omega_env.files import refuse_existing
-from omega_env.plurals import counted
+from omega_env.records.files import open_numbered, read_game
 from omega_env.records.game_record import GameRecord
-from omega_env.records.numbering import open_numbered, read_game
 from omega_env.render import to_text
 from omega_env.render.export import Kind, export_game
 

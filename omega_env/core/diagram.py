@@ -1,41 +1,25 @@
-"""A board as text, and back."""
+"""Reading a board from its text."""
 
 import re
 from collections import Counter
 
 import numpy as np
 
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import MAX_TEXT_BYTES, clean_text
 from omega_env.core.game import Game
 from omega_env.core.grid import ROW_LETTERS
-from omega_env.drawing.scene import Scene
-from omega_env.errors import InputError
-from omega_env.files import MAX_TEXT_BYTES, clean_text
+from omega_env.render.text import EMPTY
 
-_EMPTY = "."
 _TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;]*m")
-
-
-def format_diagram(scene: Scene) -> str:
-    symbols = [_EMPTY, *(colour.symbol for colour in scene.colours)]
-    items = [(cell.x, cell.y, symbols[cell.colour]) for cell in scene.cells]
-    items += [(label.x, label.y, label.text) for label in scene.labels]
-    left, top = min(x for x, _, _ in items), min(y for _, y, _ in items)
-    x_step, y_step = scene.text_step
-    # Two-digit labels would run together at the usual spacing.
-    pitch = 2 * max(len(text) for _, _, text in items)
-    lines: dict[int, str] = {}
-    for x, y, text in sorted(items):
-        line = round((y - top) / y_step)
-        lines[line] = lines.get(line, "").ljust(round((x - left) / x_step * pitch)) + text
-    return "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
 
 
 def parse_diagram(game: Game, text: str) -> Array:
     """Colours by cell. Case, spacing, coordinates and anything after the board are ignored."""
     if not isinstance(text, str) or len(text) > MAX_TEXT_BYTES:
         raise InputError(f"a diagram must be text of at most {MAX_TEXT_BYTES:,} characters")
-    symbols = [_EMPTY, *(colour.symbol for colour in game.colours)]
+    symbols = [EMPTY, *(colour.symbol for colour in game.colours)]
     plain = clean_text(_TERMINAL_STYLE.sub("", text)).upper()
     numbered = enumerate((re.sub(r"[\s\d]", "", line) for line in plain.splitlines()), 1)
     lengths = Counter(ROW_LETTERS[row] for row, _ in game.grid.cells)

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from omega_env.arrays import Stream, Streams
-from omega_env.compiling.jit import inlined
+from omega_env._utils.arrays import Stream, Streams
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.rng import FOR_DICE, below, make_streams
-from omega_env.errors import InputError, whole_number
+from omega_env.jit import inlined
 
 _USED = 1
 _SCRIPT = 2

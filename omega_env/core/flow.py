@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from omega_env.arrays import Array, Ints, Mask, Row, Rows, Stream, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel
+from omega_env._utils.arrays import Array, Ints, Mask, Row, Rows, Stream, Streams
 from omega_env.core import interface
 from omega_env.core.dice import next_face
 from omega_env.core.interface import random_action as random_action
@@ -20,6 +18,8 @@ from omega_env.core.row import (
     copy_row,
 )
 from omega_env.core.validity import is_position
+from omega_env.jit import helper, inlined, kernel
+from omega_env.jit.dispatch import Rules
 
 ILLEGAL = -1
 INVALID = -2

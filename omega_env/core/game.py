@@ -8,12 +8,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Array, Ints, Row, Rows
+from omega_env._utils.arrays import Array, Ints, Row, Rows
+from omega_env._utils.errors import IllegalActionError, InputError, as_array, whole_number
+from omega_env._utils.sealed import Sealed
 from omega_env.core import flow, validity
 from omega_env.core.commentary import Commentary
 from omega_env.core.graph import Graph, neighbour_offsets
 from omega_env.core.graph import tables as graph_tables
-from omega_env.core.grid import ROW_LETTERS, Grid, Matrix
+from omega_env.core.grid import ROW_LETTERS, Grid, Matrix, gather, shape_ending_in
 from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
@@ -33,10 +35,7 @@ from omega_env.core.row import (
     WINNER,
     row_length,
 )
-from omega_env.core.sealed import Sealed
-from omega_env.core.symmetries import gather, shape_ending_in
-from omega_env.drawing.scene import Cell, Colour, Label, Scene, Score
-from omega_env.errors import IllegalActionError, InputError, as_array, whole_number
+from omega_env.render.scene import Cell, Colour, Label, Scene, Score
 
 __all__ = ["Game", "Plane", "SearchStyle"]
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arrays import Planes, Row
-from omega_env.compiling.dispatch import Rules, optional
-from omega_env.compiling.jit import inlined
+from omega_env._utils.arrays import Planes, Row
 from omega_env.core.grid import Grid, Square
 from omega_env.core.row import MAX_ACTIONS
+from omega_env.jit import inlined
+from omega_env.jit.dispatch import Rules, optional
 
 ONE = 32  # the byte that stands for 1.0
 LIMIT = 127

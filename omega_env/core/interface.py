@@ -7,9 +7,7 @@ the game's record of constants, and `row` is a position.
 
 import numpy as np
 
-from omega_env.arrays import Array, Mask, Planes, Row, Stream
-from omega_env.compiling.dispatch import Rules, optional, per_game
-from omega_env.compiling.jit import helper, inlined, scratch
+from omega_env._utils.arrays import Array, Mask, Planes, Row, Stream
 from omega_env.core.rng import below
 from omega_env.core.row import (
     FINISHED,
@@ -25,6 +23,8 @@ from omega_env.core.row import (
     copy_row,
     owner_of,
 )
+from omega_env.jit import helper, inlined, scratch
+from omega_env.jit.dispatch import Rules, optional, per_game
 
 _COLOUR_SLOTS = MAX_PLAYERS + 1
 _DECISIVE = 1e6  # a rating beyond any lead in score

@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from omega_env.arrays import Row
+from omega_env._utils.arrays import Row
+from omega_env._utils.errors import InputError
+from omega_env._utils.registry import Registry
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, RECENT, STATUS, WINNER
-from omega_env.errors import InputError
-from omega_env.registry import Registry
 
 __all__ = ["JaxRules", "Table", "register_rules"]
 

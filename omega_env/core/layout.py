@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.compiling.dispatch import RecordLayout
+from omega_env._utils.errors import InputError
 from omega_env.core import graph, validity
 from omega_env.core.row import MAX_ACTIONS
-from omega_env.errors import InputError
+from omega_env.jit.dispatch import RecordLayout
 
 __all__ = ["Layout"]
 

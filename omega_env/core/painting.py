@@ -7,10 +7,7 @@ Every plane is 0 off the board.
 
 import numpy as np
 
-from omega_env.arrays import Ints, Planes, Row, Rows
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
-from omega_env.compiling.vectors import BLOCK, WORD, copy_block, spread
+from omega_env._utils.arrays import Ints, Planes, Row, Rows
 from omega_env.core import interface
 from omega_env.core.game import Game, Plane
 from omega_env.core.row import (
@@ -21,6 +18,9 @@ from omega_env.core.row import (
     first_square,
     seat_after,
 )
+from omega_env.jit import helper, inlined, kernel, scratch
+from omega_env.jit.dispatch import Rules
+from omega_env.jit.vectors import BLOCK, WORD, copy_block, spread
 
 _STAMP = 2 * BLOCK  # room for the planes of the stones, the empty cells and the facts
 _STAMPS = (MAX_PLAYERS + 2) * _STAMP

@@ -8,9 +8,11 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from omega_env.arrays import Mask, Planes, Row, Stream
+from omega_env._utils.arrays import Mask, Planes, Row, Stream
+from omega_env._utils.errors import IllegalActionError, InputError, true_or_false, whole_number
+from omega_env._utils.files import clean_text
 from omega_env.core import flow
-from omega_env.core.diagram import format_diagram, parse_diagram
+from omega_env.core.diagram import parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.painting import painted
@@ -24,10 +26,9 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
-from omega_env.drawing.scene import Scene
-from omega_env.drawing.svg import to_svg
-from omega_env.errors import IllegalActionError, InputError, true_or_false, whole_number
-from omega_env.files import clean_text
+from omega_env.render.scene import Scene
+from omega_env.render.svg import to_svg
+from omega_env.render.text import format_diagram
 
 Action = SupportsIndex | str
 

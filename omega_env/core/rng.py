@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from omega_env.arrays import Stream, Streams
-from omega_env.compiling.jit import inlined, kernel
-from omega_env.errors import whole_number
+from omega_env._utils.arrays import Stream, Streams
+from omega_env._utils.errors import whole_number
+from omega_env.jit import inlined, kernel
 
 # Streams made from one seed for different purposes are unrelated.
 FOR_DICE = 1

@@ -9,9 +9,9 @@ of neighbours point at the lone OFF_BOARD entry where a cell has none.
 
 from typing import Any
 
-from omega_env.arrays import Row
-from omega_env.compiling.jit import inlined
-from omega_env.compiling.vectors import LANES, count_equal
+from omega_env._utils.arrays import Row
+from omega_env.jit import inlined
+from omega_env.jit.vectors import LANES, count_equal
 
 MAX_PLAYERS = 4
 MAX_ACTIONS = 272

@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arrays import Ints, Row
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined
-from omega_env.compiling.vectors import LANES, any_outside, any_unlike
+from omega_env._utils.arrays import Ints, Row
 from omega_env.core import interface
 from omega_env.core.row import (
     BOARD,
@@ -32,6 +29,9 @@ from omega_env.core.row import (
     first_square,
     row_length,
 )
+from omega_env.jit import inlined
+from omega_env.jit.dispatch import Rules
+from omega_env.jit.vectors import LANES, any_outside, any_unlike
 
 #: The fields of `rules` that `tables` fills.
 FIELDS = {

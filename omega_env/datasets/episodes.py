@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats
+from omega_env._utils.arrays import Array, Floats
+from omega_env._utils.text import printable
 from omega_env.batching.planes import Observer
-from omega_env.batching.rewards import WIN, appraise_games
+from omega_env.batching.stepping import WIN, appraise_games
 from omega_env.core.row import FINISHED, PLAYER, STATUS
-from omega_env.datasets.notes import Note, Notes
-from omega_env.escaping import printable
+from omega_env.datasets.sources import Note, Notes
 from omega_env.records import GameRecord
 
 #: The fields of Minari's `EpisodeBuffer`.

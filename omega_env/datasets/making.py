@@ -7,18 +7,17 @@ from collections.abc import Mapping, Sequence
 from importlib import metadata
 from typing import TYPE_CHECKING
 
+from omega_env._utils.errors import InputError, import_extra, one_of, true_or_false
+from omega_env._utils.text import counted, printable
 from omega_env.arena.entrants import AgentLike, Entrant
 from omega_env.arena.running import Progress
 from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.datasets.episodes import episodes_of
 from omega_env.datasets.sources import Source, fresh_games, recorded_games
-from omega_env.errors import InputError, import_extra, one_of, true_or_false
-from omega_env.escaping import printable
 from omega_env.games import DEFAULT_GAME, make_game
-from omega_env.plurals import counted
 from omega_env.records.game_record import stored_game
-from omega_env.reports.wording import describe_game
+from omega_env.reports.report import describe_game
 from omega_env.workers.pool import checked_workers
 
 if TYPE_CHECKING:

@@ -21,13 +21,13 @@ from minari.dataset.minari_storage import MinariStorage
 from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import partial_name, refuse_existing, replace
+from omega_env._utils.interrupts import uninterrupted
+from omega_env._utils.text import counted
 from omega_env.batching.planes import Observer
 from omega_env.datasets.episodes import Episode
-from omega_env.errors import InputError
-from omega_env.files import partial_name, refuse_existing, replace
-from omega_env.interrupts import uninterrupted
-from omega_env.plurals import counted
-from omega_env.records.appending import sole_writer
+from omega_env.records.files import sole_writer
 
 #: Of the episodes' layout: their infos and what they mean.
 LAYOUT_VERSION = 1

@@ -7,22 +7,42 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from omega_env.arrays import Array, Mask, Stream
+from omega_env._utils.arrays import Array, Mask, Planes, Row, Stream
+from omega_env._utils.errors import InputError, unknown
 from omega_env.batching.checks import OwnsArrays
 from omega_env.batching.random_steps import begin_games, replace_illegal
-from omega_env.core import flow
+from omega_env.core import flow, interface
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
+from omega_env.core.painting import paint
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_DICE, make_streams
 from omega_env.core.row import FINISHED, FORFEITED, PLAYER, STATUS, TO_MOVE, TRUNCATED
-from omega_env.envs.one_game import paint_and_mask, step_and_mask
-from omega_env.envs.options import EnvOptions, read_start
-from omega_env.envs.rendering import render_metadata, rendered
-from omega_env.errors import InputError, unknown
-from omega_env.render import checked_mode
+from omega_env.envs.options import EnvOptions, checked_mode, read_start, render_metadata, rendered
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 
 __all__ = ["BoardGameEnv"]
+
+
+@kernel
+def step_and_mask(rules: Rules, row: Row, action: int, dice: Stream, mask: Mask) -> int:
+    """Play and roll, fill the next mover's `mask` and return the STATUS; or return ILLEGAL."""
+    if not flow.allows(rules, row, action):
+        return flow.ILLEGAL
+    interface.play(rules, row, action)
+    flow.roll_while_due(rules, row, dice)
+    flow.fill_mask(rules, row, mask)
+    return int(np.int64(row[STATUS]))
+
+
+@kernel
+def paint_and_mask(rules: Rules, row: Row, observer: int, flat: Planes, mask: Mask) -> None:
+    """The plain planes, and the mask if it is the observer's move. Otherwise that is left alone."""
+    paint(rules, row, observer, flat)
+    if observer == row[PLAYER]:
+        flow.fill_mask(rules, row, mask)
+
 
 _ONLY_GAME = np.zeros(1, np.int64)
 _NOT_RUNNING = "no game is running; call reset() first"

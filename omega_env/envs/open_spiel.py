@@ -9,12 +9,12 @@ import numpy as np
 import pyspiel
 from open_spiel.python.observation import IIGObserverForPublicInfoGame
 
+from omega_env._utils.errors import IllegalActionError, InputError, whole_number
 from omega_env.agents import Agent
 from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
 from omega_env.core.row import BOARD, PLAYER, RECENT
-from omega_env.errors import IllegalActionError, InputError, whole_number
 from omega_env.games import game_class, game_options, make_game
 from omega_env.games.catalogue import GAMES
 

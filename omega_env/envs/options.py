@@ -1,20 +1,22 @@
-"""Options that every kind of environment shares."""
+"""Options and rendering, which every kind of environment shares."""
 
 import difflib
 import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from omega_env.arrays import Row
+from omega_env._utils.arrays import Array, Row
+from omega_env._utils.errors import InputError, one_of, real_number, unknown
 from omega_env.batching.checks import LARGEST_REWARD
-from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
 from omega_env.batching.random_steps import checked_opening
+from omega_env.batching.rewards import Payer
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.errors import InputError, one_of, real_number, unknown
 from omega_env.games import game_options, make_game
+from omega_env.render import to_pixels, to_text
 
 _STARTS = ("position", "moves", "diagram")
 _RESET_KEYS = (*_STARTS, "rolls", "reset_mask")
@@ -55,6 +57,25 @@ def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
             if option not in known:
                 raise unknown("option", option, [*known, *ENVIRONMENT_OPTIONS])
     return make_game(game, **options)
+
+
+RENDER_MODES = ("human", "ansi", "rgb_array")
+FRAMES_PER_SECOND = 4
+
+
+def checked_mode(render_mode: str | None) -> str | None:
+    return None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
+
+
+def render(position: Position, render_mode: str | None) -> str | Array | None:
+    """What an environment's `render()` returns."""
+    if render_mode == "rgb_array":
+        return to_pixels(position.scene())
+    if render_mode == "ansi":
+        return to_text(position.scene())
+    if render_mode == "human":
+        print(to_text(position.scene()), end="\n\n")
+    return None
 
 
 class EnvOptions:
@@ -132,3 +153,14 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
     if position.is_over:
         raise InputError("the start position is a game that is already over")
     return Start(game.checked_row(position.row).copy(), rolls, 0)
+
+
+def render_metadata() -> dict[str, Any]:
+    return {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}
+
+
+def rendered(position: Position, render_mode: str | None) -> str | Array | None:
+    """The mode is checked anew, since callers may assign it."""
+    if checked_mode(render_mode) is None:
+        warnings.warn("render() shows nothing unless the env has a render_mode", stacklevel=3)
+    return render(position, render_mode)

@@ -3,7 +3,7 @@
 from gymnasium import spaces
 from pettingzoo.utils import BaseWrapper
 
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
 
 __all__ = ["PlanesOnly"]
 

@@ -5,8 +5,8 @@ import functools
 import gymnasium
 import pettingzoo
 
+from omega_env._utils.registry import plugins
 from omega_env.games.catalogue import GAMES, VERSIONED_NAME
-from omega_env.registry import plugins
 
 
 def register_environments() -> None:

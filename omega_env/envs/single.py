@@ -5,14 +5,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from omega_env.arrays import Array, Flags
+from omega_env._utils.arrays import Array, Flags
+from omega_env._utils.errors import InputError
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
-from omega_env.envs.against_opponents import SeededByGenerator
-from omega_env.envs.matches import Matches
-from omega_env.envs.rendering import render_metadata, rendered
-from omega_env.errors import InputError
-from omega_env.render import checked_mode
+from omega_env.envs.matches import Matches, SeededByGenerator
+from omega_env.envs.options import checked_mode, render_metadata, rendered
 
 __all__ = ["SingleAgentEnv"]
 

@@ -8,15 +8,13 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from omega_env.arrays import Array, Flags, Ints, Mask
+from omega_env._utils.arrays import Array, Flags, Ints, Mask
+from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.batching.checks import OwnsArrays
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.envs.against_opponents import SeededByGenerator, SubEnvs
-from omega_env.envs.matches import Matches
-from omega_env.envs.rendering import render_metadata
-from omega_env.errors import InputError, one_of, whole_number
-from omega_env.render import checked_mode
+from omega_env.envs.matches import Matches, SeededByGenerator, SubEnvs
+from omega_env.envs.options import checked_mode, render_metadata
 
 __all__ = ["NativeVectorEnv"]
 

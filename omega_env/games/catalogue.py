@@ -2,11 +2,12 @@
 
 import inspect
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from omega_env._utils.errors import InputError, unknown, whole_number
+from omega_env._utils.registry import Registry
 from omega_env.core.game import Game
-from omega_env.errors import InputError, unknown, whole_number
-from omega_env.registry import Registry
 
 G = TypeVar("G", bound=type[Game])
 
@@ -120,3 +121,19 @@ def make_game(
         if option not in known:
             raise unknown(f"{game} option", option, known)
     return kind(**options)
+
+
+_MAP_MARKS = frozenset(".# \t\r\n")
+
+
+def self_contained(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, provided that they are plain values and name no file to read."""
+    checked = dict(options)
+    for option, value in checked.items():
+        if isinstance(value, list | dict):
+            raise InputError(f"the option {option!r} must be a single value")
+    # Games take any other text for the path of a map.
+    drawing = checked.get("board_map")
+    if isinstance(drawing, str) and not _MAP_MARKS.issuperset(drawing):
+        raise InputError("'board_map' must be the map itself, in '.' and '#', and not a file")
+    return checked

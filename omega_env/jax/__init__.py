@@ -1,6 +1,6 @@
 """The games as pure JAX functions, with the interface of Pgx. This needs the `jax` extra."""
 
-from omega_env.errors import import_extra
+from omega_env._utils.errors import import_extra
 
 import_extra("jax", "jax")
 

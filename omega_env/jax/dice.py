@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from omega_env._utils.errors import InputError
 from omega_env.core.dice import checked_rolls
 from omega_env.core.jax_rules import JaxRules, Table, sharded_like
 from omega_env.core.row import FINISHED, TO_MOVE, TO_ROLL
-from omega_env.errors import InputError
 
 Rolls: TypeAlias = Sequence[int] | Array
 

@@ -10,23 +10,40 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from omega_env._utils.errors import InputError, one_of, true_or_false, whole_number
 from omega_env.agents.names import AgentLike, as_agent
 from omega_env.batching.planes import PLAIN, Observer
 from omega_env.batching.positions import Positions, rows_of
 from omega_env.batching.random_steps import checked_opening
+from omega_env.batching.stepping import FORFEIT_MARGIN
 from omega_env.core.game import Game
-from omega_env.core.jax_rules import Table, sharded_like
+from omega_env.core.jax_rules import JaxRules, Table, sharded_like
 from omega_env.core.position import Action, Position, action_number
 from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
 from omega_env.envs.options import game_for
-from omega_env.errors import InputError, one_of, true_or_false, whole_number
 from omega_env.games import DEFAULT_GAME
 from omega_env.jax.dice import Rolls, play_opening, roll_while_due
-from omega_env.jax.lookup import rules_of
 from omega_env.jax.planes import paint
 from omega_env.jax.policy import Policy
-from omega_env.jax.rewards import appraise
-from omega_env.jax.state import State, check_game
+from omega_env.jax.state import State, check_game, rules_of
+
+
+def appraise(rules: JaxRules[Any, Any], table: Table, margin: bool, shaped: bool) -> Array:
+    """float32 (players,): the total that each player has earned on reaching this position."""
+    players = rules.game.players
+    seats = jnp.arange(players)
+
+    def win_for(player: Array) -> Array:
+        return jnp.where(seats == player, np.float32(1), np.float32(-1 / (players - 1)))
+
+    worth = jnp.where(table.winner == NOBODY, 0, win_for(table.winner))
+    if margin or shaped:
+        standings = rules.standings(table).astype(jnp.float32)
+        own = standings[(seats - table.first_owner) % players]
+        leads = own - jnp.where(seats[:, None] == seats, -jnp.inf, own).max(axis=1)
+        worth = jnp.where(jnp.where(table.status == FINISHED, margin, shaped), leads, worth)
+    penalty = FORFEIT_MARGIN if margin else 1
+    return jnp.where(table.status == FORFEITED, -penalty * win_for(table.player), worth)
 
 
 def make(

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from omega_env.arrays import Planes
+from omega_env._utils.arrays import Planes
 from omega_env.core.jax_rules import JaxRules, Table
 from omega_env.core.row import OFF_BOARD
 

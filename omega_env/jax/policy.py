@@ -6,13 +6,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from omega_env._utils.errors import InputError
 from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.checks import checked_actions
 from omega_env.core.game import Game
 from omega_env.core.row import TO_MOVE
-from omega_env.errors import InputError
-from omega_env.jax.lookup import rules_of
-from omega_env.jax.state import State, check_game
+from omega_env.jax.state import State, check_game, rules_of
 
 _FAILED = -2  # in place of actions; an agent's own are -1 at the least
 

@@ -1,22 +1,41 @@
 """The state of a JAX environment, and its way back to positions and pictures."""
 
 import dataclasses
+import functools
+import importlib
+import importlib.util
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import write_atomically
 from omega_env.core.game import Game
-from omega_env.core.jax_rules import Pytree, Table
+from omega_env.core.jax_rules import RULES, JaxRules, Pytree, Table, rules_name
 from omega_env.core.position import Position
-from omega_env.drawing.layout import lay_out
-from omega_env.drawing.svg import to_svg
-from omega_env.errors import InputError
-from omega_env.files import write_atomically
-from omega_env.jax.lookup import rules_of
+from omega_env.render.layout import lay_out
+from omega_env.render.svg import to_svg
+
+
+@functools.lru_cache(maxsize=64)
+def rules_of(game: Game) -> JaxRules[Any, Any]:
+    package = type(game).__module__.rpartition(".")[0]
+    if package and importlib.util.find_spec(module := f"{package}.jax_rules"):
+        importlib.import_module(module)
+    if (name := rules_name(type(game))) not in RULES:
+        raise InputError(
+            f"the game {name!r} has no JAX rules; add them with omega_env.jax.register_rules, "
+            "or use make_batch"
+        )
+    return RULES[name](game)
+
+
+RULES.watch(lambda _: rules_of.cache_clear())  # rules may be registered anew
 
 
 class State(Pytree):

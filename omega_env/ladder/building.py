@@ -11,13 +11,13 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.agents.names import name_of, parse_name
 from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.arena.entrants import enter
 from omega_env.arena.running import play_arena
 from omega_env.arena.schedule import MAX_GAMES, make_schedule
 from omega_env.core.game import Game
-from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, Rung, check_own_name, copy_weights
 

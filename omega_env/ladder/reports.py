@@ -2,11 +2,11 @@
 
 import math
 
-from omega_env.arena.reports.tables import record_text
+from omega_env.arena.reports import record_text
 from omega_env.ladder.rating import Rating, span
 from omega_env.ladder.rungs import Ladder
-from omega_env.reports import Report, Section, Table, interval_chart
-from omega_env.reports.wording import describe_game
+from omega_env.reports import Report, ReportSection, Table, interval_chart
+from omega_env.reports.report import describe_game
 
 _whole = "{:z.0f}".format
 
@@ -26,7 +26,7 @@ def rating_report(result: Rating) -> Report:
     estimates = {"all rungs": (result.rating, result.low, result.high)}
     estimates |= {rung.name: estimate for rung, estimate in implied.items()}
     bounded = {name: one for name, one in estimates.items() if math.isfinite(one[2] - one[1])}
-    by_rung = Section(
+    by_rung = ReportSection(
         "By rung",
         "Each rung's games imply a rating of their own. Where one number describes the agent, "
         "these intervals overlap.",
@@ -41,4 +41,6 @@ def rating_report(result: Rating) -> Report:
 def ladder_report(ladder: Ladder) -> Report:
     rows = [[rung.name, str(rung.rating)] for rung in reversed(ladder.rungs)]
     method = f"{describe_game(ladder.game)}, with {ladder.opening} random opening steps."
-    return Report(ladder.name, method, "", [Section("Rungs", "", Table(("agent", "rating"), rows))])
+    return Report(
+        ladder.name, method, "", [ReportSection("Rungs", "", Table(("agent", "rating"), rows))]
+    )

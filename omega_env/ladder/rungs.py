@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from omega_env._utils.errors import InputError, refuse_newer, unknown, whole_number
+from omega_env._utils.files import read_text, write_atomically
 from omega_env.agents.names import parse_name
 from omega_env.arena.entrants import weights_digest
 from omega_env.core.game import Game
-from omega_env.errors import InputError, refuse_newer, unknown, whole_number
-from omega_env.files import read_text, write_atomically
 from omega_env.games import make_game
-from omega_env.games.stored_options import self_contained
+from omega_env.games.catalogue import self_contained
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
-from omega_env.reports.wording import describe_game
+from omega_env.reports.report import describe_game
 
 FORMAT_VERSION = 1
 MAX_RUNGS = 200

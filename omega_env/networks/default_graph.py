@@ -6,9 +6,7 @@ ways across the board. Stored networks read them, so they never change.
 
 import numpy as np
 
-from omega_env.arrays import Array, Planes, Row
-from omega_env.compiling.dispatch import Rules, default_of
-from omega_env.compiling.jit import helper, inlined, scratch
+from omega_env._utils.arrays import Array, Planes, Row
 from omega_env.core import graph, interface
 from omega_env.core.flow import allows
 from omega_env.core.game import Game
@@ -26,6 +24,8 @@ from omega_env.core.row import (
     copy_row,
     count_cells,
 )
+from omega_env.jit import helper, inlined, scratch
+from omega_env.jit.dispatch import Rules, default_of
 
 _OF_THE_CELL = Features()
 _IS_CELL = _OF_THE_CELL.add("cell")

@@ -1,22 +1,68 @@
-"""The `graph` network as a player: from positions to logits and win probabilities, and search."""
+"""The `graph` network as a player: from positions to logits and win probabilities, and search.
+
+Threads share the table with no lock (Hyatt and Mann, 2002). An entry's key mixes the position's
+hash with that of the entry itself, so one that is half written matches nothing.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Planes, Rows, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined, kernel
+from omega_env._utils.arrays import Array, Floats, Planes, Rows, Streams
 from omega_env.core import interface
 from omega_env.core.game import Game
-from omega_env.core.row import FINISHED, PLAYER, STATUS, copy_row
-from omega_env.networks.cache import Cache, hash_of, recall, remember
+from omega_env.core.rng import mix
+from omega_env.core.row import BOARD, FINISHED, PLAYER, RECENT, STATUS, copy_row
+from omega_env.jit import helper, inlined, kernel
+from omega_env.jit.dispatch import Rules
 from omega_env.networks.default_graph import describe_actions
 from omega_env.networks.head import Buffers, run_network
-from omega_env.networks.planes import describe, number_groups
+from omega_env.networks.planes import describe, graph_of, number_groups
 from omega_env.networks.weights import Weights
 from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
+
+_BYTES = 16 * 2**20
+
+
+class Cache(NamedTuple):
+    slots: tuple[int, int]  # the range of a row that decides what the network sees
+    keys: Array
+    entries: Array  # each the bits of some float32 numbers
+
+
+def make_cache(game: Game) -> Cache:
+    """With room in each entry for logits and win probabilities."""
+    slots = RECENT if graph_of(game).shows_recent else PLAYER, BOARD + game.cells
+    numbers = game.actions + game.players
+    count = _BYTES // (4 * numbers)
+    return Cache(slots, np.zeros(count, np.uint64), np.zeros((count, numbers), np.uint32))
+
+
+@helper
+def hash_of(numbers: Array) -> np.uint64:
+    total = np.uint64(1)
+    for number in numbers:
+        total = mix(total + np.uint64(number))
+    return total
+
+
+@helper
+def recall(cache: Cache, position: np.uint64, entry: Array) -> bool:
+    """Whether the cache has the position with this hash. If so, `entry` now holds it."""
+    slot = position % np.uint64(len(cache.keys))
+    for index in range(len(entry)):
+        entry[index] = cache.entries[slot, index]
+    return bool(cache.keys[slot] == position ^ hash_of(entry))
+
+
+@helper
+def remember(cache: Cache, position: np.uint64, entry: Array) -> None:
+    slot = position % np.uint64(len(cache.keys))
+    for index in range(len(entry)):
+        cache.entries[slot, index] = entry[index]
+    cache.keys[slot] = position ^ hash_of(entry)
+
 
 _LARGEST_LOGIT = 1e9
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from omega_env._utils.errors import InputError
 from omega_env.core.game import Game
-from omega_env.errors import InputError
 
 #: The folder that each name stands for. A versioned name never changes its weights.
 EXPERTS = {"expert": "expert-v3"} | {name: name for name in ("expert-v1", "expert-v2", "expert-v3")}

@@ -1,6 +1,6 @@
 """The whole `graph` network for one position: the trunk, and a small head on what it pools.
 
-    final = standing + sum over nodes of (row @ gains)
+final = standing + sum over nodes of (row @ gains)
     out = rectify(summary @ hidden) @ out
     value = lead(final) - lead(standing) + out
 
@@ -12,20 +12,23 @@ read-out of the hidden layer, and the logit of the node that it fills.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Floats, Planes
-from omega_env.compiling.jit import helper, inlined
-from omega_env.compiling.vectors import LANES, aligned_zeros, multiply
+from omega_env._utils.arrays import Array, Floats, Planes
+from omega_env.batching.threads import map_slices, per_thread
 from omega_env.core.game import Game
 from omega_env.core.graph import ONE
+from omega_env.jit import helper, inlined
+from omega_env.jit.vectors import LANES, aligned_zeros, multiply
 from omega_env.networks.default_graph import ACTION_NUMBER
-from omega_env.networks.groups import GROUP_PLANES, Board
 from omega_env.networks.planes import board_of, graph_of
 from omega_env.networks.trunk import (
+    GROUP_PLANES,
     LEAK,
+    Board,
     TrunkBuffers,
     make_trunk_buffers,
     read_out,
@@ -169,3 +172,34 @@ def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Flo
     if len(weights.extras):
         _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
     return nodes
+
+
+_buffers_of_this_thread = per_thread(make_buffers)
+
+
+class Driver(NamedTuple):
+    """One set of weights on one board."""
+
+    game: Game
+    weights: Weights
+    threads: int | None
+    #: A thread takes positions with at least this many cells in all, or waking it would not pay.
+    least_cells: int
+
+    def run(self, kernel: Callable[..., None], *arrays: Array) -> None:
+        """Call `kernel(weights, buffers, *arrays)` on slices of arrays with a row per position."""
+
+        def job(buffers: Buffers, part: slice) -> None:
+            kernel(self.weights, buffers, *(array[part] for array in arrays))
+
+        self.spread(job, len(arrays[0]))
+
+    def spread(self, job: Callable[[Buffers, slice], None], count: int, runs: int = 1) -> None:
+        """Call `job` on slices of `count` items, each of which `runs` the network so often."""
+        shapes = self.weights.trunk.stem.shape, len(self.weights.trunk.hops)
+
+        def run(part: slice) -> None:
+            job(_buffers_of_this_thread(self.game, *shapes), part)
+
+        least = max(1, self.least_cells // (self.game.cells * runs))
+        map_slices(run, count, self.threads, least)

@@ -11,18 +11,18 @@ import functools
 
 import numpy as np
 
-from omega_env.arrays import Ints, Planes, Row, Rows
+from omega_env._utils.arrays import Ints, Planes, Row, Rows
+from omega_env._utils.errors import InputError
 from omega_env.batching.planes import register_planes
 from omega_env.batching.positions import Positions, rows_of
-from omega_env.compiling.dispatch import Rules, has_own
-from omega_env.compiling.jit import helper, kernel, scratch
-from omega_env.compiling.vectors import BLOCK, LANES, copy_block
 from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
 from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of
-from omega_env.errors import InputError
+from omega_env.jit import helper, kernel, scratch
+from omega_env.jit.dispatch import Rules, has_own
+from omega_env.jit.vectors import BLOCK, LANES, copy_block
 from omega_env.networks.default_graph import OF_AN_ACTION, default_graph, describe_actions
-from omega_env.networks.groups import COLOUR, NUMBER, Board
+from omega_env.networks.trunk import COLOUR, NUMBER, Board
 
 GRAPH = "graph"  # the name of these planes, and of the network that sees them
 GROUPS = "groups"

@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.errors import InputError
 from omega_env.batching.planes import observer_for
-from omega_env.compiling.jit import kernel
 from omega_env.core.game import Game
-from omega_env.errors import InputError
+from omega_env.jit import kernel
 from omega_env.networks import evaluator
-from omega_env.networks.cache import Cache, make_cache
-from omega_env.networks.driver import Driver
-from omega_env.networks.head import Buffers, run_network
+from omega_env.networks.evaluator import Cache, make_cache
+from omega_env.networks.head import Buffers, Driver, run_network
 from omega_env.networks.planes import ACTIONS, GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights
 from omega_env.search import gumbel
-from omega_env.search.gumbel_branches import can_branch, stages
-from omega_env.search.gumbel_trees import Forest
+from omega_env.search.gumbel_trees import Forest, can_branch, stages
 
 _LEAST_CELLS = 1024  # for a thread
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C

@@ -17,13 +17,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError, refuse_newer
+from omega_env._utils.files import write_atomically
 from omega_env.batching.planes import FEATURES
 from omega_env.core.game import Game
-from omega_env.errors import InputError, refuse_newer
-from omega_env.files import write_atomically
 from omega_env.games import make_game
-from omega_env.games.stored_options import self_contained
+from omega_env.games.catalogue import self_contained
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.weights import weight_shapes
 
@@ -32,6 +32,7 @@ __all__ = ["Blueprint", "Stored", "check_fits", "checkpoint_file", "read_stored"
 FORMAT_VERSION = 2
 BEST, LATEST = "best.safetensors", "latest.safetensors"
 BOARD = "board"  # the network of every checkpoint of format 1
+MAX_CHANNELS, MAX_BLOCKS = 1024, 64  # of that network
 
 _DESCRIPTION, _DESCRIPTION_CHECKSUM = "omega-env", "omega-env-sha256"
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats
+from omega_env._utils.arrays import Array, Floats
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.batching.planes import observer_for
-from omega_env.compiling.vectors import LANES, aligned_zeros
 from omega_env.core.game import Game, Plane
 from omega_env.core.row import MAX_ACTIONS
-from omega_env.errors import InputError, whole_number
+from omega_env.jit.vectors import LANES, aligned_zeros
 from omega_env.networks.default_graph import OF_AN_ACTION
 from omega_env.networks.planes import ACTIONS, COMPILED_PLANES, GRAPH, GROUPS, graph_of
 from omega_env.networks.trunk import Trunk

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from omega_env._utils.errors import IllegalActionError, InputError, whole_number
 from omega_env.core import flow
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
-from omega_env.errors import IllegalActionError, InputError, whole_number
 from omega_env.games import make_game
-from omega_env.games.stored_options import self_contained
+from omega_env.games.catalogue import self_contained
 from omega_env.records.lines import (
     FORMAT_VERSION,
     Line,

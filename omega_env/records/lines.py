@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from omega_env.errors import InputError, refuse_newer, whole_number
-from omega_env.files import MAX_TEXT_BYTES, clean_text
+from omega_env._utils.errors import InputError, refuse_newer, whole_number
+from omega_env._utils.files import MAX_TEXT_BYTES, clean_text
 
 FORMAT_VERSION = 1
 

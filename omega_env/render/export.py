@@ -1,4 +1,4 @@
-"""A game as a picture file."""
+"""A scene as an array of pixels, and a game as a picture file."""
 
 import io
 import os
@@ -6,13 +6,38 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from omega_env.drawing.layout import lay_out
-from omega_env.drawing.scene import Scene
-from omega_env.drawing.svg import to_svg
-from omega_env.errors import InputError, one_of
-from omega_env.files import write_atomically
+import numpy as np
+
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError, one_of
+from omega_env._utils.files import write_atomically
+from omega_env.render.layout import lay_out
+from omega_env.render.scene import Scene
+from omega_env.render.svg import to_svg
 
 __all__ = ["export_game"]
+
+
+def to_pixels(scene: Scene) -> Array:
+    """A position as an image. Drawing needs no display and no installed font.
+
+    Args:
+        scene: From `Position.scene()`.
+
+    Returns:
+        A new RGB array of `uint8`, of shape `(height, width, 3)`. The board and the number of
+        players fix that shape, and both sides are multiples of 16, as video encoders like.
+
+    Example:
+        >>> frame = to_pixels(Position(make_game("omega")).scene())
+        >>> frame.shape[-1]
+        3
+    """
+    # Here, so that programs which never draw do not wait for Pillow to load.
+    from omega_env.render.raster import rasterise
+
+    return np.array(rasterise(lay_out(scene)))
+
 
 Kind = Literal["gif", "svg", "png"]
 
@@ -48,7 +73,7 @@ def export_game(scenes: Sequence[Scene], path: str | os.PathLike[str], kind: Kin
 
 
 def _gif(scenes: Sequence[Scene]) -> bytes:
-    from omega_env.render.gif import to_gif
+    from omega_env.render.raster import to_gif
 
     return to_gif(scenes)
 

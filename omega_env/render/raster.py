@@ -1,10 +1,16 @@
-"""A drawing as an anti-aliased image. It needs no display and no font but Pillow's own."""
+"""Scenes as anti-aliased images and small GIFs. It needs no display, and only Pillow's own font."""
 
 import functools
+import io
+import itertools
+import math
+from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from omega_env.drawing.shapes import Box, Disc, Drawing, Line, Polygon, Shape, Text
+from omega_env.render import palette
+from omega_env.render.layout import Box, Disc, Drawing, Polygon, Segment, Shape, Text, lay_out
+from omega_env.render.scene import Scene
 
 _ZOOM = 3  # Pillow does not smooth shapes, so they are drawn larger and averaged down
 _TIMES = "×"  # Pillow's font lacks it, so it is drawn as two strokes
@@ -28,7 +34,7 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape) -> None:
             pen.rounded_rectangle(_box(x, y, width, height), corner * _ZOOM, fill)
         case Polygon(points, fill):
             pen.polygon([_point(*point) for point in points], fill)
-        case Line(start, end, width, fill):
+        case Segment(start, end, width, fill):
             pen.line([_point(*start), _point(*end)], fill, round(width * _ZOOM))
             for x, y in (start, end):
                 _draw(pen, Disc(x, y, width / 2, fill))
@@ -54,7 +60,7 @@ def _write_times(pen: ImageDraw.ImageDraw, x: float, text: Text) -> None:
     y, arm = text.y + 0.05 * text.size, 0.18 * text.size
     for slope in (arm, -arm):
         width = max(0.07 * text.size, 1 / _ZOOM)
-        _draw(pen, Line((x - arm, y - slope), (x + arm, y + slope), width, text.fill))
+        _draw(pen, Segment((x - arm, y - slope), (x + arm, y + slope), width, text.fill))
 
 
 @functools.cache
@@ -70,3 +76,44 @@ def _box(x: float, y: float, width: float, height: float) -> tuple[int, int, int
     """Rounding the size, not the far corner, keeps circles round."""
     left, top = round(x * _ZOOM), round(y * _ZOOM)
     return left, top, left + round(width * _ZOOM) - 1, top + round(height * _ZOOM) - 1
+
+
+_STEP_MILLISECONDS = 400
+_LAST_MILLISECONDS = 3000
+_BLENDS = (0.5, 0.25, 0.75)
+_LEAST_DISTANCE = 16  # any nearer, and Pillow's coarse look-up confuses two colours
+_MOST_COLOURS = 255  # the last index is for pixels that stay as they were
+
+
+def to_gif(scenes: Sequence[Scene]) -> bytes:
+    # With one palette and no dithering, a frame stores only the pixels that changed.
+    shared = _palette(scenes[0])
+    frames = (
+        rasterise(lay_out(scene)).quantize(palette=shared, dither=Image.Dither.NONE)
+        for scene in scenes
+    )
+    file = io.BytesIO()
+    next(frames).save(
+        file,
+        "GIF",
+        save_all=True,
+        append_images=frames,
+        duration=[_STEP_MILLISECONDS] * (len(scenes) - 1) + [_LAST_MILLISECONDS],
+        loop=0,
+        optimize=True,
+    )
+    return file.getvalue()
+
+
+def _palette(scene: Scene) -> Image.Image:
+    """Every flat colour exactly, and blends of each pair for the edges between them."""
+    fills = [colour.fill for colour in scene.colours]
+    flat = [palette.channels(fill) for fill in dict.fromkeys([*palette.EVERY_COLOUR, *fills])]
+    colours: list[tuple[int, ...]] = list(flat)
+    for share, (one, other) in itertools.product(_BLENDS, itertools.combinations(flat, 2)):
+        blend = tuple(round(a + share * (b - a)) for a, b in zip(one, other, strict=True))
+        if all(math.dist(blend, colour) >= _LEAST_DISTANCE for colour in colours):
+            colours.append(blend)
+    image = Image.new("P", (1, 1))
+    image.putpalette(bytes(itertools.chain(*colours[:_MOST_COLOURS])))
+    return image

@@ -1,7 +1,23 @@
 """A scene as plain text."""
 
-from omega_env.core.diagram import format_diagram
-from omega_env.drawing.scene import Scene
+from omega_env.render.scene import Scene
+
+EMPTY = "."
+
+
+def format_diagram(scene: Scene) -> str:
+    symbols = [EMPTY, *(colour.symbol for colour in scene.colours)]
+    items = [(cell.x, cell.y, symbols[cell.colour]) for cell in scene.cells]
+    items += [(label.x, label.y, label.text) for label in scene.labels]
+    left, top = min(x for x, _, _ in items), min(y for _, y, _ in items)
+    x_step, y_step = scene.text_step
+    # Two-digit labels would run together at the usual spacing.
+    pitch = 2 * max(len(text) for _, _, text in items)
+    lines: dict[int, str] = {}
+    for x, y, text in sorted(items):
+        line = round((y - top) / y_step)
+        lines[line] = lines.get(line, "").ljust(round((x - left) / x_step * pitch)) + text
+    return "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
 
 
 def to_text(scene: Scene) -> str:

@@ -1,7 +1,6 @@
 """A result as a `Report`, from which both the terminal's text and an HTML page are made."""
 
 from omega_env.reports.charts import Axis, Curve, curve_chart, interval_chart
-from omega_env.reports.report import Report, Section
-from omega_env.reports.tables import Table
+from omega_env.reports.report import Report, ReportSection, Table
 
-__all__ = ["Axis", "Curve", "Report", "Section", "Table", "curve_chart", "interval_chart"]
+__all__ = ["Axis", "Curve", "Report", "ReportSection", "Table", "curve_chart", "interval_chart"]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from omega_env.escaping import tag
+from omega_env._utils.text import tag
 
 #: A value, and the low and high ends of its interval.
 Interval = tuple[float, float, float]

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Rows, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
+from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.core.rng import uniform
 from omega_env.core.row import FINISHED, STATUS, copy_row
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 from omega_env.search.gumbel_trees import (
     AT_ROOT,
     GROWN,

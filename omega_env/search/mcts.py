@@ -1,5 +1,9 @@
 """Monte Carlo tree search with random playouts: plain UCT, or our best without a network.
 
+A chance node keeps a value for every face, and passes up their mean, not the one sample. The
+luck of one roll is far larger than the difference between two moves, and would drown it.
+Its `edges[player, face - 1]` are mean shares, and `edges[_SAMPLES]` count them.
+
 A simulation descends the tree, values the position that it reaches, and backs that value up.
 The best search adds to UCT. RAVE credits an action with every playout that ends with its colour
 on its cell. A game may bias little-tried actions by its heuristic, and estimate a position in
@@ -14,9 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Flags, Floats, Ints, Row, Rows, Stream, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Row, Rows, Stream, Streams
 from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.rng import below, uniform
@@ -32,8 +34,52 @@ from omega_env.core.row import (
     WINNER,
     copy_row,
 )
-from omega_env.search.chance import add_sample, expect, open_chance, value_leaf
-from omega_env.search.trees import MAX_DEPTH, NO_CHILD, rank, ranked_action
+from omega_env.jit import helper, inlined, kernel, scratch
+from omega_env.jit.dispatch import Rules
+from omega_env.search.trees import MAX_DEPTH, NO_CHILD, final_probabilities, rank, ranked_action
+
+_SAMPLES = MAX_PLAYERS
+
+
+@helper
+def value_leaf(
+    rules: Rules, row: Row, plain: bool, stream: Stream, win_probabilities: Floats
+) -> None:
+    """Write each player's share, by `estimate_wins` or else by a playout. It uses up `row`."""
+    if plain or not interface.estimate_wins(rules, row, win_probabilities):
+        if row[STATUS] < FINISHED:
+            interface.play_out(rules, row, stream)
+        final_probabilities(rules, row, win_probabilities)
+
+
+@helper
+def open_chance(rules: Rules, row: Row, spare: Row, edges: Floats, stream: Stream) -> None:
+    win_probabilities = scratch(np.float32, MAX_PLAYERS)
+    for face in range(rules.faces):
+        copy_row(row, spare)
+        interface.apply_roll(rules, spare, face + 1)
+        value_leaf(rules, spare, False, stream, win_probabilities)
+        edges[_SAMPLES, face] = 1
+        for player in range(rules.players):
+            edges[player, face] = win_probabilities[player]
+
+
+@inlined
+def add_sample(rules: Rules, edges: Floats, face: int, win_probabilities: Floats) -> None:
+    edges[_SAMPLES, face] += 1
+    for player in range(rules.players):
+        edges[player, face] += (win_probabilities[player] - edges[player, face]) / edges[
+            _SAMPLES, face
+        ]
+
+
+@inlined
+def expect(rules: Rules, edges: Floats, win_probabilities: Floats) -> None:
+    for player in range(rules.players):
+        win_probabilities[player] = 0
+        for face in range(rules.faces):
+            win_probabilities[player] += edges[player, face] / rules.faces
+
 
 # What a node knows of each of its actions, as its mover sees them.
 _FIGURES = 6

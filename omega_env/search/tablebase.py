@@ -14,9 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Row, Rows
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel, scratch
+from omega_env._utils.arrays import Array, Floats, Ints, Row, Rows
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.position import Position
@@ -30,6 +28,8 @@ from omega_env.core.row import (
     WINNER,
     copy_row,
 )
+from omega_env.jit import helper, inlined, kernel, scratch
+from omega_env.jit.dispatch import Rules
 
 _MOST_CELLS = 19
 _MOST_BYTES = 32 * 2**20

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from omega_env.arrays import Array, Row
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined
+from omega_env._utils.arrays import Array, Row
 from omega_env.core.row import NOBODY, WINNER
+from omega_env.jit import inlined
+from omega_env.jit.dispatch import Rules
 
 MAX_SIMULATIONS = 1_000_000
 MAX_DEPTH = 512  # of a path through a tree, rolls included

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from omega_env.arrays import Array, Ints, Mask, Rows, Streams
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
+from omega_env._utils.arrays import Array, Ints, Mask, Rows, Streams
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
@@ -18,6 +16,8 @@ from omega_env.core.row import (
     TRUNCATED,
     WINNER,
 )
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 from omega_env.testing.traces import Trace, replay
 
 _REORDERINGS = 20

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Row, Rows
+from omega_env._utils.arrays import Row, Rows
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.position import trusted_position

@@ -7,12 +7,12 @@ import numpy as np
 
 from omega_env.analysis.moves import after, default_analyst
 from omega_env.core.position import Position
-from omega_env.drawing.board import Bounds, pointers
-from omega_env.drawing.palette import contrasting
+from omega_env.records.files import numbered_lines
 from omega_env.records.game_record import GameRecord, RecordParser
 from omega_env.records.lines import lines_of_bytes
-from omega_env.records.numbering import numbered_lines
-from omega_env.reports.wording import describe_game
+from omega_env.render.layout import Bounds, pointers
+from omega_env.render.palette import contrasting
+from omega_env.reports.report import describe_game
 from omega_env.web.menu import exact_name
 from omega_env.web.questions import Question
 from omega_env.web.roster import Roster

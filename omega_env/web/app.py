@@ -16,8 +16,8 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from omega_env._utils.errors import InputError
 from omega_env.core.game import Game
-from omega_env.errors import InputError
 from omega_env.web import analysis, answers
 from omega_env.web.answers import Answer
 from omega_env.web.guards import LocalOnly, read_body

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from omega_env._utils.errors import IllegalActionError
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
-from omega_env.errors import IllegalActionError
 from omega_env.records.game_record import GameRecord
 
 

@@ -5,10 +5,10 @@ import functools
 import json
 from typing import TypeVar
 
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
-from omega_env.errors import InputError, whole_number
 from omega_env.games import make_game
-from omega_env.games.stored_options import self_contained
+from omega_env.games.catalogue import self_contained
 from omega_env.records.game_record import GameRecord
 from omega_env.web.playthrough import Playthrough
 

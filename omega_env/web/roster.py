@@ -6,15 +6,15 @@ import importlib.util
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 
+from omega_env._utils.errors import IllegalActionError, InputError, one_of
+from omega_env._utils.text import in_one_line
 from omega_env.agents import make_agent
-from omega_env.agents.built_in import AGENTS, BUILT_IN, Trained
+from omega_env.agents.names import AGENTS, BUILT_IN, Trained
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.errors import IllegalActionError, InputError, one_of
-from omega_env.escaping import in_one_line
 from omega_env.ladder import Ladder, ladders
-from omega_env.ladder.matches import enter_rungs
+from omega_env.ladder.rating import enter_rungs
 from omega_env.web.levels import SEARCHES, Level, levels_for, rung_name
 
 HUMAN = "human"

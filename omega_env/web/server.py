@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import uvicorn
 
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
-from omega_env.errors import InputError, whole_number
 from omega_env.web.app import make_app
 from omega_env.web.roster import Roster
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
+from omega_env._utils.errors import InputError, import_extra
 from omega_env.batching.threads import usable_cores
-from omega_env.errors import InputError, import_extra
 from omega_env.workers.tasks import (
     ATTEMPTS,
     STOP_SECONDS,
@@ -156,13 +156,13 @@ def _start(ray: ModuleType, cores: int) -> None:
 def _connect(ray: ModuleType, address: str) -> None:
     try:
         if address != "auto":
-            _knock(address)
+            _check_listening(address)
         ray.init(address=address, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Ray cluster at {address}: {error}") from error
 
 
-def _knock(address: str) -> None:
+def _check_listening(address: str) -> None:
     """Ray would spend minutes retrying an address at which nothing listens."""
     parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
     if not parts.hostname or not parts.port:

@@ -21,7 +21,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from omega_env.errors import InputError
+from omega_env._utils.errors import InputError
 from omega_env.workers.tasks import (
     ATTEMPTS,
     ONE_MATH_THREAD,

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Protocol, TypeVar
 
+from omega_env._utils.errors import InputError, real_number, whole_number
 from omega_env.batching.threads import usable_cores
-from omega_env.errors import InputError, real_number, whole_number
 from omega_env.workers.cluster import open_ray_pool
 from omega_env.workers.local import ProcessPool
 from omega_env.workers.tasks import WorkerLostError, is_set

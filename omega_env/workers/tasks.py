@@ -11,8 +11,8 @@ from typing import Any
 
 import cloudpickle
 
-from omega_env.errors import InputError
-from omega_env.registry import Registrations
+from omega_env._utils.errors import InputError
+from omega_env._utils.registry import Registrations
 
 #: How often a task is started before its workers' deaths are blamed on it.
 ATTEMPTS = 3

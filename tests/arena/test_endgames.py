@@ -2,7 +2,7 @@ import pytest
 
 from omega_env import InputError, Position, make_game
 from omega_env.arena import score_endgames
-from omega_env.arena.endgames import won_endgames
+from omega_env.arena.perfect_play import won_endgames
 from tests.arena import players
 
 

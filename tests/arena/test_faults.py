@@ -12,7 +12,7 @@ import pytest
 
 from omega_env import make_game
 from omega_env.arena import play_arena, read_records, score_endgames
-from omega_env.play.blame import raise_unless_agents_fault
+from omega_env.arena.referee import raise_unless_agents_fault
 from tests.arena import players
 from tests.cli.commands import output
 

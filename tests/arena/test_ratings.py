@@ -7,8 +7,8 @@ from scipy.stats import binomtest
 
 from omega_env import make_game
 from omega_env.arena import play_arena
-from omega_env.arena.figures import proportion
-from omega_env.arena.ratings import fit_ratings
+from omega_env.stats.elo import fit_ratings
+from omega_env.stats.intervals import proportion
 
 TRUE = np.array([0.0, -250.0, -100.0, 80.0, 300.0])
 

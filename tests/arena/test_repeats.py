@@ -2,7 +2,7 @@ import pytest
 
 from omega_env import make_game
 from omega_env.arena import Tally, play_arena, read_records, reports
-from omega_env.arena.figures import effective_count
+from omega_env.stats.intervals import effective_count
 from tests.arena import players
 
 SMALL = make_game("omega", size=3)

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from omega_env import make_game
 from omega_env.arena import play_arena, reports
-from omega_env.arena.reports.summaries import arena_report
+from omega_env.arena.reports import arena_report
 
 SCRIPT = '"><script>alert(1)</script>'
 MARKUP = "[bold]x[/red] :smile:"

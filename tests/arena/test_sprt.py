@@ -8,8 +8,8 @@ from scipy import optimize
 from benchmarks.sprt import MODELS, simulate
 from omega_env import InputError, make_game
 from omega_env.arena import PairTally, Sprt, play_arena, play_sprt, playing, read_records
-from omega_env.arena.pairs import log_likelihood, score_of
-from omega_env.arena.sequential import STALE_PAIRS
+from omega_env.arena.sprt import STALE_PAIRS
+from omega_env.stats.intervals import log_likelihood, score_of
 from tests.arena import players
 from tests.cli.commands import output, refusal
 

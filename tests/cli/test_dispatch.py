@@ -11,10 +11,10 @@ from unittest import mock
 import pytest
 
 import omega_env
-from omega_env import registry
+from omega_env._utils import registry
 from omega_env.cli import main, replay
-from omega_env.cli.hints import command_hint
-from omega_env.compiling.cache import KernelCache
+from omega_env.cli.messages import command_hint
+from omega_env.jit.cache import KernelCache
 from tests.cli.commands import output, refusal
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"

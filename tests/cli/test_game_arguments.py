@@ -3,7 +3,7 @@ import argparse
 import pytest
 
 from omega_env import make_game
-from omega_env.cli.game_arguments import add_game_arguments, game_from
+from omega_env.cli.arguments import add_game_arguments, game_from
 
 RHOMBUS = make_game("omega", shape="rhombus", size=7, players=3)
 GRID = make_game("oomw", shape="grid", size=5, columns=7)

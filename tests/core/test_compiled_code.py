@@ -14,9 +14,10 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import omega_env
-from omega_env.compiling import cache, sources
 from omega_env.core.rng import make_streams
 from omega_env.games import game_names
+from omega_env.jit import cache
+from omega_env.jit import cache as sources
 from tests.envs.tables import KINDS, VARIANTS
 
 PACKAGE = Path(omega_env.__file__).parent
@@ -27,13 +28,13 @@ compiles = numba.core.event.RecordingListener()
 numba.core.event.register("numba:compile", compiles)
 """
 HELPER = """
-from omega_env.compiling.jit import inlined
+from omega_env.jit import inlined
 @inlined
 def number():
     return {}
 """
 CALLER = """
-from omega_env.compiling.jit import kernel
+from omega_env.jit import kernel
 @kernel
 def answer():
     return number()
@@ -208,7 +209,7 @@ def test_code_without_a_source_file_is_told_apart_too(tmp_path, monkeypatch):
 READER_IMPORTS = """
 import collections, enum, types
 import numba, numpy as np
-from omega_env.compiling.jit import helper, kernel
+from omega_env.jit import helper, kernel
 """
 CLOSURE = "def make(n):\n    return helper(lambda: n)\nread = make(NUMBER)"
 OVERLOAD = "def read(): ...\nnumba.extending.overload(read)(lambda: lambda: NUMBER)"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from omega_env import InputError, MissingExtraError
-from omega_env.errors import import_extra
-from omega_env.files import check_output, read_text, write_atomically
+from omega_env._utils.errors import import_extra
+from omega_env._utils.files import check_output, read_text, write_atomically
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

@@ -5,10 +5,10 @@ import pytest
 
 from omega_env import Dice, InputError, Position, make_game
 from omega_env.batching.planes import Observer
-from omega_env.compiling.jit import kernel
-from omega_env.compiling.vectors import mark_either, spread
 from omega_env.core.game import Plane
 from omega_env.core.painting import paint_game
+from omega_env.jit import kernel
+from omega_env.jit.vectors import mark_either, spread
 from tests.envs.tables import VARIANTS
 
 UNTOUCHED = 99

@@ -61,7 +61,7 @@ def test_ctrl_c_saves_and_a_resume_ends_the_same(trained, config, tmp_path, monk
     folder = tmp_path / "out"
     with monkeypatch.context() as patched:
         patched.setattr(
-            seeds._HeedStop, "on_iteration", lambda *_: signal.raise_signal(signal.SIGINT)
+            seeds._StopWithTheOthers, "on_iteration", lambda *_: signal.raise_signal(signal.SIGINT)
         )
         flags = ["--seeds", "0", "1", "--out", str(folder), "--workers", "1"]
         assert main(["train", str(config), *flags]) == 130

@@ -15,7 +15,7 @@ AGENT = "python:strangers_agent:act"
 def theirs(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("omega_env.registry._imported", [])
+    monkeypatch.setattr("omega_env._utils.registry._imported", [])
     shutil.copytree(trained / "a", "theirs")
     Path("strangers_agent.py").write_text("def act(position): return position.legal_actions()[0]")
     for config in Path("theirs").glob("*/config.yaml"):

@@ -7,8 +7,9 @@ import gymnasium
 import pettingzoo
 import pytest
 
-from omega_env import InputError, Position, make_game, registry
-from omega_env.cli.game_arguments import add_flags_of_other_games, add_game_arguments, game_from
+from omega_env import InputError, Position, make_game
+from omega_env._utils import registry
+from omega_env.cli.arguments import add_flags_of_other_games, add_game_arguments, game_from
 from omega_env.games import game_class, game_names, game_versions, register_game
 from omega_env.games.omega import Omega
 

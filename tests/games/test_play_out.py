@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from omega_env import Position, make_game
-from omega_env.compiling.jit import kernel
 from omega_env.core import flow, interface
 from omega_env.core.position import trusted_position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
 from omega_env.core.row import BOARD, FINISHED, STATUS, WINNER
+from omega_env.jit import kernel
 from tests.models.chance import assert_alike
 
 

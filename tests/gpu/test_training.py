@@ -6,7 +6,7 @@ import torch
 import omega_training
 from omega_training.config import make_config
 from omega_training.models.optimiser import Optimiser
-from omega_training.runs.health import Probe
+from omega_training.runs.checks import Probe
 from omega_training.runs.trainer import first_model
 from tests.training import learners
 

@@ -9,8 +9,8 @@ import numpy as np
 
 import omega_env.jax
 from omega_env import Position
-from omega_env.batching.paying import Payer
 from omega_env.batching.planes import Observer
+from omega_env.batching.rewards import Payer
 from omega_env.core import flow
 from omega_env.core.row import FINISHED, PLAYER, STATUS, TRUNCATED
 

@@ -6,7 +6,7 @@ import pytest
 
 import omega_env.jax
 from omega_env import Position, make_game
-from omega_env.games.omega.board import LARGEST_SIZE
+from omega_env.games.omega.rules import LARGEST_SIZE
 from tests.jax.lockstep import check, random_script
 
 MARGIN, SHAPED = {"reward": "margin"}, {"shaped": True}

@@ -173,7 +173,7 @@ def test_an_outside_game_runs_once_it_has_rules(monkeypatch):
 
     with pytest.raises(InputError, match="no JAX rules"):
         omega_env.jax.make(Twin(size=2))
-    monkeypatch.setattr(omega_env.registry, "_outsiders", [])  # so that no worker is sent it
+    monkeypatch.setattr(omega_env._utils.registry, "_outsiders", [])  # so that no worker is sent it
     omega_env.jax.register_rules(Twin, OmegaRules)
     assert omega_env.jax.make(Twin(size=2)).from_position(Position(Twin(size=2))).env_id == "twin"
 

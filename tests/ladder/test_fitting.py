@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from omega_env.arena import Tally
-from omega_env.arena.pairs import elo_of
-from omega_env.ladder.fitting import fit_rating, likely_level
+from omega_env.stats.elo import fit_rating, likely_level
+from omega_env.stats.intervals import elo_of
 
 
 @pytest.mark.parametrize("wins", [1, 30, 50, 99])

@@ -7,7 +7,7 @@ import pytest
 
 from omega_env import Position, make_game
 from omega_env.batching.planes import Observer
-from omega_env.batching.rewards import MARGIN, SHAPED, appraise_games
+from omega_env.batching.stepping import MARGIN, SHAPED, appraise_games
 from tests.models.omega import Omega
 from tests.models.oomw import Oomw
 

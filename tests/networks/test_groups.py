@@ -8,7 +8,7 @@ from omega_env import Position, make_agent, make_game
 from omega_env.agents.network import evaluate
 from omega_env.agents.onnx import OnnxPredictor
 from omega_env.batching.planes import observer_for
-from omega_env.games.omega.groups import group_sizes
+from omega_env.games.omega.rules import group_sizes
 from omega_training.models.export import to_onnx
 from tests.networks.samples import GAMES, model_of, some_positions, some_rows
 from tests.training import runs

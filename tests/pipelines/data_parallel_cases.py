@@ -16,9 +16,7 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.workers import WorkerLostError
 from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.config import make_config
-from omega_training.distributed.group import Gradients, Group
-from omega_training.distributed.meeting import AtPort, open_meeting
-from omega_training.distributed.mirroring import copy_leader
+from omega_training.distributed.group import AtPort, Gradients, Group, copy_leader, open_meeting
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from omega_training.runs.trainer import first_model

@@ -11,9 +11,8 @@ import pytest
 
 from omega_env import InputError, make_game
 from omega_env.records import GameRecord, iter_records, lines, read_game, read_records
-from omega_env.records.appending import append_game, check_appendable, open_for_appending
+from omega_env.records.files import append_game, check_appendable, open_for_appending, open_numbered
 from omega_env.records.game_record import RecordParser, numbered_games, parse_record_bytes
-from omega_env.records.numbering import open_numbered
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"
 TINY = make_game("omega", size=2)

@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 
 from omega_env import Position, make_game
-from omega_env.drawing.board import pointers
-from omega_env.drawing.layout import lay_out
-from omega_env.drawing.palette import ACCENT, INK, PAPER, TILE, channels
-from omega_env.drawing.panel import HEADER_HEIGHT
-from omega_env.drawing.shapes import Disc, Drawing, Polygon, Text
-from omega_env.games.omega.picture import product_text
+from omega_env.games.omega.game import product_text
 from omega_env.render import to_pixels, to_svg
+from omega_env.render.layout import HEADER_HEIGHT, Disc, Drawing, Polygon, Text, lay_out, pointers
+from omega_env.render.palette import ACCENT, INK, PAPER, TILE, channels
 from omega_env.render.raster import rasterise
 from tests.render.scenes import scenes_of
 

@@ -3,7 +3,8 @@ import pytest
 
 from omega_env import Position, make_agent, make_game
 from omega_env.arena import play_match
-from omega_env.search import proof, solver, tablebase
+from omega_env.search import solver, tablebase
+from omega_env.search import solver as proof
 from tests.search import brute_force
 
 

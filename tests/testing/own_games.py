@@ -4,7 +4,8 @@ import importlib
 
 import pytest
 
-from omega_env import register_game, registry
+from omega_env import register_game
+from omega_env._utils import registry
 
 
 @pytest.fixture(scope="module", autouse=True)

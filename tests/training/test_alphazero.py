@@ -10,9 +10,9 @@ import torch
 
 import omega_training
 from omega_env import InputError, Position, make_game
-from omega_training.algorithms.alphazero import learner, rounds, self_play
-from omega_training.algorithms.alphazero.examples import Examples, ReplayBuffer
-from omega_training.algorithms.alphazero.self_play import Task, play_games
+from omega_training.algorithms.alphazero import learner, self_play
+from omega_training.algorithms.alphazero import self_play as rounds
+from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Task, play_games
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
 from omega_training.models.model import Model

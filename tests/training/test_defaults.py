@@ -10,8 +10,8 @@ import omega_training
 from omega_env import InputError
 from omega_training import Config
 from omega_training.config import dump_config, load_config, make_config
+from omega_training.config.values import MAX_WHOLE
 from omega_training.preset_files import STARTERS
-from omega_training.settings.values import MAX_WHOLE
 from tests.training.runs import within
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -20,11 +20,10 @@ from omega_env.agents.onnx import OnnxPredictor
 from omega_env.batching.planes import observer_for
 from omega_env.cli import main
 from omega_training.models.board import BoardNetwork, NetworkShape
-from omega_training.models.checkpoint import BEST, Checkpoint, save_checkpoint
+from omega_training.models.checkpoint import BEST, Checkpoint, load_predictor, save_checkpoint
 from omega_training.models.export import to_onnx
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
-from omega_training.models.predictor import load_predictor
 from tests.training import own  # noqa: F401 - it registers its networks
 
 # Written by the first release. Never replace it: add another beside it.

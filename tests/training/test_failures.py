@@ -20,10 +20,10 @@ import omega_training
 from omega_env import InputError
 from omega_env.cli import main
 from omega_training import open_run
-from omega_training.algorithms import trial
+from omega_training.algorithms import learner
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs import curve, events, memory
+from omega_training.runs import checks, events, logs
 from omega_training.runs.folder import RunFolder
 from tests.signals import sends_signals
 from tests.training import runs
@@ -43,7 +43,7 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(curve, "draw_curve", lambda history, title: b"%d" % len(history))
+    monkeypatch.setattr(logs, "draw_curve", lambda history, title: b"%d" % len(history))
     yield
     FAULT.clear()
 
@@ -143,7 +143,9 @@ def test_a_locked_log_is_a_warning_and_a_locked_checkpoint_is_tried_again(
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", locked)
-    monkeypatch.setattr("omega_env.files.time", types.SimpleNamespace(sleep=lambda seconds: None))
+    monkeypatch.setattr(
+        "omega_env._utils.files.time", types.SimpleNamespace(sleep=lambda seconds: None)
+    )
     assert runs.contents(runs.run(tmp_path / "run").path)[0] == 512
     assert caplog.text.count("progress.csv, and training goes on") == 1
 
@@ -225,16 +227,16 @@ def test_ctrl_c_saves_even_when_it_has_ended_the_reader_of_the_output(tmp_path):
     ],
 )
 def test_a_size_beyond_the_machine_is_refused(algorithm, overrides, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr(trial, "Games", lambda *_, **__: pytest.fail("it waited for a game"))
+    monkeypatch.setattr(checks, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(learner, "Games", lambda *_, **__: pytest.fail("it waited for a game"))
     with pytest.raises(InputError, match=message):
         runs.run(tmp_path / "run", algorithm, game__size=10, **overrides)
     assert not list(tmp_path.iterdir())
 
 
 def test_too_many_games_are_refused_before_the_network_is_built(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "usable_memory", lambda: 4 * 10**9)
-    monkeypatch.setattr(memory, "outline", lambda *_: pytest.fail("it outlined the network"))
+    monkeypatch.setattr(checks, "usable_memory", lambda: 4 * 10**9)
+    monkeypatch.setattr(checks, "outline", lambda *_: pytest.fail("it outlined the network"))
     with pytest.raises(InputError, match=r"lower selfplay\.boards"):
         runs.run(tmp_path / "run", "selfplay", game__size=10, selfplay__boards=[{"games": 10**6}])
 

@@ -4,14 +4,14 @@ import torch
 
 from omega_env import Position, make_game
 from omega_env.batching.planes import observer_for
-from omega_training.algorithms.alphazero.examples import Examples
-from omega_training.algorithms.alphazero.losses import losses
+from omega_training.algorithms.alphazero.learner import losses
+from omega_training.algorithms.alphazero.self_play import Examples
 from omega_training.models.board import (
     BoardNetwork,
     NetworkShape,
     action_columns,
 )
-from omega_training.models.masking import masked_log_softmax, sample_actions
+from omega_training.models.networks import masked_log_softmax, sample_actions
 from tests.training import runs
 
 

@@ -2,8 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from omega_training.models.optimiser import Optimiser, hidden_matrices
-from omega_training.models.shampoo import Shampoo
+from omega_training.models.optimiser import Optimiser, Shampoo, hidden_matrices
 
 
 class Named(nn.Module):

@@ -76,7 +76,7 @@ def test_outputs_that_fit_only_the_first_board_are_refused(algorithm, tmp_path):
 
 
 def test_ppo_teaches_a_plain_network_who_wins_and_leaves_its_policy():
-    from omega_training.algorithms.ppo.win_head import fit_win_head
+    from omega_training.algorithms.ppo.learner import fit_win_head
     from omega_training.models.optimiser import Optimiser
 
     torch.manual_seed(0)

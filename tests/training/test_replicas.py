@@ -5,8 +5,8 @@ import torch
 
 import omega_training
 from omega_env import InputError
-from omega_training.algorithms.selfplay import parallel
-from omega_training.distributed.mirroring import EditWatch
+from omega_training.algorithms.selfplay import learner
+from omega_training.distributed.group import EditWatch
 from omega_training.distributed.team import check_possible
 from tests.training import learners, runs
 
@@ -15,7 +15,7 @@ CONFIG = learners.config("selfplay", "graph")
 
 @pytest.fixture(autouse=True)
 def no_team(monkeypatch):
-    monkeypatch.setattr(parallel, "Team", lambda *_: pytest.fail("torch.distributed was started"))
+    monkeypatch.setattr(learner, "Team", lambda *_: pytest.fail("torch.distributed was started"))
 
 
 def test_there_are_no_workers_unless_asked_for_and_one_changes_nothing(tmp_path):

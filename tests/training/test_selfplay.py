@@ -10,11 +10,11 @@ import torch
 import omega_training
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.arena import play_match
-from omega_env.batching.paying import Payer
+from omega_env.batching.rewards import Payer
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
-from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
+from omega_training.algorithms.selfplay.ppo import by_seat, gae, luck_of_actions
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from tests.training import runs

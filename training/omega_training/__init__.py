@@ -5,18 +5,16 @@ The names below need the `train` extra, and load it when they are first used.
 
 from typing import TYPE_CHECKING, Any
 
-from omega_env.errors import import_extra
-from omega_env.old_paths import keep_old_paths
+from omega_env._utils.errors import import_extra
 
 if TYPE_CHECKING:
     from omega_training.algorithms.learner import Learner, Setup, register_algorithm
     from omega_training.config import Config
+    from omega_training.config.values import Section
     from omega_training.models.model import Model
     from omega_training.models.networks import NetworkSpec, Outputs, register_network
-    from omega_training.runs.callbacks import Callback
-    from omega_training.runs.run import Run, open_run
+    from omega_training.runs.run import Callback, Run, open_run
     from omega_training.runs.trainer import train
-    from omega_training.settings.values import Section
 
 __all__ = [
     "Callback",
@@ -39,10 +37,9 @@ _HOMES = {
     "config": ("Config",),
     "models.model": ("Model",),
     "models.networks": ("NetworkSpec", "Outputs", "register_network"),
-    "runs.callbacks": ("Callback",),
-    "runs.run": ("Run", "open_run"),
+    "runs.run": ("Callback", "Run", "open_run"),
     "runs.trainer": ("train",),
-    "settings.values": ("Section",),
+    "config.values": ("Section",),
 }
 
 
@@ -55,15 +52,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
-
-
-keep_old_paths(
-    "omega_training",
-    {
-        "checkpoint": "models.checkpoint",
-        "export": "models.export",
-        "network": "models.board",
-        "predictor": "models.predictor",
-        "run_folder": "runs.folder",
-    },
-)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from omega_env.errors import InputError, unknown
+from omega_env._utils.errors import InputError, unknown
 
 #: The presets to start from.
 STARTERS = ("fast", "strong", "quickstart", "alphazero")

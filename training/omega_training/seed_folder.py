@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from omega_env.errors import InputError, refuse_newer, whole_number
-from omega_env.files import read_text, write_atomically
+from omega_env._utils.errors import InputError, refuse_newer, whole_number
+from omega_env._utils.files import read_text, write_atomically
 
 FORMAT_VERSION = 1
 MAX_SEEDS = 1000

@@ -1,4 +1,4 @@
-"""Omega's options, positions and notation."""
+"""Omega's options, notation, picture and commentary."""
 
 import math
 import os
@@ -7,18 +7,128 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from omega_env.arrays import Array, Row
+from omega_env._utils.arrays import Array, Row
+from omega_env._utils.errors import InputError, true_or_false, unknown, whole_number
+from omega_env._utils.text import counted
+from omega_env.core.commentary import Commentary, Rule
 from omega_env.core.game import Game, SearchStyle
+from omega_env.core.grid import ROW_LETTERS, Grid
+from omega_env.core.position import Position
 from omega_env.core.row import BOARD, FIRST_OWNER, MAX_PLAYERS, PLAYER, STATUS, TO_MOVE
-from omega_env.drawing.scene import Scene, Score
-from omega_env.errors import InputError, true_or_false, unknown, whole_number
-from omega_env.games.omega import board, heuristics, observations, picture, rules
-from omega_env.games.omega.commentary import OmegaCommentary
+from omega_env.games.omega import heuristics, rules
+from omega_env.games.omega import planes as observations
+from omega_env.games.omega import rules as board
 from omega_env.games.omega.graph import omega_graph
-from omega_env.games.omega.groups import group_sizes
-from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
+from omega_env.games.omega.rules import DUE, OMEGA, PLACED, SWAP_OPEN, group_sizes
+from omega_env.render.scene import Colour, Label, Scene, Score
 
-__all__ = ["Omega", "heuristics"]  # importing `heuristics` adds its functions to the layout
+__all__ = ["Omega", "heuristics"]
+# The red and the blue are Okabe and Ito's, which colour-blind people can tell apart.
+COLOURS = (
+    Colour("white", "W", "#fafafa"),
+    Colour("black", "B", "#1d1f23"),
+    Colour("red", "R", "#d55e00"),
+    Colour("blue", "U", "#56b4e9"),
+)
+ROW_HEIGHT = math.sqrt(3) / 2
+
+
+def place(row: int, column: int) -> tuple[float, float]:
+    return column - row / 2, row * ROW_HEIGHT
+
+
+def labels(grid: Grid) -> tuple[Label, ...]:
+    """A letter left of each row, and a number above the end of each slanting column."""
+    first_column = dict(reversed(grid.cells))
+    first_row = {column: row for row, column in reversed(grid.cells)}
+    letters = {(row, column - 1): ROW_LETTERS[row] for row, column in first_column.items()}
+    numbers = {}
+    for column, row in first_row.items():
+        above = row - 1
+        while (above, column) in letters:
+            above -= 1
+        numbers[above, column] = str(column + 1)
+    return tuple(Label(*place(*square), text) for square, text in (letters | numbers).items())
+
+
+def product_text(sizes: list[int]) -> str:
+    factors = [size for size in sizes if size > 1]
+    total = f"{math.prod(factors):,}"
+    return f"{' × '.join(map(str, factors))} = {total}" if len(factors) > 1 else total
+
+
+_PIE_RULE = Rule(
+    "Pie rule",
+    "In place of their first turn, the second player may swap: they take over white, and the "
+    "first player goes on as black. So it does not pay to make the first turn too good for white.",
+)
+
+
+class OmegaCommentary(Commentary):
+    margin = (
+        "the natural logarithm of a player's score over the best other score, "
+        "so +0.69 means twice as many points"
+    )
+
+    def rules(self, game: Game) -> list[Rule]:
+        colours = _listed([colour.name for colour in game.colours])
+        return [
+            Rule(
+                "Your colour",
+                f"The players own {colours}, in turn order. Every stone of your colour counts for "
+                "you, whoever placed it.",
+            ),
+            Rule(
+                "Score",
+                "Touching stones of one colour form a group, and your colour scores the product "
+                "of its groups' sizes: groups of 4, 3 and 2 make 24. Groups of about three pay "
+                "best.",
+            ),
+            Rule(
+                "A turn",
+                f"You place one stone of every colour: {colours}. Use your own to build, and the "
+                "others to spoil, by joining an opponent's groups or by wasting a stone alone.",
+            ),
+            Rule("The end", _ending(game)),
+            Rule("Winning", "The highest score wins. A tie goes to the colour that moves later."),
+            *([_PIE_RULE] if game.options["pie_rule"] else []),
+        ]
+
+    def result(self, end: Position) -> str:
+        game = end.game
+        scores = game.colour_scores(end.row)
+        names = [colour.name.capitalize() for colour in game.colours]
+        best = max(scores)
+        leaders = [name for name, score in zip(names, scores, strict=True) if score == best]
+        if len(leaders) > 1:
+            return (
+                f"{_listed(leaders)} tie at {best:,}, "
+                "and a tie goes to the colour that moves later."
+            )
+        second = sorted(scores)[-2]
+        return f"{leaders[0]} scores {best:,} to {names[scores.index(second)]}'s {second:,}."
+
+    def move(self, before: Position, action: int) -> str:
+        if action < before.game.cells:
+            return ""
+        return "The second player swapped and now owns white. The first player goes on as black."
+
+
+def _ending(game: Game) -> str:
+    per_round = game.players**2
+    if not (spare := game.cells % per_round):
+        return "The game ends when the board is full."
+    return (
+        f"Everyone gets the same number of turns, and a round takes {per_round} cells. Play stops "
+        f"when another round would not fit, which leaves {counted(spare, 'cell')} empty."
+    )
+
+
+def _listed(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+# importing `heuristics` adds its functions to the layout
 
 
 class Omega(Game):
@@ -74,7 +184,7 @@ class Omega(Game):
             OMEGA,
             {**shaped, "players": players, "pie_rule": self.pie_rule},
             grid,
-            picture.COLOURS[:players],
+            COLOURS[:players],
             board.turns_and_flips(),
             extra_actions=("swap",) if self.pie_rule else (),
             stones=self.stones,
@@ -131,12 +241,12 @@ class Omega(Game):
         due = int(row[DUE]) if row[STATUS] == TO_MOVE else 0
         return Scene(
             tile="hexagon",
-            text_step=(1.0, picture.ROW_HEIGHT),
+            text_step=(1.0, ROW_HEIGHT),
             colours=self.colours,
-            cells=self.scene_cells(row, (picture.place(*square) for square in self.grid.cells)),
-            labels=picture.labels(self.grid),
+            cells=self.scene_cells(row, (place(*square) for square in self.grid.cells)),
+            labels=labels(self.grid),
             scores=tuple(
-                Score(colour, self.owner_of(row, colour), picture.product_text(sizes))
+                Score(colour, self.owner_of(row, colour), product_text(sizes))
                 for colour, sizes in enumerate(self._group_sizes(row), 1)
             ),
             status=self._task(row, due) if due else self.verdict(row),

@@ -1,32 +1,91 @@
 """Omega for the `graph` network: the free cells are the nodes.
 
+A gain is the change in the logarithm of a colour's score. A group's room is the free cells
+beside it.
+
 `survey.py` says what gains and room are. Stored networks read these features, so they never change.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from omega_env.arrays import Array, Planes, Row
-from omega_env.batching.rewards import COLOUR_SLOTS
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined, scratch
+from omega_env._utils.arrays import Array, Planes, Row
+from omega_env.batching.stepping import COLOUR_SLOTS
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
 from omega_env.core.row import BOARD, MAX_ACTIONS, MAX_PLAYERS, PLAYER, colour_of
-from omega_env.games.omega.board import NEIGHBOURS
-from omega_env.games.omega.groups import leading_colour
-from omega_env.games.omega.layout import DUE, OMEGA, PLACED, SWAP_OPEN
-from omega_env.games.omega.rules import may_swap
-from omega_env.games.omega.survey import (
-    FINE,
-    LISTED,
-    LOG,
-    NO_GROUP,
-    PAIRS,
-    TOUCHED,
-    TOUCHES,
-    Survey,
-    take_survey,
+from omega_env.games.omega.rules import (
+    DUE,
+    MAX_CELLS,
+    NEIGHBOURS,
+    OMEGA,
+    PLACED,
+    SWAP_OPEN,
+    find_groups,
+    leading_colour,
+    may_swap,
 )
+from omega_env.jit import inlined, scratch
+from omega_env.jit.dispatch import Rules
+
+# Logarithms are whole numbers, so that every machine gives the same planes.
+FINE = 8  # bits below a plane's last
+LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << FINE)).astype(np.int32)
+
+NO_GROUP = MAX_CELLS  # of size 0
+PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
+TOUCHED = 3  # the most groups of one colour that a cell can touch
+TOUCHES = PAIRS * TOUCHED
+LISTED = MAX_ACTIONS * 7
+
+
+class Survey(NamedTuple):
+    """A group goes by its first cell, and a pair is `cell * MAX_PLAYERS + colour - 1`."""
+
+    group: Array  # by cell; free cells form groups too
+    size: Array  # by group
+    room: Array  # by group: how many free cells it touches
+    room_start: Array  # by group: where `rooms` lists them
+    rooms: Array
+    touched: Array  # for each pair, the groups of that colour beside the cell
+    joined: Array  # by pair: the size of the group that a stone there would be in
+    gain: Array  # by pair
+
+
+@inlined
+def take_survey(rules: Rules, board: Row, free: Array, survey: Survey) -> None:
+    group, size, room, room_start, rooms, touched, joined, gain = survey
+    find_groups(rules, board, group, size)
+    size[NO_GROUP] = room[NO_GROUP] = room_start[NO_GROUP] = 0
+    for pair in range((rules.cells + 1) * MAX_PLAYERS):
+        gain[pair] = 0
+    listed = 0
+    for cell in range(rules.cells):
+        room[cell], room_start[cell] = 0, listed
+        # A group of n stones touches at most 2n + 4 cells.
+        listed += (2 * size[cell] + 4) * ((group[cell] == cell) & (board[cell] > 0))
+
+    for cell in free:
+        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
+            joined[pair] = 1
+            for slot in range(TOUCHED):
+                touched[pair * TOUCHED + slot] = NO_GROUP
+        for side in range(6):
+            neighbour = rules.neighbours[cell, side]
+            if board[neighbour] > 0:
+                pair, first = cell * MAX_PLAYERS + np.uint16(board[neighbour] - 1), group[neighbour]
+                at = pair * TOUCHED
+                if (touched[at] != first) & (touched[at + 1] != first) & (touched[at + 2] != first):
+                    touched[at + 2], touched[at + 1] = touched[at + 1], touched[at]
+                    touched[at] = first
+                    joined[pair] += size[first]
+                    gain[pair] -= LOG[size[first]]
+                    rooms[room_start[first] + room[first]] = cell
+                    room[first] += 1
+        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
+            gain[pair] += LOG[joined[pair]]
+
 
 _OF_THE_CELL = Features()
 _FREE = _OF_THE_CELL.add("free")

@@ -4,20 +4,21 @@ import math
 
 import numpy as np
 
-from omega_env.arrays import Array, Row
-from omega_env.batching.rewards import COLOUR_SLOTS
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined, scratch
+from omega_env._utils.arrays import Array, Row
+from omega_env.batching.stepping import COLOUR_SLOTS
 from omega_env.core import interface
 from omega_env.core.row import BOARD, MAX_ACTIONS, PLAYER, colour_of
-from omega_env.games.omega.groups import (
+from omega_env.games.omega.rules import (
+    DUE,
+    OMEGA,
     count_room,
     find_groups,
     join_at,
     multiply_groups,
     touching_groups,
 )
-from omega_env.games.omega.layout import DUE, OMEGA
+from omega_env.jit import inlined, scratch
+from omega_env.jit.dispatch import Rules
 
 _BEST_SIZE = 3.0  # groups of three give the most score for their stones
 # These weights were fitted to games on side 5.

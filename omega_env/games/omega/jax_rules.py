@@ -19,13 +19,11 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from omega_env.arrays import Ints, Row
+from omega_env._utils.arrays import Ints, Row
 from omega_env.core.jax_rules import JaxRules, Table, look_up, register_rules
 from omega_env.core.row import BOARD, FINISHED, NOBODY, TO_MOVE
-from omega_env.games.omega.board import MAX_CELLS, NEIGHBOURS
 from omega_env.games.omega.game import Omega
-from omega_env.games.omega.layout import DUE, PLACED, SWAP_OPEN
-from omega_env.games.omega.rules import FIRST_TURN
+from omega_env.games.omega.rules import DUE, FIRST_TURN, MAX_CELLS, NEIGHBOURS, PLACED, SWAP_OPEN
 
 _FRACTION_BITS = 88
 _LIMB_BITS = 24  # so that the sum over 72 prime factors fits in an int32 with no carrying

@@ -1,25 +1,124 @@
-"""Oomw's options, positions and notation."""
+"""Oomw's options, notation, picture and commentary."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from omega_env.arrays import Array, Row
+from omega_env._utils.arrays import Array, Row
+from omega_env._utils.errors import InputError, unknown, whole_number
+from omega_env._utils.text import counted
 from omega_env.core import flow
+from omega_env.core.commentary import Commentary, Rule
 from omega_env.core.game import Game, SearchStyle
+from omega_env.core.grid import ROW_LETTERS, Grid
+from omega_env.core.position import Position
 from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
-from omega_env.drawing.scene import Mark, Scene, Score
-from omega_env.errors import InputError, unknown, whole_number
-from omega_env.games.oomw import board, heuristics, observations, picture, rules
-from omega_env.games.oomw.board import BEADS
-from omega_env.games.oomw.commentary import OomwCommentary
+from omega_env.games.oomw import heuristics, rules
+from omega_env.games.oomw import planes as observations
+from omega_env.games.oomw import rules as board
 from omega_env.games.oomw.graph import GRAPH
-from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, SUPPLY, TO_PLACE, TO_TAKE, TURNS
-from omega_env.plurals import counted
+from omega_env.games.oomw.rules import (
+    BEADS,
+    OOMW,
+    OPENING,
+    ROLL,
+    STEPS,
+    SUPPLY,
+    TO_PLACE,
+    TO_TAKE,
+    TURNS,
+)
+from omega_env.render.scene import Colour, Label, Mark, Scene, Score
 
-__all__ = ["Oomw", "heuristics"]  # importing `heuristics` adds its functions to the layout
+__all__ = ["Oomw", "heuristics"]
+COLOURS = (Colour("black", "B", "#1d1f23"), Colour("gold", "G", "#e69f00"))
+
+
+def spacing(grid: Grid) -> float:
+    """The distance between rows: less on a staggered board, where only diagonals touch."""
+    is_staggered = len({sum(square) % 2 for square in grid.cells}) == 1
+    return math.sqrt(0.5) if is_staggered else 1.0
+
+
+def labels(grid: Grid) -> tuple[Label, ...]:
+    step = spacing(grid)
+    rows, columns = grid.shape
+    margin = -0.85  # clear of the beads, and a whole line or two characters away in text
+    return (
+        *(Label(margin, row * step, ROW_LETTERS[row]) for row in range(rows)),
+        *(Label(column * step, margin, str(column + 1)) for column in range(columns)),
+    )
+
+
+_REMOVE_ONE = 5  # the only roll that beads in hand cannot serve
+
+
+class OomwCommentary(Commentary):
+    margin = "a player's number of fives less the opponent's"
+
+    def rules(self, game: Game) -> list[Rule]:
+        return [
+            Rule(
+                "A five",
+                "Five of your beads in an X, as on a die: a centre and its four diagonal "
+                "neighbours. Fives may share beads.",
+            ),
+            Rule("Start", f"Each player has {BEADS} beads. Both roll, and the higher goes first."),
+            Rule("Roll 1", "Replace an opposing bead with yours, or place one if there is none."),
+            Rule("2, 3, 4", "Place that many beads on empty spaces."),
+            Rule("5", "Remove an opposing bead. It goes back to its owner's hand."),
+            Rule("6", "Remove two opposing beads, or place two of yours."),
+            Rule("Skipping", "Do as much of a roll as you can. If nothing, your turn is skipped."),
+            Rule(
+                "The end",
+                "When the board is full, whoever has more fives wins, and equal counts draw. "
+                f"After {counted(game.options['max_turns'], 'turn')}, play stops with no winner.",
+            ),
+        ]
+
+    def task(self, position: Position) -> str:
+        status = super().task(position)
+        is_under_way = position.row[STEPS] and not position.is_over
+        return status.replace(" bead", " more bead") if is_under_way else status
+
+    def result(self, end: Position) -> str:
+        if end.is_truncated:
+            turns = counted(end.game.options["max_turns"], "turn")
+            return f"The board is not full after {turns}, so nobody wins."
+        fewer, more = sorted(end.scores())
+        if end.winner is None:
+            return f"The board is full, and each player has {counted(more, 'five')}."
+        winner, loser = _titles(end, end.winner)
+        return f"The board is full, and {winner} has {counted(more, 'five')} to {loser}'s {fewer}."
+
+    def roll(self, before: Position, face: int, after: Position) -> str:
+        roller, other = _titles(before, before.player)
+        if before.row[TURNS] != OPENING:
+            lack = (
+                f"{other} has no bead to remove" if face == _REMOVE_ONE else "has no bead in hand"
+            )
+            return f"{roller} rolled {face} but {lack}, so the turn was skipped."
+        if before.player == 0:
+            return ""  # told together with the second player's roll
+        if after.row[TURNS] == OPENING:
+            return f"Both rolled {face} for the start, and rolled again."
+        starter, _ = _titles(after, after.player)
+        return (
+            f"For the start, {other} rolled {before.row[ROLL]} and {roller} rolled {face}, "
+            f"so {starter} goes first."
+        )
+
+
+def _titles(position: Position, player: int) -> tuple[str, str]:
+    """This player's, then the opponent's."""
+    game, row = position.game, position.row
+    return game.title_of(row, player), game.title_of(row, 1 - player)
+
+
+# importing `heuristics` adds its functions to the layout
 
 _MOST_TURNS = 30_000  # a row counts in 16 bits
 
@@ -79,7 +178,7 @@ class Oomw(Game):
                 "max_turns": self.max_turns,
             },
             grid,
-            picture.COLOURS,
+            COLOURS,
             board.turns_and_flips(),
             max_turns=self.max_turns,
             five_count=len(self.fives),
@@ -130,7 +229,7 @@ class Oomw(Game):
         return f"{content}, and {self._task(row)}"
 
     def scene(self, row: Row) -> Scene:
-        row, step = self.checked_row(row), picture.spacing(self.grid)
+        row, step = self.checked_row(row), spacing(self.grid)
         removed = any(space != NOBODY and not row[BOARD + space] for space in row[RECENT:PLAYER])
         is_moving = row[STATUS] == TO_MOVE
         return Scene(
@@ -138,7 +237,7 @@ class Oomw(Game):
             text_step=(step, step),
             colours=self.colours,
             cells=self.scene_cells(row, ((x * step, y * step) for y, x in self.grid.cells)),
-            labels=picture.labels(self.grid),
+            labels=labels(self.grid),
             scores=tuple(
                 Score(
                     player + 1, player, f"{row[SUPPLY + player]} in hand, {counted(fives, 'five')}"

@@ -5,16 +5,25 @@ Stored networks read these features, so they never change.
 
 import numpy as np
 
-from omega_env.arrays import Planes, Row
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import inlined, scratch
+from omega_env._utils.arrays import Planes, Row
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
 from omega_env.core.row import BOARD, PLAYER
-from omega_env.games.oomw.board import FIVE, MAX_SPACES
-from omega_env.games.oomw.layout import OOMW, ROLL, SUPPLY, TO_PLACE, TO_TAKE
-from omega_env.games.oomw.prospects import lead_by, worth_table
-from omega_env.games.oomw.rules import REPLACE, beads_in, empty_spaces
+from omega_env.games.oomw.heuristics import lead_by, worth_table
+from omega_env.games.oomw.rules import (
+    FIVE,
+    MAX_SPACES,
+    OOMW,
+    REPLACE,
+    ROLL,
+    SUPPLY,
+    TO_PLACE,
+    TO_TAKE,
+    beads_in,
+    empty_spaces,
+)
+from omega_env.jit import inlined, scratch
+from omega_env.jit.dispatch import Rules
 
 _FILLINGS = [(black, gold) for black in range(6) for gold in range(6 - black)]
 _CONTENTS = ("empty", "black", "gold")

@@ -1,18 +1,63 @@
-"""How `greedy` and `heuristic` rate Oomw's moves: by the worth of the fives that they touch."""
+"""How `greedy` and `heuristic` rate Oomw's moves: by the worth of the fives that they touch.
+
+A table of worth gives a five's value to a player by their beads in it (rows) and the
+opponent's (columns).
+"""
 
 import math
 
 import numpy as np
 
-from omega_env.arrays import Array, Row
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import scratch
+from omega_env._utils.arrays import Array, Row
 from omega_env.core import interface
-from omega_env.core.row import FINISHED, PLAYER, STATUS, TO_MOVE
-from omega_env.games.oomw.board import MAX_SPACES
-from omega_env.games.oomw.layout import OOMW
-from omega_env.games.oomw.prospects import gains_by, lead_by, worth_table
-from omega_env.games.oomw.rules import empty_spaces, is_legal, play
+from omega_env.core.row import BOARD, FINISHED, PLAYER, STATUS, TO_MOVE
+from omega_env.games.oomw.rules import (
+    MAX_SPACES,
+    OOMW,
+    REPLACE,
+    ROLL,
+    beads_in,
+    empty_spaces,
+    is_legal,
+    play,
+)
+from omega_env.jit import inlined, scratch
+from omega_env.jit.dispatch import Rules
+
+
+def worth_table(per_empty_space: float, per_opposing_bead: float) -> Array:
+    """A whole five is worth 1, and each space that it lacks multiplies that by a factor."""
+    own, other = np.indices((6, 6))
+    return np.array(per_empty_space ** np.maximum(5 - own - other, 0) * per_opposing_bead**other)
+
+
+@inlined
+def lead_by(rules: Rules, row: Row, player: int, worth: Array) -> float:
+    lead = 0.0
+    for five in range(rules.five_count):
+        own, other = beads_in(rules, row, five, 1 + player), beads_in(rules, row, five, 2 - player)
+        lead += worth[own, other] - worth[other, own]
+    return lead
+
+
+@inlined
+def gains_by(rules: Rules, row: Row, player: int, worth: Array, gains: Array) -> None:
+    """How the player's lead changes if they fill each empty space, or take each opposing bead."""
+    own_colour, other_colour = 1 + player, 2 - player
+    for space in range(rules.cells):
+        gains[space] = 0.0
+    for five in range(rules.five_count):
+        own = beads_in(rules, row, five, own_colour)
+        other = beads_in(rules, row, five, other_colour)
+        before = worth[own, other] - worth[other, own]
+        for corner in range(5):
+            space = rules.fives[five, corner]
+            if row[BOARD + space] != own_colour:
+                takes = row[BOARD + space] == other_colour
+                mine = own + (not takes or row[ROLL] == REPLACE)
+                theirs = other - takes
+                gains[space] += worth[mine, theirs] - worth[theirs, mine] - before
+
 
 _SCORE = worth_table(0.0, 0.0)  # to `greedy`, only a whole five counts
 # These figures are a logistic fit to the results of games between heuristic players.

@@ -9,10 +9,18 @@ from jax import Array
 
 from omega_env.core.jax_rules import JaxRules, Table, look_up, register_rules
 from omega_env.core.row import FINISHED, NOBODY, TO_MOVE, TO_ROLL, TRUNCATED
-from omega_env.games.oomw.board import BEADS
 from omega_env.games.oomw.game import Oomw
-from omega_env.games.oomw.layout import OPENING, ROLL, STEPS, SUPPLY, TO_PLACE, TO_TAKE, TURNS
-from omega_env.games.oomw.rules import REPLACE
+from omega_env.games.oomw.rules import (
+    BEADS,
+    OPENING,
+    REPLACE,
+    ROLL,
+    STEPS,
+    SUPPLY,
+    TO_PLACE,
+    TO_TAKE,
+    TURNS,
+)
 
 _ASKED = ((0, 1), (2, 0), (3, 0), (4, 0), (0, 1), (2, 2))  # by each face: to place, and to take
 

@@ -1,16 +1,21 @@
 """The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
 
-from omega_env.arrays import Array, Mask, Row
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import helper, inlined, kernel
-from omega_env.compiling.vectors import mark_either
+import os
+
+import numpy as np
+
+from omega_env._utils.arrays import Array, Ints, Mask, Row
+from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.core import interface
+from omega_env.core.grid import MAX_SIDE, Grid, Matrix, parse_map
+from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
     FINISHED,
     FIRST_OWNER,
     FORFEITED,
     NOBODY,
+    OWN_SLOTS,
     PLAYER,
     RECENT,
     STATUS,
@@ -22,8 +27,70 @@ from omega_env.core.row import (
     forget_recent,
     set_cell,
 )
-from omega_env.games.oomw.board import BEADS, MAX_SPACES
-from omega_env.games.oomw.layout import OOMW, OPENING, ROLL, STEPS, SUPPLY, TO_PLACE, TO_TAKE, TURNS
+from omega_env.jit import helper, inlined, kernel
+from omega_env.jit.dispatch import Rules
+from omega_env.jit.vectors import mark_either
+
+BEADS = 24  # each player's supply
+MAX_SPACES = 2 * BEADS
+DEFAULT_SIZE = {"staggered": 9, "grid": 6}
+FIVE = ((0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1))
+
+
+def dimensions(size: int | None, columns: int | None, shape: str) -> tuple[int, int]:
+    default = DEFAULT_SIZE[one_of("shape", shape, DEFAULT_SIZE)]
+    rows = default if size is None else whole_number("size", size, 1, MAX_SIDE)
+    return rows, rows if columns is None else whole_number("columns", columns, 1, MAX_SIDE)
+
+
+def make_grid(
+    rows: int, columns: int, shape: str, board_map: str | os.PathLike[str] | None
+) -> Grid:
+    if board_map is not None:
+        grid = parse_map(board_map)
+    else:
+        squares = ((row, column) for row in range(rows) for column in range(columns))
+        grid = Grid(square for square in squares if shape == "grid" or sum(square) % 2 == 0)
+    if len(grid) > MAX_SPACES:
+        raise InputError(
+            f"this board has {len(grid)} spaces, and the game's {MAX_SPACES} beads "
+            f"could never fill more than {MAX_SPACES}"
+        )
+    if not len(fives(grid)):
+        raise InputError(
+            "no five fits on this board: one needs a space with four diagonal neighbours"
+        )
+    return grid
+
+
+def fives(grid: Grid) -> Ints:
+    """The spaces of each five, its centre first."""
+    spaces = grid.neighbours(FIVE)
+    return spaces[np.all(spaces < len(grid), axis=1)]
+
+
+def turns_and_flips() -> list[Matrix]:
+    """The eight symmetries of a square grid, the identity first."""
+    signs = [(down, right) for down in (1, -1) for right in (1, -1)]
+    return [((y, 0), (0, x)) for y, x in signs] + [((0, y), (x, 0)) for y, x in signs]
+
+
+OOMW = Layout(
+    "oomw",
+    max_turns=np.int64,
+    five_count=np.int64,
+    fives=(np.uint16, (MAX_SPACES, 5)),
+)
+
+SUPPLY = OWN_SLOTS  # two slots: each player's beads off the board
+ROLL = OWN_SLOTS + 2  # the roll being played; during the opening, black's
+TO_PLACE = OWN_SLOTS + 3  # beads that the mover may still place
+TO_TAKE = OWN_SLOTS + 4  # opposing beads that the mover may still remove or replace
+TURNS = OWN_SLOTS + 5  # turns finished or skipped; OPENING until a player has won the start
+STEPS = OWN_SLOTS + 6  # steps taken in this turn
+
+OPENING = -1
+
 
 FACES = 6
 REPLACE = 1  # the roll that does

@@ -12,13 +12,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 from torch import Tensor, nn
 
-from omega_env.arrays import Array, Flags, Ints, Mask
+from omega_env._utils.arrays import Array, Flags, Ints, Mask
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
-from omega_env.envs.against_opponents import AgainstOpponents, SubEnvs
-from omega_env.envs.matches import Matches
-from omega_env.envs.rendering import render_metadata
-from omega_env.errors import InputError, whole_number
-from omega_env.render import checked_mode
+from omega_env.envs.matches import AgainstOpponents, Matches, SubEnvs
+from omega_env.envs.options import checked_mode, render_metadata
 
 __all__ = ["NativeVecEnv", "PlanesExtractor"]
 

@@ -12,8 +12,8 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from omega_env.arrays import Array
-from omega_training.models.masking import masked_logits
+from omega_env._utils.arrays import Array
+from omega_training.models.networks import masked_logits
 
 __all__ = ["MaskedActor", "MaskedCritic", "MaskedEnv"]
 

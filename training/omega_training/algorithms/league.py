@@ -9,11 +9,11 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
+from omega_env._utils.arrays import Array
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Array
+from omega_training.config.values import PAST
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.model import Model
-from omega_training.settings.curricula import PAST
 
 #: The columns of a tally, which counts the learner's results with a row for each opponent.
 WON, DRAWN, LOST = range(3)
@@ -57,7 +57,7 @@ class League:
                 self.record(opponent, (results[LOST] + results[DRAWN] / 2) / games)
 
     def win_rates(self, tally: Array) -> dict[str, float]:
-        """Figures to log: over all games, and for each kind of opponent that had any."""
+        """Metrics to log: over all games, and for each kind of opponent that had any."""
         kinds = dict(zip(self._names, tally, strict=False))
         kinds.setdefault(PAST, tally[len(self._names) :].sum(0))
         rows = {"win_rate": tally.sum(0)} | {f"win_rate/{name}": row for name, row in kinds.items()}

@@ -5,15 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
 
-from omega_env.errors import InputError
+from omega_env._utils.arrays import Rows
+from omega_env._utils.errors import InputError
+from omega_env.batching.rewards import Payer
+from omega_env.core.game import Game
+from omega_env.envs.games import Games
 from omega_env.workers.pool import Pool
+from omega_training.config.schema import ALGORITHMS, Algorithm, Config
+from omega_training.config.values import Section
 from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Model, Portable
 from omega_training.models.optimiser import Optimiser
-from omega_training.settings.schema import ALGORITHMS, Algorithm, Config
-from omega_training.settings.values import Section
 
 
 class Setup(NamedTuple):
@@ -165,3 +170,25 @@ class Every:
         before = self._counted or steps
         self._counted = before + taken
         return is_due(self._every, before, self._counted)
+
+
+GAMES = 5  # more than the players, so that swapped axes show
+_STEPS_PER_CELL = 20  # a game need not end
+
+
+def random_games(game: Game) -> list[Rows]:
+    """Their positions at each step, up to the one in which the first of them ends."""
+    games = Games(game, GAMES)
+    games.begin(games.everyone)
+    steps = [games.rows.copy()]
+    while len(games.in_play()) == GAMES and len(steps) <= _STEPS_PER_CELL * game.cells:
+        games.move_at_random(games.everyone)
+        steps.append(games.rows.copy())
+    return steps
+
+
+def try_reward(game: Game, reward: str, shaped: bool) -> None:
+    """Raise whatever `InputError` this reward meets in a whole game."""
+    payer = Payer(game, reward, shaped)
+    if not all(np.isfinite(payer.returns(rows)).all() for rows in random_games(game)):
+        raise InputError(f"{game!r} pays a reward of NaN or infinity; check its standings")

@@ -5,10 +5,14 @@ Each run plays fresh games, and the settings are compared with seeds as the unit
 
 import argparse
 
-from omega_env.cli import match_arguments as shared
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.cli.report_arguments import add_report_arguments, check_report_files, deliver
-from omega_env.errors import import_extra
+from omega_env._utils.errors import import_extra
+from omega_env.cli import arguments as shared
+from omega_env.cli.arguments import (
+    add_pool_arguments,
+    add_report_arguments,
+    check_report_files,
+    deliver,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_report_files(args)
     experiments = import_extra("omega_training.experiments", "train")
-    with shared.stdout_kept_clean(), shared.progress_bar("runs") as progress:
+    with shared.stdout_to_stderr(), shared.progress_bar("runs") as progress:
         comparison = experiments.compare(
             args.settings,
             args.opponent,

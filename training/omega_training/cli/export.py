@@ -6,12 +6,11 @@ The file is for one board: the one trained on, unless the game's flags choose an
 import argparse
 from pathlib import Path
 
+from omega_env._utils.errors import InputError, import_extra
+from omega_env._utils.files import check_output, write_atomically
 from omega_env.agents.names import parse_name
-from omega_env.cli.game_arguments import add_game_arguments, game_from
-from omega_env.cli.hints import command_hint
-from omega_env.cli.match_arguments import user_path
-from omega_env.errors import InputError, import_extra
-from omega_env.files import check_output, write_atomically
+from omega_env.cli.arguments import add_game_arguments, game_from, user_path
+from omega_env.cli.messages import command_hint
 
 _SUFFIX = ".onnx"
 

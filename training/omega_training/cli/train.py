@@ -8,14 +8,59 @@ import json
 from pathlib import Path
 
 import omega_training
-from omega_env.cli.game_arguments import add_game_arguments, game_from, given_options
-from omega_env.cli.hints import command_hint
-from omega_env.cli.match_arguments import user_path
-from omega_env.cli.pool_arguments import add_pool_arguments
-from omega_env.errors import InputError, import_extra
+from omega_env._utils.errors import InputError, import_extra
+from omega_env.cli.arguments import (
+    add_game_arguments,
+    add_pool_arguments,
+    game_from,
+    given_options,
+    progress_bar,
+    user_path,
+)
+from omega_env.cli.messages import command_hint
 from omega_env.games import game_class
-from omega_training.cli.seeds import add_seeds_argument, run_seeds, wants_seeds
 from omega_training.preset_files import STARTERS, config_file, presets, summary
+from omega_training.seed_folder import SeedFolder
+
+
+def add_seeds_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seeds",
+        type=int,
+        nargs="+",
+        metavar="SEED",
+        help="train a run for each, side by side, in seed-0/ and so on under --out",
+    )
+
+
+def wants_seeds(args: argparse.Namespace) -> bool:
+    """Whether the flags name seeds, or resume a folder of them."""
+    if args.seeds or not args.resume:
+        return bool(args.seeds)
+    named = user_path(args.source) if args.source else args.out
+    folder = args.out or (named if named.is_dir() else Path("runs", named.stem))
+    return SeedFolder(folder).plan.exists()
+
+
+def run_seeds(args: argparse.Namespace, overrides: list[str]) -> None:
+    seeds = import_extra("omega_training.experiments.seeds", "train")
+    try:
+        with progress_bar("percent") as progress:
+            runs = seeds.train_seeds(
+                args.source,
+                args.seeds,
+                args.out,
+                overrides=overrides,
+                resume=args.resume,
+                workers=args.workers,
+                ray=args.ray,
+                progress=progress,
+            )
+    except seeds.SeedsInterrupted as stop:
+        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
+        raise
+    folder = runs[0].path.parent
+    print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

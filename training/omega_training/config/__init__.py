@@ -1,7 +1,6 @@
-"""Reading training configs from YAML, and writing them back."""
+"""Training configs: their schema and defaults, and how one is read and resolved."""
 
-from omega_training import algorithms  # noqa: F401 - each one registers its section
 from omega_training.config.loading import dump_config, load_config, make_config
-from omega_training.settings.schema import Config
+from omega_training.config.schema import Config
 
 __all__ = ["Config", "dump_config", "load_config", "make_config"]

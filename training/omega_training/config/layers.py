@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from omega_env._utils.errors import InputError, refuse_newer
+from omega_env._utils.files import read_text
 from omega_env.agents.names import name_of
 from omega_env.core.grid import parse_map
-from omega_env.errors import InputError, refuse_newer
-from omega_env.files import read_text
 from omega_env.games import DEFAULT_GAME
 from omega_env.networks.planes import GRAPH
 from omega_training.config.problems import config_keys, holds_keys, validated
+from omega_training.config.schema import FORMAT_VERSION, Config, spelt_out
 from omega_training.config.yaml_text import parse_yaml
 from omega_training.preset_files import config_file
-from omega_training.settings.schema import FORMAT_VERSION, Config, spelt_out
 
 #: A preset's name, a file, the values that a file would hold, or a config.
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config

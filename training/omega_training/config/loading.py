@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from omega_env._utils.errors import InputError
 from omega_env.agents.names import refuse_imports
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_env.errors import InputError
 from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
 from omega_training.config.layers import (
@@ -24,11 +24,10 @@ from omega_training.config.layers import (
     parsed_overrides,
 )
 from omega_training.config.problems import validated
-from omega_training.config.stretching import stretched
+from omega_training.config.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
+from omega_training.config.values import MAX_WHOLE, stretched
 from omega_training.config.yaml_text import dump_yaml
 from omega_training.pretrained import weights_file
-from omega_training.settings.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
-from omega_training.settings.values import MAX_WHOLE
 
 _log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import Any
 import pydantic
 from pydantic.fields import FieldInfo
 
-from omega_env.errors import InputError, unknown
+from omega_env._utils.errors import InputError, unknown
 from omega_env.games import game_names, game_options
-from omega_training.settings.schema import Config, Network, sections
-from omega_training.settings.values import Section
+from omega_training.config.schema import Config, Network, sections
+from omega_training.config.values import Section
 
 #: By the first word of pydantic's name for the problem.
 _KINDS = {

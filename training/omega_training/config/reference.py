@@ -12,8 +12,8 @@ from pydantic.fields import FieldInfo
 from omega_training.config.layers import Layer, merged
 from omega_training.config.loading import make_config
 from omega_training.config.problems import config_keys
-from omega_training.settings.schema import sections
-from omega_training.settings.values import MAX_REAL, MAX_WHOLE
+from omega_training.config.schema import sections
+from omega_training.config.values import MAX_REAL, MAX_WHOLE
 
 _OPENING = """\
 <!-- Written by: python -m omega_training.config.reference > docs/config-keys.md -->

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from omega_env.errors import InputError
-from omega_training.settings.values import DOTTED_THOUSANDS
+from omega_env._utils.errors import InputError
+from omega_training.config.values import DOTTED_THOUSANDS
 
 _SCIENTIFIC = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$")
 #: What YAML says of a stray or a missing space.

@@ -1,14 +1,21 @@
-"""What the processes of a data-parallel run send each other, through torch.distributed's gloo."""
+"""The processes of a data-parallel run: how they meet, and what they send each other by gloo."""
 
 import contextlib
+import json
+import logging
+import socket
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
+
+from omega_env._utils.errors import InputError, import_extra
 
 #: How long one process may keep the others waiting before it counts as lost.
 PATIENCE = timedelta(minutes=5)
@@ -142,3 +149,113 @@ class Gradients:
             is_used = view.any() or not view.signbit().all()
             parameter.grad = torch.empty_like(parameter).copy_(view) if is_used else None
         self.seconds += time.perf_counter() - started
+
+
+def _tcp_store(host: str, port: int, **options: Any) -> "distributed.Store":
+    return distributed.TCPStore(host, port, use_libuv=False, **options)  # Windows' builds lack it
+
+
+class InFile(NamedTuple):
+    """For one machine."""
+
+    path: str
+
+    def store(self) -> "distributed.Store":
+        return distributed.FileStore(self.path)
+
+    @staticmethod
+    def own_host() -> str:
+        return "127.0.0.1"
+
+
+class AtPort(NamedTuple):
+    """For the nodes of a Ray cluster."""
+
+    host: str
+    port: int
+
+    def store(self) -> "distributed.Store":
+        return _tcp_store(self.host, self.port, timeout=PATIENCE)
+
+    @staticmethod
+    def own_host() -> str:
+        """The address at which Ray itself reaches this node."""
+        return str(import_extra("ray", "ray").util.get_node_ip_address())
+
+
+Meeting = InFile | AtPort
+
+
+@contextlib.contextmanager
+def open_meeting(on_ray: bool) -> Iterator[tuple[Meeting, "distributed.Store"]]:
+    """What to tell the other processes, and this one's store."""
+    if not on_ray:
+        with tempfile.TemporaryDirectory(prefix="omega-", ignore_cleanup_errors=True) as folder:
+            in_file = InFile(str(Path(folder, "store")))
+            yield in_file, in_file.store()
+        return
+    # Left to open its own socket, the store would listen on every address of the machine.
+    host = AtPort.own_host()
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, 0), family=family)
+    at_port = AtPort(host, listener.getsockname()[1])
+    store = _tcp_store(*at_port, is_master=True, master_listen_fd=listener.detach())
+    yield at_port, store
+
+
+_log = logging.getLogger(__name__)
+
+_SETTINGS = "/settings"  # no name in a state_dict
+
+
+def copy_leader(network: nn.Module, group: Group) -> None:
+    """Give every rank the weights, frozen parameters and plain attributes that rank 0 has."""
+    if not group.rank:
+        settings = bytearray(json.dumps(_settings_of(network)).encode())
+        packed = {_SETTINGS: torch.frombuffer(settings, dtype=torch.uint8)}
+        group.broadcast(network.state_dict() | packed)
+        return
+    tensors = group.broadcast({})
+    trained, attributes = json.loads(tensors.pop(_SETTINGS).numpy().tobytes())
+    network.load_state_dict(tensors)
+    for parameter, is_trained in zip(network.parameters(), trained, strict=True):
+        parameter.requires_grad_(is_trained)
+    for module, own in zip(network.modules(), attributes, strict=True):
+        vars(module).update(own)
+
+
+def _settings_of(network: nn.Module) -> tuple[list[bool], list[dict[str, Any]]]:
+    """Plain attributes are such things as a dropout's rate, and whether a module is training."""
+    plain = (bool, int, float, str, type(None))
+    return [parameter.requires_grad for parameter in network.parameters()], [
+        {name: value for name, value in vars(module).items() if type(value) in plain}
+        for module in network.modules()
+    ]
+
+
+class EditWatch:
+    """Notices the changes to a network that `copy_leader` cannot pass on."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._network = network
+        self._parts, self._hooks = self._find_parts(), self._count_hooks()
+
+    def check(self) -> None:
+        if self._find_parts() != self._parts:
+            raise InputError(
+                "a callback has added, removed or replaced a part of the network, which the "
+                "workers cannot follow; change weights in place, or train without --workers"
+            )
+        before, self._hooks = self._hooks, self._count_hooks()
+        if self._hooks > before:
+            _log.warning("a hook that a callback puts on the network runs in no other worker")
+
+    def _find_parts(self) -> list[tuple[int, object]]:
+        modules = [(id(module), type(module)) for module in self._network.modules()]
+        return [*modules, *((id(p), p.shape) for p in self._network.parameters())]
+
+    def _count_hooks(self) -> int:
+        """torch has no public way to list them."""
+        kinds = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks"
+        parts = *self._network.modules(), *self._network.parameters()
+        return sum(len(getattr(part, kind, None) or ()) for part in parts for kind in kinds)

@@ -2,8 +2,7 @@
 
 from omega_training.experiments.comparison import Comparison, Setting, compare
 from omega_training.experiments.comparison_report import comparison_csv, comparison_report
-from omega_training.experiments.exploit_report import exploit_report
-from omega_training.experiments.exploiting import Exploitation, exploit
+from omega_training.experiments.exploiting import Exploitation, exploit, exploit_report
 from omega_training.experiments.seeds import train_seeds
 from omega_training.experiments.snapshots import SnapshotRatings, rate_snapshots, snapshots_report
 

@@ -8,19 +8,19 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.agents.names import refuse_imports
-from omega_env.analysis.statistics import Difference, compare_scores, interquartile_mean
 from omega_env.arena import Estimate, Standing, play_match
 from omega_env.arena.entrants import Entrant, enter
-from omega_env.arena.reports.findings import forfeit_lines
+from omega_env.arena.reports import forfeit_lines
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
-from omega_env.errors import InputError, one_of, whole_number
 from omega_env.ladder import Ladder, Rating, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
+from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers import map_tasks
 from omega_training.experiments.gathering import Settings, gather
 from omega_training.runs.copies import ladder_of

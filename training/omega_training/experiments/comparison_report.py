@@ -8,11 +8,10 @@ import statistics
 from collections.abc import Callable
 from typing import NamedTuple
 
+from omega_env._utils.text import counted, spreadsheet_text
 from omega_env.arena import Estimate
-from omega_env.escaping import spreadsheet_text
-from omega_env.plurals import counted
-from omega_env.reports import Axis, Report, Section, Table, curve_chart, interval_chart
-from omega_env.reports.wording import describe_game, percent, short_number, signed
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, interval_chart
+from omega_env.reports.report import describe_game, percent, short_number, signed
 from omega_training.experiments.comparison import AXES, Comparison, Setting
 from omega_training.experiments.gathering import differences
 
@@ -88,7 +87,7 @@ def comparison_csv(comparison: Comparison) -> str:
     return text.getvalue()
 
 
-def _scores(comparison: Comparison) -> Section:
+def _scores(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
 
     def row(name: str, setting: Setting) -> list[str]:
@@ -100,7 +99,7 @@ def _scores(comparison: Comparison) -> Section:
 
     header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
     scores = {name: _drawable(setting.score) for name, setting in comparison.settings.items()}
-    return Section(
+    return ReportSection(
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
         "are the mean for one run.",
@@ -114,7 +113,7 @@ def _drawable(score: Estimate) -> Estimate:
     return score if math.isfinite(score.low) else Estimate(score.value, score.value, score.value)
 
 
-def _leads(comparison: Comparison) -> Section:
+def _leads(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
 
     def points(lead: Estimate) -> list[str]:
@@ -130,7 +129,7 @@ def _leads(comparison: Comparison) -> Section:
         ]
         for pair in comparison.differences
     ]
-    return Section(
+    return ReportSection(
         "Differences",
         f"The lead is in {wording.points}, and the intervals of all leads hold together. "
         "P(improvement) is the chance that one run of the first beats one run of the second.",
@@ -140,7 +139,7 @@ def _leads(comparison: Comparison) -> Section:
     )
 
 
-def _curves(comparison: Comparison) -> Section:
+def _curves(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
     up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
     charts = [
@@ -152,10 +151,10 @@ def _curves(comparison: Comparison) -> Section:
         for axis in AXES
     ]
     note = "The interquartile mean of the evaluations made in training, with its 95% interval."
-    return Section("Learning curves", note, pictures=charts)
+    return ReportSection("Learning curves", note, pictures=charts)
 
 
-def _changed_keys(comparison: Comparison) -> Section | None:
+def _changed_keys(comparison: Comparison) -> ReportSection | None:
     changed = differences([setting.runs[0] for setting in comparison.settings.values()])
     rows = [
         ["" if at else key, name, _written(value)]
@@ -164,7 +163,7 @@ def _changed_keys(comparison: Comparison) -> Section | None:
     ]
     table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
     note = "The config keys that bear on learning and are not alike."
-    return Section("What differs", note, table) if rows else None
+    return ReportSection("What differs", note, table) if rows else None
 
 
 def _written(value: object) -> str:
@@ -179,7 +178,7 @@ def _written(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _runs(comparison: Comparison) -> Section:
+def _runs(comparison: Comparison) -> ReportSection:
     written = _wording(comparison).exact
     rows = [
         ["" if at else name, str(run.config.seed), f"{run.steps:,}", written(score)]
@@ -187,4 +186,4 @@ def _runs(comparison: Comparison) -> Section:
         for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
     ]
     table = Table(("setting", "seed", "steps", "score"), rows, kind="named")
-    return Section("Every run", "The scores behind the figures above.", table)
+    return ReportSection("Every run", "The scores behind the figures above.", table)

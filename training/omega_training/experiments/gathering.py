@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from omega_env.errors import InputError
+from omega_env._utils.errors import InputError
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.run import Run, open_run
 from omega_training.seed_folder import SeedFolder
@@ -38,7 +38,7 @@ def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, 
         folders = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         runs = [run for one in folders for run in _runs_in(_path_of(one), partial, warnings)]
         _check_is_one_setting(str(name), runs)
-        warnings += _unlike_pasts(str(name), runs)
+        warnings += _differing_histories(str(name), runs)
         gathered[str(name)] = runs
 
     first, *others = (run for runs in gathered.values() for run in runs)
@@ -116,7 +116,7 @@ def _check_is_one_setting(name: str, runs: list[Run]) -> None:
         )
 
 
-def _unlike_pasts(name: str, runs: list[Run]) -> list[str]:
+def _differing_histories(name: str, runs: list[Run]) -> list[str]:
     """A warning if runs with one config have trained differently, since a resume changed it."""
     pasts = [list(_earlier_values(run)) for run in runs]
     if pasts.count(pasts[0]) == len(pasts):

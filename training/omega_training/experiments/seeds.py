@@ -10,18 +10,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from omega_env._utils.errors import InputError
 from omega_env.agents.names import refuse_imports
 from omega_env.arena.running import Progress
-from omega_env.errors import InputError
 from omega_env.workers import open_pool
 from omega_training.config import Config
 from omega_training.config.layers import Overrides, Source, parsed_overrides
 from omega_training.config.loading import resolve
 from omega_training.preset_files import presets
-from omega_training.runs.callbacks import Callback
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.resuming import config_to_resume, run_to_resume
-from omega_training.runs.run import Figures, Run, open_run, share_done
+from omega_training.runs.run import Callback, Metrics, Run, open_run, share_done
 from omega_training.runs.trainer import Interrupted, stop_after_iteration, train
 from omega_training.seed_folder import SeedFolder, checked_seeds
 
@@ -169,11 +168,11 @@ def _resumed(
     return started | {seed: usual for seed in seeds if seed not in started}
 
 
-class _HeedStop(Callback):
+class _StopWithTheOthers(Callback):
     def __init__(self, folder: SeedFolder) -> None:
         self._folder = folder
 
-    def on_iteration(self, run: Run, figures: Figures) -> bool:
+    def on_iteration(self, run: Run, figures: Metrics) -> bool:
         return not self._folder.stop.exists()
 
 
@@ -186,7 +185,7 @@ def _train_seed(task: _Task) -> _Ending:
         run = train(
             task.config,
             path,
-            callbacks=[_HeedStop(task.folder)],
+            callbacks=[_StopWithTheOthers(task.folder)],
             resume=RunFolder(path).config.exists(),
             workers=1,
             progress=False,

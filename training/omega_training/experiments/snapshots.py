@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.text import counted
 from omega_env.agents.names import refuse_imports
 from omega_env.arena import ArenaResult, Estimate, play_arena
-from omega_env.arena.reports.findings import caution_lines
-from omega_env.arena.reports.tables import rating_span
+from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
 from omega_env.arena.running import Progress
-from omega_env.errors import InputError, whole_number
-from omega_env.plurals import counted
-from omega_env.reports import Axis, Report, Section, Table, curve_chart
-from omega_env.reports.wording import describe_game, short_number, signed
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
+from omega_env.reports.report import describe_game, short_number, signed
 from omega_training.runs.run import open_run
 
 SNAPSHOTS_VERSION = 1
@@ -144,7 +143,7 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         Axis("steps of training", short_number, (0,)),
         Axis(f"Rating above {anchor}", signed, (0,)),
     )
-    section = Section(
+    section = ReportSection(
         "Ratings",
         "On Elo's scale: 400 points are odds of ten to one. The band is the 95% interval of the "
         f"distance from {anchor}. The gain is how far the latest weights are above a snapshot.",

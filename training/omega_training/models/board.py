@@ -9,14 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.batching.planes import FEATURES
 from omega_env.core.game import Game
-from omega_env.errors import InputError, whole_number
-from omega_env.networks.stored import BOARD, Blueprint
-from omega_training.models.masking import masked_log_softmax
+from omega_env.networks.stored import BOARD, MAX_BLOCKS, MAX_CHANNELS, Blueprint
 from omega_training.models.model import Model
-from omega_training.models.networks import NetworkSpec, Outputs, register_network
-from omega_training.settings.schema import MAX_BLOCKS, MAX_CHANNELS
+from omega_training.models.networks import (
+    NetworkSpec,
+    Outputs,
+    masked_log_softmax,
+    register_network,
+)
 
 __all__ = ["BoardNetwork", "NetworkShape", "Prediction", "action_columns", "masked_log_softmax"]
 

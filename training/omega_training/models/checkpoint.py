@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError, whole_number
+from omega_env.agents.network import Predictor
 from omega_env.core.game import Game
-from omega_env.errors import InputError, whole_number
 from omega_env.networks.stored import (
     BEST,
     FORMAT_VERSION,
@@ -24,7 +25,7 @@ from omega_env.networks.stored import (
     write_stored,
 )
 from omega_training.models.board import as_model
-from omega_training.models.model import Model, as_arrays, outline, shapes_of
+from omega_training.models.model import Model, ModelPredictor, as_arrays, outline, shapes_of
 from omega_training.models.networks import make_blueprint
 
 __all__ = [
@@ -132,3 +133,17 @@ def _model_of(game: Game, blueprint: Blueprint, weights: Mapping[str, Array]) ->
         return Model.from_weights(game, blueprint, weights)
     except RuntimeError as error:
         raise misfit from error
+
+
+class TorchPredictor(ModelPredictor):
+    """Plays a `BoardNetwork` that you hold, or any `Model`, in torch."""
+
+    def __init__(
+        self, network: nn.Module | Model, game: Game, name: object = "this network"
+    ) -> None:
+        super().__init__(as_model(network, game), name)
+
+
+def load_predictor(path: Path) -> Predictor:
+    """From a checkpoint or a run folder."""
+    return load_checkpoint(path).model.predictor(path)

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor, nn
 
 import omega_env
+from omega_env._utils.arrays import Mask, Planes
+from omega_env._utils.errors import InputError
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
-from omega_env.arrays import Mask, Planes
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_env.errors import InputError
 from omega_training.models.board import as_model
-from omega_training.models.masking import masked_logits
 from omega_training.models.model import Model
+from omega_training.models.networks import masked_logits
 
 __all__ = ["to_onnx"]
 

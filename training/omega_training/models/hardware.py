@@ -9,7 +9,7 @@ import psutil
 import torch
 from llvmlite.binding import get_host_cpu_features
 
-from omega_env.errors import InputError
+from omega_env._utils.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
+from omega_env._utils.arrays import Array, Floats, Mask, Planes
+from omega_env._utils.errors import InputError
+from omega_env._utils.text import in_one_line
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.arrays import Array, Floats, Mask, Planes
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_env.errors import InputError
-from omega_env.escaping import in_one_line
 from omega_env.networks.stored import Blueprint, check_fits
 from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 

@@ -9,8 +9,8 @@ import re
 from omega_env.agents.names import parse_name
 from omega_env.ladder import Ladder, ladders
 from omega_env.ladder.rungs import copy_weights, open_ladder
+from omega_training.config.values import PAST, opponent_names
 from omega_training.runs.run import Run
-from omega_training.settings.curricula import PAST, opponent_names
 
 
 def agents_of(run: Run) -> dict[str, str]:

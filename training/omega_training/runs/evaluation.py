@@ -6,8 +6,8 @@ import statistics
 
 import torch
 
+from omega_env._utils.errors import AgentFailedError
 from omega_env.arena import play_match
-from omega_env.errors import AgentFailedError
 from omega_env.ladder import rate
 from omega_training.models.model import Model
 from omega_training.runs.copies import agent_of, ladder_of
@@ -16,7 +16,7 @@ from omega_training.runs.run import (
     RATING,
     RATING_KEYS,
     WINS,
-    Figures,
+    Metrics,
     Run,
     load_model,
     loggable,
@@ -39,7 +39,7 @@ class Evaluator:
         self._run = run
         self.best: Model | None = None
 
-    def evaluate(self) -> Figures:
+    def evaluate(self) -> Metrics:
         run = self._run
         if self.best is None and run.best and run.folder.best.exists():
             # A resume may have changed the test, so the stored weights take it again.
@@ -51,7 +51,7 @@ class Evaluator:
             self.best, run.best = player, {"steps": run.steps, **results}
         return results
 
-    def _is_better(self, player: Model, results: Figures) -> bool:
+    def _is_better(self, player: Model, results: Metrics) -> bool:
         run, games = self._run, self._run.config.evaluation.games
         if self.best is None or run.best is None:
             return True
@@ -71,10 +71,10 @@ def _player(run: Run, model: Model) -> Model:
     return player
 
 
-def measure(run: Run, model: Model) -> Figures:
+def measure(run: Run, model: Model) -> Metrics:
     """The rating, and the shares won and drawn against each opponent. A forfeit voids its part."""
     agent, settings = model.agent(), run.config.evaluation
-    results: Figures = {}
+    results: Metrics = {}
     for name in settings.opponents:
         try:
             match = play_match(run.game, agent, agent_of(run, name), settings.games, _SEED)
@@ -94,7 +94,7 @@ def measure(run: Run, model: Model) -> Figures:
     return results
 
 
-def _clear_lead(new: Figures, old: Figures, games: int) -> float:
+def _clear_lead(new: Metrics, old: Metrics, games: int) -> float:
     """In rating, or else in mean score, where that is beyond chance. 0 if neither tells."""
     if RATING in new and RATING in old:
         return new[RATING] - old[RATING]
@@ -110,11 +110,11 @@ def _clear_lead(new: Figures, old: Figures, games: int) -> float:
     return new_score - old_score if abs(new_score - old_score) > 2 * error else 0
 
 
-def _opponents(results: Figures) -> list[str]:
+def _opponents(results: Metrics) -> list[str]:
     return [key.removeprefix(WINS) for key in results if key.startswith(WINS)]
 
 
-def in_words(results: Figures) -> str:
+def in_words(results: Metrics) -> str:
     rates = []
     for name in _opponents(results):
         draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
@@ -123,5 +123,5 @@ def in_words(results: Figures) -> str:
     return f"{rating}wins v {', '.join(rates)}"
 
 
-def report(run: Run, results: Figures) -> str:
+def report(run: Run, results: Metrics) -> str:
     return f"{run.steps:>11,} steps {run.seconds:6.0f} s  {in_words(results)}"

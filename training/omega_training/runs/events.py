@@ -13,8 +13,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from omega_training.runs.callbacks import Callback
-from omega_training.runs.run import RATING, Figures, Run
+from omega_training.runs.run import RATING, Callback, Metrics, Run
 
 _PREFIX = "events.out.tfevents."
 _SECOND = re.compile(rf"{re.escape(_PREFIX)}(\d+)")
@@ -38,7 +37,7 @@ class TensorBoard(Callback):
         restart = {"step": run.steps + 1, "session_log": SessionLog(status=SessionLog.START)}
         self._append({"file_version": "brain.Event:2"}, restart)
 
-    def on_iteration(self, run: Run, figures: Figures) -> None:
+    def on_iteration(self, run: Run, figures: Metrics) -> None:
         values = [
             Summary.Value(tag=_tag(key), simple_value=figure)
             for key, figure in figures.items()

@@ -12,8 +12,8 @@ from typing import Any
 import filelock
 import torch
 
-from omega_env.errors import InputError
-from omega_env.files import write_atomically
+from omega_env._utils.errors import InputError
+from omega_env._utils.files import write_atomically
 from omega_env.networks.stored import BEST, LATEST
 from omega_training.config import Config, dump_config
 

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from omega_env.errors import InputError, whole_number
+from omega_env._utils.errors import InputError, whole_number
 from omega_training.algorithms.learner import Learner, is_due
-from omega_training.runs.callbacks import Callback
+from omega_training.runs.checks import Probe
 from omega_training.runs.evaluation import Evaluator, report
-from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded
-from omega_training.runs.run import Figures, Run, is_figure, loggable, scheduled_step
+from omega_training.runs.run import Callback, Metrics, Run, is_metric, loggable, scheduled_step
 from omega_training.runs.saving import Saver
 
 _log = logging.getLogger(__name__)
@@ -117,7 +116,7 @@ class Loop:
                 "the saved checkpoints are untouched"
             )
 
-    def _evaluate(self) -> Figures:
+    def _evaluate(self) -> Metrics:
         if results := self._evaluator.evaluate():
             self._run.history[-1] |= results
             _log.info("%s", report(self._run, results))
@@ -128,7 +127,7 @@ class Loop:
             self._saver.save(self._evaluator.best)
             self._on_save()
 
-    def _report(self, results: Figures) -> None:
+    def _report(self, results: Metrics) -> None:
         try:
             with self._run._logging():
                 self._on_iteration(self._callbacks, results)
@@ -136,12 +135,12 @@ class Loop:
             self._check_edits()
             self._on_iteration(self._logs, results)
 
-    def _on_iteration(self, callbacks: Sequence[Callback], results: Figures) -> None:
+    def _on_iteration(self, callbacks: Sequence[Callback], results: Metrics) -> None:
         run, entry = self._run, self._run.history[-1]
         for callback in callbacks:
             figures: dict[str, Any] = dict(entry)  # a copy, since a tracker may pop from it
             self._stop_if_false(callback.on_iteration(run, figures))
-            added = {k: v for k, v in figures.items() if k not in entry and is_figure(k, v)}
+            added = {k: v for k, v in figures.items() if k not in entry and is_metric(k, v)}
             entry |= loggable(added)
             if results:
                 self._stop_if_false(callback.on_evaluation(run, {"steps": run.steps, **results}))

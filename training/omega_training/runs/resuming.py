@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from omega_env.errors import InputError
+from omega_env._utils.errors import InputError
 from omega_env.networks.stored import read_stored
 from omega_training.algorithms.learner import learner_class
 from omega_training.config import Config

@@ -1,19 +1,19 @@
-"""A run as its user sees it, whether it is under way or was read from its folder."""
+"""A run as its user sees it, under way or read from its folder, and the callbacks that watch it."""
 
 import contextlib
 import functools
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
 
 import numpy as np
 from torch import Tensor
 
+from omega_env._utils.errors import InputError
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
-from omega_env.errors import InputError
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
 from omega_training.config import Config
@@ -23,7 +23,7 @@ from omega_training.models.model import Model
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.isolation import seeded
 
-Figures = dict[str, float]
+Metrics = dict[str, float]
 
 WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
 RATING_KEYS = RATING, RATING_LOW, RATING_HIGH = "rating", "rating/low", "rating/high"
@@ -52,14 +52,14 @@ class Run:
         self, folder: RunFolder, config: Config, game: Game, steps: int, notes: Mapping[str, Any]
     ) -> None:
         self.folder, self.config, self.game, self.steps = folder, config, game, steps
-        self.history: list[Figures] = notes.get("history", [])
-        self.best: Figures | None = notes.get("best")
+        self.history: list[Metrics] = notes.get("history", [])
+        self.best: Metrics | None = notes.get("best")
         self.changes: list[dict[str, Any]] = notes.get("changes", [])
         # Release 0.1 did not note it.
         self.expert: str = notes.get("expert", "expert-v2") if steps else EXPERTS["expert"]
         self._copies: dict[str, str] = notes.get("copies", {})  # by the name in the config
         self._config_format: int = notes.get("config_format", 1) if steps else config.format
-        self._open_entry: Figures | None = None
+        self._open_entry: Metrics | None = None
 
     def _notes(self) -> dict[str, Any]:
         return {
@@ -165,16 +165,16 @@ class Run:
         return f"<Run {self.path}: {self.config.algorithm}, {self.steps:,} steps, {state}>"
 
 
-def is_figure(name: object, value: object) -> bool:
+def is_metric(name: object, value: object) -> bool:
     is_single = math.prod(getattr(value, "shape", ())) == 1
     return isinstance(name, str) and isinstance(value, SupportsFloat) and is_single
 
 
-def loggable(figures: Mapping[str, Any]) -> Figures:
+def loggable(figures: Mapping[str, Any]) -> Metrics:
     """The finite ones, as plain numbers of seven digits."""
     plain = {}
     for name, value in figures.items():
-        if not is_figure(name, value):
+        if not is_metric(name, value):
             raise InputError(f"a figure is one number under a name, not {name!r}: {value!r}")
         number = float(value.item() if isinstance(value, _ARRAYS) else value)
         if math.isfinite(number):
@@ -217,3 +217,50 @@ def open_run(path: str | os.PathLike[str]) -> Run:
         return Run(folder, config, config.make_game(), 0, {})
     saved = read_stored(folder.latest, notes=True)
     return Run(folder, resolve(folder.config, saved=saved), saved.game, saved.steps, saved.notes)
+
+
+class Callback:
+    """Override any of these methods. One that returns False ends the run, saved and resumable.
+
+    An exception also ends the run after saving it, and then reaches the caller of `train`.
+
+    Example:
+        ```python
+        class Enough(omega_training.Callback):
+            def on_evaluation(self, run, results):
+                return results["wins/greedy"] < 0.95
+        ```
+    """
+
+    def on_start(self, run: Run) -> bool | None:
+        """Called once, before the first iteration. A resumed run has its history already."""
+        return None
+
+    def on_iteration(self, run: Run, figures: Metrics) -> bool | None:
+        """Called after each iteration and any evaluation, with the new entry of `run.history`.
+
+        Here and in `on_evaluation`, `run.log` adds figures of your own to that entry.
+        """
+        return None
+
+    def on_evaluation(self, run: Run, results: Metrics) -> bool | None:
+        """Called after `on_iteration`, with `steps`, `wins/OPPONENT` and `draws/OPPONENT`."""
+        return None
+
+    def on_save(self, run: Run) -> bool | None:
+        """Called when the run's folder has been brought up to date."""
+        return None
+
+    def on_end(self, run: Run) -> None:
+        """Called once, however the run ends."""
+
+
+def checked_callbacks(callbacks: object) -> list[Callback]:
+    given: list[Any] = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    for callback in given:
+        if not isinstance(callback, Callback):
+            raise InputError(
+                f"a callback is an instance of a subclass of omega_training.Callback, "
+                f"not {callback!r}"
+            )
+    return given

@@ -9,33 +9,36 @@ from pathlib import Path
 
 import torch
 
+from omega_env._utils.errors import InputError
+from omega_env._utils.interrupts import stop_requests
 from omega_env.agents import make_agent
-from omega_env.errors import InputError
-from omega_env.interrupts import stop_requests
-from omega_env.ladder.matches import enter_rungs
+from omega_env.ladder.rating import enter_rungs
 from omega_env.workers import open_pool
-from omega_training.algorithms import trial
+from omega_training.algorithms import learner as trial
 from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config
 from omega_training.config.layers import Overrides, Source
 from omega_training.config.loading import resolve
+from omega_training.config.schema import ALGORITHMS
 from omega_training.models.checkpoint import Tensors, load_checkpoint
 from omega_training.models.hardware import choose_device, choose_precision
 from omega_training.models.model import Model, blank_planes
 from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import weights_file
-from omega_training.runs.callbacks import Callback, checked_callbacks
-from omega_training.runs.contract import check_contract, check_runs
+from omega_training.runs.checks import (
+    Probe,
+    check_before_building,
+    check_contract,
+    check_run_fits,
+    check_runs,
+)
 from omega_training.runs.copies import agent_of, agents_of, ladder_of
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.health import Probe
 from omega_training.runs.isolation import seeded, torch_threads
 from omega_training.runs.logs import log_callbacks
 from omega_training.runs.loop import Loop
-from omega_training.runs.memory import check_before_building, check_run_fits
 from omega_training.runs.resuming import config_to_resume, note_changes, run_to_resume
-from omega_training.runs.run import Run
-from omega_training.settings.schema import ALGORITHMS
+from omega_training.runs.run import Callback, Run, checked_callbacks
 
 _log = logging.getLogger(__name__)
 

@@ -12,21 +12,47 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
-from omega_env.arrays import Array
+from omega_env._utils.arrays import Array
+from omega_env.batching.planes import observer_for
 from omega_env.core.flow import first_invalid
 from omega_env.core.game import Game
 from omega_env.core.row import NOBODY
-from omega_training.algorithms.alphazero.examples import ReplayBuffer
-from omega_training.algorithms.alphazero.losses import losses
-from omega_training.algorithms.alphazero.rounds import Round, round_tasks
+from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Round, round_tasks
 from omega_training.algorithms.alphazero.settings import AlphaZero
-from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
-from omega_training.algorithms.trial import try_reward
+from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, try_reward
+from omega_training.config.schema import Config
+from omega_training.config.values import value_at
 from omega_training.models.checkpoint import Tensors, prefixed, under
-from omega_training.models.model import as_arrays, shapes_of
-from omega_training.settings.schema import Config
-from omega_training.settings.values import value_at
+from omega_training.models.model import Model, as_arrays, shapes_of
+from omega_training.models.networks import masked_log_softmax
+
+
+def losses(model: Model, batch: Examples, symmetry: int) -> dict[str, Tensor]:
+    """The network sees the board under a symmetry, and its answers are read back through it."""
+    game = model.game
+    planes, masks = observer_for(game, model.planes).observe(batch.rows)
+    images = game.symmetries[symmetry].copy()
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(model.device)
+
+    outputs = model(tensor(game.transform_planes(planes, symmetry)))
+    log_policy = masked_log_softmax(outputs.logits.index_select(1, tensor(images)), tensor(masks))
+    found = {
+        "policy_loss": -(tensor(batch.policy).float() * log_policy).sum(1).mean(),
+        "value_loss": functional.cross_entropy(outputs.wins, tensor(batch.shares).float()),
+    }
+    if outputs.win_logits is not None:
+        found["margin_loss"] = functional.huber_loss(outputs.values, tensor(batch.to_come).float())
+    if outputs.colours is not None:
+        squares = tensor(game.grid.square_of[images[: game.cells]]).long()
+        colours = outputs.colours.index_select(1, squares).transpose(1, 2)
+        found["colour_loss"] = functional.cross_entropy(colours, tensor(batch.colours).long())
+    return found
+
 
 _log = logging.getLogger(__name__)
 

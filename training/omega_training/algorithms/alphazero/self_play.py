@@ -1,26 +1,92 @@
-"""Playing a batch of games and turning them into examples. A worker anywhere can do this."""
+"""AlphaZero's self-play: games played here or by workers, and the examples that they give."""
 
 import functools
+import os
+import sys
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.agents.network import search
 from omega_env.agents.scripted import random_actions
-from omega_env.arrays import Array, Floats, Ints, Rows, Streams
-from omega_env.batching.rewards import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
+from omega_env.batching.stepping import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER
-from omega_env.play.games import Games
+from omega_env.envs.games import Games
 from omega_env.search import gumbel, mcts, solver
-from omega_training.algorithms.alphazero.examples import Examples, joined
+from omega_env.workers import Pool
 from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.distributed.team import Background
+from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Model, Portable
 from omega_training.models.networks import NETWORKS
+
+
+class Examples(NamedTuple):
+    """Seats count from the mover's, which is 0."""
+
+    rows: Rows
+    policy: Array  # float16 (N, actions)
+    shares: Array  # float16 (N, seats): of the win
+    to_come: Array  # float16 (N, seats): change in the score margin until the end
+    colours: Array  # int8 (N, cells): each cell's last content: 0 empty, else 1 + seat
+
+    def take(self, chosen: Array | slice) -> "Examples":
+        return Examples(*(part[chosen] for part in self))
+
+
+def joined(parts: list[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class ReplayBuffer:
+    """A ring: once it is full, each new example takes the place of the oldest.
+
+    Examples are drawn and stored by their age, so where the ring starts makes no difference.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._ring: Examples | None = None
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, self._capacity)
+
+    def add(self, new: Examples) -> None:
+        new = new.take(slice(-self._capacity, None))
+        if self._ring is None:  # the system gives a page memory only when it is first written
+            self._ring = Examples(
+                *(np.empty((self._capacity, *part.shape[1:]), part.dtype) for part in new)
+            )
+        places = (self._added + np.arange(len(new.rows))) % self._capacity
+        for kept, part in zip(self._ring, new, strict=True):
+            kept[places] = part
+        self._added += len(places)
+
+    def _from_oldest(self, indices: Array) -> Examples:
+        if self._ring is None:
+            raise ValueError("the buffer is empty")
+        return self._ring.take((self._added - len(self) + indices) % self._capacity)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Examples:
+        return self._from_oldest(rng.integers(len(self), size=count))
+
+    def state(self) -> Tensors:
+        parts = self._from_oldest(np.arange(len(self)))._asdict() if self._added else {}
+        return {name: torch.from_numpy(part) for name, part in parts.items()}
+
+    def restore(self, state: Tensors) -> None:
+        if state:
+            self.add(Examples(*(state[name].numpy() for name in Examples._fields)))
+
 
 _SHARPNESS = 2.5  # logits for each standard deviation of the actions' values in `mcts`
 
@@ -155,3 +221,69 @@ def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
             )
         )
     return joined(examples)
+
+
+_NICENESS = 10
+
+
+@functools.cache
+def _give_way() -> None:
+    """Torch's threads wait for each other, so the learner suffers most from a shared core."""
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+
+
+def _play_beside_learner(task: Task) -> Examples:
+    _give_way()
+    return play_games(task)
+
+
+def round_tasks(
+    settings: AlphaZero, games: list[Game], weights: Portable, steps: int, run_seed: int
+) -> list[tuple[int, Task]]:
+    """The games of the iteration that starts at `steps`, each task with the index of its board."""
+    player = weights if steps >= settings.warm_start.steps else None
+    # The loop gives an iteration its seed only when it starts, which is too late for this.
+    [rng] = np.random.default_rng([run_seed, steps]).spawn(1)
+    tasks = []
+    for index, board in enumerate(settings.boards):
+        if not board.is_active(steps):
+            continue
+        for first in range(0, board.games, settings.games_at_once):
+            count, seed = min(settings.games_at_once, board.games - first), int(rng.integers(2**62))
+            tasks.append((index, Task(games[index], count, seed, settings, player)))
+    return tasks
+
+
+class Round:
+    """Workers begin its tasks at once. With none, this process plays when asked for the examples.
+
+    Attributes:
+        seconds: How long the games took, once `examples` has returned.
+    """
+
+    def __init__(self, tasks: list[tuple[int, Task]], pool: Pool, on_ray: bool) -> None:
+        self.seconds = 0.0
+        self._boards, self._tasks = zip(*tasks, strict=True)
+        self._background: Background[Examples] | None = None
+        if on_ray:  # Ray lowers its workers' priority itself
+            self._background = Background(pool, play_games, self._tasks)
+        elif pool.workers > 1:
+            self._background = Background(pool, _play_beside_learner, self._tasks)
+
+    def examples(self) -> dict[int, Examples]:
+        """By the index of their board."""
+        if self._background is None:
+            started = time.perf_counter()
+            played = [play_games(task) for task in self._tasks]
+            self.seconds = time.perf_counter() - started
+        else:
+            played, self.seconds = self._background.results(), self._background.seconds
+        by_board = defaultdict(list)
+        for board, examples in zip(self._boards, played, strict=True):
+            by_board[board].append(examples)
+        return {board: joined(parts) for board, parts in by_board.items()}
+
+    def cancel(self) -> None:
+        if self._background is not None:
+            self._background.cancel()

@@ -4,8 +4,16 @@ from pydantic import Field
 
 from omega_env.core.row import MAX_ACTIONS
 from omega_env.search.trees import MAX_SIMULATIONS
-from omega_training.settings.curricula import Board, Boards
-from omega_training.settings.values import Count, Fraction, Positive, Section, Step, Weight
+from omega_training.config.values import (
+    Boards,
+    BoardSettings,
+    Count,
+    Fraction,
+    Positive,
+    Section,
+    Step,
+    Weight,
+)
 
 
 class WarmStart(Section):
@@ -20,7 +28,7 @@ class WarmStart(Section):
 class AlphaZero(Section):
     """Self-play with Gumbel search, and a replay buffer."""
 
-    boards: Boards = Field(default=[Board()], description="The boards that share the run.")
+    boards: Boards = Field(default=[BoardSettings()], description="The boards that share the run.")
     games_at_once: Count = Field(default=128, le=4096, description="Games in one worker's task.")
     simulations: Count = Field(default=16, le=10_000, description="For each step.")
     considered: Count = Field(default=8, le=MAX_ACTIONS, description="Actions that the root tries.")

@@ -4,8 +4,18 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from omega_training.settings.curricula import Curriculum, Snapshots, Stage, opponent_names
-from omega_training.settings.values import Count, Fraction, Positive, Schedule, Section, Weight
+from omega_training.config.values import (
+    Count,
+    Curriculum,
+    Fraction,
+    Positive,
+    Schedule,
+    Section,
+    Snapshots,
+    Stage,
+    Weight,
+    opponent_names,
+)
 
 
 class PoolShare(Snapshots):

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Rows, Streams
 from omega_env.agents.protocol import BatchAgent
-from omega_env.arrays import Array, Flags, Floats, Ints, Rows, Streams
-from omega_env.batching.paying import Payer
 from omega_env.batching.random_steps import checked_opening
-from omega_env.compiling.dispatch import Rules
-from omega_env.compiling.jit import kernel
+from omega_env.batching.rewards import Payer
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_MOVE, TO_ROLL, WINNER, copy_row
-from omega_env.play.learner import LearnerGames
+from omega_env.envs.games import LearnerGames
+from omega_env.jit import kernel
+from omega_env.jit.dispatch import Rules
 from omega_training.algorithms.league import DRAWN, LOST, WON
 
 
@@ -44,7 +44,7 @@ class SelfPlayEnv(LearnerGames):
         undealt = np.flatnonzero(self.rivals == NOBODY)
         # Games that were all at one stage would make each minibatch teach that stage alone.
         self.deal(undealt, None, self._opening, rng.integers(self.game.cells, size=len(undealt)))
-        self._paid = self._payer.worth(self.rows)
+        self._paid = self._payer.returns(self.rows)
 
     def draw_sides(self, games: Ints) -> None:
         is_learner = np.array([opponent is None for opponent in self.opponents])
@@ -71,7 +71,7 @@ class SelfPlayEnv(LearnerGames):
 
         self._count_results(ended[self.seats[ended] != NOBODY])
         self.deal(ended, None, self._opening)
-        self._paid[ended] = self._payer.worth(self.rows[ended])
+        self._paid[ended] = self._payer.returns(self.rows[ended])
         return rewards, dones
 
     def _count_results(self, games: Ints) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from omega_env.arrays import Array, Floats, Ints, Mask, Planes
-from omega_env.compiling.jit import helper, inlined, kernel
+from omega_env._utils.arrays import Array, Floats, Ints, Mask, Planes
+from omega_env.jit import helper, inlined, kernel
 
 LOSSES = ("policy_loss", "entropy", "value_loss", "win_loss", "approx_kl")
 _POLICY, _ENTROPY, _VALUE, _WIN, _KL = range(len(LOSSES))

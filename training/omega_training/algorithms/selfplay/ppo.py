@@ -19,16 +19,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes
 from omega_env.agents import make_agent
-from omega_env.arrays import Array, Flags, Floats, Ints, Mask, Planes
-from omega_env.batching.paying import Payer
 from omega_env.batching.planes import observer_for
+from omega_env.batching.rewards import Payer
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
 from omega_training.algorithms.league import League
-from omega_training.algorithms.learner import Every
-from omega_training.algorithms.selfplay.advantages import by_seat, gae, luck_of_actions, normalised
+from omega_training.algorithms.learner import Every, try_reward
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
 from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Samples
 from omega_training.algorithms.selfplay.runners import (
@@ -39,16 +38,58 @@ from omega_training.algorithms.selfplay.runners import (
     values_by_player,
 )
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
-from omega_training.algorithms.trial import try_reward
-from omega_training.distributed.group import Gradients, Group
-from omega_training.distributed.mirroring import copy_leader
+from omega_training.config.schema import Config
+from omega_training.config.values import PAST, BoardSettings, opponent_names, stage_at, value_at
+from omega_training.distributed.group import Gradients, Group, copy_leader
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.graph import GraphNetwork
 from omega_training.models.model import Model
 from omega_training.models.optimiser import Optimiser
-from omega_training.settings.curricula import PAST, Board, opponent_names, stage_at
-from omega_training.settings.schema import Config
-from omega_training.settings.values import value_at
+
+
+def gae(values: Floats, rewards: Floats, dones: Flags, gae_lambda: float) -> Floats:
+    """Generalised advantage estimates (Schulman et al., 2016) for every player, with γ = 1.
+
+    Args:
+        values: (steps + 1, games, players), before each step and after the last.
+        rewards: (steps, games, players).
+        dones: (steps, games), whether the step ended its game.
+        gae_lambda: λ.
+    """
+    non_terminal = ~dones[..., None]
+    advantages: Array = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
+    for t in reversed(range(len(rewards) - 1)):
+        advantages[t] += gae_lambda * non_terminal[t] * advantages[t + 1]
+    return advantages
+
+
+def luck_of_actions(td_errors: Floats, log_odds: Floats, movers: Ints) -> Floats:
+    """What each player gained from the sampling of each action, by a least-squares line.
+
+    An entropy bonus makes an action's log-probability proportional to its advantage, so it
+    foretells much of the TD error. `log_odds` average to zero under the policy, which makes the
+    result a control variate, as in direct advantage estimation (Pan et al., 2022).
+
+    Args:
+        td_errors: (steps, games, players).
+        log_odds: (steps, games), each action's log-probability plus its policy's entropy.
+        movers: (steps, games).
+    """
+    covariances = np.einsum("tg,tgs->s", log_odds, by_seat(td_errors, movers))
+    slopes = covariances / (np.square(log_odds).sum() + np.float32(1e-6))
+    return by_seat(log_odds[..., None] * slopes, -movers)  # which turns seats back into players
+
+
+def by_seat(by_player: Floats, movers: Ints) -> Floats:
+    """From (..., players) to (..., seats), which count from the mover's."""
+    players = by_player.shape[-1]
+    return np.take_along_axis(by_player, (np.arange(players) + movers[..., None]) % players, -1)
+
+
+def normalised(advantages: Floats) -> Floats:
+    scaled: Floats = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
+    return scaled
+
 
 _MAX_GRADIENT_NORM = 1.0
 _NOT_FINITE = "the network, whose logits are not finite, in "
@@ -60,7 +101,7 @@ Part = tuple[int, int]  # a rank, and how many there are
 class Actor(NamedTuple):
     """The network and its games on one board, with room for a rollout's observations."""
 
-    board: Board
+    board: BoardSettings
     env: SelfPlayEnv
     runner: Runner
     observations: Planes
@@ -202,7 +243,7 @@ class SelfPlayPpo:
         )
         return Samples._make(part.reshape(-1, *part.shape[2:]) for part in samples)
 
-    def _split(self, samples: Samples, board: Board) -> list[Samples]:
+    def _split(self, samples: Samples, board: BoardSettings) -> list[Samples]:
         """This rank's part of each minibatch, so every rank makes the same number of updates.
 
         Neighbours in a rollout are different games, so a minibatch needs no shuffling.
@@ -243,7 +284,7 @@ class SelfPlayPpo:
         means: Array = np.mean(losses, axis=0)
         return means
 
-    def _actor(self, board: Board, game: Game, part: Part) -> Actor:
+    def _actor(self, board: BoardSettings, game: Game, part: Part) -> Actor:
         settings, (rank, ranks) = self._settings, part
         games = len(range(rank, board.games, ranks))
         model = self._model.for_game(game, "the network, and so each of selfplay.boards,")

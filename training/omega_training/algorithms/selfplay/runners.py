@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from omega_env.arrays import Array, Floats, Ints, Mask, Planes, Rows
+from omega_env._utils.arrays import Array, Floats, Ints, Mask, Planes, Rows
 from omega_env.batching.planes import observer_for
 from omega_env.batching.threads import map_slices
-from omega_env.compiling.jit import kernel, scratch
 from omega_env.core.row import MAX_ACTIONS, PLAYER
+from omega_env.jit import kernel, scratch
 from omega_env.networks.evaluator import run_rows
 from omega_env.networks.head import run_network
 from omega_env.networks.planes import COMPILED_PLANES
@@ -29,8 +29,12 @@ from omega_training.algorithms.selfplay.losses import (
     softmax,
 )
 from omega_training.models.graph import GraphNetwork
-from omega_training.models.graph.backwards import Backprop, add_gradient
-from omega_training.models.graph.compiled import driver_for, summed_gradients
+from omega_training.models.graph.compiled import (
+    Backprop,
+    add_gradient,
+    driver_for,
+    summed_gradients,
+)
 from omega_training.models.model import Model
 
 _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking it

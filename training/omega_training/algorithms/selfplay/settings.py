@@ -5,16 +5,21 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from omega_env.batching.random_steps import MAX_OPENING
-from omega_training.settings.curricula import (
+from omega_training.config.values import (
     PAST,
-    Board,
     Boards,
+    BoardSettings,
+    Count,
     Curriculum,
+    Fraction,
+    Positive,
+    Schedule,
+    Section,
     Snapshots,
     Stage,
+    Weight,
     opponent_names,
 )
-from omega_training.settings.values import Count, Fraction, Positive, Schedule, Section, Weight
 
 SELF = "self"  # in a curriculum, the learner itself
 
@@ -23,7 +28,7 @@ class SelfPlay(Section):
     """PPO on every seat at once."""
 
     boards: Boards = Field(
-        default=[Board(games=512)], description="The boards, and the games on each."
+        default=[BoardSettings(games=512)], description="The boards, and the games on each."
     )
     rollout: Count = Field(
         default=16, le=4096, description="Steps of every game in each iteration."

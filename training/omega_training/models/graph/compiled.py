@@ -1,33 +1,267 @@
-"""The compiled network's gradient over a batch, and the network as one step of torch's autograd."""
+"""The compiled gradient of the `graph` network, and the network as one step of torch's autograd.
+
+A name that starts with `d` is the loss's gradient with respect to what the rest of it names.
+"""
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from omega_env.arrays import Array, Floats, Planes
+from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.batching.threads import per_thread
-from omega_env.compiling.jit import kernel
-from omega_env.compiling.vectors import aligned_zeros
 from omega_env.core.game import Game
-from omega_env.networks.driver import Driver
-from omega_env.networks.head import Buffers, run_network
+from omega_env.core.row import MAX_ACTIONS
+from omega_env.jit import helper, inlined, kernel, scratch
+from omega_env.jit.vectors import (
+    LANES,
+    add_product,
+    aligned_zeros,
+    if_greater,
+    load,
+    multiply,
+    splat,
+    store,
+)
+from omega_env.networks.head import (
+    PART_SCALE,
+    Buffers,
+    Driver,
+    action_at,
+    best_rival,
+    colour_at,
+    run_network,
+)
 from omega_env.networks.predictor import forwards
+from omega_env.networks.trunk import LEAK, Trunk, TrunkBuffers, most_groups, sum_linked
 from omega_env.networks.weights import (
+    Weights,
+    aligned_copy,
     gather_weights,
     make_weights,
     rescale,
     widened_shape,
 )
-from omega_training.models.graph.backwards import (
-    Backprop,
-    add_gradient,
-    make_gradient_buffers,
-    transpose,
-)
 from omega_training.models.model import as_arrays
+
+
+class Transposed(NamedTuple):
+    """The matrices that a gradient passes through."""
+
+    hops: Floats
+    pools: Floats
+    groups: Floats
+    gains: Floats
+    hidden: Floats  # only the part that sees the pooled rows
+    out: Floats
+
+
+def transpose(weights: Weights) -> Transposed:
+    trunk, pooled = weights.trunk, weights.hidden[: 2 * len(weights.out)]
+    matrices = trunk.hops, trunk.pools, trunk.groups, weights.gains, pooled, weights.out
+    return Transposed(*(aligned_copy(matrix.swapaxes(-1, -2)) for matrix in matrices))
+
+
+class GradientBuffers(NamedTuple):
+    """One thread's memory for the gradients of what `Buffers` holds."""
+
+    rows: Floats  # (nodes, width)
+    groups: Floats  # (groups, 2 * width), of what they pool
+    shift: Floats  # (1, width)
+    pooled: Floats  # (1, 2 * width)
+    hidden: Floats  # (1, width)
+    finals: Floats  # (1, LANES)
+    out: Floats  # (1, LANES)
+
+
+def make_gradient_buffers(cells: int, players: int, width: int) -> GradientBuffers:
+    return GradientBuffers(
+        rows=aligned_zeros(cells, width),
+        groups=aligned_zeros(most_groups(players), 2 * width),
+        shift=aligned_zeros(1, width),
+        pooled=aligned_zeros(1, 2 * width),
+        hidden=aligned_zeros(1, width),
+        finals=aligned_zeros(1, LANES),
+        out=aligned_zeros(1, LANES),
+    )
+
+
+class Backprop(NamedTuple):
+    """All that one thread needs to run positions forwards and backwards."""
+
+    weights: Weights
+    transposed: Transposed
+    buffers: Buffers
+    d_buffers: GradientBuffers
+    gradient: Weights
+
+
+@inlined
+def _back_through_head(
+    extras: Floats,
+    transposed: Transposed,
+    buffers: Buffers,
+    d_outputs: Floats,
+    d_buffers: GradientBuffers,
+    d: Weights,
+) -> None:
+    players, width = buffers.players, buffers.hidden.shape[1]
+    actions, d_out, d_finals = len(d_outputs) - 2 * players, d_buffers.out[0], d_buffers.finals[0]
+    store(d_buffers.out, 0, 0, splat(0.0))
+    store(d_buffers.finals, 0, 0, splat(0.0))
+    for action in range(len(buffers.board.square_of), actions):
+        d_out[2 * players] += d_outputs[action]
+    for seat in range(players):
+        colour, d_value = colour_at(buffers, seat), d_outputs[actions + seat]
+        d_out[colour], d_out[players + colour] = d_value, d_outputs[actions + players + seat]
+        d_finals[colour] += d_value
+        d_finals[best_rival(buffers.finals[0], players, colour)] -= d_value
+
+    add_product(buffers.hidden.T, d_buffers.out, d.out)
+    multiply(d_buffers.out, transposed.out, d_buffers.hidden)
+    if len(extras):
+        for extra, d_logit in enumerate(d_outputs[len(buffers.board.square_of) : actions]):
+            for column in range(width):
+                d.extras[extra, column] += d_logit * buffers.hidden[0, column]
+                d_buffers.hidden[0, column] += d_logit * extras[extra, column]
+    for column in range(0, width, LANES):
+        slope = if_greater(load(buffers.hidden, 0, column), splat(0.0), splat(1.0), splat(LEAK))
+        store(d_buffers.hidden, 0, column, load(d_buffers.hidden, 0, column) * slope)
+    add_product(buffers.summary.T, d_buffers.hidden, d.hidden)
+    multiply(d_buffers.hidden, transposed.hidden, d_buffers.pooled)
+    for column in range(2 * width):
+        d_buffers.pooled[0, column] *= (np.float32(1) - abs(buffers.summary[0, column])) ** 2
+    add_product(buffers.pooled[:1].T, d_buffers.finals, d.gains)
+    add_product(d_buffers.finals, transposed.gains, d_buffers.pooled)
+
+
+@helper
+def _unpool(trunk: TrunkBuffers, layer: int, nodes: int, d_tops: Floats, d_rows: Floats) -> None:
+    """The gradient of each number of the top goes to the first node that has it."""
+    rows, zero = trunk.rows[layer], splat(0.0)
+    for column in range(0, d_rows.shape[1], LANES):
+        top, unclaimed = load(trunk.tops, layer, column), load(d_tops, 0, column)
+        for node in range(nodes):
+            row = load(rows, node, column)
+            claimed = if_greater(top, row, zero, unclaimed)
+            store(d_rows, node, column, load(d_rows, node, column) + claimed)
+            unclaimed = if_greater(top, row, unclaimed, zero)
+
+
+@inlined
+def _back_through_read_out(
+    buffers: Buffers, nodes: int, d_logits: Floats, d_buffers: GradientBuffers
+) -> None:
+    """Leaves the query's gradient in `d_buffers.shift`."""
+    trunk, width = buffers.trunk, d_buffers.rows.shape[1]
+    last = len(trunk.rows) - 1
+    rows = trunk.rows[last]
+    for column in range(0, width, LANES):
+        query, d_query = load(buffers.query, 0, column), splat(0.0)
+        d_total = load(d_buffers.pooled, 0, column) * splat(PART_SCALE)
+        for node in range(nodes):
+            d_logit = splat(d_logits[node])
+            store(d_buffers.rows, node, column, d_logit * query + d_total)
+            d_query += d_logit * load(rows, node, column)
+        store(d_buffers.shift, 0, column, d_query)
+    _unpool(trunk, last, nodes, d_buffers.pooled[:, width:], d_buffers.rows)
+
+
+@helper
+def _back_through_groups(
+    transposed: Floats, hop: int, trunk: TrunkBuffers, d_buffers: GradientBuffers, d: Floats
+) -> None:
+    """From the gradient of what the nodes have heard, which is in `trunk.messages`."""
+    groups, d_rows, d_pooled = trunk.groups, d_buffers.rows, d_buffers.groups
+    pooled, d_messages, width, zero = groups.pooled[hop], groups.messages, len(d[0, 0]), splat(0.0)
+    for column in range(0, width, LANES):
+        for group in range(groups.firsts[-1]):
+            store(d_messages, group, column, zero)
+        for touch in range(groups.touch_count[0]):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            d_heard = load(trunk.messages, node, column)
+            store(d_messages, group, column, load(d_messages, group, column) + d_heard)
+    for colour in range(len(d)):
+        first, last = groups.firsts[colour], groups.firsts[colour + 1]
+        add_product(pooled[first:last].T, d_messages[first:], d[colour])
+        multiply(d_messages[first:last], transposed[colour], d_pooled[first:])
+    rows = trunk.rows[hop]
+    for column in range(0, width, LANES):
+        for touch in range(groups.touch_count[0]):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            row, top = load(rows, node, column), load(pooled, group, width + column)
+            unclaimed = load(d_pooled, group, width + column)  # as in `_unpool`
+            store(d_pooled, group, width + column, if_greater(top, row, unclaimed, zero))
+            d_row = load(d_pooled, group, column) + if_greater(top, row, zero, unclaimed)
+            store(d_rows, node, column, load(d_rows, node, column) + d_row)
+
+
+@inlined
+def _back_through_hop(
+    transposed: Transposed,
+    hop: int,
+    trunk: TrunkBuffers,
+    nodes: int,
+    d_buffers: GradientBuffers,
+    d: Trunk,
+) -> None:
+    d_rows, d_shift, d_messages = d_buffers.rows, d_buffers.shift, trunk.messages
+    width, before, after = d_rows.shape[1], trunk.rows[hop], trunk.rows[hop + 1]
+    for column in range(0, width, LANES):
+        total = splat(0.0)
+        for node in range(nodes):
+            old, new = load(before, node, column), load(after, node, column)
+            d_own = load(d_rows, node, column) * if_greater(new, old, splat(1.0), splat(LEAK))
+            store(d_messages, node, column, d_own)
+            total += d_own
+        store(d_shift, 0, column, total)
+        store(d.biases, hop + 1, column, load(d.biases, hop + 1, column) + total)
+        for node in range(nodes):  # links run both ways, so summing over them is its own reverse
+            d_sent = sum_linked(trunk.links, node, d_messages, column)
+            store(d_messages, node, width + column, d_sent)
+    add_product(before[:nodes].T, d_messages, d.hops[hop])
+    add_product(d_messages[:nodes], transposed.hops[hop], d_rows)
+    add_product(trunk.tops[hop : hop + 1].T, d_shift, d.pools[hop])
+    multiply(d_shift, transposed.pools[hop], trunk.shift)
+    _unpool(trunk, hop, nodes, trunk.shift, d_rows)
+    if len(d.groups):
+        _back_through_groups(transposed.groups[hop], hop, trunk, d_buffers, d.groups[hop])
+
+
+@inlined
+def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk) -> None:
+    rows, zero = trunk.rows[0], splat(0.0)
+    for column in range(0, d_rows.shape[1], LANES):
+        total = zero
+        for node in range(nodes):
+            slope = if_greater(load(rows, node, column), zero, splat(1.0), splat(LEAK))
+            d_row = load(d_rows, node, column) * slope
+            store(d_rows, node, column, d_row)
+            total += d_row
+        store(d.biases, 0, column, load(d.biases, 0, column) + total)
+    add_product(trunk.inputs[:nodes].T, d_rows, d.stem)
+
+
+@helper
+def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
+    """Add to the gradient, for the position that `run_network` has left in the buffers."""
+    weights, transposed, buffers, d_buffers, d = backprop
+    _back_through_head(weights.extras, transposed, buffers, d_outputs, d_buffers, d)
+    d_logits = scratch(np.float32, MAX_ACTIONS)  # by node
+    for node in range(nodes):
+        d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
+        if len(weights.extras):
+            action = action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
+            d_logits[node] += d_outputs[action] if action >= 0 else 0
+    _back_through_read_out(buffers, nodes, d_logits, d_buffers)
+    add_product(buffers.step.T, d_buffers.shift, d.queries)
+    for hop in range(len(transposed.hops) - 1, -1, -1):
+        _back_through_hop(transposed, hop, buffers.trunk, nodes, d_buffers, d.trunk)
+    _back_through_stem(buffers.trunk, nodes, d_buffers.rows, d.trunk)
+
 
 _CELLS_IN_A_PART = 8192
 _MOST_PARTS = 64  # each has a gradient of its own

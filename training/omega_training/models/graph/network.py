@@ -1,32 +1,141 @@
 """A small graph network over a position's nodes. Its weights fit any board of their game.
 
+Most of a row's numbers belong to one colour each, and the rest to none. Two weights are tied if
+exchanging colours turns one into the other. Tied weights start equal and get the mean of their
+gradients, so they stay equal, and the network is stored and played like any other.
+
 `trunk.py` and `head.py` in `omega_env/networks` give its equations, and on the CPU do the work.
 On other devices, and for export, torch takes the same sums over the whole grid.
 """
 
 import math
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.hooks import unserializable_hook
 
+from omega_env._utils.errors import InputError, true_or_false
 from omega_env.batching.planes import observer_for
-from omega_env.core.graph import ONE
-from omega_env.errors import InputError, true_or_false
+from omega_env.core.game import Game
+from omega_env.core.graph import LIMIT, ONE
 from omega_env.networks.default_graph import ACTION_NUMBER
-from omega_env.networks.groups import GROUP_PLANES
 from omega_env.networks.head import PART_SCALE
-from omega_env.networks.planes import ACTIONS, GRAPH, graph_of
+from omega_env.networks.planes import ACTIONS, GRAPH, board_of, graph_of
 from omega_env.networks.predictor import GraphPredictor
-from omega_env.networks.trunk import LEAK
+from omega_env.networks.trunk import COLOUR, GROUP_PLANES, LEAK, NUMBER, most_groups
 from omega_env.networks.weights import HOPS, WIDTH, appended_planes, scales, weight_shapes
 from omega_training.models.graph.compiled import run_compiled
-from omega_training.models.graph.groups import hear_groups, linked_squares, touched_groups
-from omega_training.models.graph.symmetry import colour_ties
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
+
+
+def linked_squares(game: Game) -> Tensor:
+    """(squares, links): a square, or the number of squares where there is none."""
+    board, squares = board_of(game), game.grid.squares
+    linked = np.full((squares, board.links.shape[1]), squares)
+    linked[board.square_of] = np.append(board.square_of, squares)[board.links]
+    return torch.tensor(linked)
+
+
+def touched_groups(planes: Tensor, links: Tensor) -> Tensor:
+    """(N, squares × links): each group that a node touches, once, and otherwise 0."""
+    by_square = planes.flatten(1, 2)
+    colours, numbers = by_square[..., COLOUR].long(), by_square[..., NUMBER].long()
+    groups = functional.pad(((colours - 1) * LIMIT + numbers).clamp(min=0), (0, 1))[:, links]
+    is_repeat = (groups[..., None] == groups[..., None, :]).long().tril(-1).sum(3) > 0
+    return torch.where(is_repeat | (by_square[..., :1] == 0), 0, groups).flatten(1)
+
+
+def hear_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor:
+    """For each of the `rows`, (N, H, W, width), the sum of its groups' messages."""
+    (colours, _, width), by_square = matrices.shape, rows.flatten(1, 2)
+    links = touched.shape[1] // by_square.shape[1]
+    index = touched[..., None].expand(-1, -1, width)
+    sent = by_square[:, :, None].expand(-1, -1, links, -1).flatten(1, 2)
+    zeros = rows.new_zeros(rows.shape[0], most_groups(colours), width)
+    sums, tops = zeros.scatter_add(1, index, sent), zeros.scatter_reduce(1, index, sent, "amax")
+    pooled = torch.cat([sums, tops], dim=2)[:, 1:].unflatten(1, (colours, LIMIT))
+    messages = functional.pad((pooled @ matrices).flatten(1, 2), (0, 0, 1, 0))
+    heard: Tensor = messages.gather(1, index).unflatten(1, (-1, links)).sum(2)
+    return heard.view_as(rows)
+
+
+_COLOURED_SHARE = 3 / 4  # of a row
+
+
+class _Role(NamedTuple):
+    """Of a row or a column of a matrix."""
+
+    name: str
+    colour: int = 0  # for none
+    group: int = 0  # the colour of the group that has pooled it
+
+
+def _feature_roles(names: Sequence[str], players: int) -> list[_Role]:
+    """Features that a game names "gain 1", "gain 2" and so on, one for each colour, are alike."""
+    roles = {name: _Role(name) for name in names}
+    for stem in {name.rpartition(" ")[0] for name in names}:
+        alike = {f"{stem} {colour}": _Role(stem, colour) for colour in range(1, players + 1)}
+        if alike.keys() <= roles.keys():
+            roles |= alike
+    return [roles[name] for name in names]
+
+
+def _unit_roles(prefix: str, width: int, players: int) -> list[_Role]:
+    each = int(_COLOURED_SHARE * width) // players
+    coloured = [(unit, colour) for colour in range(1, players + 1) for unit in range(each)]
+    plain = [(unit, 0) for unit in range(each * players, width)]
+    return [_Role(f"{prefix} {unit}", colour) for unit, colour in coloured + plain]
+
+
+class Ties:
+    """The sets of tied weights in a matrix, or in each of a stack of matrices."""
+
+    def __init__(self, rows: Sequence[_Role], columns: Sequence[_Role]) -> None:
+        found: dict[tuple[str | bool, ...], int] = {}
+        keys = (
+            (i.name, j.name, i.colour == j.colour, i.group == i.colour, i.group == j.colour)
+            for i in rows
+            for j in columns
+        )
+        sets = np.array([found.setdefault(key, len(found)) for key in keys])
+        self._sets, self._sizes = torch.tensor(sets), torch.tensor(np.bincount(sets)[sets])
+
+    @unserializable_hook  # type: ignore[untyped-decorator]  # a copied network registers it again
+    def mean(self, tensor: Tensor) -> Tensor:
+        """Each number replaced by the mean of those that are tied with it."""
+        flat = tensor.reshape(-1, len(self._sets))
+        sets = self._sets.to(tensor.device).expand_as(flat)
+        totals = torch.zeros_like(flat).scatter_add_(1, sets, flat).gather(1, sets)
+        return (totals / self._sizes.to(tensor.device)).view(tensor.shape)
+
+    def equalise(self, tensor: Tensor) -> Tensor:
+        """Random weights made equal where they are tied, with the same spread as before."""
+        flat = tensor.reshape(-1, len(self._sets))
+        return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
+
+
+def colour_ties(
+    names: Sequence[str], features: Sequence[str], players: int, width: int
+) -> dict[str, Ties]:
+    """By the weights' names. What reads the step stays free, since the order of play matters."""
+    own, sent, top = (_unit_roles(prefix, width, players) for prefix in ("own", "sent", "top"))
+    colours = range(1, players + 1)
+    roles = {
+        "stem": (_feature_roles(features, players), own),
+        "hops": (own, own + sent),
+        "pools": (own, own),
+        "biases": ([_Role("bias")], own),
+        "gains": (own, [_Role("gain", colour) for colour in colours]),
+        "groups": ([role._replace(group=colour) for colour in colours for role in own + top], own),
+    }
+    return {name: Ties(*roles[name]) for name in names if name in roles}
+
 
 _FAR = 1e4  # beyond any standing
 

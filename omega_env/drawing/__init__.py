@@ -1,1 +1,0 @@
-"""A scene, which describes a picture and knows no game, and how it is laid out as SVG."""

@@ -1,1 +1,0 @@
-"""Games in progress, under the environments, the arena and the learners."""

@@ -1,0 +1,1 @@
+"""Statistics over games and seeds. Nothing here plays a game."""

@@ -1,0 +1,260 @@
+"""The keys of any run's config. Each registered algorithm adds a section under its name."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_validator
+
+from omega_env._utils.errors import InputError, one_of
+from omega_env._utils.registry import Registry
+from omega_env.batching.threads import MAX_THREADS
+from omega_env.core.game import Game
+from omega_env.games import DEFAULT_GAME, game_options, game_versions, make_game
+from omega_env.networks.planes import GRAPH
+from omega_env.networks.stored import BOARD, MAX_BLOCKS, MAX_CHANNELS, Blueprint
+from omega_training.config.values import Count, Positive, Schedule, Section, Step, Weight, Whole
+
+FORMAT_VERSION = 2
+BOARD_KEYS = ("channels", "blocks")
+
+
+class Algorithm(NamedTuple):
+    learner: type[Any]  # a `Learner`
+    section: type[Section]
+
+
+ALGORITHMS = Registry[Algorithm](
+    "algorithm", "omega_training.register_algorithm", built_in="omega_training.algorithms"
+)
+
+
+def spelt_out(values: dict[str, Any]) -> dict[str, Any]:
+    """With the short forms written in full, and the algorithm and network that they imply."""
+    values = dict(values)
+    if isinstance(game := values.get("game"), Game):
+        values["game"] = {"name": game.name, "version": game.version, **game.options}
+    elif "game" in values and game is None:
+        values["game"] = {}
+    for section in ("game", "network"):
+        if isinstance(values.get(section), str):
+            values[section] = {"name": values[section]}
+    if isinstance(network := values.get("network"), dict) and network.keys() & BOARD_KEYS:
+        values["network"] = {"name": BOARD} | network
+    if "algorithm" not in values and (given := [name for name in sections() if name in values]):
+        if len(given) > 1:
+            raise InputError(
+                f"the config has sections for {' and '.join(given)}; "
+                f"choose one, as with 'algorithm: {given[0]}'"
+            )
+        values["algorithm"] = given[0]
+    return values
+
+
+def _as_a_file_holds_them(options: Any) -> Any:
+    try:
+        return {} if options is None else json.loads(json.dumps(options, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"a checkpoint holds only numbers, text and lists ({error})") from error
+
+
+class Network(Section):
+    """Which network is trained."""
+
+    name: str = Field(
+        default=GRAPH, description="A registered network. `channels` or `blocks` imply `board`."
+    )
+    options: Annotated[dict[str, Any], BeforeValidator(_as_a_file_holds_them)] = Field(
+        default={}, description="Arguments for a network other than `board`."
+    )
+    channels: Count = Field(default=32, le=MAX_CHANNELS, description="The width of `board`.")
+    blocks: Step = Field(
+        default=2,
+        le=MAX_BLOCKS,
+        description="The residual blocks of `board`, each of two convolutions.",
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.name == BOARD and self.options:
+            raise ValueError(
+                f"the network {BOARD!r} takes network.channels and network.blocks, and no "
+                "options; for another network, set network.name"
+            )
+        return self
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What the network is built with."""
+        return self.model_dump(include={*BOARD_KEYS}) if self.name == BOARD else self.options
+
+    @property
+    def unused_keys(self) -> set[str]:
+        return {"options"} if self.name == BOARD else {*BOARD_KEYS}
+
+
+class Evaluation(Section):
+    """The matches that measure a run, and pick its best weights."""
+
+    every: Count = Field(default=100_000, description="Steps between evaluations.")
+    games: Count = Field(
+        default=200, le=100_000, description="Games against each opponent, and on the ladder."
+    )
+    opponents: list[str] = Field(
+        default=["random", "greedy", "heuristic"], min_length=1, description="Agent names."
+    )
+    ladder: str | None = Field(
+        default="auto",
+        description="A name or a file, for the `rating`. `auto` is the game's, if it has one.",
+    )
+
+
+class Variant(Section):
+    """Settings that hold only for some games."""
+
+    when: dict[str, Any] = Field(
+        description="A value, or a list of them, for `game`, `algorithm`, `network` or a game's "
+        "option. `init` is true or false."
+    )
+    use: dict[str, Any] = Field(description="Values by dotted key.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        options = {option for name in game_versions() for option in game_options(name)}
+        for key in self.when:
+            one_of("condition", key, ["game", "algorithm", "network", "init", *sorted(options)])
+        return self
+
+    def suits(self, facts: Mapping[str, Any]) -> bool:
+        return all(
+            facts.get(key) in (wanted if isinstance(wanted, list) else [wanted])
+            for key, wanted in self.when.items()
+        )
+
+
+class Config(Section):
+    """Every setting of a run. Each algorithm's section is an attribute, such as `config.ppo`.
+
+    Example:
+        ```python
+        Config(game={"size": 4}, steps=50_000, ppo={"envs": 64})
+        ```
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    format: Literal[1, 2] = Field(
+        default=2, description="The version of this format. With 1, the defaults are release 0.2's."
+    )
+    extends: str | None = Field(default=None, description="A preset or a file to start from.")
+    algorithm: str = Field(
+        default="selfplay",
+        description="A registered algorithm. Only its section is used, and a lone one implies it.",
+    )
+    game: dict[str, Any] = Field(
+        default={"name": DEFAULT_GAME}, description="The game's `name`, and its options."
+    )
+    seed: Whole = Field(
+        default=0, ge=0, lt=2**63, description="Decides all that is random in the run."
+    )
+    steps: Count = Field(
+        default=1_700_000, description="The run ends with the iteration that gets here."
+    )
+    minutes: Positive | None = Field(
+        default=None, description="Or it ends after this much training, not counting evaluation."
+    )
+    schedule_steps: Count | None = Field(
+        default=None,
+        description="The length that the schedules are written for. They then stretch to fit.",
+    )
+    init: str | None = Field(
+        default=None,
+        description="Weights to start from. Their network and planes replace the config's, "
+        "except that weights of the planes `graph` can take up the game's best planes.",
+    )
+    learning_rate: Schedule = Field(default={0: 2e-3}, description="A schedule.")
+    optimiser: Literal["muon", "muon-shampoo", "adamw"] = Field(
+        default="muon",
+        description="What trains the network's hidden matrices: `muon`, `muon-shampoo` or "
+        "`adamw`. AdamW trains the rest.",
+    )
+    weight_decay: Weight = Field(default=0.01, description="Of the hidden matrices.")
+    checkpoint_every: Count = Field(default=100_000, description="Steps between saves.")
+    snapshot_every: Count | None = Field(
+        default=None, description="Steps between the weights that are kept in `snapshots/`."
+    )
+    device: str = Field(default="auto", description="A torch device. `auto` is CUDA if it works.")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        default="auto",
+        description="`auto` is bfloat16 where both the processor and the network have it.",
+    )
+    threads: Count | None = Field(
+        default=None, le=MAX_THREADS, description="Torch's threads. By default it chooses."
+    )
+    planes: str | None = Field(
+        default=None,
+        description="What the network sees. `graph` takes the game's best, and `board` `features`.",
+    )
+    network: Network = Field(default=Network(), description="Which network is trained.")
+    evaluation: Evaluation = Field(
+        default=Evaluation(), description="The matches that measure the run."
+    )
+    variants: list[Variant] = Field(
+        default=[], description="Settings for some games only. Those that suit apply in order."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, values: Any) -> Any:
+        return spelt_out(values) if isinstance(values, dict) else values
+
+    @model_validator(mode="after")
+    def _read_sections(self) -> Self:
+        given = self.model_extra
+        assert given is not None
+        ALGORITHMS[self.algorithm]
+        # A section that has no defaults is asked for only by its own algorithm.
+        wanted = tuple(
+            (name, section)
+            for name, section in sections().items()
+            if name in (self.algorithm, *given) or not _has_required_keys(section)
+        )
+        given.update(_holder_of(wanted).model_validate(given))
+        return self
+
+    @property
+    def settings(self) -> Any:
+        """The section of the chosen algorithm."""
+        return getattr(self, self.algorithm)
+
+    def in_use(self, mode: str = "python") -> dict[str, Any]:
+        """Every value but those of other algorithms and networks."""
+        unused: dict[str, Any] = {name: True for name in ALGORITHMS if name != self.algorithm}
+        return self.model_dump(mode=mode, exclude=unused | {"network": self.network.unused_keys})
+
+    def make_game(self, **changes: Any) -> Game:
+        """The run's game, with these options changed."""
+        options = {**self.game, **changes}
+        return make_game(options.pop("name", DEFAULT_GAME), **options)
+
+    def with_blueprint(self, blueprint: Blueprint) -> Self:
+        """This config with another network and planes."""
+        options = blueprint.options if blueprint.name == BOARD else {"options": blueprint.options}
+        network = Network(name=blueprint.name, **options)
+        return self.model_copy(update={"network": network, "planes": blueprint.planes})
+
+
+def sections() -> dict[str, type[Section]]:
+    """Each registered algorithm's section, by its key."""
+    return {name: ALGORITHMS[name].section for name in ALGORITHMS}
+
+
+def _has_required_keys(section: type[Section]) -> bool:
+    return any(field.is_required() for field in section.model_fields.values())
+
+
+@functools.cache
+def _holder_of(named: tuple[tuple[str, type[Section]], ...]) -> type[Section]:
+    fields: dict[str, Any] = {name: (section, None) for name, section in named}
+    return create_model("Config", __base__=Section, **fields)

@@ -1,1 +1,0 @@
-"""The schema of a training config, on which each algorithm's own section builds."""
