@@ -7,15 +7,13 @@ from omega_training import open_run
 from tests.pipelines.ray_cluster import run_isolated
 from tests.snippets import NEEDS_TRACKERS, blocks_of
 
-OFFLINE = {
-    "WANDB_MODE": "offline",
-    "WANDB_ERROR_REPORTING": "false",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_ALLOW_FILE_STORE": "true",
-}
+OFFLINE = {"WANDB_MODE": "offline", "MLFLOW_ALLOW_FILE_STORE": "true"}
 READ_BACK = """
 import json, pathlib
 from wandb.proto.wandb_internal_pb2 import Record
+
+assert not wandb.env.error_reporting_enabled()
+assert mlflow.environment_variables.MLFLOW_DISABLE_TELEMETRY.get()
 
 [logged] = pathlib.Path("wandb").glob("offline-run-*/*.wandb")
 data, found = logged.read_bytes()[7:], {"wandb": []}

@@ -137,7 +137,7 @@ def test_a_resume_that_diverges_or_has_nothing_to_do_changes_nothing(tmp_path, c
     assert runs.resume(folder) == 0
     printed = capsys.readouterr()
     assert "ended at step 128" in printed.err
-    assert printed.out.count("Trained") == 1  # by the first run alone
+    assert printed.out.count("Try: omega eval") == 2
     assert runs.resume(folder, "steps=512", "learning_rate=1e30") == 2
     assert "diverged" in capsys.readouterr().err
     assert before == ((folder / "config.yaml").read_text(), runs.contents(folder))

@@ -6,6 +6,7 @@ With no arguments, list the presets to start from.
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import omega_training
 from omega_env._utils.errors import InputError, import_extra
@@ -21,46 +22,6 @@ from omega_env.cli.messages import command_hint
 from omega_env.games import game_class
 from omega_training.preset_files import STARTERS, config_file, presets, summary
 from omega_training.seed_folder import SeedFolder
-
-
-def add_seeds_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--seeds",
-        type=int,
-        nargs="+",
-        metavar="SEED",
-        help="train a run for each, side by side, in seed-0/ and so on under --out",
-    )
-
-
-def wants_seeds(args: argparse.Namespace) -> bool:
-    """Whether the flags name seeds, or resume a folder of them."""
-    if args.seeds or not args.resume:
-        return bool(args.seeds)
-    named = user_path(args.source) if args.source else args.out
-    folder = args.out or (named if named.is_dir() else Path("runs", named.stem))
-    return SeedFolder(folder).plan.exists()
-
-
-def run_seeds(args: argparse.Namespace, overrides: list[str]) -> None:
-    seeds = import_extra("omega_training.experiments.seeds", "train")
-    try:
-        with progress_bar("percent") as progress:
-            runs = seeds.train_seeds(
-                args.source,
-                args.seeds,
-                args.out,
-                overrides=overrides,
-                resume=args.resume,
-                workers=args.workers,
-                ray=args.ray,
-                progress=progress,
-            )
-    except seeds.SeedsInterrupted as stop:
-        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
-        raise
-    folder = runs[0].path.parent
-    print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CHECKPOINT",
         help="start from these weights, a run's, 'expert' or 'pretrained'",
     )
-    add_seeds_argument(parser)
+    parser.add_argument(
+        "--seeds",
+        type=int,
+        nargs="+",
+        metavar="SEED",
+        help="train a run for each, side by side, in seed-0/ and so on under --out",
+    )
     add_game_arguments(parser)
     add_pool_arguments(parser, default="one for each core for alphazero, and none for selfplay")
 
@@ -110,10 +77,16 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume:
         config_file(args.source)  # a misspelt name need not wait for torch
     overrides = [*args.overrides, *_overrides_of_flags(args)]
-    if wants_seeds(args):
-        run_seeds(args, overrides)
+    options = {
+        "overrides": overrides,
+        "resume": args.resume,
+        "workers": args.workers,
+        "ray": args.ray,
+    }
+    if args.seeds or (args.resume and _names_seeds(args)):
+        _train_seeds(args, options)
     else:
-        _train(args, overrides)
+        _train(args, options)
 
 
 def _list_presets(every: bool) -> None:
@@ -143,31 +116,34 @@ def _overrides_of_flags(args: argparse.Namespace) -> list[str]:
     return [f"{key}={json.dumps(value)}" for key, value in values.items()]
 
 
-def _train(args: argparse.Namespace, overrides: list[str]) -> None:
-    train = omega_training.train  # first, since it says how to get a missing extra
-    from omega_training.runs.trainer import Interrupted
+def _names_seeds(args: argparse.Namespace) -> bool:
+    named = user_path(args.source) if args.source else args.out
+    folder = args.out or (named if named.is_dir() else Path("runs", named.stem))
+    return SeedFolder(folder).plan.exists()
 
-    class Watch(omega_training.Callback):
-        has_trained = False
 
-        def on_save(self, run: omega_training.Run) -> None:
-            self.has_trained = True
-
+def _train_seeds(args: argparse.Namespace, options: dict[str, Any]) -> None:
+    seeds = import_extra("omega_training.experiments.seeds", "train")
     try:
-        trained = train(
-            args.source,
-            args.out,
-            overrides=overrides,
-            callbacks=[watch := Watch()],
-            resume=args.resume,
-            workers=args.workers,
-            ray=args.ray,
-        )
-    except Interrupted as stop:
+        with progress_bar("percent") as progress:
+            runs = seeds.train_seeds(
+                args.source, args.seeds, args.out, progress=progress, **options
+            )
+    except seeds.SeedsInterrupted as stop:
+        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
+        raise
+    folder = runs[0].path.parent
+    print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
+
+
+def _train(args: argparse.Namespace, options: dict[str, Any]) -> None:
+    trainer = import_extra("omega_training.runs.trainer", "train")
+    try:
+        run = trainer.train(args.source, args.out, **options)
+    except trainer.Interrupted as stop:
         stop.add_note(f"Saved. Continue with: {_resume_hint(stop.run)}")
         raise
-    if watch.has_trained:
-        print(f"Trained {trained.path}. Try: {_measure_hint(trained)}")
+    print(f"Trained {run.path}. Try: {_measure_hint(run)}")
 
 
 def _resume_hint(run: "omega_training.Run") -> str:
@@ -184,5 +160,6 @@ def _measure_hint(run: "omega_training.Run") -> str:
 
     if "rating" not in run.history[-1]:
         return command_hint("eval", run.path, "heuristic")
-    own = ladder_file(run)
-    return command_hint("rate", run.path, *(["--ladder", Path(own)] if own else []))
+    if own := ladder_file(run):
+        return command_hint("rate", run.path, "--ladder", Path(own))
+    return command_hint("rate", run.path)

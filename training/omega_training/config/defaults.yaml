@@ -57,6 +57,12 @@ variants:
   - when: {algorithm: [ppo, alphazero], network: graph}
     use:
       learning_rate: {0: 5e-3, 50_000: 1e-2, 400_000: 1e-2, 1_700_000: 1e-4}
+  - when: {algorithm: ppo, network: graph}
+    use:
+      ppo.batch_size: 512
+      ppo.gae_lambda: 0.5
+      ppo.value_weight: 3
+      ppo.entropy_weight: {0: 0.2, 1_700_000: 0.05}
 
   # The rate for new weights would undo what trained ones know.
   - when: {init: true, network: graph}

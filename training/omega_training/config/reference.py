@@ -40,7 +40,8 @@ def config_reference() -> str:
 def _defaults(algorithm: str) -> dict[str, Any]:
     """By dotted key, what a config has if it says nothing but its algorithm."""
     values = make_config({"algorithm": algorithm} if algorithm else {}).in_use("json")
-    return {".".join(key): value for key, (value, _) in merged([Layer(values)]).items()}
+    flat = {".".join(key): value for key, (value, _) in merged([Layer(values)]).items()}
+    return flat | {"network.options": values["network"]["options"]}
 
 
 def _section_of(key: str, algorithms: dict[str, Any]) -> str:

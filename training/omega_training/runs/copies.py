@@ -47,8 +47,7 @@ def make_copies(run: Run) -> None:
         if parse_name(name).source == "file":
             copy = copy_weights(name, run.folder.copies)
             run._copies[name] = os.path.relpath(copy, run.path).replace(os.sep, "/")
-    name = run.config.evaluation.ladder
-    if name and name not in run._copies and (ladder := ladder_of(run)) and ladder not in ladders():
+    if (ladder := ladder_of(run)) and ladder not in ladders() and not ladder_file(run):
         run.folder.copies.mkdir(exist_ok=True)
-        ladder.save(copy_path := run.folder.copies / f"{ladder.digest}.json")
-        run._copies[name] = copy_path.relative_to(run.path).as_posix()
+        ladder.save(path := run.folder.copies / f"{ladder.digest}.json")
+        run._copies[str(run.config.evaluation.ladder)] = path.relative_to(run.path).as_posix()

@@ -35,7 +35,7 @@ from omega_training.runs.checks import (
 from omega_training.runs.copies import agent_of, agents_of, ladder_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.isolation import seeded, torch_threads
-from omega_training.runs.logs import log_callbacks
+from omega_training.runs.logs import Logs
 from omega_training.runs.loop import Loop
 from omega_training.runs.resuming import config_to_resume, note_changes, run_to_resume
 from omega_training.runs.run import Callback, Run, checked_callbacks
@@ -122,7 +122,7 @@ def train(
             stack.enter_context(folder.locked())
             folder.check_is_new()
         _announce(run)
-        Loop(run, learner, probe, log_callbacks(folder, progress), callbacks).run(interrupt)
+        Loop(run, learner, probe, callbacks, Logs(run, progress)).train(interrupt)
     if interrupt.is_set() and not run.is_finished:
         raise Interrupted(run)
     return run
@@ -200,7 +200,6 @@ def _checked(run: Run) -> Probe:
     config, model = run.config, run.model
     with seeded(config.seed, model.device):
         ladder = ladder_of(run)
-        check_run_fits(config, model)
         blank = blank_planes(model, trial.GAMES)
         check_runs(model, blank)
         check_run_fits(config, model, blank)
