@@ -1,8 +1,8 @@
 """What a move is worth, where a game was lost, and whether one setting beats another."""
 
-from omega_env.analysis.game_report import game_report
 from omega_env.analysis.games import GameAnalysis, Step, analyse_game
-from omega_env.analysis.moves import PositionAnalysis, analyse_position, default_analyst
+from omega_env.analysis.positions import PositionAnalysis, analyse_position, default_analyst
+from omega_env.analysis.report import game_report
 from omega_env.arena.best_response import ExactResult, best_response
 from omega_env.reports import Report
 from omega_env.stats.seeds import (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from omega_env._utils.errors import InputError, whole_number
-from omega_env.analysis.moves import (
+from omega_env.analysis.positions import (
     MAX_LINE,
     Analyst,
     Value,
@@ -104,7 +104,7 @@ class GameAnalysis:
     @functools.cached_property
     def decisive(self) -> Step | None:
         """The step that lost the game: a loser's worst mistake since the winner last trailed."""
-        if (winner := self._winner) is None:
+        if (winner := board_winner(self.record)) is None:
             return None
         mistakes = []
         for step in reversed(self.steps):
@@ -122,7 +122,8 @@ class GameAnalysis:
         """
         costly = [step for step in reversed(self.steps) if step.turn_loss >= _NOTABLE]
         costly.sort(key=lambda step: -step.turn_loss)
-        lead = self.decisive or next((one for one in costly if one.player != self._winner), None)
+        winner = board_winner(self.record)
+        lead = self.decisive or next((step for step in costly if step.player != winner), None)
         return sorted(costly, key=lambda step: step is not lead)
 
     @property
@@ -145,10 +146,6 @@ class GameAnalysis:
         final = self.record.final_position()
         result = [tuple(final_shares(final).tolist())] if final.is_over else []
         return [step.win_probabilities for step in self.steps] + result
-
-    @functools.cached_property
-    def _winner(self) -> int | None:
-        return _winner(self.record)
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega analyse --json` prints."""
@@ -198,11 +195,9 @@ def analyse_game(
     Args:
         record: A game, finished or not, as from `omega_env.records.read_records`.
         agent: An agent that estimates who wins, or its name. By default, `default_analyst`.
-            The solver overrules it wherever it reaches.
         seed: Fixes the agent's random numbers.
         line: The most steps in a best line.
-        workers: As for `open_pool`. It changes nothing in the result.
-        ray: Likewise.
+        workers: As for `open_pool`, like `ray`. They change nothing in the result.
         progress: Called with the number of steps done, and the number in all.
     """
     if not isinstance(record, GameRecord):
@@ -211,16 +206,15 @@ def analyse_game(
     if not record.moves:
         raise InputError("this game has no moves to analyse")
     seed, line = whole_number("seed", seed, 0), whole_number("line", line, 1, MAX_LINE)
-    [(name, entrant)] = enter_all(
-        [default_analyst(record.game) if agent is None else agent]
-    ).items()
+    agent = default_analyst(record.game) if agent is None else agent
+    [(name, entrant)] = enter_all([agent]).items()
     analyst, batches = Analyst(entrant.agent, seed), batches_of(record)
-    analyst.check(batches[0][0][0])
+    analyst.ask_agent([batches[0][0][0]])  # a bad agent is refused before any worker starts
 
     done, task = 0, functools.partial(_study_as, entrant, seed, line)
     with contextlib.closing(map_tasks(task, batches, workers, ray)) as studied:
         for count, searched in studied:
-            analyst.findings.searched.update(searched)
+            analyst.searched.update(searched)
             done += count
             if progress:
                 progress(done, len(record.moves))
@@ -238,7 +232,7 @@ def _study_as(
     """An entrant, unlike its agent, can be sent to any worker."""
     analyst = Analyst(entrant.agent, seed)
     study(analyst, moves, line)
-    return len(moves), analyst.findings.searched
+    return len(moves), analyst.searched
 
 
 def study(analyst: Analyst, moves: Sequence[Move], line: int = 1) -> None:
@@ -287,7 +281,7 @@ def review(analyst: Analyst, record: GameRecord, line: int = 1) -> tuple[Step, .
             is_exact_after=chosen.is_exact,
         )
         steps.append(step)
-    return _with_mistakes(_with_turn_losses(steps, positions), _winner(record))
+    return _with_mistakes(_with_turn_losses(steps, positions), board_winner(record))
 
 
 def _carry_back(
@@ -350,6 +344,6 @@ def _with_mistakes(steps: list[Step], winner: int | None) -> tuple[Step, ...]:
     return tuple(dataclasses.replace(step, is_mistake=step.number in mistakes) for step in steps)
 
 
-def _winner(record: GameRecord) -> int | None:
+def board_winner(record: GameRecord) -> int | None:
     """Who won on the board. No move decides a forfeit."""
     return record.final_position().winner if record.forfeit is None else None

@@ -1,18 +1,12 @@
 """Find where a recorded game was won and lost.
 
-Each step gets a win estimate, the best move and its line. They are exact once the solver reaches.
+Each position gets one chance of the win, which is exact where the solver can prove it.
 """
 
 import argparse
 
 from omega_env.cli import arguments as shared
 from omega_env.cli.arena import record_file
-from omega_env.cli.arguments import (
-    add_pool_arguments,
-    add_report_arguments,
-    check_report_files,
-    deliver,
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,24 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--line", type=int, default=4, metavar="STEPS", help="of each best line (default: 4)"
     )
     parser.add_argument("--seed", type=int, default=0, help="fixes the searches (default: 0)")
-    add_report_arguments(parser)
-    add_pool_arguments(parser)
+    shared.add_report_arguments(parser)
+    shared.add_pool_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.analysis import analyse_game, game_report
     from omega_env.records import read_game
 
-    check_report_files(args)
+    shared.check_report_files(args)
     number, record = read_game(record_file(args.record), args.game)
     with shared.stdout_to_stderr(), shared.progress_bar("steps") as progress:
-        analysis = analyse_game(
-            record,
-            args.agent,
-            args.seed,
-            line=args.line,
-            workers=args.workers,
-            ray=args.ray,
-            progress=progress,
-        )
-    deliver(args, {**analysis.to_dict(), "number": number}, game_report(analysis))
+        options = {"line": args.line, "workers": args.workers, "ray": args.ray}
+        analysis = analyse_game(record, args.agent, args.seed, **options, progress=progress)
+    shared.deliver(args, {**analysis.to_dict(), "number": number}, game_report(analysis))

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from omega_env._utils.errors import InputError, whole_number
-from omega_env._utils.files import refuse_existing
+from omega_env._utils.files import check_output
 from omega_env._utils.text import counted, printable
 from omega_env.cli.arena import record_file
 from omega_env.cli.arguments import user_path
@@ -57,7 +57,7 @@ def _replay(args: argparse.Namespace) -> None:
     if args.move is not None:
         whole_number(f"--move in game {number}", args.move, 0, len(record.moves))
     if kind:
-        _draw(_positions(record, args.move), getattr(args, kind), kind, args.overwrite, path)
+        _draw(_positions(record, args.move), kind, args, path)
         print(f"Saved game {number} as {getattr(args, kind)}")
     else:
         _print(number, record, args)
@@ -98,16 +98,11 @@ def _print_game(record: GameRecord, positions: list[Position], every_step: bool)
     print()
 
 
-def _draw(
-    positions: list[Position],
-    file: Path,
-    kind: Kind,
-    overwrite: bool,
-    record: Path,
-) -> None:
+def _draw(positions: list[Position], kind: Kind, args: argparse.Namespace, record: Path) -> None:
+    file = getattr(args, kind)
     if file.exists() and file.samefile(record):
         raise InputError(f"{file} is the record itself; choose another name for the picture")
-    refuse_existing(file, overwrite)
+    check_output(file, args.overwrite)
     if not file.parent.is_dir():
         raise InputError(f"cannot write {file}: there is no folder {file.parent}")
     export_game([position.scene() for position in positions], file, kind)

@@ -1,20 +1,69 @@
-"""A game as episodes: one for each seat, as the Gymnasium environment would have shown it."""
+"""A game as episodes, one for each seat, with the policies and estimates behind its moves."""
 
+import collections
+import dataclasses
 from collections.abc import Container, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Floats
+from omega_env._utils.arrays import Array, Floats, Ints, Row, Rows, Streams
 from omega_env._utils.text import printable
+from omega_env.agents.protocol import BatchAgent
+from omega_env.arena.entrants import Entrant
+from omega_env.arena.playing import Assignment, play_assignment
 from omega_env.batching.planes import Observer
 from omega_env.batching.stepping import WIN, appraise_games
+from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, PLAYER, STATUS
-from omega_env.datasets.sources import Note, Notes
 from omega_env.records import GameRecord
 
 #: The fields of Minari's `EpisodeBuffer`.
 Episode = dict[str, Any]
+
+
+class Note(NamedTuple):
+    policy: Floats | None = None
+    win_probabilities: Floats | None = None
+
+
+class Notes:
+    """By agent, position and action. Where games share all three, notes go in their order."""
+
+    def __init__(self) -> None:
+        self._notes: dict[tuple[str, bytes, int], list[Note]] = collections.defaultdict(list)
+
+    def add(self, agent: str, row: Row, action: int, note: Note) -> None:
+        self._notes[agent, row.tobytes(), action].append(note)
+
+    def take(self, agent: str, row: Row, action: int) -> Note:
+        waiting = self._notes.get((agent, row.tobytes(), action))
+        return waiting.pop(0) if waiting else Note()
+
+
+class _Noting(BatchAgent):
+    def __init__(self, agent: BatchAgent, name: str, notes: Notes) -> None:
+        super().__init__(0)
+        self._agent, self._name, self._notes = agent, name, notes
+        self.is_batched = agent.is_batched
+
+    def choose(self, game: Game, rows: Rows, streams: Streams) -> Ints:
+        actions, *reasons = self._agent.decide(game, rows.copy(), streams)
+        if any(part is not None for part in reasons):
+            for at, (row, action) in enumerate(zip(rows, actions.tolist(), strict=True)):
+                note = Note(*(None if part is None else part[at] for part in reasons))
+                self._notes.add(self._name, row, action, note)
+        return actions
+
+
+def play_with_notes(assignment: Assignment) -> tuple[list[GameRecord], Notes]:
+    notes, names = Notes(), assignment.schedule.agents
+    noting = {
+        number: Entrant(_Noting(entrant.agent, names[number], notes))
+        for number, entrant in assignment.entrants.items()
+    }
+    played = play_assignment(dataclasses.replace(assignment, entrants=noting))
+    return [record for record, _ in played], notes
 
 
 def episodes_of(

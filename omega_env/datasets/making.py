@@ -1,31 +1,45 @@
-"""From games to a Minari dataset."""
+"""From games, played now or recorded, to a Minari dataset."""
 
+import contextlib
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from omega_env._utils.errors import InputError, import_extra, one_of, true_or_false
 from omega_env._utils.text import counted, printable
-from omega_env.arena.entrants import AgentLike, Entrant
+from omega_env.arena.entrants import AgentLike, Entrant, enter_all
+from omega_env.arena.playing import assign, playing
 from omega_env.arena.running import Progress
+from omega_env.arena.schedule import make_schedule
 from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
-from omega_env.datasets.episodes import episodes_of
-from omega_env.datasets.sources import Source, fresh_games, recorded_games
+from omega_env.datasets.episodes import Notes, episodes_of, play_with_notes
 from omega_env.games import DEFAULT_GAME, make_game
+from omega_env.records import GameRecord
+from omega_env.records.files import open_numbered
 from omega_env.records.game_record import stored_game
 from omega_env.reports.report import describe_game
-from omega_env.workers.pool import checked_workers
+from omega_env.workers.pool import LazyPool
 
 if TYPE_CHECKING:
     from minari import MinariDataset
 
 DEFAULT_GAMES = 1000
+#: A batch's policies wait in memory: some 20 MB on the largest board.
+_LARGEST_BATCH = 64
 
 _log = logging.getLogger(__name__)
+
+
+class Source(NamedTuple):
+    game: Game
+    agents: Sequence[str]
+    total: int
+    origin: dict[str, Any]  # for the dataset's metadata
+    games: Iterator[tuple[int, GameRecord, Notes]]  # each after its number
 
 
 def make_dataset(
@@ -49,29 +63,13 @@ def make_dataset(
 ) -> "MinariDataset":
     """Turn fresh games between `agents`, or the games of a `record`, into a Minari dataset.
 
-    Each seat of each game is an episode. Its infos hold `action_mask` and `seat`, and in fresh
-    games also `policy` and `value`, from the agents that have them.
+    Each seat of each game is an episode. The keywords are the flags of `omega dataset`, and the
+    page on datasets gives their meanings and defaults.
 
     Args:
         dataset_id: As in "omega/expert-v0". `minari.load_dataset` finds the dataset by it.
         agents: Those of a round robin, as for `play_arena`. A single one plays itself.
-        record: A record file, in place of `agents` and the next four arguments.
-        game: A game or its name; by default Omega.
-        games: How many each pair or table of agents plays; by default 1,000.
-        seed: Fixes the games; by default 0.
-        opening: Random moves that start each game, and are left out of its episodes.
-        only: Keep only the episodes of the agent with this name.
-        features: Add the feature planes to the observations.
-        planes: The name of other registered planes to observe.
-        flat: Store observations as flat float vectors.
-        overwrite: Replace a dataset with this id, once the new one is whole.
-        workers: Processes that play, as for `play_arena`. They change nothing in the dataset.
-        ray: A Ray cluster to play on.
-        allow_pickle: Load `.zip` agents, which can run any code.
         progress: Called with the games written so far and the number in all.
-
-    Example:
-        `make_dataset("omega/search-v0", ["mcts:200"], games=500, features=True)`
     """
     storage = import_extra("omega_env.datasets.storage", "minari")
     folder = storage.checked_folder(dataset_id, true_or_false("overwrite", overwrite))
@@ -81,18 +79,12 @@ def make_dataset(
         for name, value in {"game": game, "games": games, "seed": seed, "opening": opening}.items():
             if value is not None:
                 raise InputError(f"a record's games are already played, so leave out {name}")
-        opened = recorded_games(record)
+        opened = _recorded_games(record)
     else:
-        opened = fresh_games(
-            make_game(DEFAULT_GAME if game is None else game),
-            agents or [],
-            DEFAULT_GAMES if games is None else games,
-            0 if seed is None else seed,
-            opening,
-            checked_workers(workers),
-            ray,
-            allow_pickle,
-        )
+        entrants = enter_all(agents or [], allow_pickle)
+        game = make_game(DEFAULT_GAME if game is None else game)
+        games, seed = DEFAULT_GAMES if games is None else games, 0 if seed is None else seed
+        opened = _fresh_games(game, entrants, games, seed, opening, LazyPool(workers, ray))
 
     with opened as source:
         observer, kept = Observer(source.game, features, flat, planes), _kept(source.agents, only)
@@ -103,19 +95,21 @@ def make_dataset(
             **source.origin,
             "release": metadata.version("omega-env"),
         }
-        forfeits: list[int] = []
-        with storage.writing(dataset_id, overwrite, observer, _describe(source), origin) as writer:
+        subject = f"{counted(source.total, 'game')} of {describe_game(source.game)}"
+        about = f"{subject}. An episode is one seat's side of one game."
+        forfeits = 0
+        with storage.writing(dataset_id, overwrite, observer, about, origin) as writer:
             for done, (number, played, notes) in enumerate(source.games, 1):
                 for episode in episodes_of(number, played, notes, observer, kept):
                     writer.add(episode)
                 if played.forfeit is not None:
                     if not forfeits:
                         _log.warning("game %s was forfeited: %s", number, printable(played.forfeit))
-                    forfeits.append(number)
+                    forfeits += 1
                 if progress:
                     progress(done, source.total)
     if forfeits:
-        _log.warning("%s ended in a forfeit, kept as a truncation", counted(len(forfeits), "game"))
+        _log.warning("%s ended in a forfeit, kept as a truncation", counted(forfeits, "game"))
     return storage.load(folder)
 
 
@@ -127,6 +121,44 @@ def _kept(agents: Sequence[str], only: str | None) -> set[str]:
     return {agent for agent in agents if only in (agent, re.sub(r" #\d+$", "", agent))}
 
 
-def _describe(source: Source) -> str:
-    games = f"{counted(source.total, 'game')} of {describe_game(source.game)}"
-    return f"{games}. An episode is one seat's side of one game."
+@contextlib.contextmanager
+def _recorded_games(path: str | os.PathLike[str]) -> Iterator[Source]:
+    with open_numbered(path) as numbered:
+        game, *others = numbered.first_lines
+        if others:
+            raise InputError(
+                f"a dataset holds one kind of game, but {path} has {game!r} and, on line "
+                f"{numbered.first_lines[others[0]]}, {others[0]!r}; split the file"
+            )
+        games = ((number, record, Notes()) for number, record in numbered)
+        origin = {"record": os.path.basename(path)}
+        yield Source(game, sorted(numbered.agents), len(numbered), origin, games)
+
+
+@contextlib.contextmanager
+def _fresh_games(
+    game: Game,
+    entrants: dict[str, Entrant],
+    games: int,
+    seed: int,
+    opening: int | None,
+    pool: LazyPool,
+) -> Iterator[Source]:
+    if len(entrants) == 1:
+        [(name, alone)] = entrants.items()
+        entrants |= {f"{name} #{copy}": alone for copy in range(2, game.players + 1)}
+    schedule = make_schedule(game, list(entrants), games, seed, opening)
+    for entrant in entrants.values():
+        entrant.agent.check(game)
+    assignments = assign(schedule, list(entrants.values()), most=_LARGEST_BATCH)
+    with (
+        contextlib.closing(pool),
+        playing(play_with_notes, assignments, pool, in_order=True) as batches,
+    ):
+        played = (
+            ((record.index or 0) + 1, record, notes)
+            for records, notes in batches
+            for record in records
+        )
+        origin = {"seed": schedule.seed, "opening": schedule.opening}
+        yield Source(game, schedule.agents, schedule.total, origin, played)

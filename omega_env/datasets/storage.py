@@ -83,7 +83,7 @@ class Writer:
         # Ctrl-C would be lost in h5py's clean-up, or would leave Minari's metadata half written.
         with uninterrupted():
             episodes, self._waiting = self._waiting, []
-            self._try_the_room(episodes)
+            self._check_disk_space(episodes)
             before, self.stored = self.stored, 0  # a failure within may spoil the whole file
             self._storage.update_episodes([EpisodeBuffer(**episode) for episode in episodes])
             self.stored = before + len(episodes)
@@ -94,7 +94,7 @@ class Writer:
             ours = self._storage.metadata["omega_env"]
             self._storage.update_metadata({"omega_env": {**ours, "finished": True}})
 
-    def _try_the_room(self, episodes: list[Episode]) -> None:
+    def _check_disk_space(self, episodes: list[Episode]) -> None:
         """HDF5 crashes on a full disk. A trial, unlike the free space, also meets any quota."""
         with tempfile.TemporaryFile(dir=self._folder) as trial:
             for episode in episodes:

@@ -1,7 +1,4 @@
-"""Record files: finding a game by its number, and adding games without spoiling what is there.
-
-These are the numbers of `numbered_games`, found without holding the games in memory.
-"""
+"""Record files: finding games by their numbers, and adding games without spoiling the rest."""
 
 import array
 import contextlib
@@ -26,114 +23,83 @@ from omega_env.records.lines import Line, holds_settings, lines_of_file
 
 _NO_INDEX = -1
 _INDEX_AT_END = re.compile(r',"index":(\d{1,18})}$')
+_SECONDS_FOR_ANOTHER_GAME = 10
 
 _log = logging.getLogger(__name__)
 
 
-class _Numbering:
-    """Notes each game's line, and then tells which of them have which numbers."""
+class Numbering:
+    """An arena's games go by its schedule, as in its reports, and any others by their places."""
 
     def __init__(self) -> None:
         self._indices, self._hashes = array.array("q"), array.array("q")
 
-    def __len__(self) -> int:
-        return len(self._indices)
+    def skim(self, lines: Iterable[Line]) -> Iterator[tuple[Line, int]]:
+        """Note each game's line and index. An arena writes that last, which saves parsing."""
+        for line in lines:
+            if at_end := _INDEX_AT_END.search(line.text[-30:]):
+                index = int(at_end[1])
+            elif line.is_torn:
+                _log.warning("the last line of %s is cut short, and is left out", line.source)
+                continue
+            elif holds_settings(fields := line.fields()):
+                continue
+            else:
+                given = fields.get("index")
+                index = given if isinstance(given, int) and 0 <= given <= MAX_INDEX else _NO_INDEX
+            self._indices.append(index)
+            self._hashes.append(hash(line.text))
+            yield line, index
 
-    def note(self, line: Line, index: int | None) -> None:
-        self._indices.append(_NO_INDEX if index is None else index)
-        self._hashes.append(hash(line.text))
-
-    def by_schedule(self) -> tuple[Ints, Ints] | None:
-        """The numbers and the places in the file, or None unless it holds one arena's games."""
+    def order(self, source: object) -> tuple[Ints, Ints]:
+        """The games' numbers from the lowest, and their places among those that were skimmed."""
+        if not self._indices:
+            raise InputError(f"{source} holds no games")
         indices, hashes = np.asarray(self._indices), np.asarray(self._hashes)
         unique, places, inverse = np.unique(indices, return_index=True, return_inverse=True)
-        if _NO_INDEX in unique[:1] or (hashes != hashes[places][inverse]).any():
-            return None
+        # A line that is merely repeated is one game, as it is to the arena.
+        if unique[0] == _NO_INDEX or (hashes != hashes[places][inverse]).any():
+            unique = places = np.arange(len(indices))
         return unique + 1, places
 
 
 def read_game(path: str | os.PathLike[str], number: int | None = None) -> tuple[int, GameRecord]:
-    """One game of a record file, checked against the rules. The others are only skimmed.
+    """A game's number and the game, checked against the rules. The others are only skimmed.
 
     Args:
         path: The file, to which an arena may still be adding games.
-        number: The game's number, as `omega replay --list` shows it. By default, the lowest.
-
-    Returns:
-        The number and the game.
+        number: As `omega replay --list` shows it. By default, the lowest.
     """
     wanted = 1 if number is None else whole_number("the game's number", number, 1)
-    numbering, is_loose = _Numbering(), False
-    by_place: Line | None = None
-    by_index: tuple[int, Line] | None = None  # the lowest from `wanted` on
-    for line, index in _skim(lines_of_file(path)):
-        numbering.note(line, index)
-        if len(numbering) == wanted:
-            by_place = line
-        if index is None:
-            is_loose = True
-        elif index + 1 >= wanted and (by_index is None or index + 1 < by_index[0]):
-            by_index = index + 1, line
-        if is_loose and by_place:
+    numbering, candidates, lowest = Numbering(), {}, MAX_INDEX + 1
+    for place, (line, index) in enumerate(numbering.skim(lines_of_file(path))):
+        if wanted in (place + 1, index + 1) or index < lowest:
+            candidates[place], lowest = line, min(index, lowest)
+        if lowest == _NO_INDEX and place + 1 >= wanted:
             break
-    if not numbering:
-        raise InputError(f"{path} holds no games")
-    found = by_index if numbering.by_schedule() else by_place and (wanted, by_place)
-    if not found or number not in (None, found[0]):
+    numbers, places = numbering.order(path)
+    if number is not None and wanted not in numbers:
         raise InputError(f"{path} has no game {number}; omega replay --list shows those it has")
-    return found[0], RecordParser().checked(found[1])
-
-
-def numbered_lines(lines: Iterable[Line], source: str) -> dict[int, Line]:
-    """Each game's line by its number, unchecked."""
-    numbering, games = _Numbering(), []
-    for line, index in _skim(lines):
-        numbering.note(line, index)
-        games.append(line)
-    if not games:
-        raise InputError(f"{source} holds no games")
-    in_order = np.arange(len(games))
-    numbers, places = numbering.by_schedule() or (in_order + 1, in_order)
-    return {int(number): games[place] for number, place in zip(numbers, places, strict=True)}
-
-
-def _skim(lines: Iterable[Line]) -> Iterator[tuple[Line, int | None]]:
-    """Each game's line and index. An arena writes the index last, which saves parsing the rest."""
-    for line in lines:
-        if at_end := _INDEX_AT_END.search(line.text[-30:]):
-            yield line, int(at_end[1])
-        elif not line.is_torn and not holds_settings(fields := line.fields()):
-            index = fields.get("index")
-            yield line, index if isinstance(index, int) and 0 <= index <= MAX_INDEX else None
-
-
-def _whole_lines(path: str | os.PathLike[str]) -> Iterator[Line]:
-    for line in lines_of_file(path):
-        if line.is_torn:
-            _log.warning("the last line of %s is cut short, and is left out", path)
-        else:
-            yield line
+    at = numbers.searchsorted(wanted)
+    return int(numbers[at]), RecordParser().checked(candidates[places[at]])
 
 
 class NumberedGames:
     """Checked games, which wait in a temporary file. Iterating gives each number and game."""
 
     def __init__(self, path: str | os.PathLike[str], spool: BinaryIO) -> None:
-        self._spool, self._parser = spool, RecordParser()
+        self._spool, self._parser, self._offsets = spool, RecordParser(), array.array("q")
         #: The line on which each kind of game first occurs.
         self.first_lines: dict[Game, int] = {}
         self.agents: set[str] = set()
-        self._offsets, numbering = array.array("q"), _Numbering()
-        for line, record in self._parser.games_in(_whole_lines(path)):
-            numbering.note(line, record.index)
+        numbering = Numbering()
+        for line, _ in numbering.skim(lines_of_file(path)):
+            record = self._parser.checked(line)
             self.first_lines.setdefault(record.game, line.number)
             self.agents.update(record.agents)
             self._offsets.append(spool.tell())
             spool.write(line.text.encode() + b"\n")
-        if not numbering:
-            raise InputError(f"{path} holds no games")
-        in_order = np.arange(len(numbering))
-        self._numbers, self._places = numbering.by_schedule() or (in_order + 1, in_order)
+        self._numbers, self._places = numbering.order(path)
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -141,17 +107,13 @@ class NumberedGames:
     def __iter__(self) -> Iterator[tuple[int, GameRecord]]:
         for number, place in zip(self._numbers, self._places, strict=True):
             self._spool.seek(self._offsets[place])
-            yield int(number), self._parser.unchecked(self._spool.readline())
+            yield int(number), self._parser.unchecked(json.loads(self._spool.readline()))
 
 
 @contextlib.contextmanager
 def open_numbered(path: str | os.PathLike[str]) -> Iterator[NumberedGames]:
-    """Check every game of a record file, and offer them in the order of their numbers."""
     with tempfile.TemporaryFile() as spool:
         yield NumberedGames(path, spool)
-
-
-_SECONDS_FOR_ANOTHER_GAME = 10
 
 
 @contextlib.contextmanager
@@ -162,8 +124,11 @@ def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(NotImplementedError):  # a file system without locks
             stack.enter_context(filelock.FileLock(lock_file, patience))
-        stack.callback(_remove, lock_file)
-        yield
+        try:
+            yield
+        finally:  # while it is held, so that nobody else's goes. Windows leaves this to filelock.
+            with contextlib.suppress(OSError):
+                lock_file.unlink()
 
 
 @contextlib.contextmanager
@@ -184,12 +149,6 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
         if json.detect_encoding(file.read(4)) in ("utf-16", "utf-32"):  # the byte order mark tells
             raise InputError(f"{path} is in UTF-16 or UTF-32; save it as UTF-8 to add games to it")
         yield file
-
-
-def _remove(lock_file: Path) -> None:
-    """While it is still held, so that nobody else's goes. Windows leaves this to filelock."""
-    with contextlib.suppress(OSError):
-        lock_file.unlink()
 
 
 def append_lines(file: BinaryIO, lines: str) -> None:

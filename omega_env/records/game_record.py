@@ -18,22 +18,12 @@ from omega_env.games import make_game
 from omega_env.games.catalogue import self_contained
 from omega_env.records.lines import (
     FORMAT_VERSION,
+    UNDECODED,
     Line,
     holds_settings,
     lines_of_bytes,
     lines_of_file,
-    lines_of_text,
 )
-
-__all__ = [
-    "FORMAT_VERSION",
-    "GameRecord",
-    "iter_records",
-    "numbered_games",
-    "parse_record_bytes",
-    "parse_records",
-    "read_records",
-]
 
 MAX_INDEX = 10**18 - 1
 
@@ -124,11 +114,7 @@ def stored_game(game: Game) -> dict[str, Any]:
 
 
 def iter_records(path: str | os.PathLike[str]) -> Iterator[GameRecord]:
-    """The games in a record file, one at a time, so that the file may be of any size.
-
-    Raises:
-        InputError: On reaching a line that is damaged or breaks the rules. It names the line.
-    """
+    """The games in a record file, one at a time. A damaged line raises InputError when reached."""
     return (record for _, record in RecordParser().games_in(lines_of_file(path)))
 
 
@@ -139,21 +125,8 @@ def read_records(path: str | os.PathLike[str]) -> list[GameRecord]:
 
 def parse_records(text: str, source: str) -> list[GameRecord]:
     """The games in a record's text, each checked against the rules. Errors name `source`."""
-    return [record for _, record in RecordParser().games_in(lines_of_text(text, source))]
-
-
-def parse_record_bytes(data: bytes, source: str) -> list[GameRecord]:
-    """`parse_records` for the contents of a file."""
-    return [record for _, record in RecordParser().games_in(lines_of_bytes(data, source))]
-
-
-def numbered_games(records: list[GameRecord]) -> dict[int, GameRecord]:
-    """An arena's games go by its schedule, as in its reports, not by when they finished."""
-    scheduled = {record.index + 1: record for record in records if record.index is not None}
-    # A line that is merely repeated is one game, as it is to the arena.
-    if set(scheduled.values()) == set(records):
-        return dict(sorted(scheduled.items()))
-    return dict(enumerate(records, 1))
+    lines = lines_of_bytes(text.encode(errors="replace"), source)
+    return [record for _, record in RecordParser().games_in(lines)]
 
 
 class RecordParser:
@@ -170,40 +143,33 @@ class RecordParser:
     def checked(self, line: Line, fields: dict[str, Any] | None = None) -> GameRecord:
         fields = fields or line.fields()
         try:
-            record = self._record_from(fields)
+            record = self.unchecked(fields)
+            if UNDECODED in line.text and UNDECODED in "".join(record.agents + record.authors):
+                raise InputError("a name has a letter in another encoding")
             _check_result(fields, record.final_position())
         except InputError as error:
             raise line.error(error) from None
         return record
 
-    def unchecked(self, text: bytes) -> GameRecord:
-        """For a line that has been checked before."""
-        return self._record_from(json.loads(text))
-
-    def _record_from(self, fields: dict[str, Any]) -> GameRecord:
+    def unchecked(self, fields: dict[str, Any]) -> GameRecord:
+        """The moves are not played, so this is for a line that has been checked before."""
         game = self._game_from(fields)
-        agents = _field(fields, "agents", list)
-        if len(agents) != game.players or not all(isinstance(name, str) for name in agents):
-            raise InputError(f"'agents' must hold {game.players} names, one for each player")
-        moves = _moves_from(game, _field(fields, "moves", list))
-        authors = _field(fields, "authors", list, [])
-        if len(authors) not in (0, len(moves)) or not all(isinstance(a, str) for a in authors):
-            raise InputError("'authors' must hold one name for each move")
+        moves = _moves_from(game, field_in(fields, "moves", list))
         forfeit, index = fields.get("forfeit"), fields.get("index")
         return GameRecord(
             game,
-            tuple(agents),
+            names_in(fields, "agents", game.players, "player"),
             moves,
-            tuple(checked_rolls(_field(fields, "rolls", list, []), game.faces)),
-            None if forfeit is None else _field(fields, "forfeit", str),
-            whole_number("opening", _field(fields, "opening", int, 0), 0, len(moves)),
+            tuple(checked_rolls(field_in(fields, "rolls", list, []), game.faces)),
+            None if forfeit is None else field_in(fields, "forfeit", str),
+            whole_number("opening", field_in(fields, "opening", int, 0), 0, len(moves)),
             None if index is None else whole_number("index", index, 0, MAX_INDEX),
-            tuple(authors),
+            names_in(fields, "authors", len(moves), "move") if fields.get("authors") else (),
         )
 
     def _game_from(self, fields: dict[str, Any]) -> Game:
-        name, options = _field(fields, "game", str), _field(fields, "options", dict, {})
-        version = _field(fields, "game_version", int, 0)
+        name, options = field_in(fields, "game", str), field_in(fields, "options", dict, {})
+        version = field_in(fields, "game_version", int, 0)
         key = repr((name, version, options))
         if key not in self._games:
             self._games[key] = make_game(name, **self_contained(options) | {"version": version})
@@ -217,7 +183,7 @@ def _check_result(fields: dict[str, Any], final: Position) -> None:
             raise InputError(f"it gives {key!r} as {stated}, but its moves lead to {found}")
 
 
-def _field(fields: dict[str, Any], key: str, kind: type, default: Any = None) -> Any:
+def field_in(fields: dict[str, Any], key: str, kind: type, default: Any = None) -> Any:
     value = default if fields.get(key) is None else fields[key]
     if value is None:
         raise InputError(f"{key!r} is missing")
@@ -225,6 +191,13 @@ def _field(fields: dict[str, Any], key: str, kind: type, default: Any = None) ->
         wanted = {str: "text", int: "a whole number", list: "a list", dict: "an object"}[kind]
         raise InputError(f"{key!r} must be {wanted}")
     return value
+
+
+def names_in(fields: dict[str, Any], key: str, count: int, each: str) -> tuple[str, ...]:
+    names = field_in(fields, key, list)
+    if len(names) != count or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{key!r} must hold {count} names, one for each {each}")
+    return tuple(names)
 
 
 def _moves_from(game: Game, moves: list[Any]) -> tuple[int, ...]:

@@ -10,18 +10,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from omega_env._utils.errors import InputError, refuse_newer, whole_number
-from omega_env._utils.files import MAX_TEXT_BYTES, clean_text
+from omega_env._utils.files import clean_text
 
 FORMAT_VERSION = 1
-
 #: Over ten times the longest game that a row's 16-bit counters allow.
 MAX_LINE_LENGTH = 16 * 1024 * 1024
-
 #: A line with this key and no moves holds an arena's settings instead of a game.
 ARENA_KEY = "arena"
-
 #: A power cut can pad a file with zeros.
 PADDING = "\0 \t\r\n"
+#: What a byte becomes if it does not fit the file's encoding.
+UNDECODED = "\ufffd"
 
 _LINE_START = '{"version"'
 _UNFINISHED_VALUE = re.compile(r"[\w.+\\-]*")
@@ -41,16 +40,16 @@ class Line(NamedTuple):
         return self.is_last and is_cut_short(self.text)
 
     def error(self, cause: object) -> InputError:
-        return InputError(f"{self.source}, line {self.number}: {cause}")
+        if self.is_torn:
+            cause = "the last line is cut short; delete it, or let the arena finish with --resume"
+        advice = "; save the file as UTF-8" if UNDECODED in self.text else ""
+        return InputError(f"{self.source}, line {self.number}: {cause}{advice}")
 
     def fields(self) -> dict[str, Any]:
         try:
-            if "\ufffd" in self.text and not self.is_torn:
-                raise InputError("it has a letter in another encoding; save the file as UTF-8")
             return _fields_of(self.text)
         except InputError as error:
-            advice = "the last line is cut short; delete it, or let the arena finish with --resume"
-            raise self.error(advice if self.is_torn else error) from None
+            raise self.error(error) from None
 
 
 def holds_settings(fields: dict[str, Any]) -> bool:
@@ -59,59 +58,43 @@ def holds_settings(fields: dict[str, Any]) -> bool:
 
 def lines_of_file(path: str | os.PathLike[str]) -> Iterator[Line]:
     try:
-        with io.BufferedReader(io.FileIO(os.path.expanduser(path)), MAX_TEXT_BYTES) as file:
-            yield from _decoded_lines(file, os.fspath(path))
+        with open(os.path.expanduser(path), "rb") as file:
+            yield from _lines(file, os.fspath(path))
     except OSError as error:
         raise InputError(f"cannot read record {path}: {error.strerror}") from error
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"cannot read record {path!r}: {error}") from error
 
 
 def lines_of_bytes(data: bytes, source: str) -> Iterator[Line]:
-    return _decoded_lines(io.BufferedReader(io.BytesIO(data), len(data) + 1), source)
+    return _lines(io.BufferedReader(io.BytesIO(data)), source)
 
 
-def _decoded_lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[Line]:
-    with io.TextIOWrapper(file, json.detect_encoding(file.peek()), errors="replace") as text:
-        yield from _lines(_bounded(text, source), source)
-
-
-def lines_of_text(text: str, source: str) -> Iterator[Line]:
-    return _lines(io.StringIO(text, newline=None), source)
-
-
-def _bounded(text: io.TextIOWrapper, source: str) -> Iterator[str]:
-    for raw in iter(functools.partial(text.readline, MAX_LINE_LENGTH + 1), ""):
-        if len(raw) > MAX_LINE_LENGTH:
-            raise InputError(f"{source} has a line of over {MAX_LINE_LENGTH:,} characters")
-        yield raw
-
-
-def _lines(texts: Iterator[str], source: str) -> Iterator[Line]:
-    plain = ((text if text.isascii() else clean_text(text)).strip(PADDING) for text in texts)
-    filled = ((number, text) for number, text in enumerate(plain, 1) if text)
+def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[Line]:
+    filled = _filled(file, source)
     first = list(itertools.islice(filled, 2))
     if first and not _starts_like_a_record([text for _, text in first]):
-        raise _no_record(source)
-    for (number, text), (_, following) in itertools.pairwise(
-        itertools.chain(first, filled, [(0, "")])
-    ):
-        yield Line(source, number, text, not following)
+        raise InputError(
+            f"{source} is not a game record; games are in the .jsonl files that omega play saves, "
+            "and in games.jsonl in an arena's folder"
+        )
+    numbered = itertools.chain(first, filled, [(0, "")])
+    for (number, text), (_, following) in itertools.pairwise(numbered):
+        yield Line(source, number, text, is_last=not following)
+
+
+def _filled(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[int, str]]:
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek()), errors="replace") as decoded:
+        read_line = functools.partial(decoded.readline, MAX_LINE_LENGTH + 1)
+        for number, raw in enumerate(iter(read_line, ""), 1):
+            if len(raw) > MAX_LINE_LENGTH:
+                raise InputError(f"{source} has a line of over {MAX_LINE_LENGTH:,} characters")
+            if text := (raw if raw.isascii() else clean_text(raw)).strip(PADDING):
+                yield number, text
 
 
 def _starts_like_a_record(texts: list[str]) -> bool:
     if len(texts) == 1 and is_cut_short(texts[0]):
         return True
     return any(key in text for text in texts for key in ('"moves"', '"arena"', _LINE_START))
-
-
-def _no_record(source: str) -> InputError:
-    return InputError(
-        f"{source} is not a game record; games are in the .jsonl files that omega play saves, "
-        "and in games.jsonl in an arena's folder"
-    )
 
 
 def is_cut_short(text: str) -> bool:

@@ -1,11 +1,46 @@
-"""A scene as shapes, in the one layout that SVG and pixels share."""
+"""A scene as shapes, in the one layout that SVG and pixels share. Lengths are pixels."""
 
 import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Self
 
-from omega_env.render.palette import ACCENT, INK, MUTED, PAPER, TILE, WHITE, contrasting
 from omega_env.render.scene import Cell, Scene
+
+# The colours of everything but the stones, which each game chooses.
+PAPER = "#f4f0e6"
+TILE = "#d3c9b3"
+INK = "#1d1f23"
+MUTED = "#6b6557"
+ACCENT = "#007a63"
+WHITE = "#fafafa"
+EVERY_COLOUR = (PAPER, TILE, INK, MUTED, ACCENT, WHITE)
+
+HEADER_HEIGHT = 56
+MARGIN = 20
+_ICON = 28
+_NAME_COLUMNS = 150
+_PIP_PAIRS = {2: (1, -1), 4: (1, 1), 6: (1, 0)}  # the lowest face with each opposite pair
+_MANY_CELLS = 100  # from here on, products tend to need a second line
+_LEAST_WIDTH = 480
+_UNITS = (36.0, 56.0)  # the fewest and the most pixels between cells
+_BLOCK = 16  # video encoders want sides that are multiples of this
+_GAP = 12
+
+# In units of the distance between touching cells.
+_HEXAGON_RADIUS = 0.545
+_CIRCLE_RADIUS = 0.46
+_STONE_RADIUS = 0.38
+_RECENT_RADIUS = 0.47
+_BORDER = 0.6
+_POINTER_REACH = (0.28, 0.44)
+_CORNERS = [(math.sin(turn * math.pi / 3), math.cos(turn * math.pi / 3)) for turn in range(6)]
+
+# In ems, and as wide as in the widest of the usual sans-serif fonts, since the viewer of an
+# SVG picks the font.
+_WIDTHS = dict.fromkeys(" ,.!filjrt", 0.34) | dict.fromkeys("×=mwMW", 0.86)
+_USUAL_WIDTH = 0.64
+_SHRINK = 0.95
+LINE_SPACING = 1.15
 
 Point = tuple[float, float]
 
@@ -63,12 +98,39 @@ class Drawing(NamedTuple):
     shapes: tuple[Shape, ...]  # from the back to the front
 
 
-# In ems, and as wide as in the widest of the usual sans-serif fonts, since the viewer of an
-# SVG picks the font.
-_WIDTHS = dict.fromkeys(" ,.!filjrt", 0.34) | dict.fromkeys("×=mwMW", 0.86)
-_USUAL_WIDTH = 0.64
-_SHRINK = 0.95
-LINE_SPACING = 1.15
+def lay_out(scene: Scene) -> Drawing:
+    bounds = Bounds.of(scene)
+    filling = (_LEAST_WIDTH - MARGIN) / max(bounds.width, bounds.height)
+    unit = min(max(filling, _UNITS[0]), _UNITS[1])
+    scores_height = len(scene.scores) * score_row_height(scene) + _GAP // 2
+    width = _whole_blocks(max(_LEAST_WIDTH, round(bounds.width * unit) + MARGIN))
+    height = _whole_blocks(HEADER_HEIGHT + bounds.height * unit + _GAP + scores_height)
+    place = Placement(
+        (width - bounds.width * unit) / 2 - bounds.left * unit,
+        HEADER_HEIGHT - bounds.top * unit,
+        unit,
+    )
+    shapes = (
+        *header_shapes(scene, width),
+        *board_shapes(scene, place),
+        *score_shapes(scene, width, height - scores_height),
+    )
+    return Drawing(width, height, PAPER, shapes)
+
+
+def _whole_blocks(length: float) -> int:
+    return math.ceil(length / _BLOCK) * _BLOCK
+
+
+def channels(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue
+
+
+def contrasting(colour: str) -> str:
+    """A colour that can be read on top of this one."""
+    red, green, blue = channels(colour)
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 110 else WHITE
 
 
 def text_width(text: str, size: float) -> float:
@@ -99,17 +161,6 @@ def _wrap(text: str, size: float, width: float) -> list[str]:
     return lines
 
 
-# In units of the distance between touching cells.
-_HEXAGON_RADIUS = 0.545
-_CIRCLE_RADIUS = 0.46
-_STONE_RADIUS = 0.38
-_RECENT_RADIUS = 0.47
-_MARGIN = 0.6
-_POINTER_REACH = (0.28, 0.44)
-
-_CORNERS = [(math.sin(turn * math.pi / 3), math.cos(turn * math.pi / 3)) for turn in range(6)]
-
-
 class Bounds(NamedTuple):
     """The part of the scene's plane that the board and its coordinates take up."""
 
@@ -125,9 +176,9 @@ class Bounds(NamedTuple):
         ys = [cell.y for cell in scene.cells] + [label.y for label in scene.labels]
         # The cells are centred, though coordinates stand on one side only.
         middle = (min(cell_xs) + max(cell_xs)) / 2
-        half_width = max(abs(x - middle) for x in xs) + _MARGIN
-        top = min(ys) - _MARGIN
-        return cls(middle - half_width, top, 2 * half_width, max(ys) + _MARGIN - top)
+        half_width = max(abs(x - middle) for x in xs) + _BORDER
+        top = min(ys) - _BORDER
+        return cls(middle - half_width, top, 2 * half_width, max(ys) + _BORDER - top)
 
 
 class Placement(NamedTuple):
@@ -203,15 +254,6 @@ def _content(scene: Scene, cell: Cell, place: Placement) -> Iterator[Shape]:
             yield Segment((x - arm, y - slope), (x + arm, y + slope), 0.07 * place.unit, ACCENT)
 
 
-HEADER_HEIGHT = 56
-MARGIN = 20
-
-_ICON = 28
-_NAME_COLUMNS = 150
-_PIP_PAIRS = {2: (1, -1), 4: (1, 1), 6: (1, 0)}  # the lowest face with each opposite pair
-_MANY_CELLS = 100  # from here on, products tend to need a second line
-
-
 def score_row_height(scene: Scene) -> int:
     return 42 if len(scene.cells) >= _MANY_CELLS else 32
 
@@ -262,33 +304,3 @@ def _die(left: float, y: float, face: int) -> Iterator[Shape]:
             pips += [(across, down), (-across, -down)]
     for across, down in pips:
         yield Disc(left + _ICON / 2 + 7 * across, y + 7 * down, 2.6, INK)
-
-
-_LEAST_WIDTH = 480
-_UNITS = (36.0, 56.0)  # the fewest and the most pixels between cells
-_BLOCK = 16  # video encoders want sides that are multiples of this
-_GAP = 12
-
-
-def lay_out(scene: Scene) -> Drawing:
-    bounds = Bounds.of(scene)
-    filling = (_LEAST_WIDTH - MARGIN) / max(bounds.width, bounds.height)
-    unit = min(max(filling, _UNITS[0]), _UNITS[1])
-    scores_height = len(scene.scores) * score_row_height(scene) + _GAP // 2
-    width = _whole_blocks(max(_LEAST_WIDTH, round(bounds.width * unit) + MARGIN))
-    height = _whole_blocks(HEADER_HEIGHT + bounds.height * unit + _GAP + scores_height)
-    place = Placement(
-        (width - bounds.width * unit) / 2 - bounds.left * unit,
-        HEADER_HEIGHT - bounds.top * unit,
-        unit,
-    )
-    shapes = (
-        *header_shapes(scene, width),
-        *board_shapes(scene, place),
-        *score_shapes(scene, width, height - scores_height),
-    )
-    return Drawing(width, height, PAPER, shapes)
-
-
-def _whole_blocks(length: float) -> int:
-    return math.ceil(length / _BLOCK) * _BLOCK

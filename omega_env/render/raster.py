@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from omega_env.render import palette
+from omega_env.render import layout
 from omega_env.render.layout import Box, Disc, Drawing, Polygon, Segment, Shape, Text, lay_out
 from omega_env.render.scene import Scene
 
@@ -16,6 +16,12 @@ _ZOOM = 3  # Pillow does not smooth shapes, so they are drawn larger and average
 _TIMES = "×"  # Pillow's font lacks it, so it is drawn as two strokes
 _TIMES_WIDTH = 0.58  # ems
 _SHARE_LEFT_OF_ANCHOR = {"start": 0.0, "middle": 0.5, "end": 1.0}
+
+_STEP_MILLISECONDS = 400
+_LAST_MILLISECONDS = 3000
+_BLENDS = (0.5, 0.25, 0.75)
+_LEAST_DISTANCE = 16  # any nearer, and Pillow's coarse look-up confuses two colours
+_MOST_COLOURS = 255  # the last index is for pixels that stay as they were
 
 
 def rasterise(drawing: Drawing) -> Image.Image:
@@ -78,11 +84,10 @@ def _box(x: float, y: float, width: float, height: float) -> tuple[int, int, int
     return left, top, left + round(width * _ZOOM) - 1, top + round(height * _ZOOM) - 1
 
 
-_STEP_MILLISECONDS = 400
-_LAST_MILLISECONDS = 3000
-_BLENDS = (0.5, 0.25, 0.75)
-_LEAST_DISTANCE = 16  # any nearer, and Pillow's coarse look-up confuses two colours
-_MOST_COLOURS = 255  # the last index is for pixels that stay as they were
+def to_png(scene: Scene) -> bytes:
+    file = io.BytesIO()
+    rasterise(lay_out(scene)).save(file, "PNG", optimize=True)
+    return file.getvalue()
 
 
 def to_gif(scenes: Sequence[Scene]) -> bytes:
@@ -108,7 +113,7 @@ def to_gif(scenes: Sequence[Scene]) -> bytes:
 def _palette(scene: Scene) -> Image.Image:
     """Every flat colour exactly, and blends of each pair for the edges between them."""
     fills = [colour.fill for colour in scene.colours]
-    flat = [palette.channels(fill) for fill in dict.fromkeys([*palette.EVERY_COLOUR, *fills])]
+    flat = [layout.channels(fill) for fill in dict.fromkeys([*layout.EVERY_COLOUR, *fills])]
     colours: list[tuple[int, ...]] = list(flat)
     for share, (one, other) in itertools.product(_BLENDS, itertools.combinations(flat, 2)):
         blend = tuple(round(a + share * (b - a)) for a, b in zip(one, other, strict=True))

@@ -8,18 +8,7 @@ from omega_env.render.scene import Scene
 
 
 def to_svg(scene: Scene) -> str:
-    """A position as a vector drawing.
-
-    Args:
-        scene: From `Position.scene()`.
-
-    Returns:
-        A whole SVG document. It has no ids or style sheet, so many can share one page or notebook.
-
-    Example:
-        >>> to_svg(Position(make_game("omega")).scene())[:4]
-        '<svg'
-    """
+    """A whole SVG document. It has no ids or style sheet, so many can share one page."""
     drawing = to_element(scene)
     indent(drawing, "")
     return tostring(drawing, encoding="unicode") + "\n"

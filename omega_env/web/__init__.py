@@ -1,7 +1,5 @@
-"""The page behind `omega play`. Only `app`, `guards` and `server` need the `web` extra.
+"""The page behind `omega play`. Only `server` needs the `web` extra.
 
 The server remembers no game. A tab sends its whole game with each request, so tabs cannot
 disturb each other. Nothing here is public, the routes under `/api` included.
 """
-
-__all__: list[str] = []

@@ -10,20 +10,15 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number
 from omega_env.records.game_record import GameRecord
 
+HUMAN = "human"
+
 
 class Event(NamedTuple):
     """Something that the board does not show, such as a skipped turn."""
 
     step: int  # how many moves had been made by then
     sentence: str
-
-
-class RolledTurn(NamedTuple):
-    """What a player did with a roll."""
-
-    step: int  # how many moves had been made by its end
-    player: int
-    sentence: str
+    player: int | None = None  # if this tells what a player did with a roll
 
 
 class Playthrough:
@@ -43,7 +38,7 @@ class Playthrough:
         #: Every roll made so far, including any that were made after moves since taken back.
         self.rolls = checked_rolls(rolls, game.faces)
         self.events: list[Event] = []
-        self.turns: list[RolledTurn] = []
+        self.turns: list[Event] = []
         self._this_turn: list[tuple[str, str]] = []  # what was done since the roll, and where
         self._used = 0
         self._seed = seed
@@ -85,7 +80,7 @@ class Playthrough:
             )
             mover = self.game.title_of(before.row, before.player)
             sentence = f"{mover} rolled {self.rolls[self._used - 1]} and {deeds}."
-            self.turns.append(RolledTurn(len(self.moves), before.player, sentence))
+            self.turns.append(Event(len(self.moves), sentence, before.player))
             self._this_turn = []
 
     def _roll_while_due(self) -> None:

@@ -61,7 +61,7 @@ def test_declining_a_winning_swap_is_a_mistake():
 
 
 def test_estimates_give_way_to_the_solver_and_workers_change_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("omega_env.analysis.moves.PROVABLE_ACTIONS", 15)
+    monkeypatch.setattr("omega_env.analysis.positions.PROVABLE_ACTIONS", 15)
     record = played(make_game("omega", size=6, shape="triangle"), tmp_path)
     counts = []
     alone = analyse_game(record, "mcts:20", line=1, progress=lambda *count: counts.append(count))

@@ -38,7 +38,7 @@ def shuffled(game, seed, steps=None):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_wrong_analyst_is_overruled_by_what_is_proved(seed, monkeypatch):
-    monkeypatch.setattr("omega_env.analysis.moves.PROVABLE_ACTIONS", 17)
+    monkeypatch.setattr("omega_env.analysis.positions.PROVABLE_ACTIONS", 17)
     record = shuffled(TRIANGLE, seed)
     analysis = analyse_game(record, Opinionated(lambda position: 0.6), line=1)
     for step, following in itertools.pairwise(analysis.steps):
@@ -54,7 +54,7 @@ def test_a_wrong_analyst_is_overruled_by_what_is_proved(seed, monkeypatch):
 
 
 def test_a_proof_that_is_too_long_leaves_an_estimate(monkeypatch):
-    monkeypatch.setattr("omega_env.analysis.moves.PROOF_BUDGET", 0)
+    monkeypatch.setattr("omega_env.analysis.positions.PROOF_BUDGET", 0)
     analysis = analyse_game(shuffled(TRIANGLE, 1), Opinionated(lambda position: 0.6), line=1)
     for step in analysis.steps[:6]:
         assert not step.is_exact or step.value == 1

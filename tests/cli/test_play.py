@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from omega_env.cli import main
+from omega_env.cli.play import fill_seats
 from omega_env.records.game_record import read_records
-from omega_env.web.roster import fill_seats
 from tests.signals import sends_signals
 
 
@@ -120,7 +120,7 @@ def test_a_game_with_no_moves_leaves_no_file(monkeypatch, tmp_path):
     ],
 )
 def test_seats_left_open_are_filled(names, players, seats):
-    assert fill_seats(names.split(), players) == seats.split()
+    assert fill_seats(names.split(), players, "mcts:1000") == seats.split()
 
 
 @pytest.mark.parametrize(

@@ -74,12 +74,27 @@ def test_only_the_last_position_shows_a_forfeit():
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: ("\n" + text.replace("\n", "  \n \n")).encode(),
         lambda text: text.rstrip().encode(),
-        lambda text: text.replace("\\u00eb", "ë").encode("cp1252"),
+        lambda text: text.encode("utf-16-le"),
+        lambda text: text.replace('"game":', '"venue":"Café","game":').encode("cp1252"),
     ],
 )
 def test_a_resaved_file_reads_like_a_clean_one(resave, tmp_path):
     (tmp_path / "games").write_bytes(resave(SAMPLE.read_text()))
     assert read_records(tmp_path / "games") == read_records(SAMPLE)
+
+
+def test_a_name_in_another_encoding_is_refused_with_the_cure(tmp_path):
+    (tmp_path / "games").write_bytes(SAMPLE.read_text().replace("\\u00eb", "ë").encode("cp1252"))
+    with pytest.raises(InputError, match=r"line 5: a name .*; save the file as UTF-8"):
+        read_records(tmp_path / "games")
+
+
+def test_a_record_of_a_seat_that_changed_hands_still_opens():
+    """Never change the sample: every release must read it."""
+    sample = Path(__file__).parents[1] / "records" / "samples" / "record_v1_authors.jsonl"
+    [record] = read_records(sample)
+    assert record.authors == ("human", "human", "human", "greedy")
+    assert record.to_line() == sample.read_text()
 
 
 def test_moves_may_be_numbers_and_unknown_fields_are_ignored():
@@ -102,6 +117,7 @@ def test_moves_may_be_numbers_and_unknown_fields_are_ignored():
         (altered(moves=[0]), "it gives 'scores' as .* lead to null"),
         (altered(forfeit="late"), "it ends in a forfeit, but nobody is to move"),
         (altered(agents=["a"]), "'agents' must hold 2 names"),
+        (altered(authors=["a"]), "'authors' must hold 4 names"),
         (altered(rolls=[3]), "this game has no dice"),
         (altered(game="oomw", options={}, moves=[0]), "move 1: .* a roll is due first"),
         (altered(game="oomw", options={}, moves=[], rolls=[6, 1, 2, 2]), "1 of the rolls"),

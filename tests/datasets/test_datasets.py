@@ -18,7 +18,7 @@ from omega_env import InputError, MissingExtraError, make_game
 from omega_env.agents import policy_agent
 from omega_env.arena import GameRecord, play_arena, read_records
 from omega_env.cli import dataset as command
-from omega_env.datasets import make_dataset, sources, storage
+from omega_env.datasets import make_dataset, making, storage
 from tests.arena import players
 
 SMALL = make_game("omega", size=3)
@@ -74,7 +74,7 @@ def test_fresh_games_are_the_arenas_whatever_the_batches_and_workers(tmp_path, m
     agents = ["random", players.first_cell]
     play_arena(SMALL, agents, 6, 5, record=tmp_path / "games")
     recorded = make_dataset("recorded-v0", record=tmp_path / "games")
-    monkeypatch.setattr(sources, "_LARGEST_BATCH", 1)
+    monkeypatch.setattr(making, "_LARGEST_BATCH", 1)
     fresh = make_dataset("fresh-v0", agents, game=SMALL, games=6, seed=5, workers=2)
     for ours, theirs in zip(contents(fresh), contents(recorded), strict=True):
         ours["infos"].pop("policy", None)

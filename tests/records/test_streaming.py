@@ -12,7 +12,7 @@ import pytest
 from omega_env import InputError, make_game
 from omega_env.records import GameRecord, iter_records, lines, read_game, read_records
 from omega_env.records.files import append_game, check_appendable, open_for_appending, open_numbered
-from omega_env.records.game_record import RecordParser, numbered_games, parse_record_bytes
+from omega_env.records.game_record import RecordParser
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"
 TINY = make_game("omega", size=2)
@@ -25,6 +25,14 @@ def game(index=None, name="a"):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "games.jsonl"
+
+
+def numbered_games(records):
+    """A slow model of the rule."""
+    scheduled = {record.index + 1: record for record in records if record.index is not None}
+    if set(scheduled.values()) == set(records):
+        return dict(sorted(scheduled.items()))
+    return dict(enumerate(records, 1))
 
 
 def test_every_way_of_numbering_games_agrees(path):
@@ -89,9 +97,10 @@ def test_a_line_is_cut_short_wherever_it_breaks_off_and_only_then():
         b"\x89PNG\r\n\x1a\n\0\0",
     ],
 )
-def test_a_file_of_another_kind_is_called_that(data):
-    with pytest.raises(InputError, match=r"^upload is not a game record; games are in"):
-        parse_record_bytes(data, "upload")
+def test_a_file_of_another_kind_is_called_that(data, path):
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=r"games.jsonl is not a game record; games are in"):
+        read_records(path)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +108,8 @@ def test_a_file_of_another_kind_is_called_that(data):
 )
 def test_bytes_read_like_a_file(encoding, line_end):
     data = SAMPLE.read_text().replace("\\u00eb", "ë").replace("\n", line_end).encode(encoding)
-    assert parse_record_bytes(data, "upload") == read_records(SAMPLE)
+    uploaded = RecordParser().games_in(lines.lines_of_bytes(data, "upload"))
+    assert [record for _, record in uploaded] == read_records(SAMPLE)
 
 
 def test_a_game_is_added_after_a_missing_line_end_and_never_beside_another_writer(path):

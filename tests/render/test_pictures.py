@@ -8,8 +8,20 @@ import pytest
 from omega_env import Position, make_game
 from omega_env.games.omega.game import product_text
 from omega_env.render import to_pixels, to_svg
-from omega_env.render.layout import HEADER_HEIGHT, Disc, Drawing, Polygon, Text, lay_out, pointers
-from omega_env.render.palette import ACCENT, INK, PAPER, TILE, channels
+from omega_env.render.layout import (
+    ACCENT,
+    HEADER_HEIGHT,
+    INK,
+    PAPER,
+    TILE,
+    Disc,
+    Drawing,
+    Polygon,
+    Text,
+    channels,
+    lay_out,
+    pointers,
+)
 from omega_env.render.raster import rasterise
 from tests.render.scenes import scenes_of
 

@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from omega_env import make_game
-from omega_env.web.app import make_app
 from omega_env.web.roster import Roster
+from omega_env.web.server import make_app
 from tests.web import agents
 from tests.web.servers import serving
 from tests.web.tab import PHONE, Tab
@@ -29,7 +29,7 @@ expect.set_options(timeout=PATIENCE)
 def address():
     """A real server, opening on a hot-seat game of side 3."""
     roster = Roster([agents.SLOW, agents.BROKEN, agents.CHEAT, agents.ANALYST], seed=1)
-    app = make_app(make_game("omega", size=3), ["human", "human"], roster, seed=1)
+    app = make_app(make_game("omega", size=3), ["human", "human"], roster)
     with serving(app) as address:
         yield address
 

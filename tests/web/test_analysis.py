@@ -47,7 +47,7 @@ def test_the_page_lists_the_costliest_turns_of_the_report(tab, tmp_path, game):
 
 def test_play_from_here_keeps_what_the_game_proved(tab, tmp_path, monkeypatch):
     """This analyst alone would say 70%."""
-    monkeypatch.setattr("omega_env.analysis.moves.PROVABLE_ACTIONS", 18)
+    monkeypatch.setattr("omega_env.analysis.positions.PROVABLE_ACTIONS", 18)
     game = make_game("omega", size=6, shape="triangle")
     moves = " ".join(game.action_names[1:21])
     tab.open(write_record(tmp_path / "game", game, "ab", moves))

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from omega_env import make_game
 from omega_env.records.game_record import GameRecord
-from omega_env.web.app import MAX_UPLOAD_BYTES
+from omega_env.web.server import MAX_UPLOAD_BYTES
 from tests.web.tab import write_record
 
 TINY = make_game("omega", size=2)

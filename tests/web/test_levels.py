@@ -7,7 +7,6 @@ from omega_env import Position, make_game
 from omega_env.arena.entrants import enter
 from omega_env.ladder import Ladder, Rung, ladder_for
 from omega_env.networks.experts import expert_file
-from omega_env.web.levels import levels_for
 from omega_env.web.roster import Roster
 
 RUNGS = ladder_for(make_game("omega")).rungs
@@ -50,7 +49,8 @@ def test_the_end_of_a_game_offers_a_rematch_and_a_level_up_or_down(tab):
     ids=repr,
 )
 def test_a_board_with_no_ladder_has_levels_that_play_it_and_no_ratings(game):
-    levels, roster = levels_for(game), Roster()
+    roster = Roster()
+    levels = roster.levels_for(game)
     assert len(levels) > 2 and {level.rating for level in levels} == {None}
     position = (
         Position(game).play(0) if not game.faces else Position.from_moves(game, [], [2, 1, 2])
@@ -58,12 +58,13 @@ def test_a_board_with_no_ladder_has_levels_that_play_it_and_no_ratings(game):
     for level in levels[:2]:
         assert roster.act(level.agent, position, 0) in position.legal_actions()
     for level in levels[2:]:
-        roster.check(level.agent, game)
+        with roster.agent(level.agent) as agent:
+            agent.check(game)
 
 
 def test_each_opponent_goes_up_from_its_own_level(tab):
     tab.start(size="3", players="3")
-    levels = [level.agent for level in levels_for(make_game("omega", size=3, players=3))]
+    levels = [level.agent for level in Roster().levels_for(make_game("omega", size=3, players=3))]
     tab.seat(2, levels[1])
     tab.seat(3, levels[4])
     finish(tab)
@@ -74,7 +75,7 @@ def test_each_opponent_goes_up_from_its_own_level(tab):
 def test_a_level_outlasts_a_game_that_has_fewer(tab):
     tab.seat(2, RUNGS[-2].agent)
     tab.start(game="Oomw")
-    assert tab.seats()[1] == levels_for(make_game("oomw"))[-1].agent
+    assert tab.seats()[1] == Roster().levels_for(make_game("oomw"))[-1].agent
     tab.start(game="Omega")
     assert tab.seats() == ["human", RUNGS[-2].agent]
 
@@ -108,7 +109,7 @@ def test_an_own_ladder_gives_the_levels_and_names_no_folder():
     game, weights = make_game("omega", size=4), expert_file("expert", make_game("omega"))
     rungs = (Rung("greedy", 0), Rung(str(weights), 900, enter(weights).weights))
     roster = Roster(own_ladders=[Ladder("mine", game, 2, rungs, 10, 0)])
-    assert roster.home_game() == game
+    assert roster.home_game == game
     assert roster.levels_for(game) == [("greedy", 0), ("mine level 2", 900)]
     assert roster.act("mine level 2", Position(game), 0) in range(game.cells)
     assert roster.levels_for(make_game("omega"))[-1] == (RUNGS[-1].agent, RUNGS[-1].rating)

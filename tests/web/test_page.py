@@ -12,7 +12,7 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.records.game_record import GameRecord
 from omega_env.render import export_game
 from omega_env.web import roster
-from omega_env.web.app import make_app
+from omega_env.web.server import make_app
 from tests.web import agents
 from tests.web.servers import omega_play, serving
 from tests.web.tab import stones_of, write_record

@@ -9,8 +9,8 @@ import pytest
 from omega_env import InputError, MissingExtraError, Position, make_game, web
 from omega_env.records.game_record import GameRecord
 from omega_env.web import roster, server
-from omega_env.web.app import MAX_QUESTION_BYTES, MAX_UPLOAD_BYTES
-from omega_env.web.menu import describe_menu
+from omega_env.web.answers import describe_menu
+from omega_env.web.server import MAX_QUESTION_BYTES, MAX_UPLOAD_BYTES
 from tests.web import agents
 
 GAME = {"game": "omega", "options": {"size": 3}, "moves": [], "rolls": []}
@@ -122,7 +122,7 @@ def test_a_bad_question_is_explained(client, fields, cause):
         ("open", b"", "no games"),
         ("open", b'\n{"version":1,"moves":[cut}\n', "the file, line 2"),
         ("save", json.dumps(GAME | {"agents": ["a"]}), "must hold 2 names"),
-        ("review", json.dumps(GAME | REVIEW | {"variations": [3]}), "must have moves and rolls"),
+        ("review", json.dumps(GAME | REVIEW | {"variations": [3]}), "'moves' is missing"),
     ],
 )
 def test_a_bad_body_is_explained(client, route, body, cause):
@@ -171,7 +171,7 @@ def reviewed(client, **fields):
 def test_a_long_review_tells_its_progress_and_ends_as_a_short_one_does(client, monkeypatch):
     game = {"options": {"size": 5}, "moves": list(range(20))}
     with monkeypatch.context() as patch:
-        patch.setattr("omega_env.web.analysis._SECONDS_PER_ANSWER", -1)
+        patch.setattr("omega_env.web.answers._SECONDS_PER_ANSWER", -1)
         assert ask(client, "review", **REVIEW | game).json() == {"done": 1, "total": 3}
         in_parts = reviewed(client, **game)
     assert in_parts == reviewed(client, **game)

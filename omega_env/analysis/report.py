@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from omega_env._utils.text import tag
-from omega_env.analysis.games import MISTAKE, GameAnalysis, Step
+from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
+from omega_env.analysis.positions import after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
 from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
@@ -20,7 +21,7 @@ def game_report(analysis: GameAnalysis) -> Report:
     return Annotator(analysis).report()
 
 
-def distinct_names(agents: Sequence[str]) -> list[str]:
+def _distinct_names(agents: Sequence[str]) -> list[str]:
     """Players of one name are told apart, as "human 2" or "mcts:100 in seat 2"."""
     return [
         name if agents.count(name) == 1 else f"{name} {'in seat ' * name[-1:].isdigit()}{seat}"
@@ -34,7 +35,7 @@ class Annotator:
     def __init__(self, analysis: GameAnalysis) -> None:
         self._analysis, self._game = analysis, analysis.record.game
         self._positions = analysis.record.positions()
-        self._names = distinct_names(analysis.record.agents)
+        self._names = _distinct_names(analysis.record.agents)
         self.costliest = analysis.costliest[:_COSTLIEST_LISTED]
 
     def report(self) -> Report:
@@ -73,11 +74,9 @@ class Annotator:
         step = self.costliest[0]
         if step is self._analysis.decisive:
             return f"The game was lost at step {step.number}: {self.verdict(step)}"
-        if self._analysis.record.forfeit is None and self._positions[-1].winner is not None:
-            whose = "winner" if step.player == self._positions[-1].winner else "loser"
-            lead = f"No single turn decided the game. The {whose}'s costliest"
-        else:
-            lead = "The costliest turn"
+        winner, lead = board_winner(self._analysis.record), "The costliest turn"
+        if winner not in (None, step.player):
+            lead = "No single turn decided the game. The loser's costliest"
         return f"{lead} is at step {step.number}: {self.verdict(step)}"
 
     def losses(self) -> str:
@@ -159,19 +158,15 @@ class Annotator:
         return [heading, tag("div", played, best, class_="boards")]
 
     def _board(self, step: Step, kind: str, action: int, chance: str) -> Element:
-        """The position after `action`, which is marked."""
-        before = self._position(step)
-        scene = before.copy().play(action, roll=False).scene()
+        """The position after `action`, with the cells that it changed marked."""
+        before, scene = self._position(step).scene(), after(self._position(step), action).scene()
+        cells = tuple(
+            dataclasses.replace(cell, recent=cell.colour != old.colour)
+            for old, cell in zip(before.cells, scene.cells, strict=True)
+        )
+        status = f"{kind}: {self._game.action_names[action]}, {chance}"
         picture = dataclasses.replace(
-            scene,
-            cells=tuple(
-                dataclasses.replace(cell, recent=at == action)
-                for at, cell in enumerate(scene.cells)
-            ),
-            scores=(),
-            status=f"{kind}: {self._game.action_names[action]}, {chance}",
-            due=0,
-            die=before.scene().die,
+            scene, cells=cells, scores=(), status=status, due=0, die=before.die
         )
         scores = (
             tag("span", f"{self._names[score.player]}: {score.text}") for score in scene.scores

@@ -4,7 +4,7 @@ import functools
 import math
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -59,23 +59,16 @@ def analyse_position(
 ) -> PositionAnalysis:
     """Give each legal move a value: the solver's if it reaches, and otherwise an agent's estimate.
 
-    The agent is asked about the position after each move, so this costs one search for each.
-
     Args:
         position: A position in which someone is to move.
-        agent: An agent that estimates who wins, or its name. By default, `default_analyst`.
+        agent: An agent that estimates who wins, or its name. By default, `default_analyst`. It
+            searches once for each move.
         seed: Fixes the agent's random numbers.
-
-    Example:
-        >>> from omega_env import Position, make_game
-        >>> analysis = analyse_position(Position(make_game("omega", size=3)))
-        >>> analysis.moves["a2"], analysis.moves["c3"], analysis.is_exact
-        (1.0, 0.0, True)
     """
     if not isinstance(position, Position):
         raise InputError(f"analyse_position takes a Position, not a {type(position).__name__}")
     analyst = Analyst(enter(default_analyst(position.game) if agent is None else agent).agent, seed)
-    analyst.check(position)
+    analyst.ask_agent([position])  # so that a bad agent is refused, even where it is not needed
     values = exact_values(position)
     if values is not None:
         return PositionAnalysis(position.copy(), values, True)
@@ -97,15 +90,17 @@ def default_analyst(game: Game) -> str:
 
 def exact_values(position: Position) -> Floats | None:
     """The solver's value of each action, if the position is within its usual reach."""
-    if not solver.within_reach(position.game, position.action_mask()[None])[0]:
-        return None
-    values: Floats = solver.action_values(position.game, position.row[None])[0]
-    return values
+    return (
+        solver.action_values(position.game, position.row[None])[0] if _reaches(position) else None
+    )
 
 
 def is_provable(position: Position) -> bool:
-    masks = position.action_mask()[None]
-    return bool(solver.within_reach(position.game, masks, PROVABLE_ACTIONS)[0])
+    return _reaches(position, PROVABLE_ACTIONS)
+
+
+def _reaches(position: Position, most_actions: int | None = None) -> bool:
+    return bool(solver.within_reach(position.game, position.action_mask()[None], most_actions)[0])
 
 
 def final_shares(position: Position) -> Floats:
@@ -138,25 +133,16 @@ class Value(NamedTuple):
 
 
 @dataclass
-class Findings:
-    """Values by position key. Each depends on its position alone, so games can share them."""
-
-    searched: dict[bytes, Value]
-    solved: dict[bytes, Value | None]  # None where the proof was too long
-
-
 class Analyst:
     """An agent's view of positions, which gives way to the solver's and to what a game showed."""
 
-    def __init__(self, agent: BatchAgent, seed: int, findings: Findings | None = None) -> None:
-        self._agent, self._seed = agent, seed
-        self.findings = findings or Findings({}, {})
-        #: Values that were carried back along a game. They overrule the findings.
-        self.reviewed: dict[bytes, Value] = {}
-
-    def check(self, position: Position) -> None:
-        """Raise InputError unless the agent can say who wins this position."""
-        self._ask_agent([position])
+    agent: BatchAgent
+    seed: int
+    #: By position key. These two depend on the position alone, so games and workers can share them.
+    searched: dict[bytes, Value] = field(default_factory=dict)
+    solved: dict[bytes, Value | None] = field(default_factory=dict)  # None if it took too long
+    #: Values that were carried back along a game. They overrule the others.
+    reviewed: dict[bytes, Value] = field(default_factory=dict)
 
     def value(self, position: Position) -> Value:
         """The best that is known of any position: the mean over a roll, if one is due."""
@@ -164,7 +150,7 @@ class Analyst:
             return Value(final_shares(position), True)
         if not position.needs_roll:
             return self.reviewed.get(position.key()) or self.search([position])[0]
-        outcomes, dice = [position.copy() for _ in range(position.game.faces)], Dice(self._seed)
+        outcomes, dice = [position.copy() for _ in range(position.game.faces)], Dice(self.seed)
         for face, outcome in enumerate(outcomes, 1):
             outcome.roll(face)
             while outcome.needs_roll:  # turns can be skipped without end, so these are sampled
@@ -201,18 +187,18 @@ class Analyst:
 
     def search(self, positions: Sequence[Position]) -> list[Value]:
         """The agent's values, found in one batch, or the solver's within its usual reach."""
-        known, keys = self.findings.searched, [position.key() for position in positions]
+        known, keys = self.searched, [position.key() for position in positions]
         new = {key: one for key, one in zip(keys, positions, strict=True) if key not in known}
         for key, position in list(new.items()):
-            if solver.within_reach(position.game, position.action_mask()[None])[0]:
+            if _reaches(position):
                 known[key] = _proved(new.pop(key))
         if new:
-            known.update(zip(new, self._ask_agent(list(new.values())), strict=True))
+            known.update(zip(new, self.ask_agent(list(new.values())), strict=True))
         return [known[key] for key in keys]
 
     def solve(self, position: Position) -> Value | None:
         """The true value of a position beyond the solver's usual reach, if the proof is short."""
-        key, known = position.key(), self.findings.solved
+        key, known = position.key(), self.solved
         if key not in known:
             try:
                 known[key] = _proved(position, self.search([position])[0].best, PROOF_BUDGET)
@@ -220,23 +206,15 @@ class Analyst:
                 known[key] = None
         return known[key]
 
-    def _ask_agent(self, positions: Sequence[Position]) -> list[Value]:
+    def ask_agent(self, positions: Sequence[Position]) -> list[Value]:
         # A position seeds its own search, so that neither batches nor workers change a value.
-        seeds = [self._seed << 32 | zlib.crc32(position.key()) for position in positions]
+        seeds = [self.seed << 32 | zlib.crc32(position.key()) for position in positions]
         rows, streams = np.array([one.row for one in positions]), make_streams(seeds, FOR_AGENTS)
-        actions, _, shares = self._agent.decide(positions[0].game, rows, streams)
-        if shares is None:  # an agent may have them only in `analyse`
-            return [self._analysed(position) for position in positions]
-        return [_estimate(*found) for found in zip(shares, actions, strict=True)]
-
-    def _analysed(self, position: Position) -> Value:
-        policy, shares = self._agent.analyse(position)
-        if shares is None:
-            raise InputError(
-                "this agent does not estimate who wins; "
-                "choose one that searches, as mcts:1000, or a trained network"
-            )
-        return _estimate(shares, policy.argmax())
+        actions, _, shares = self.agent.decide(positions[0].game, rows, streams)
+        if shares is not None:
+            return [_estimate(*found) for found in zip(shares, actions, strict=True)]
+        analyses = map(self.agent.analyse, positions)  # an agent may have estimates only there
+        return [_estimate(shares, policy.argmax()) for policy, shares in analyses]
 
 
 def _proved(position: Position, first: int = -1, budget: float = math.inf) -> Value:
@@ -244,7 +222,12 @@ def _proved(position: Position, first: int = -1, budget: float = math.inf) -> Va
     return Value(np.where(np.arange(2) == position.player, share, 1 - share), True, best)
 
 
-def _estimate(shares: Floats, best: np.integer) -> Value:
+def _estimate(shares: Floats | None, best: np.integer) -> Value:
+    if shares is None:
+        raise InputError(
+            "this agent does not estimate who wins; "
+            "choose one that searches, as mcts:1000, or a trained network"
+        )
     if not np.isfinite(shares).all():
         raise InputError(f"this agent gives {shares} as the chances of the win")
     return Value(np.clip(shares, 0, 1), False, int(best))
