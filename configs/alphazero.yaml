@@ -1,14 +1,9 @@
 # Learning from search, for any game: Gumbel AlphaZero. Some minutes.
+algorithm: alphazero
 steps: 900_000
 schedule_steps: 900_000
 checkpoint_every: 50_000
 evaluation: {every: 150_000, games: 100, opponents: ["mcts:1000"]}
-alphazero:
-  warm_start: {steps: 120_000, simulations: 400}
-  simulations: 12
-  considered: 6
-  replay_size: 80_000
-  reuse: 2.5
 variants:
   # A few games on other boards make the weights good on those too.
   - when: {game: omega, shape: hexagon, size: 5, players: 2}

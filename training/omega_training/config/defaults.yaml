@@ -63,6 +63,12 @@ variants:
       ppo.gae_lambda: 0.5
       ppo.value_weight: 3
       ppo.entropy_weight: {0: 0.2, 1_700_000: 0.05}
+  - when: {algorithm: alphazero}
+    use:
+      alphazero: {simulations: 12, considered: 6, replay_size: 80_000, reuse: 2.5}
+  - when: {algorithm: alphazero, init: false}
+    use:
+      alphazero.warm_start: {steps: 226_667, simulations: 400}
 
   # The rate for new weights would undo what trained ones know.
   - when: {init: true, network: graph}
