@@ -1,6 +1,6 @@
 """Measure the game review against the exact solver.
 
-    python -m benchmarks.analysis --games 200 --seed 1000
+    python -m benchmarks.analysis
 
 The solver's truth is worked out here, from the end of each game back to `--depth` legal actions,
 or to the first proof that would visit more than `--budget` positions.
@@ -26,14 +26,16 @@ BOARDS = [
     make_game("omega", size=7, shape="triangle"),
 ]
 #: Close games, which are often decided late enough for the solver to tell.
-PAIRS = [["heuristic", "heuristic"], ["mcts:100", "greedy"]]
+PAIRS = [["heuristic", "heuristic"], ["expert:temperature=5", "mcts:100"]]
 
 
 def play(game: Game, agents: list[str], games: int, seed: int) -> list[GameRecord]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
-        play_arena(game, agents, games=games, seed=seed, record=path, workers=1)
-        return read_records(path)[:games]
+        play_arena(game, agents, games=2 * games, seed=seed, record=path, workers=1)
+        records = sorted(read_records(path), key=lambda record: record.index or 0)
+    # The two games of a pair share an opening, and may be the same game. Seats take turns.
+    return [records[2 * pair + pair % 2] for pair in range(games)]
 
 
 def true_values(record: GameRecord, depth: int, budget: int) -> dict[int, tuple[float, float]]:
@@ -107,9 +109,9 @@ def judge_oomw(record: GameRecord) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=200, help="of Omega")
-    parser.add_argument("--oomw-games", type=int, default=40)
+    parser.add_argument("--oomw-games", type=int, default=200)
     parser.add_argument("--depth", type=int, default=20)
-    parser.add_argument("--budget", type=int, default=16_000_000)
+    parser.add_argument("--budget", type=int, default=40_000_000)
     parser.add_argument("--seed", type=int, default=1000)
     args = parser.parse_args()
 
@@ -118,7 +120,7 @@ def main() -> None:
     for game, agents in matches:
         for record in play(game, agents, args.games // len(matches), args.seed):
             omega.update(judge_omega(record, args.depth, args.budget))
-    print("Omega:", dict(omega), flush=True)
+        print(f"After {game!r}, {' v '.join(agents)}: {dict(omega)}", flush=True)
     if args.oomw_games:
         for record in play(make_game("oomw"), ["random", "expert"], args.oomw_games, args.seed):
             oomw.update(judge_oomw(record))

@@ -39,12 +39,10 @@ Move = tuple[Position, int]
 
 @dataclass(frozen=True)
 class Step:
-    """One move of a game, and what the analyst makes of it.
+    """The `action` that a `player` took, and what the analyst makes of it.
 
     Attributes:
         number: Its place in the game, from 1.
-        player: Who made it.
-        action: The action that was played.
         win_probabilities: Each player's chance of the win before it, which is what the best
             action keeps.
         value: The mover's chance after it, before any roll that follows.
@@ -87,14 +85,7 @@ class Step:
 
 @dataclass(frozen=True)
 class GameAnalysis:
-    """An annotated game.
-
-    Attributes:
-        record: The game.
-        agent: The name of the agent that analysed it.
-        seed: The seed of that agent's random numbers.
-        steps: One for each move.
-    """
+    """A `record` with one of `steps` for each move, as the named `agent` found with `seed`."""
 
     record: GameRecord
     agent: str

@@ -28,10 +28,9 @@ PROVABLE_ACTIONS, PROOF_BUDGET = 20, 20_000_000
 
 @dataclass(frozen=True)
 class PositionAnalysis:
-    """A value for each move of one position.
+    """A value for each move of one `position`.
 
     Attributes:
-        position: The position that was analysed.
         values: Of shape (actions,): the mover's chance of the win after each action, a draw
             being shared. It is NaN for an illegal action.
         is_exact: Whether the values are the solver's, and so hold with best play by both.

@@ -117,8 +117,8 @@ class _Terminal:
         if HUMAN in self._seats:
             print(self._help())
         while True:
-            for step, sentence, _ in self.play.events:
-                if step == len(self.play.moves):
+            for step, sentence, player in self.play.events:
+                if step == len(self.play.moves) and player is None:  # moves are told as they come
                     print(sentence)
             position = self.play.position
             if position.is_over:

@@ -12,13 +12,7 @@ __all__ = ["Cell", "Colour", "Label", "Mark", "Scene", "Score"]
 
 @dataclass(frozen=True)
 class Colour:
-    """One colour of stone.
-
-    Attributes:
-        name: In lower case, as "white".
-        symbol: One capital letter, for text.
-        fill: As "#rrggbb".
-    """
+    """One colour of stone, as `Colour("white", "W", "#fafafa")`. Text shows the `symbol`."""
 
     name: str
     symbol: str
@@ -27,14 +21,9 @@ class Colour:
 
 @dataclass(frozen=True)
 class Cell:
-    """One cell and what is on it. `Game.scene_cells` makes these from a row.
+    """One cell, centred on `x` and `y`. `Game.scene_cells` makes these from a row.
 
-    Attributes:
-        x: Of its centre.
-        y: Of its centre.
-        name: As "c4".
-        colour: That of its stone, or 0 if it is empty.
-        recent: Whether it changed in the latest turn.
+    Its `colour` is 0 if it is empty, and it is `recent` if it changed in the latest turn.
     """
 
     x: float
@@ -46,13 +35,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Label:
-    """A coordinate beside the board.
-
-    Attributes:
-        x: Of its centre.
-        y: Of its centre.
-        text: A row's letter or a column's number.
-    """
+    """A row's letter or a column's number beside the board, centred on `x` and `y`."""
 
     x: float
     y: float
@@ -61,12 +44,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Mark:
-    """Cells that score together.
-
-    Attributes:
-        colour: The colour that they score for.
-        cells: Their numbers. A line joins the first to each of the others.
-    """
+    """Cells, by number, that score together. A line joins the first to each of the others."""
 
     colour: int
     cells: tuple[int, ...]
@@ -74,12 +52,9 @@ class Mark:
 
 @dataclass(frozen=True)
 class Score:
-    """One player's score.
+    """The score of a `colour`, which `player` owns.
 
-    Attributes:
-        colour: The colour that is scored.
-        player: Who owns that colour, from 0.
-        text: As "3 × 3 × 2 = 18". What follows the last "= " or ", " is the total.
+    `text` is as "3 × 3 × 2 = 18". What follows its last "= " or ", " is the total.
     """
 
     colour: int
@@ -96,12 +71,10 @@ class Scene:
         text_step: The x that two characters of text stand for, and the y that one line does.
         colours: Those in play.
         cells: By cell number.
-        labels: The coordinates.
         scores: One for each player.
         status: Who moves and what is due, or the result.
         due: The colour of the stone to be placed, or 0.
         die: The roll being played, or 0.
-        marks: The patterns that score.
         remark: What the last step calls for saying aloud.
     """
 

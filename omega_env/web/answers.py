@@ -164,7 +164,6 @@ def view(question: Question, roster: Roster) -> Answer:
         "movers": play.movers,
         "rolls": play.rolls,
         "events": [event._asdict() for event in play.events],
-        "turns": [turn._asdict() for turn in play.turns],
     }
 
 

@@ -38,7 +38,6 @@ class Playthrough:
         #: Every roll made so far, including any that were made after moves since taken back.
         self.rolls = checked_rolls(rolls, game.faces)
         self.events: list[Event] = []
-        self.turns: list[Event] = []
         self._this_turn: list[tuple[str, str]] = []  # what was done since the roll, and where
         self._used = 0
         self._seed = seed
@@ -80,7 +79,7 @@ class Playthrough:
             )
             mover = self.game.title_of(before.row, before.player)
             sentence = f"{mover} rolled {self.rolls[self._used - 1]} and {deeds}."
-            self.turns.append(Event(len(self.moves), sentence, before.player))
+            self.events.append(Event(len(self.moves), sentence, before.player))
             self._this_turn = []
 
     def _roll_while_due(self) -> None:

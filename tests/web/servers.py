@@ -26,12 +26,10 @@ def serving(app):
 
 
 @contextlib.contextmanager
-def omega_play(*arguments):
-    """The command itself, run in this folder."""
+def omega_play(*arguments, folder=Path(__file__).parent):
+    """The command itself, run in `folder`."""
     command = [sys.executable, "-m", "omega_env", "play", *arguments, "--port=0", "--no-browser"]
-    with subprocess.Popen(
-        command, cwd=Path(__file__).parent, stdout=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
         finally:

@@ -307,3 +307,22 @@ def test_an_install_without_train_plays_and_analyses(new_tab):
         tab.click("#analyse")
         expect(tab["#analysis-note"]).to_contain_text("given away")
         expect(tab["#problem"]).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_a_game_of_columns_plays_by_cell_or_button_against_its_own_ladder(new_tab, tmp_path):
+    rungs = [{"agent": "random", "rating": 0}, {"agent": "mcts:7", "rating": 300}]
+    ladder = {"version": 1, "name": "mine", "game": "connect_four", "options": {}, "rungs": rungs}
+    (tmp_path / "mine.json").write_text(json.dumps(ladder | {"opening": 2, "games": 9, "seed": 0}))
+    flags = "--import", "connect_four", "--ladder", str(tmp_path / "mine.json")
+    with omega_play(*flags, folder=Path(__file__).parents[2] / "examples") as address:
+        tab = new_tab(address)
+        assert tab.seats() == ["human", "mcts:7"]
+        assert tab.choices(2)[1:3] == ["Level 1 (0)", "Level 2 (300)"]
+        tab.seat(2, "human")
+        tab.play("a4", "column4", "f1")
+        assert tab.stones() == ["e4, yellow", "f1, red", "f4, red"]
+        tab["#analyst"].select_option("mcts:100")
+        expect(tab["#board .best"]).to_have_count(1)
+        tab.page.set_viewport_size({"width": 360, "height": 640})
+        expect(tab["[data-name=column7]"]).to_be_in_viewport(ratio=1)

@@ -15,8 +15,7 @@ export function showStory(match) {
 function news(match) {
   const isFollowed = match.hasPeople && !match.isRecord;
   const since = isFollowed ? match.lastStepByPerson + 1 : match.step - STEPS_TOLD;
-  const turns = match.view.turns.filter(({ player }) => !isFollowed || !match.isPerson(player));
-  const all = [...turns, ...match.view.events].sort((a, b) => a.step - b.step);
+  const all = match.view.events.filter(({ player }) => player === null || !isFollowed || !match.isPerson(player));
   const events = all.filter(({ step }) => step >= since).slice(-MOST_EVENTS);
   return [...events.map(({ sentence }) => sentence), ...match.absentees.map(standIn)];
 }
