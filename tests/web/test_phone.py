@@ -45,6 +45,7 @@ def test_the_figures_on_a_large_board_can_be_read(phone):
     phone.start(size="10")
     phone["#analyst"].select_option(agents.ANALYST)
     figure, tile = phone[".chances text"], phone[".tile >> nth=0"]
+    expect(phone["#board .best"]).to_have_count(1)  # the review has come, so nothing is redrawn
     expect(figure).to_have_count(1)
     assert phone["#board text"].evaluate_all(SMALLEST_TEXT) > 10.5
     assert figure.bounding_box()["width"] < tile.bounding_box()["width"]
