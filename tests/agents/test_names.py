@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from omega_env.networks.experts import expert_file
-from omega_env.networks.stored import read_stored, write_stored
 from omega_env import Agent, InputError, Position, make_agent, make_game
 from omega_env.agents import BUILT_IN
 from omega_env.agents.names import AgentName, parse_name
+from omega_env.networks.experts import expert_file
+from omega_env.networks.stored import read_stored, write_stored
 
 OWN_AGENTS = """
 def centre(position):

@@ -9,12 +9,11 @@ import shutil
 import numpy as np
 import pytest
 
-from omega_env import make_game
-from omega_env.arena import Estimate
-from omega_env.ladder import build_ladder, rate
-from omega_env import InputError
+from omega_env import InputError, make_game
 from omega_env.analysis import compare_scores
-from omega_env.arena import play_match
+from omega_env.arena import Estimate, play_match
+from omega_env.ladder import build_ladder
+from omega_env.ladder import rate as rate_on
 from omega_training import open_run, train
 from omega_training.experiments import (
     compare,
@@ -130,7 +129,7 @@ def test_runs_are_rated_on_a_ladder_that_they_never_met(trained, tmp_path, capsy
     flags = "--ladder", file, "--games", 8, "--workers", 1, "--json"
     found = json.loads(output(capsys, "compare", trained / "a", *flags))
     assert (found["opponent"], found["by_rating"], found["curve_opponent"]) == ("mine", True, None)
-    rated = rate(trained / "a/seed-0/latest.safetensors", games=8, ladder=ladder)
+    rated = rate_on(trained / "a/seed-0/latest.safetensors", games=8, ladder=ladder)
     assert found["settings"][0]["runs"][0]["score"] == rated.rating
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from omega_env.ladder.rating import rating_report
-from omega_env.ladder.rungs import baselines
 from omega_env import InputError, make_agent, make_game
 from omega_env.ladder import Rung, ladder_for, ladders, rate
+from omega_env.ladder.rating import rating_report
+from omega_env.ladder.rungs import baselines
 from omega_env.workers import WorkerLostError
 from tests.arena import players
 from tests.cli.commands import output, refusal
