@@ -10,9 +10,9 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-RELEASE = "f94cda3"
+RELEASE = "1dfe203"
 TODAY = Path(__file__).parents[1]
-_DROPPED = ("beautifulsoup4", "soupsieve", "joblib", "scipy")  # which that release imports
+_DROPPED = ("charset-normalizer",)  # which that release imports
 
 
 @contextlib.contextmanager
