@@ -14,7 +14,6 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Ints, Row, Rows, Streams
 from omega_env._utils.errors import InputError, whole_number
-from omega_env._utils.results import Result
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.referee import ask
 from omega_env.arena.running import Progress
@@ -35,7 +34,7 @@ _FIRST_ALLOWANCE = 8
 
 
 @dataclass(frozen=True)
-class ExactResult(Result):
+class ExactResult:
     """What the search for a best response found.
 
     Attributes:
@@ -52,10 +51,14 @@ class ExactResult(Result):
     unfinished: int
     is_deterministic: bool
 
-    _json_keys = ("win_rate", "starts", "unfinished")
-
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"deterministic": self.is_deterministic}
+        """As plain values, for JSON."""
+        return {
+            "win_rate": round(self.win_rate, 4),
+            "starts": self.starts,
+            "unfinished": self.unfinished,
+            "deterministic": self.is_deterministic,
+        }
 
 
 class PlannedResponse(BatchAgent):
@@ -82,10 +85,18 @@ def best_response(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> tuple[PlannedResponse, ExactResult]:
-    """The play that beats `agent` most often, as an agent, and what it achieves.
+    """Search for the play that beats `agent` most often.
 
-    Games start with `opening` random moves, as in an arena. After so many `seconds` the search
-    gives up on the starts that are still open, which `progress` counts. `seed` is the agent's.
+    Args:
+        game: A game that the solver solves outright.
+        agent: The agent to beat.
+        opening: The random moves that start each game, as in an arena.
+        seconds: When to give up on the starts that are still open.
+        seed: Fixes the agent's random numbers.
+        progress: Called with the number of starts finished, and the number in all.
+
+    Returns:
+        The response as an agent, and what it achieves.
     """
     if not solver.solves_outright(game):
         raise InputError(f"{game!r} is too large for an exact best response")
@@ -124,16 +135,20 @@ def _key(row: Row) -> bytes:
 def _by_promise(game: Game, row: Row) -> list[int]:
     """The mover's actions, starting with those that leave the opponent the fewest good answers."""
     _, actions, children = rows_after(game, row[None])
-    order = np.argsort(_ease(game, children, row[PLAYER]), stable=True)
-    return [int(action) for action in actions[order]]
+    ranked: list[int] = actions[
+        np.argsort(_ease(game, children, row[PLAYER]), stable=True)
+    ].tolist()
+    return ranked
 
 
 def _ease(game: Game, rows: Rows, responder: int) -> Array:
     """The mean value of the opponent's next step, once the responder has made it hardest."""
     ease: Array = (rows[:, WINNER] != responder).astype(float)
     is_live = rows[:, STATUS] < FINISHED
-    is_ours = rows[:, PLAYER] == responder
-    theirs, ours = is_live & ~is_ours, is_live & is_ours
+    theirs, ours = (
+        is_live & (rows[:, PLAYER] != responder),
+        is_live & (rows[:, PLAYER] == responder),
+    )
     if theirs.any():
         ease[theirs] = np.nanmean(solver.action_values(game, rows[theirs]), axis=1)
     if ours.any():

@@ -53,27 +53,13 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     An action is a cell's number or name, or one more number for the swap under the pie rule. An
     observation is `{"observation": planes, "action_mask": mask}`, and the mask is 0 out of turn.
-    By default the winner gets 1 at the end and the others share -1.
-
-    It makes its own checks of order and legality, since a chain of wrappers would cost several
-    times what a step does.
+    It makes its own checks, since a chain of wrappers would cost several times what a step does.
 
     Args:
         game: A game's name, or a `Game`.
         render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
-        **options: The game's own, such as `size`, and the following.
-
-    Other Parameters:
-        features: Whether to add the game's feature planes; short for `planes="features"`.
-        planes: The name of a set of planes; see `register_planes`.
-        flat: Whether the planes are one float32 vector, each scaled to at most 1.
-        reward: `"win"`, `"margin"`, or a name from `register_reward`.
-        shaped: Whether to pay during a game too.
-        opening: How many random steps each game begins with.
-        illegal: Whether an illegal action is a `"forfeit"`, an error to `"raise"`, or replaced
-            by a `"random"` legal one. With the last, each agent's info holds `illegal` and
-            `played` for its latest step.
-        illegal_penalty: What a replaced action costs the agent.
+        **options: The game's own, such as `size`, and `planes` or `features`, `flat`, `reward`,
+            `shaped`, `opening`, `illegal` and `illegal_penalty`, as docs/environments.md has them.
     """
 
     # Whether the caller can reach the live position, and so may have written to its row.
@@ -85,11 +71,8 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self._game = game = self._options.game
         self._observer = self._options.observer
         self.render_mode = checked_mode(render_mode)
-        self.metadata = {
-            "name": game.versioned_name,
-            **render_metadata(),
-            "is_parallelizable": False,
-        }
+        self.metadata = render_metadata()
+        self.metadata.update(name=game.versioned_name, is_parallelizable=False)
 
         self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}

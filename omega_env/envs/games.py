@@ -104,10 +104,8 @@ _MOST_DEALS = 1000
 class LearnerGames(Games, ABC):
     """Each game draws one of the opponents, who takes every seat but the learner's.
 
-    Attributes:
-        opponents: Plain agents, which may be swapped at any time. None is the learner itself.
-        seats: The learner's player in each game.
-        rivals: Each game's index into `opponents`.
+    In each game, `seats` has the learner's player and `rivals` the index into `opponents`. Those
+    may be swapped at any time, and None among them is the learner itself.
     """
 
     def __init__(self, game: Game, count: int, opponents: Sequence[BatchAgent | None]) -> None:

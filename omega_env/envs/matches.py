@@ -3,9 +3,9 @@
 The Gymnasium env, the vector env and the SB3 env are thin wrappers over this.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
 from omega_env._utils.errors import InputError, true_or_false, whole_number
 from omega_env.agents.names import AgentLike, as_agent
-from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.checks import checked_actions, checked_batch_size
 from omega_env.batching.positions import positions_of
 from omega_env.batching.random_steps import replace_illegal
@@ -54,12 +53,8 @@ from omega_env.jit.dispatch import Rules
 Opponent = AgentLike | Mapping[Any, float]
 
 _MOST_WEIGHT = 1e300  # so that their sum is finite
-
-
-class StepResult(NamedTuple):
-    rewards: Floats
-    terminated: Flags
-    truncated: Flags
+_SHARED_ATTRIBUTES = ("opponent", "render_mode")  # by the games of a vector environment
+_SHARED_METHODS = ("set_opponent", "set_opponent_weights")
 
 
 @kernel
@@ -131,7 +126,9 @@ class Matches(LearnerGames):
     def set_opponent(self, opponent: Opponent) -> None:
         """The games under way go on against the newcomer, or each against a draw from a mix."""
         mix = opponent.items() if isinstance(opponent, Mapping) else [(opponent, 1.0)]
-        agents = [self._opponent(one) for one, _ in mix]
+        agents = [as_agent(one, self._allow_pickle) for one, _ in mix]
+        for agent in agents:
+            agent.check(self.game)
         self._bounds = _bounds_of([weight for _, weight in mix], len(agents))
         self.opponent, self.opponents = opponent, agents
         if self._is_started:
@@ -141,11 +138,6 @@ class Matches(LearnerGames):
     def draw_sides(self, games: Ints) -> None:
         rules = self.game.rules
         _draw_sides(rules, games, self._seat, self._bounds, self.streams, self.seats, self.rivals)
-
-    def _opponent(self, opponent: AgentLike) -> BatchAgent:
-        agent = as_agent(opponent, self._allow_pickle)
-        agent.check(self.game)
-        return agent
 
     def set_weights(self, weights: Sequence[float]) -> None:
         """How often each of the opponents is drawn, from the next game on."""
@@ -179,7 +171,7 @@ class Matches(LearnerGames):
         self._is_started = True
         self.deal(games, start.row, start.opening)
 
-    def step(self, actions: ArrayLike, games: Ints | None = None) -> StepResult:
+    def step(self, actions: ArrayLike, games: Ints | None = None) -> tuple[Floats, Flags, Flags]:
         """Play the learner's actions, in all games or only in `games`, and the replies."""
         chosen = checked_actions(actions, self.count)
         games = self.everyone if games is None else games
@@ -199,7 +191,7 @@ class Matches(LearnerGames):
             rewards[self._replaced] -= self._options.penalty
         status = self.rows[:, STATUS]
         truncated = status == TRUNCATED
-        return StepResult(rewards, (status >= FINISHED) ^ truncated, truncated)
+        return rewards, (status >= FINISHED) ^ truncated, truncated
 
     def observe(self, games: Ints | None = None) -> tuple[Array, Mask]:
         if games is None:
@@ -228,18 +220,8 @@ class Matches(LearnerGames):
 
     def state_dict(self) -> dict[str, Array]:
         """The live arrays that the games' future depends on, for a checkpoint to save or fill."""
-        return {
-            "rows": self.rows,
-            "seats": self.seats,
-            "rivals": self.rivals,
-            "paid": self._paid,
-            "dice": self.dice,
-            "streams": self.streams,
-        }
-
-
-_SHARED_ATTRIBUTES = ("opponent", "render_mode")
-_SHARED_METHODS = ("set_opponent", "set_opponent_weights")
+        sides = {"seats": self.seats, "rivals": self.rivals, "paid": self._paid}
+        return {"rows": self.rows, "dice": self.dice, "streams": self.streams, **sides}
 
 
 class AgainstOpponents:
@@ -263,11 +245,7 @@ class AgainstOpponents:
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: Opponent) -> None:
-        """Replace the opponent from its next step on, in the games under way too.
-
-        Args:
-            opponent: Anything that the `opponent` option takes.
-        """
+        """Replace the opponent from its next step on, in the games under way too."""
         self._matches.set_opponent(opponent)
 
     def set_opponent_weights(self, weights: Sequence[float]) -> None:
@@ -301,60 +279,15 @@ class SeededByGenerator(AgainstOpponents):
         return None if self._matches.is_seeded else self.np_random_seed  # type: ignore[attr-defined]
 
 
-class SubEnv:
-    """One game of a vector environment, with the attributes of the single environment."""
-
-    spec = None
-
-    def __init__(self, owner: AgainstOpponents, index: int) -> None:
-        self._owner, self._matches, self._index = owner, owner._matches, index
-
-    @property
-    def game(self) -> Game:
-        return self._matches.game
-
-    @property
-    def position(self) -> Position:
-        return self._matches.position(self._index)
-
-    @property
-    def seat(self) -> int:
-        return int(self._matches.seats[self._index])
-
-    @property
-    def observation_space(self) -> spaces.Box:
-        return self._matches.observer.make_space()
-
-    @property
-    def action_space(self) -> spaces.Discrete[np.int64]:
-        return spaces.Discrete(self.game.actions)
-
-    @property
-    def metadata(self) -> dict[str, Any]:
-        return render_metadata()
-
-    def action_masks(self) -> Flags:
-        return self.position.action_mask().view(np.bool_)
-
-    def render(self) -> str | Array | None:
-        return rendered(self.position, self._owner.render_mode)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in _SHARED_ATTRIBUTES or name in _SHARED_METHODS:
-            return getattr(self._owner, name)
-        raise AttributeError(f"the games of a native vector environment have no {name!r}")
-
-
 class SubEnvs:
-    """Reads, sets and calls by name, as vector environments do with their separate ones."""
+    """Reads, sets and calls by name, as if each game of a vector env were a single env."""
 
     def __init__(self, owner: AgainstOpponents) -> None:
-        self._owner = owner
-        self._everyone = range(owner._matches.count)
-        self._made: dict[int, SubEnv] = {}
+        self._owner, self._everyone = owner, range(owner._matches.count)
+        self._assigned: dict[tuple[str, int], Any] = {}
 
     def get(self, name: str, games: Iterable[int]) -> list[Any]:
-        return [getattr(self._one(game), name) for game in games]
+        return [self._member(name, self._everyone[game]) for game in games]
 
     def set(self, name: str, values: Sequence[Any], games: Sequence[int]) -> None:
         if name in _SHARED_ATTRIBUTES:
@@ -362,13 +295,11 @@ class SubEnvs:
             if any(value != values[0] for value in values):
                 raise InputError(f"the games share their {name}, so give one for all of them")
             setattr(self._owner, name, values[0])
-        elif (
-            name in ENVIRONMENT_OPTIONS or name in self._owner.game.options or hasattr(SubEnv, name)
-        ):
+        elif name in (*ENVIRONMENT_OPTIONS, *self._owner.game.options, *_MEMBERS):
             raise InputError(f"{name} cannot be set once the environment is made")
         else:
             for game, value in zip(games, values, strict=True):
-                setattr(self._one(game), name, value)
+                self._assigned[name, self._everyone[game]] = value
 
     def call(self, name: str, games: Sequence[int], /, *args: Any, **kwargs: Any) -> list[Any]:
         """An attribute that cannot be called is returned as it is."""
@@ -377,12 +308,29 @@ class SubEnvs:
             return [getattr(self._owner, name)(*args, **kwargs)] * len(games)
         return [one(*args, **kwargs) if callable(one) else one for one in self.get(name, games)]
 
-    def _one(self, game: int) -> SubEnv:
-        index = self._everyone[game]
-        if index not in self._made:
-            self._made[index] = SubEnv(self._owner, index)
-        return self._made[index]
+    def _member(self, name: str, game: int) -> Any:
+        if name in _MEMBERS:
+            return _MEMBERS[name](self._owner, game)
+        if name in _SHARED_ATTRIBUTES or name in _SHARED_METHODS:
+            return getattr(self._owner, name)
+        if (name, game) in self._assigned:
+            return self._assigned[name, game]
+        raise AttributeError(f"the games of a native vector environment have no {name!r}")
 
     def _refuse_some(self, what: str, games: Sequence[int]) -> None:
         if len({self._everyone[game] for game in games}) != len(self._everyone):
             raise InputError(f"the games share their {what}, so change it for all of them")
+
+
+#: The single env's attributes and methods, for game `i` of a vector env.
+_MEMBERS: dict[str, Callable[[AgainstOpponents, int], Any]] = {
+    "game": lambda env, i: env.game,
+    "position": lambda env, i: env._matches.position(i),
+    "seat": lambda env, i: int(env._matches.seats[i]),
+    "observation_space": lambda env, i: env._matches.observer.make_space(),
+    "action_space": lambda env, i: spaces.Discrete(env.game.actions),
+    "metadata": lambda env, i: render_metadata(),
+    "spec": lambda env, i: None,
+    "action_masks": lambda env, i: lambda: env._matches.position(i).action_mask().view(np.bool_),
+    "render": lambda env, i: lambda: rendered(env._matches.position(i), env.render_mode),
+}

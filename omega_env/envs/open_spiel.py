@@ -34,11 +34,7 @@ def load_game(game: str | Game, **options: Any) -> pyspiel.Game:
 
 
 class AgentBot(pyspiel.Bot):
-    """One of our agents as an OpenSpiel bot.
-
-    Args:
-        agent: Anything with `act(position)`.
-    """
+    """One of our agents, or anything with `act(position)`, as an OpenSpiel bot."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__()
@@ -53,16 +49,10 @@ class AgentBot(pyspiel.Bot):
 
 
 class BotAgent:
-    """An OpenSpiel bot as one of our agents. Its states have a position, but no history.
-
-    Args:
-        bot: The bot.
-        game: The OpenSpiel game that it plays, as from `load_game`.
-    """
+    """A bot of an OpenSpiel `game` as one of our agents. Its states have no history."""
 
     def __init__(self, bot: pyspiel.Bot, game: pyspiel.Game) -> None:
-        self._bot = bot
-        self._game = game
+        self._bot, self._game = bot, game
 
     def act(self, position: Position) -> int:
         """The bot's action."""

@@ -18,27 +18,14 @@ from omega_env.core.position import Position
 from omega_env.games import game_options, make_game
 from omega_env.render import to_pixels, to_text
 
+_RENDER_MODES = ("human", "ansi", "rgb_array")
 _STARTS = ("position", "moves", "diagram")
 _RESET_KEYS = (*_STARTS, "rolls", "reset_mask")
-ENVIRONMENT_OPTIONS = (
-    "features",
-    "planes",
-    "flat",
-    "reward",
-    "shaped",
-    "opening",
-    "illegal",
-    "illegal_penalty",
-    "full_infos",
-    "render_mode",
-    "opponent",
-    "seat",
-    "allow_pickle",
-    "autoreset",
-    "autoreset_mode",
-    "chance_nodes",
-    "threads",
-)
+_OF_EVERY_ENV = ("features", "planes", "flat", "reward", "shaped", "opening")
+_OF_MOST_ENVS = ("illegal", "illegal_penalty", "render_mode")
+_OF_GYMNASIUM = ("opponent", "seat", "full_infos", "allow_pickle", "autoreset_mode")
+_OF_A_BATCH = ("autoreset", "chance_nodes", "threads")
+ENVIRONMENT_OPTIONS = (*_OF_EVERY_ENV, *_OF_MOST_ENVS, *_OF_GYMNASIUM, *_OF_A_BATCH)
 
 
 class Start(NamedTuple):
@@ -59,27 +46,8 @@ def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
     return make_game(game, **options)
 
 
-RENDER_MODES = ("human", "ansi", "rgb_array")
-FRAMES_PER_SECOND = 4
-
-
-def checked_mode(render_mode: str | None) -> str | None:
-    return None if render_mode is None else one_of("render_mode", render_mode, RENDER_MODES)
-
-
-def render(position: Position, render_mode: str | None) -> str | Array | None:
-    """What an environment's `render()` returns."""
-    if render_mode == "rgb_array":
-        return to_pixels(position.scene())
-    if render_mode == "ansi":
-        return to_text(position.scene())
-    if render_mode == "human":
-        print(to_text(position.scene()), end="\n\n")
-    return None
-
-
 class EnvOptions:
-    """A game, with what its environment's options come to. `BoardGameEnv` describes them."""
+    """A game, with what its environment's options come to."""
 
     def __init__(
         self,
@@ -112,12 +80,6 @@ def named_game(name: str, game: Game | None) -> str | Game:
     return game or name
 
 
-def _diagram_keys(game: Game) -> list[str]:
-    """The options that say what a diagram cannot, such as who is to move."""
-    parameters = inspect.signature(game.arrange).parameters.values()
-    return [one.name for one in parameters if one.default is not one.empty]
-
-
 def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> Start:
     """The start that `reset(options=...)` asks for. A position given there has no `opening`.
 
@@ -127,7 +89,9 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
         return Start(game.start(), [], opening)
     if not isinstance(options, Mapping):
         raise InputError(f"reset options must be a dict, not {options!r}")
-    diagram_keys = _diagram_keys(game)
+    # These say what a diagram cannot, such as who is to move.
+    parameters = inspect.signature(game.arrange).parameters.values()
+    diagram_keys = [one.name for one in parameters if one.default is not one.empty]
     known = [*_RESET_KEYS, *diagram_keys]
     for key in options:
         if key not in known and difflib.get_close_matches(str(key).lower(), known, cutoff=0.8):
@@ -155,12 +119,23 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
     return Start(game.checked_row(position.row).copy(), rolls, 0)
 
 
+def checked_mode(render_mode: str | None) -> str | None:
+    return None if render_mode is None else one_of("render_mode", render_mode, _RENDER_MODES)
+
+
 def render_metadata() -> dict[str, Any]:
-    return {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_PER_SECOND}
+    return {"render_modes": list(_RENDER_MODES), "render_fps": 4}
 
 
 def rendered(position: Position, render_mode: str | None) -> str | Array | None:
-    """The mode is checked anew, since callers may assign it."""
-    if checked_mode(render_mode) is None:
-        warnings.warn("render() shows nothing unless the env has a render_mode", stacklevel=3)
-    return render(position, render_mode)
+    """What an environment's `render()` returns. The mode is checked anew, since it may be set."""
+    match checked_mode(render_mode):
+        case "rgb_array":
+            return to_pixels(position.scene())
+        case "ansi":
+            return to_text(position.scene())
+        case "human":
+            print(to_text(position.scene()), end="\n\n")
+        case _:
+            warnings.warn("render() shows nothing unless the env has a render_mode", stacklevel=3)
+    return None

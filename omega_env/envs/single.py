@@ -18,14 +18,9 @@ __all__ = ["SingleAgentEnv"]
 class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
     """The learner has one seat, and its opponents move inside `reset` and `step`.
 
-    An action is a cell's number or name, or one more number for the swap under the pie rule. An
-    observation is the planes, and the mask is both `info["action_mask"]` and `action_masks()`.
+    An observation is the planes, and the mask is both `info["action_mask"]` and `action_masks()`.
     The last `info` also holds `outcome` (1, 0 or -1) and `forfeit`.
-
-    Args:
-        game: A game's name, or a `Game`.
-        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
-        **options: Those of `BoardGameEnv`, and the following.
+    It takes the options of `BoardGameEnv`, and the following.
 
     Other Parameters:
         opponent: An agent's name or path, an agent, a function of a position, or a dict from
@@ -61,12 +56,7 @@ class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start a game, and play it up to the learner's first step.
-
-        Args:
-            seed: Decides the seat, the rolls and the built-in opponents' choices.
-            options: A start, as `position`, `moves` or `diagram`, and scripted `rolls`.
-        """
+        """Start a game as `BoardGameEnv.reset` does, and play it up to the learner's first step."""
         first = self._first_seed(seed)
         self._matches.reset(self._matches.everyone, options, {} if first is None else {0: first})
         super().reset(seed=first)
@@ -74,10 +64,11 @@ class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
 
     def step(self, action: Action) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take the learner's action, and the opponents' up to its next one."""
-        outcome = self._matches.step(np.array([action_number(self.game, action)]))
-        terminated, truncated = outcome.terminated.item(), outcome.truncated.item()
+        actions = np.array([action_number(self.game, action)])
+        rewards, terminations, truncations = self._matches.step(actions)
+        terminated, truncated = terminations.item(), truncations.item()
         observation, info = self._observe(terminated or truncated)
-        return observation, outcome.rewards.item(), terminated, truncated, info
+        return observation, rewards.item(), terminated, truncated, info
 
     def _observe(self, is_over: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":

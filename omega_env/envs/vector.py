@@ -25,12 +25,9 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
     """Step for step what `SyncVectorEnv` over `SingleAgentEnv` gives, with no loop over games.
 
     Args:
-        game: A game's name, or a `Game`.
-        num_envs: How many games are played at once.
         autoreset_mode: Gymnasium's `"NextStep"`, `"SameStep"` or `"Disabled"`.
         max_episode_steps: Truncate a game after so many of the learner's steps, as Gymnasium's
             `TimeLimit` does. None and -1 set no limit.
-        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
         **options: Those of `SingleAgentEnv`.
     """
 

@@ -17,7 +17,7 @@ from omega_env.batching.positions import Positions, rows_of
 from omega_env.batching.random_steps import checked_opening
 from omega_env.batching.stepping import FORFEIT_MARGIN
 from omega_env.core.game import Game
-from omega_env.core.jax_rules import JaxRules, Table, sharded_like
+from omega_env.core.jax_rules import Table, sharded_like
 from omega_env.core.position import Action, Position, action_number
 from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
 from omega_env.envs.options import game_for
@@ -26,24 +26,6 @@ from omega_env.jax.dice import Rolls, play_opening, roll_while_due
 from omega_env.jax.planes import paint
 from omega_env.jax.policy import Policy
 from omega_env.jax.state import State, check_game, rules_of
-
-
-def appraise(rules: JaxRules[Any, Any], table: Table, margin: bool, shaped: bool) -> Array:
-    """float32 (players,): the total that each player has earned on reaching this position."""
-    players = rules.game.players
-    seats = jnp.arange(players)
-
-    def win_for(player: Array) -> Array:
-        return jnp.where(seats == player, np.float32(1), np.float32(-1 / (players - 1)))
-
-    worth = jnp.where(table.winner == NOBODY, 0, win_for(table.winner))
-    if margin or shaped:
-        standings = rules.standings(table).astype(jnp.float32)
-        own = standings[(seats - table.first_owner) % players]
-        leads = own - jnp.where(seats[:, None] == seats, -jnp.inf, own).max(axis=1)
-        worth = jnp.where(jnp.where(table.status == FINISHED, margin, shaped), leads, worth)
-    penalty = FORFEIT_MARGIN if margin else 1
-    return jnp.where(table.status == FORFEITED, -penalty * win_for(table.player), worth)
 
 
 def make(
@@ -60,18 +42,8 @@ def make(
 ) -> "Env":
     """Make an environment whose `init`, `step` and `observe` are pure JAX functions.
 
-    Args:
-        game: A game's name, or a `Game`.
-        reward: "win" or "margin".
-        shaped: Whether each step pays its change in the margin, with the rest at the end.
-        flat: Whether an observation is one float32 vector, scaled to lie within -1 and 1.
-        features: Must be false: only the compiled environments have feature planes.
-        planes: Must be None or "plain", likewise.
-        opening: How many random steps each game begins with.
-        **game_options: The game's own, such as `size`, `players` and `pie_rule`.
-
-    Returns:
-        The environment. It plays one game; `jax.vmap` makes it play many.
+    It plays one game, and `jax.vmap` makes it play many. The options are those of `BoardGameEnv`,
+    but the planes must be the plain ones, and the reward "win" or "margin".
 
     Example:
         >>> env = make("omega", size=5)
@@ -124,12 +96,7 @@ class Env:
 
     @_usual_promotion()
     def init(self, key: Array, *, rolls: Rolls = ()) -> State:
-        """A new game, rolled up to its first move.
-
-        Args:
-            key: A random key. It makes a difference only with dice or an opening.
-            rolls: Faces for the first rolls that fall due, as in `step`.
-        """
+        """A new game, rolled up to its first move. `rolls` are as in `step`."""
         bits = jax.random.key_data(key)
         start = sharded_like(bits, self._rules.table_of(self.game.start()))
         if self._opening:
@@ -152,9 +119,6 @@ class Env:
             action: One integer. Outside `jit` it may also be a name, as "e5".
             key: A fresh random key. A game without dice needs none.
             rolls: Faces to use, in order, before any is drawn from the key. The rest are dropped.
-
-        Returns:
-            The next state.
         """
         action, before = self._checked_action(state, action), state._table
         goes_on = ~(state.terminated | state.truncated)
@@ -166,9 +130,9 @@ class Env:
         table = roll_while_due(self._rules, table, key, rolls)
 
         after = self._state(table)
-        paid = jnp.where(state._step_count > 0, self._worth(before), 0) if self._shaped else 0
+        paid = jnp.where(state._step_count > 0, self._returns(before), 0) if self._shaped else 0
         return after.replace(
-            rewards=jnp.where(goes_on, self._worth(table) - paid, 0),
+            rewards=jnp.where(goes_on, self._returns(table) - paid, 0),
             # A wrapper, such as a time limit, may have ended the game through these alone.
             terminated=after.terminated | state.terminated,
             truncated=after.truncated | state.truncated,
@@ -188,12 +152,7 @@ class Env:
 
     @_usual_promotion()
     def from_position(self, position: Position, key: Array | None = None) -> State:
-        """The state of a `Position`, with no rewards and no steps counted.
-
-        Args:
-            position: A position of this environment's game.
-            key: A random key, needed only if a roll is due.
-        """
+        """The state of a `Position`, with no steps counted. It needs the key if a roll is due."""
         if not isinstance(position, Position) or position.game != self.game:
             raise InputError(f"this needs a position of {self.game!r}, not {position!r}")
         table = self._rules.table_of(position.row)
@@ -226,10 +185,7 @@ class Env:
 
         Each call goes to the host once, for the whole batch. The agent is asked only about the
         games that are not over and for which `where` holds, and the others get action 0.
-
-        Args:
-            agent: A name, a path, an object with `act(position)` or a function of a position.
-            allow_pickle: Load a `.zip` agent, which can run any code.
+        A `.zip` can run any code as it loads, so it needs `allow_pickle`.
 
         Example:
             ```python
@@ -267,8 +223,22 @@ class Env:
             _game=self.game,
         )
 
-    def _worth(self, table: Table) -> Array:
-        return appraise(self._rules, table, self._pays_margin, self._shaped)
+    def _returns(self, table: Table) -> Array:
+        """float32 (players,): the total that each player has earned on reaching this position."""
+        players, margin, shaped = self.num_players, self._pays_margin, self._shaped
+        seats = jnp.arange(players)
+
+        def win_for(player: Array) -> Array:
+            return jnp.where(seats == player, np.float32(1), np.float32(-1 / (players - 1)))
+
+        returns = jnp.where(table.winner == NOBODY, 0, win_for(table.winner))
+        if margin or shaped:
+            standings = self._rules.standings(table).astype(jnp.float32)
+            own = standings[(seats - table.first_owner) % players]
+            leads = own - jnp.where(seats[:, None] == seats, -jnp.inf, own).max(axis=1)
+            returns = jnp.where(jnp.where(table.status == FINISHED, margin, shaped), leads, returns)
+        penalty = FORFEIT_MARGIN if margin else 1
+        return jnp.where(table.status == FORFEITED, -penalty * win_for(table.player), returns)
 
     def _observation(self, table: Table, observer: Array | int) -> Array:
         planes = paint(self._rules, table, observer)

@@ -98,7 +98,7 @@ class State(Pytree):
     def save_svg(self, filename: str | os.PathLike[str]) -> None:
         """Write the picture that `to_svg` gives."""
         try:
-            write_atomically(Path(filename), self.to_svg().encode())
+            write_atomically(Path(filename).expanduser(), self.to_svg().encode())
         except OSError as error:
             raise InputError(f"cannot write {filename}: {error.strerror}") from error
 

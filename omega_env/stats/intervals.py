@@ -9,12 +9,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Ints
-from omega_env._utils.results import Result, plain
 
 #: Standard errors on each side of a 95% interval.
 Z = NormalDist().inv_cdf(0.975)
@@ -29,10 +28,8 @@ class Estimate(NamedTuple):
 
     def to_dict(self) -> dict[str, float | None]:
         """`value`, `low` and `high`, to four decimal places. An infinite end is None."""
-        return {key: plain(number) for key, number in self._asdict().items()}
-
-    def __neg__(self) -> "Estimate":
-        return Estimate(0 - self.value, 0 - self.high, 0 - self.low)  # so that no zero has a sign
+        named = self._asdict().items()
+        return {key: round(number, 4) if math.isfinite(number) else None for key, number in named}
 
 
 def effective_count(units: Ints) -> float:
@@ -79,10 +76,11 @@ def interval_end(is_rejected: Callable[[float], bool], inside: float, edge: floa
 
 
 @dataclass(frozen=True)
-class Tally(Result):
+class Tally:
     """Wins, draws and losses.
 
     Attributes:
+        wins: Games won.
         draws: Games drawn, or stopped at a turn limit.
         losses: Games lost, forfeits included.
         effective_games: The independent games that these are worth, from which the intervals
@@ -93,8 +91,6 @@ class Tally(Result):
     draws: int
     losses: int
     effective_games: float | None = field(default=None, kw_only=True, compare=False, repr=False)
-
-    _json_keys: ClassVar[tuple[str, ...]] = ("games", "wins", "draws", "losses")
 
     @property
     def games(self) -> int:
@@ -109,7 +105,8 @@ class Tally(Result):
     @property
     def win_interval(self) -> tuple[float, float]:
         """Wilson's 95% interval of `win_rate`."""
-        return self.share(self.wins)[1:]
+        _, low, high = self.share(self.wins)
+        return low, high
 
     def share(self, count: int) -> Estimate:
         """The rate of `count` of these games, as in `tally.share(tally.draws)`."""
@@ -117,8 +114,13 @@ class Tally(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The counts, with a rate and an interval for each."""
-        fields = super().to_dict()
-        fields["effective_games"] = round(self.effective_games or self.games, 1)
+        fields: dict[str, Any] = {
+            "games": self.games,
+            "wins": self.wins,
+            "draws": self.draws,
+            "losses": self.losses,
+            "effective_games": round(self.effective_games or self.games, 1),
+        }
         for kind, count in (("win", self.wins), ("draw", self.draws), ("loss", self.losses)):
             rate, *interval = self.share(count).to_dict().values()
             fields |= {f"{kind}_rate": rate, f"{kind}_interval": interval}
@@ -173,7 +175,7 @@ def _mean_score(counts: Array) -> Estimate:
 
 
 @dataclass(frozen=True)
-class PairTally(Result):
+class PairTally:
     """An agent's results in pairs of games.
 
     Attributes:
@@ -183,8 +185,6 @@ class PairTally(Result):
 
     counts: tuple[int, ...]
     repeats: int = 0
-
-    _json_keys = ("pairs", "counts", "repeats", "score", "elo")
 
     @property
     def pairs(self) -> int:
@@ -202,3 +202,8 @@ class PairTally(Result):
         lead, low, high = map(elo_of, _mean_score(self.counts + _PRIOR))
         has_scored, has_conceded = any(self.counts[1:]), any(self.counts[:-1])
         return Estimate(lead, low if has_scored else -math.inf, high if has_conceded else math.inf)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `omega eval --json` prints under `pairs`."""
+        counts = {"pairs": self.pairs, "counts": list(self.counts), "repeats": self.repeats}
+        return {**counts, "score": self.score.to_dict(), "elo": self.elo.to_dict()}

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 from torch import Tensor, nn
 
-from omega_env._utils.arrays import Array, Flags, Ints, Mask
+from omega_env._utils.arrays import Array, Flags, Ints
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
 from omega_env.envs.matches import AgainstOpponents, Matches, SubEnvs
@@ -26,12 +26,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
 
     A step's info leaves out the mask and `TimeLimit.truncated` while a game goes on, unless
     `full_infos` is set. The last one adds `opponent`, the index into a mix of them.
-
-    Args:
-        game: A game's name, or a `Game`.
-        num_envs: How many games are played at once.
-        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
-        **options: Those of `omega_env.envs.single.SingleAgentEnv`.
+    It takes the options of `omega_env.envs.single.SingleAgentEnv`.
     """
 
     def __init__(
@@ -102,15 +97,12 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
     def _observe(self, restarted: Ints) -> Array:
         observations, masks = self._matches.observe()
         if len(restarted):
-            self._note_resets(restarted, masks)
+            infos = _by_game({"action_mask": masks, **self._matches.constant_infos()}, restarted)
+            for game, info in zip(restarted, infos, strict=True):
+                self.reset_infos[game] = info
         if self.render_mode == "human":
             self.render()
         return observations
-
-    def _note_resets(self, games: Ints, masks: Mask) -> None:
-        infos = _by_game({"action_mask": masks, **self._matches.constant_infos()}, games)
-        for game, info in zip(games, infos, strict=True):
-            self.reset_infos[game] = info
 
     def action_masks(self) -> Flags:
         """(num_envs, actions): the legal actions."""
@@ -125,10 +117,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """An attribute of each game as a single env would have it, such as `position`."""
-        games = self._games(indices)
-        if attr_name in ("num_envs", "matches"):
-            return [getattr(self, attr_name) for _ in games]
-        return self._sub_envs.get(attr_name, games)
+        return self._sub_envs.get(attr_name, self._games(indices))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """The games share `opponent` and `render_mode`. Their other options are fixed."""
@@ -143,11 +132,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
             return list(self.action_masks())
         return self._sub_envs.call(method_name, self._games(indices), *args, **kwargs)
 
-    def env_is_wrapped(
-        self,
-        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
-        indices: VecEnvIndices = None,
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """No game is: wrap the whole env, in `VecMonitor` for example."""
         return [False for _ in self._games(indices)]
 
