@@ -38,6 +38,8 @@ def test_planes_only_passes_pettingzoos_checker(game):
 
 
 def test_the_example_plays_every_game(run_example, game):
-    results = run_example("farama_tools.py", f"{flags_for(game)} --games 30")
-    assert [sum(result) for result in results] == [30, 30]
-    assert all(result.wins > 30 / game.players for result in results)
+    results = run_example("farama_tools.py", f"{flags_for(game)} --games 100")
+    assert [sum(result) for result in results] == [100, 100]
+    for wins, _, losses in results:  # three standard deviations above what random play would win
+        share, decided = 1 / game.players, wins + losses
+        assert wins > decided * share + 3 * (decided * share * (1 - share)) ** 0.5

@@ -10,6 +10,11 @@ from tests.search.brute_force import winner_of
 from tests.training import runs
 
 _LEARN = {
+    "selfplay": (
+        "steps=24_000",
+        "selfplay={boards: [{games: 128}], rollout: 4, batch_size: 256, entropy_weight: 0.1, "
+        "win_share: 0.5}",
+    ),
     "ppo": (
         "steps=24_000",
         "ppo={envs: 128, rollout_steps: 1024, batch_size: 256, reward: win, shaped: false, "

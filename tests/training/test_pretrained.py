@@ -17,7 +17,7 @@ def test_a_shipped_agent_comes_from_its_preset_and_plays_well(preset, least):
     config = load_config(presets()[f"pretrained-{preset}"])
     game = config.make_game()
     shipped = load_checkpoint(pretrained_file(game))
-    assert (shipped.game, shipped.network.shape.blocks) == (game, config.network.blocks)
+    assert (shipped.game, len(shipped.network.blocks)) == (game, config.network.blocks)
     result = play_match(game, "pretrained", "heuristic", games=120, seed=1)
     assert result.wins >= least * result.games
 
@@ -36,4 +36,5 @@ def test_the_two_player_agent_swaps_after_some_first_turns_only():
 
 @pytest.mark.slow
 def test_search_makes_it_stronger():
-    assert play_match("omega", "pretrained:32", "pretrained", games=40, seed=1).wins > 20
+    match = play_match("omega", "pretrained:32", "pretrained", games=100, seed=1000)
+    assert match.wins >= 63  # which equal players reach less than once in a hundred times
