@@ -23,7 +23,7 @@ from omega_env.core.flow import masks_of
 from omega_env.ladder import Rating, rate
 from omega_env.networks.predictor import forwards
 from omega_training.algorithms.learner import random_games
-from omega_training.algorithms.selfplay.losses import Objective, Samples
+from omega_training.algorithms.selfplay.ppo import Objective, Samples, backward
 from omega_training.algorithms.selfplay.runners import GraphRunner
 from omega_training.models.graph.compiled import driver_for
 from omega_training.models.model import Model
@@ -126,7 +126,7 @@ def kernels(rounds: int) -> Iterator[str]:
     calls: tuple[Callable[[], object], ...] = (
         functools.partial(driver.run, forwards, planes, outputs),
         functools.partial(predict, rows, planes),
-        functools.partial(runner.backward, samples, Objective(0.2, 0.2, 2.0, 0.25)),
+        functools.partial(backward, runner, samples, Objective(0.2, 0.2, 2.0, 0.25)),
     )
     works = _peak(), *map(_counted, calls)
     timings = [(*median_rates(works, 1), _steps_a_second(threads=1)) for _ in range(rounds)]

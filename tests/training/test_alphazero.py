@@ -11,11 +11,9 @@ import torch
 import omega_training
 from omega_env import InputError, Position, make_game
 from omega_training.algorithms.alphazero import learner, self_play
-from omega_training.algorithms.alphazero import self_play as rounds
 from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Task, play_games
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
-from omega_training.models.model import Model
 from omega_training.runs import trainer
 from tests.training import runs
 
@@ -99,14 +97,12 @@ def test_adding_to_the_ring_does_not_copy_it():
         tracemalloc.stop()
 
 
-def test_a_worker_keeps_its_network_and_plays_by_each_tasks_weights(monkeypatch):
+def test_each_task_is_played_by_its_own_weights():
     game, settings = make_game("omega", size=3), AlphaZero(simulations=2, solved_actions=0)
     first, second = (Task(game, 2, 0, settings, portable(game, seed)) for seed in (0, 1))
-    monkeypatch.setattr(self_play, "_KEPT", self_play._Kept())
-    from_new, other = play_games(second), play_games(first)
-    monkeypatch.setattr(Model, "build", lambda *_: pytest.fail("the network was built again"))
-    np.testing.assert_array_equal(play_games(second).policy, from_new.policy)
-    assert not np.array_equal(other.policy, from_new.policy)
+    before, other = play_games(second), play_games(first)
+    np.testing.assert_array_equal(play_games(second).policy, before.policy)
+    assert not np.array_equal(other.policy, before.policy)
 
 
 def test_games_are_played_by_the_weights_of_one_iteration_before(tmp_path, monkeypatch):
@@ -123,7 +119,7 @@ def test_games_are_played_by_the_weights_of_one_iteration_before(tmp_path, monke
         players.append(task.weights.weights["stem.bias"].tolist())
         return play_games(task)
 
-    monkeypatch.setattr(rounds, "play_games", play)
+    monkeypatch.setattr(self_play, "play_games", play)
     boards = {"alphazero__boards": [{"games": 4}], "alphazero__warm_start": {"steps": 0}}
     runs.run(tmp_path / "run", "alphazero", [Watch()], steps=256, **boards)
     assert learnt[0] != learnt[1] != learnt[2] != learnt[3]
@@ -157,7 +153,7 @@ def test_the_next_round_is_under_way_during_learning_and_a_stop_abandons_it(tmp_
 
     alone = runs.run(tmp_path / "alone", "alphazero", [Stop()])
     monkeypatch.setattr(learner, "losses", losses)
-    monkeypatch.setattr(rounds, "_give_way", lambda: None)
+    monkeypatch.setattr(self_play, "_give_way", lambda: None)
     monkeypatch.setattr(trainer, "open_pool", lambda *_: contextlib.nullcontext(Pool()))
     spread = runs.run(tmp_path / "spread", "alphazero", [Stop()])
     assert abandoned.is_set()
@@ -167,7 +163,7 @@ def test_the_next_round_is_under_way_during_learning_and_a_stop_abandons_it(tmp_
 @pytest.mark.parametrize(
     ("key", "damage", "message"),
     [
-        ("replay/0/rows", lambda rows: rows + 99, "positions are of another board"),
+        ("replay/0/rows", lambda rows: rows + 99, "not a legal position"),
         ("lagged/stem.bias", lambda bias: bias[1:], "of another network"),
     ],
 )

@@ -17,14 +17,12 @@ import omega_env
 import omega_training.pretrained
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.agents.onnx import OnnxPredictor
-from omega_env.batching.planes import observer_for
 from omega_env.cli import main
-from omega_training.models.board import BoardNetwork, NetworkShape
 from omega_training.models.checkpoint import BEST, Checkpoint, load_predictor, save_checkpoint
 from omega_training.models.export import to_onnx
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
-from tests.training import own  # noqa: F401 - it registers its networks
+from tests.training import own, runs  # noqa: F401 - it registers its networks
 
 # Written by the first release. Never replace it: add another beside it.
 SAMPLE = Path(__file__).with_name("samples") / "format-1.onnx"
@@ -32,13 +30,12 @@ SAMPLE = Path(__file__).with_name("samples") / "format-1.onnx"
 
 def save_run(folder, game):
     torch.manual_seed(0)
-    planes = len(observer_for(game, "features").planes)
-    network = BoardNetwork(NetworkShape(planes, game.players, channels=4, blocks=2))
+    model = runs.board_model(game, channels=4, blocks=2)
     with torch.no_grad():
-        for weights in network.parameters():  # or biases of 0 would hide a fault
+        for weights in model.network.parameters():  # or biases of 0 would hide a fault
             weights += torch.randn_like(weights) / 4
     folder.mkdir()
-    save_checkpoint(folder / BEST, Checkpoint(game, network))
+    save_checkpoint(folder / BEST, Checkpoint(game, model.network, blueprint=model.blueprint))
     return folder
 
 
@@ -256,3 +253,11 @@ def test_a_network_that_torch_cannot_trace_gets_one_line(capfd):
 def test_a_folder_is_no_file(tmp_path):
     with pytest.raises(InputError, match="cannot read"):
         OnnxPredictor(tmp_path)
+
+
+def test_a_bare_network_is_refused_with_what_to_pass(tmp_path):
+    model = runs.board_model(make_game("omega", size=2))
+    with pytest.raises(InputError, match=r"bare BoardNetwork.*run\.model"):
+        to_onnx(model.network, model.game)
+    with pytest.raises(InputError, match=r"run\.model\.blueprint"):
+        save_checkpoint(tmp_path / BEST, Checkpoint(model.game, model.network))

@@ -6,19 +6,8 @@ from omega_env import Position, make_game
 from omega_env.batching.planes import observer_for
 from omega_training.algorithms.alphazero.learner import losses
 from omega_training.algorithms.alphazero.self_play import Examples
-from omega_training.models.board import (
-    BoardNetwork,
-    NetworkShape,
-    action_columns,
-)
 from omega_training.models.networks import masked_log_softmax, sample_actions
 from tests.training import runs
-
-
-@pytest.fixture
-def network():
-    torch.manual_seed(0)
-    return BoardNetwork(NetworkShape(planes=16, players=2, channels=8, blocks=2))
 
 
 def planes_of(game, moves):
@@ -29,18 +18,18 @@ def planes_of(game, moves):
 @pytest.mark.parametrize(
     "options", [{"size": 2}, {"size": 10, "pie_rule": True}, {"size": 6, "shape": "triangle"}]
 )
-def test_one_set_of_weights_gives_a_logit_for_each_action_of_any_board(network, options):
+def test_one_set_of_weights_gives_a_logit_for_each_action_of_any_board(options):
     game = make_game("omega", **options)
-    prediction = network(planes_of(game, [0]), action_columns(game))
-    assert prediction.logits.shape == (1, game.actions)
-    assert network.win_logits(prediction).shape == (1, 2)
+    outputs = runs.board_model(make_game("omega"), channels=8).for_game(game)(planes_of(game, [0]))
+    assert (outputs.logits.shape, outputs.win_logits.shape) == ((1, game.actions), (1, 2))
 
 
-def test_squares_off_the_board_change_nothing(network):
+def test_squares_off_the_board_change_nothing():
     game = make_game("omega", size=3)
-    planes, columns = planes_of(game, [0, 5, 9]), action_columns(game)
-    padded = torch.nn.functional.pad(planes, (0, 0, 0, 0, 0, 3))  # three more rows of nothing
-    plain, wide = network(planes, columns), network(padded, columns)
+    network, planes = runs.board_model(game, channels=8).network, planes_of(game, [0, 5, 9])
+    plain, three_more_rows = network(planes), (0, 0, 0, 0, 0, 3)
+    network.on_board = torch.nn.functional.pad(network.on_board, three_more_rows)
+    wide = network(torch.nn.functional.pad(planes, three_more_rows))
     torch.testing.assert_close(plain.logits, wide.logits)
     torch.testing.assert_close(plain.summary, wide.summary)
 
@@ -64,8 +53,9 @@ def test_no_draw_of_the_noise_picks_an_illegal_action(extreme, monkeypatch):
 
 
 def test_actions_are_drawn_as_often_as_the_policy_says():
-    policy, generator = torch.tensor([0.7, 0.2, 0.1]), torch.Generator().manual_seed(0)
-    drawn = sample_actions(policy.log().expand(20_000, 3), generator)
+    torch.manual_seed(0)
+    policy = torch.tensor([0.7, 0.2, 0.1])
+    drawn = sample_actions(policy.log().expand(20_000, 3))
     torch.testing.assert_close(drawn.bincount() / len(drawn), policy, atol=0.01, rtol=0)
 
 

@@ -47,7 +47,7 @@ def test_shampoo_evens_out_the_directions_of_the_gradients_that_it_has_seen():
     left, right = (torch.linalg.qr(torch.randn(side, 8))[0] for side in (8, 12))
     gradient = (left * torch.linspace(1, 8, 8) @ right.T)[None]
     shampoo = Shampoo(gradient)
-    shampoo.observe(gradient, step=0)
+    shampoo.observe(gradient)
     sizes = torch.linalg.svdvals(shampoo.whiten(gradient))
     assert sizes.max() < 1.05 * sizes.min()
 
@@ -139,7 +139,7 @@ def test_shampoo_finds_the_roots_of_covariances_with_rows_of_zeros(scale):
     gradients = torch.randn(6, 32, 117) * torch.logspace(0, -20, 117) * scale
     gradients[..., torch.randperm(117)[:21]] = 0
     shampoo = Shampoo(gradients)
-    shampoo.observe(gradients, step=0)
+    shampoo.observe(gradients)
     covariances, roots = (shampoo.state[name].double() for name in ("right", "right_root"))
     means = covariances.diagonal(dim1=1, dim2=2).mean(1).view(-1, 1, 1)
     identity = torch.eye(117).double().expand(6, -1, -1)

@@ -51,7 +51,7 @@ def test_own_planes_and_reward_reach_the_learner_the_agent_and_the_export(tmp_pa
 
 def test_the_board_network_trains_without_feature_planes(tmp_path):
     run = runs.run(tmp_path / "run", planes="plain", steps=128)
-    assert run.model.network.shape.planes == 8
+    assert run.model.network.stem.kernel.shape[1] == 3 * 3 * 8
     assert not play_match(make_game("omega", size=4), run.agent(), "random", 2).forfeits
     with pytest.raises(InputError, match='cannot change planes from "plain" to "features"'):
         omega_training.train(run, resume=True, overrides={"planes": "features"})

@@ -7,10 +7,12 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from omega_env import InputError, Position, make_agent, make_game
 from omega_training.adapters.sb3 import NativeVecEnv
+from tests.snippets import NEEDS_PIPELINES, blocks_of
 
 IDS = {"omega": "omega_env/Omega-v0", "oomw": "omega_env/Oomw-v0"}
 SHORT = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
@@ -78,3 +80,21 @@ def test_a_truncated_game_has_its_value_bootstrapped():
     torch.nn.init.constant_(model.policy.value_net.bias, 6.0)
     model.learn(64)
     assert set(model.rollout_buffer.rewards.ravel().tolist()) == {0.0, 3.0}
+
+
+@pytest.mark.slow
+def test_the_manuals_frozen_opponent_reaches_envs_in_other_processes():
+    [recipe] = [block for block in blocks_of(NEEDS_PIPELINES) if "def frozen" in block]
+    exec(recipe.partition("for generation")[0], names := {})
+    options = {"size": 3, "features": True, "seat": 1}
+    name = "omega_env:omega_env/Omega-v0"
+    envs = make_vec_env(name, 1, env_kwargs=options, vec_env_cls=SubprocVecEnv)
+    try:
+        model = MaskablePPO("MlpPolicy", envs, seed=0)
+        model.policy.action_net.bias.data[[7, 11]] = torch.tensor([60.0, 30.0])
+        envs.env_method("set_opponent", names["frozen"](model, features=True))
+        envs.reset()
+        [position] = envs.get_attr("position")
+    finally:
+        envs.close()
+    assert position.board[[7, 11]].tolist() == [1, 2]

@@ -10,11 +10,11 @@ import torch
 import omega_training
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.arena import play_match
-from omega_env.batching.rewards import Payer
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
-from omega_training.algorithms.selfplay.ppo import by_seat, gae, luck_of_actions
+from omega_training.algorithms.selfplay.ppo import action_control_variate, by_seat, gae
+from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from tests.training import runs
@@ -25,12 +25,13 @@ SMALL = {
     "game": {"size": 3},
     "steps": 768,
     "network": GRAPH,
-    "optimiser": "muon-shampoo",
+    "learning_rate": 2e-3,
     "evaluation": {"every": 384, "games": 4, "opponents": ["random"]},
     "selfplay": {
         "boards": [{"games": 16}, {"games": 8, "options": {"size": 4, "pie_rule": True}}],
         "batch_size": 48,
         "win_share": 0.3,
+        "entropy_weight": 0.2,
         "average_actions": True,
         "curriculum": [
             {"opponents": {"random": 1, "greedy": 1}},
@@ -62,14 +63,16 @@ def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
         assert found[step, game] == pytest.approx(np.dot(weights, returns) - estimates[step, game])
 
 
-def test_the_luck_of_actions_is_the_part_of_each_seats_error_that_their_odds_foretell():
+def test_the_control_variate_is_the_part_of_each_seats_error_that_the_log_probs_predict():
     rng, shape = np.random.default_rng(0), (8, 2000)
-    log_odds, movers = rng.normal(size=shape), rng.integers(3, size=shape)
+    log_probs, movers = rng.normal(size=shape), rng.integers(3, size=shape)
     by_player = np.array([np.roll([0.6, -0.1, -0.5], mover) for mover in range(3)])[movers]
-    foretold = log_odds[..., None] * by_player
+    foretold = log_probs[..., None] * by_player
     errors = foretold + rng.normal(scale=0.3, size=foretold.shape)
-    np.testing.assert_allclose(luck_of_actions(errors, log_odds, movers), foretold, atol=0.03)
-    assert not luck_of_actions(errors, np.zeros(shape), movers).any()
+    np.testing.assert_allclose(
+        action_control_variate(errors, log_probs, movers), foretold, atol=0.03
+    )
+    assert not action_control_variate(errors, np.zeros(shape), movers).any()
 
 
 def test_seats_count_from_the_mover():
@@ -79,7 +82,7 @@ def test_seats_count_from_the_mover():
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_an_env_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(players):
     game, rng = make_game("omega", size=3, players=players), np.random.default_rng(0)
-    env = SelfPlayEnv(game, 12, Payer(game, "margin", True), [None, make_agent("greedy")])
+    env = SelfPlayEnv(game, 12, SelfPlay(), [None, make_agent("greedy")])
     env.prepare(rng, np.array([1, 1]))
     agent, finished = make_agent("random", 0), 0
     for _ in range(40):
@@ -106,7 +109,7 @@ def test_an_env_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(play
 @pytest.mark.parametrize("opening", [0, 3])
 def test_every_game_of_an_env_starts_with_its_opening(opening):
     game = make_game("omega", size=3)
-    env = SelfPlayEnv(game, 8, Payer(game, "margin", True), [None], opening)
+    env = SelfPlayEnv(game, 8, SelfPlay(opening=opening), [None])
     env.prepare(np.random.default_rng(0), np.array([1]))
     agent, fresh = make_agent("random", 0), []
     for _ in range(20):
@@ -228,7 +231,7 @@ def test_an_exported_graph_network_plays_as_its_checkpoint_does(tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"planes": "plain"}, "sees the planes 'graph'"),
+        ({"planes": "plain"}, "sees the planes 'groups'"),
         ({"selfplay.opening": 17}, "opening of 17 steps ends the game"),
         ({"network.options.symmetric": "yes"}, "symmetric"),
         ({"selfplay.win_share": 2}, "fraction from 0 to 1"),
@@ -256,7 +259,7 @@ def test_it_leaves_torchs_threads_alone(tmp_path):
 
 def test_a_roll_is_foreseen_face_by_face_unless_an_opponent_follows():
     game = make_game("oomw")
-    env = SelfPlayEnv(game, 40, Payer(game, "margin", True), [None, make_agent("random")])
+    env = SelfPlayEnv(game, 40, SelfPlay(), [None, make_agent("random")])
     env.prepare(np.random.default_rng(0), np.array([3, 1]))
     positions = [Position(game, row.copy()) for row in env.rows]
     actions = np.array(make_agent("random", 0).act_batch(positions))

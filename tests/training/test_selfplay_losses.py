@@ -6,8 +6,8 @@ import torch
 from torch.nn import functional
 
 from omega_env.core.flow import masks_of
-from omega_training.algorithms.selfplay.losses import Objective, Samples, batch_losses
-from omega_training.algorithms.selfplay.runners import GraphRunner, TorchRunner, sample_actions
+from omega_training.algorithms.selfplay.ppo import Objective, Samples, backward, batch_losses
+from omega_training.algorithms.selfplay.runners import GraphRunner, Runner, sample_actions
 from tests.networks.samples import GAMES, model_of, some_rows
 
 OBJECTIVE = Objective(clip_range=0.2, entropy_weight=0.3, value_weight=2.0, win_weight=0.25)
@@ -43,7 +43,7 @@ def test_the_losses_and_their_gradient_are_those_of_autograd(players):
     given, steps = torch.tensor(outputs, requires_grad=True), Samples(*map(torch.tensor, steps))
     logits, values, win_logits = given.split([9, players, players], dim=1)
     policy = torch.distributions.Categorical(logits=logits.masked_fill(steps.masks == 0, -1e9))
-    change = policy.log_prob(steps.actions) - steps.log_probabilities
+    change = policy.log_prob(steps.actions) - steps.old_log_probs
     ratio = change.exp()
     assert ratio.min() < 0.8 < 1.2 < ratio.max()
     expected = [
@@ -82,15 +82,13 @@ def test_the_graph_network_learns_the_same_with_and_without_torch(game, monkeypa
         planes = np.empty((len(rows), game.grid.squares, shape[-1]), np.int8)
         outputs = runner.predictor()(rows, planes)
         model.network.zero_grad()
-        losses = runner.backward(
-            steps_for(outputs.round(1), masks, planes, game.players), OBJECTIVE
+        losses = backward(
+            runner, steps_for(outputs.round(1), masks, planes, game.players), OBJECTIVE
         )
         return [outputs, losses, *(weights.grad.numpy() for weights in model.network.parameters())]
 
     compiled, threaded = learnt(GraphRunner(model, 1)), learnt(GraphRunner(model, 3))
     monkeypatch.setattr(model.network, "_can_compile", lambda _: False)
-    for found, again, expected in zip(
-        compiled, threaded, learnt(TorchRunner(model, 1)), strict=True
-    ):
+    for found, again, expected in zip(compiled, threaded, learnt(Runner(model, 1)), strict=True):
         np.testing.assert_array_equal(found, again)
         assert np.abs(found - expected).max() < 5e-3 * np.abs(expected).max()

@@ -109,13 +109,13 @@ WARNED = {
         lambda: over_tokens(nn.GRU(4, 4, bidirectional=True), lambda found: found[0][..., 4:]),
         "mixes the positions",
     ),
+}
+REFUSED = {
     "random table": (
         lambda: Call(lambda m, x: x @ m.table, table=torch.randn(WIDTH, WIDTH)),
         "its state_dict lacks",
     ),
     "counter": (lambda: Call(counted, updates=0), "its state_dict lacks"),
-}
-REFUSED = {
     "squeezed": (lambda: Call(lambda m, x: x.squeeze().flatten(1)), "a batch of one position"),
     "grown in forward": (lambda: Call(grown), "built again from its state_dict"),
     "unused lazy": (lambda: Call(lambda m, x: x, layer=nn.LazyLinear(2)), "does not use"),

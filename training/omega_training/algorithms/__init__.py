@@ -1,3 +1,13 @@
-"""The training algorithms, one folder each."""
+"""The algorithms. Each has a folder, with its learner and its section of the config."""
 
-from omega_training.algorithms import alphazero, ppo, selfplay  # noqa: F401 - each registers itself
+from omega_training.algorithms.alphazero.learner import AlphaZeroLearner
+from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.algorithms.learner import register_algorithm
+from omega_training.algorithms.ppo.learner import PpoLearner
+from omega_training.algorithms.ppo.settings import Ppo
+from omega_training.algorithms.selfplay.learner import SelfPlayLearner
+from omega_training.algorithms.selfplay.settings import SelfPlay
+
+register_algorithm("alphazero", AlphaZeroLearner, AlphaZero)
+register_algorithm("ppo", PpoLearner, Ppo)
+register_algorithm("selfplay", SelfPlayLearner, SelfPlay)

@@ -25,16 +25,12 @@ _LEAST_PRIORITY = 0.02
 class League:
     """The opponents by number: first the `named` ones, and then `pool` snapshots of `model`.
 
-    Attributes:
-        agents: By number. A snapshot samples its moves, and starts as the model is now.
-        loss_rates: How often the learner has lately lost to each snapshot.
+    A snapshot samples its moves, and starts as the model is now.
     """
 
     def __init__(self, named: Mapping[str, BatchAgent | None], model: Model, pool: int) -> None:
         self._names, self._model = list(named), model
         self._snapshots = [model.copy() for _ in range(pool)]
-        for snapshot in self._snapshots:
-            snapshot.network.eval()
         self._past = [snapshot.agent(samples=True) for snapshot in self._snapshots]
         self.agents = [*named.values(), *self._past]
         self.loss_rates = np.full(pool, 0.5)

@@ -20,6 +20,9 @@ from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Model, Portable
 from omega_training.models.optimiser import Optimiser
 
+GAMES = 5  # to try things on: more than the players, so that swapped axes show
+_STEPS_PER_CELL = 20  # a game need not end
+
 
 class Setup(NamedTuple):
     """What a learner is given.
@@ -56,17 +59,11 @@ class Setup(NamedTuple):
 
 
 class Footprint(NamedTuple):
-    """Bytes, from which a learner estimates its memory.
+    """Bytes, from which a learner estimates its memory."""
 
-    Attributes:
-        weights: Of one copy of the network.
-        observation: Of one position's planes and mask.
-        activations: Of what a training batch keeps for each position until its backward pass.
-    """
-
-    weights: int
-    observation: int
-    activations: int
+    weights: int  # one copy of the network
+    observation: int  # one position's planes and mask
+    activations: int  # what a training batch keeps for each position until its backward pass
 
 
 class Need(NamedTuple):
@@ -102,7 +99,7 @@ class Learner(ABC):
                 generators of torch, NumPy and Python are already seeded with it.
 
         Returns:
-            The steps taken, and figures to log.
+            The steps taken, and metrics to log.
         """
 
     def state(self) -> Tensors:
@@ -132,10 +129,7 @@ class Learner(ABC):
 def register_algorithm(name: str, learner: type[Learner], section: type[Section] = Section) -> None:
     """Let configs name an algorithm of your own.
 
-    Args:
-        name: What `algorithm` calls it, and the key of its section.
-        learner: A subclass of `Learner`.
-        section: A subclass of `Section` with its options, which it finds in `config.settings`.
+    Its options are in the config's section of that name, which it finds in `config.settings`.
     """
     for given, base in ((learner, Learner), (section, Section)):
         if not (isinstance(given, type) and issubclass(given, base)):
@@ -172,10 +166,6 @@ class Every:
         return is_due(self._every, before, self._counted)
 
 
-GAMES = 5  # more than the players, so that swapped axes show
-_STEPS_PER_CELL = 20  # a game need not end
-
-
 def random_games(game: Game) -> list[Rows]:
     """Their positions at each step, up to the one in which the first of them ends."""
     games = Games(game, GAMES)
@@ -187,8 +177,9 @@ def random_games(game: Game) -> list[Rows]:
     return steps
 
 
-def try_reward(game: Game, reward: str, shaped: bool) -> None:
-    """Raise whatever `InputError` this reward meets in a whole game."""
+def tried_payer(game: Game, reward: str, shaped: bool) -> Payer:
+    """It raises now whatever `InputError` this reward meets in a whole game."""
     payer = Payer(game, reward, shaped)
     if not all(np.isfinite(payer.returns(rows)).all() for rows in random_games(game)):
         raise InputError(f"{game!r} pays a reward of NaN or infinity; check its standings")
+    return payer

@@ -22,6 +22,9 @@ PATIENCE = timedelta(minutes=5)
 
 _EVALUATION_TIME = timedelta(days=30)  # between iterations, rank 0 takes as long as it needs
 _UNUSED = torch.tensor(-0.0)
+_SETTINGS = "/settings"  # no name in a state_dict
+
+_log = logging.getLogger(__name__)
 
 
 class GroupBrokenError(ConnectionError):
@@ -40,12 +43,7 @@ class Group:
     """One process's end. All must call the same methods in the same order.
 
     It is not torch's default group, so a program's own use of torch.distributed is left alone.
-
-    Args:
-        store: Where the processes find each other's addresses.
-        rank: This one's number. Rank 0 leads.
-        size: How many there are.
-        host: The one address on which this one listens.
+    It finds the others' addresses in `store`, and listens on `host` alone. Rank 0 leads.
     """
 
     def __init__(self, store: "distributed.Store", rank: int, size: int, host: str) -> None:
@@ -151,61 +149,40 @@ class Gradients:
         self.seconds += time.perf_counter() - started
 
 
-def _tcp_store(host: str, port: int, **options: Any) -> "distributed.Store":
-    return distributed.TCPStore(host, port, use_libuv=False, **options)  # Windows' builds lack it
+class Meeting(NamedTuple):
+    """Where the processes find each other: in a file on one machine, or on Ray at a host's port."""
+
+    place: str
+    port: int | None = None
+
+    def store(self, **options: Any) -> "distributed.Store":
+        if self.port is None:
+            return distributed.FileStore(self.place)
+        options |= {"timeout": PATIENCE, "use_libuv": False}  # Windows' builds lack libuv
+        return distributed.TCPStore(self.place, self.port, **options)
+
+    def own_host(self) -> str:
+        return "127.0.0.1" if self.port is None else _ray_host()
 
 
-class InFile(NamedTuple):
-    """For one machine."""
-
-    path: str
-
-    def store(self) -> "distributed.Store":
-        return distributed.FileStore(self.path)
-
-    @staticmethod
-    def own_host() -> str:
-        return "127.0.0.1"
-
-
-class AtPort(NamedTuple):
-    """For the nodes of a Ray cluster."""
-
-    host: str
-    port: int
-
-    def store(self) -> "distributed.Store":
-        return _tcp_store(self.host, self.port, timeout=PATIENCE)
-
-    @staticmethod
-    def own_host() -> str:
-        """The address at which Ray itself reaches this node."""
-        return str(import_extra("ray", "ray").util.get_node_ip_address())
-
-
-Meeting = InFile | AtPort
+def _ray_host() -> str:
+    """The address at which Ray itself reaches this node."""
+    return str(import_extra("ray", "ray").util.get_node_ip_address())
 
 
 @contextlib.contextmanager
 def open_meeting(on_ray: bool) -> Iterator[tuple[Meeting, "distributed.Store"]]:
     """What to tell the other processes, and this one's store."""
-    if not on_ray:
+    if on_ray:  # left to open its own socket, the store would listen on every address
+        host = _ray_host()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, 0), family=family)
+        meeting = Meeting(host, listener.getsockname()[1])
+        yield meeting, meeting.store(is_master=True, master_listen_fd=listener.detach())
+    else:
         with tempfile.TemporaryDirectory(prefix="omega-", ignore_cleanup_errors=True) as folder:
-            in_file = InFile(str(Path(folder, "store")))
-            yield in_file, in_file.store()
-        return
-    # Left to open its own socket, the store would listen on every address of the machine.
-    host = AtPort.own_host()
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, 0), family=family)
-    at_port = AtPort(host, listener.getsockname()[1])
-    store = _tcp_store(*at_port, is_master=True, master_listen_fd=listener.detach())
-    yield at_port, store
-
-
-_log = logging.getLogger(__name__)
-
-_SETTINGS = "/settings"  # no name in a state_dict
+            meeting = Meeting(str(Path(folder, "store")))
+            yield meeting, meeting.store()
 
 
 def copy_leader(network: nn.Module, group: Group) -> None:

@@ -1,11 +1,12 @@
 """This process and a pool's workers as one group: gathering it, and telling why it broke."""
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from torch import distributed
 
@@ -19,6 +20,15 @@ from omega_training.distributed.group import (
     open_meeting,
 )
 
+_LOST = (
+    "a worker has died or stopped answering, so the run has ended; "
+    "go on with --resume, and any number of workers"
+)
+_POLL_SECONDS = 0.02
+_SECONDS_TO_EXPLAIN = 10  # a worker's own error arrives a little after its connections close
+_SECONDS_TO_LEAVE = 2
+
+Work = Callable[[Group, Any], None]
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -29,16 +39,12 @@ def _run_numbered(job: tuple[int, Callable[[Task], Result], Task]) -> tuple[int,
 
 
 class Background(Generic[Result]):
-    """Starts `function` on each task. The pool must do nothing else until this has ended.
-
-    Attributes:
-        seconds: How long the tasks took together, once `results` has returned.
-    """
+    """Starts `function` on each task. The pool must do nothing else until this has ended."""
 
     def __init__(
         self, pool: Pool, function: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> None:
-        self.seconds = 0.0
+        self.seconds = 0.0  # that the tasks took together, once they have ended
         self._stop = threading.Event()
         jobs = [(number, function, task) for number, task in enumerate(tasks)]
         thread = ThreadPoolExecutor(1, thread_name_prefix="omega-pool")
@@ -65,35 +71,16 @@ class Background(Generic[Result]):
         wait([self._future])
 
 
-_LOST = (
-    "a worker has died or stopped answering, so the run has ended; "
-    "go on with --resume, and any number of workers"
-)
-_POLL_SECONDS = 0.02
-_SECONDS_TO_EXPLAIN = 10  # a worker's own error arrives a little after its connections close
-_SECONDS_TO_LEAVE = 2
-
-Work = Callable[[Group, Any], None]
-
-
-class _Member(NamedTuple):
-    meeting: Meeting
-    rank: int
-    size: int
-    work: Work
-    task: Any
-
-
-def _take_part(member: _Member) -> None:
-    store = member.meeting.store()
-    if store.add(f"starts/{member.rank}", 1) > 1:  # a pool starts a dead worker's task again
+def _take_part(meeting: Meeting, size: int, work: Work, job: tuple[int, Any]) -> None:
+    (rank, task), store = job, meeting.store()
+    if store.add(f"starts/{rank}", 1) > 1:  # a pool starts a dead worker's task again
         raise WorkerLostError(_LOST)
     store.add("present", 1)
     store.wait(["complete"], 2 * PATIENCE)
     with contextlib.suppress(GroupBrokenError):  # which is also how the leader says goodbye
-        group = Group(store, member.rank, member.size, member.meeting.own_host())
+        group = Group(store, rank, size, meeting.own_host())
         with contextlib.closing(group):
-            member.work(group, member.task)
+            work(group, task)
 
 
 def check_possible(ray: str | None) -> None:
@@ -114,12 +101,12 @@ class Team:
         size = 1 + len(tasks)
         with contextlib.ExitStack() as stack:
             meeting, store = stack.enter_context(open_meeting(on_ray))
-            members = [_Member(meeting, n, size, work, task) for n, task in enumerate(tasks, 1)]
-            self._workers = Background(pool, _take_part, members)
+            take_part = functools.partial(_take_part, meeting, size, work)
+            self._workers = Background(pool, take_part, list(enumerate(tasks, 1)))
             stack.callback(self._workers.cancel)
             self._await(store, size)
-            with self._explained():
-                self._group = Group(store, 0, size, meeting.own_host())
+            with self.explained():
+                self.group = Group(store, 0, size, meeting.own_host())
             self._open = stack.pop_all()
 
     def _await(self, store: "distributed.Store", size: int) -> None:
@@ -136,7 +123,8 @@ class Team:
         store.set("complete", "")
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
+        """If the group breaks in here, raise the error that a worker met, or `WorkerLostError`."""
         try:
             yield
         except GroupBrokenError as error:
@@ -144,13 +132,7 @@ class Team:
                 self._workers.results()
             raise WorkerLostError(_LOST) from error
 
-    @contextlib.contextmanager
-    def group(self) -> Iterator[Group]:
-        """If it breaks in here, this raises the error that a worker met, or `WorkerLostError`."""
-        with self._explained():
-            yield self._group
-
     def close(self) -> None:
         with self._open:
-            self._group.close()
+            self.group.close()
             self._workers.ends_within(_SECONDS_TO_LEAVE)

@@ -24,8 +24,7 @@ from omega_env.networks.stored import (
     read_stored,
     write_stored,
 )
-from omega_training.models.board import as_model
-from omega_training.models.model import Model, ModelPredictor, as_arrays, outline, shapes_of
+from omega_training.models.model import Model, as_arrays, outline, shapes_of
 from omega_training.models.networks import make_blueprint
 
 __all__ = [
@@ -55,7 +54,7 @@ class Checkpoint:
         steps: How long it was trained.
         notes: Plain values about the run, such as its `history`.
         state: The learner's tensors.
-        blueprint: How to build `network`. A `BoardNetwork` needs none.
+        blueprint: How to build `network`, without which it can neither play nor be saved.
     """
 
     game: Game
@@ -69,7 +68,7 @@ class Checkpoint:
     def model(self) -> Model:
         """The network as a `Model`, which makes agents and plays other boards."""
         if self.blueprint is None:
-            return as_model(self.network, self.game)
+            raise InputError("a checkpoint needs a blueprint, such as run.model.blueprint")
         return Model(self.network, self.game, self.blueprint)
 
 
@@ -98,15 +97,11 @@ def save_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint) -> Non
         raise InputError(f"cannot save checkpoint {path}: {error}") from error
     steps = whole_number("steps", checkpoint.steps, 0)
     stored = Stored(model.game, blueprint, model.arrays(), steps, checkpoint.notes, state)
-    write_stored(Path(path).expanduser(), stored)
+    write_stored(path, stored)
 
 
 def load_checkpoint(path: str | os.PathLike[str], with_state: bool = False) -> Checkpoint:
     """Read a checkpoint, or a run folder's best one. Its network is on the CPU, in eval mode.
-
-    Args:
-        path: The file or folder.
-        with_state: Whether to read the learner's state too.
 
     Raises:
         InputError: If the file is damaged, or names something that is not registered.
@@ -133,15 +128,6 @@ def _model_of(game: Game, blueprint: Blueprint, weights: Mapping[str, Array]) ->
         return Model.from_weights(game, blueprint, weights)
     except RuntimeError as error:
         raise misfit from error
-
-
-class TorchPredictor(ModelPredictor):
-    """Plays a `BoardNetwork` that you hold, or any `Model`, in torch."""
-
-    def __init__(
-        self, network: nn.Module | Model, game: Game, name: object = "this network"
-    ) -> None:
-        super().__init__(as_model(network, game), name)
 
 
 def load_predictor(path: Path) -> Predictor:

@@ -4,7 +4,7 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import onnxscript  # noqa: F401 - torch imports it late, and would not say which extra has it
@@ -17,7 +17,6 @@ from omega_env._utils.errors import InputError
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_training.models.board import as_model
 from omega_training.models.model import Model
 from omega_training.models.networks import masked_logits
 
@@ -37,17 +36,18 @@ class _Exported(nn.Module):
         return masked_logits(outputs.logits, action_mask.float()), outputs.wins.softmax(dim=1)
 
 
-def to_onnx(network: nn.Module | Model, game: Game) -> bytes:
-    """The contents of an `.onnx` file, as `docs/export.md` describes it.
-
-    Args:
-        network: A `Model`, such as `run.model` or `checkpoint.model`, or a `BoardNetwork`.
-        game: The game and the board that the file is to play.
+def to_onnx(network: Model, game: Game) -> bytes:
+    """The contents of an `.onnx` file that plays `game` with a model, such as `run.model`.
 
     Raises:
         InputError: If the network does not fit that board, or its export would not play.
     """
-    model = as_model(network, game).copy().place(torch.device("cpu"), torch.float32)
+    if not isinstance(network, Model):
+        raise InputError(
+            f"a bare {type(network).__name__} does not say how it is built; "
+            "pass the model that holds it, such as checkpoint.model or run.model"
+        )
+    model = network.for_game(game).copy().place(torch.device("cpu"), torch.float32)
     try:
         proto = _traced(model)
     except torch.onnx.OnnxExporterError as error:
@@ -98,8 +98,13 @@ def _example(model: Model, rows: int) -> tuple[Planes, Mask]:
 
 def _traced(model: Model) -> Any:
     example = _example(model, rows=2)  # the exporter takes an axis of length 1 to be fixed
-    batch = torch.export.Dim("batch")
-    with _quietly():
+    batch, logger = torch.export.Dim("batch"), logging.getLogger("torch.onnx")
+    # The exporter warns of its own insides, and of libraries that this network does not use.
+    with contextlib.ExitStack() as quiet:
+        quiet.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
+        quiet.enter_context(warnings.catch_warnings(action="ignore"))
+        quiet.enter_context(contextlib.redirect_stderr(io.StringIO()))
         program = torch.onnx.export(
             _Exported(model).eval(),
             tuple(map(torch.from_numpy, example)),
@@ -112,16 +117,3 @@ def _traced(model: Model) -> Any:
         )
     assert program is not None
     return program.model_proto
-
-
-@contextlib.contextmanager
-def _quietly() -> Iterator[None]:
-    """The exporter warns of its own insides, and of libraries that this network does not use."""
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
-            yield
-    finally:
-        logger.setLevel(level)

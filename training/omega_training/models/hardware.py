@@ -1,8 +1,9 @@
-"""Choosing the device and the precision, and how much memory there is."""
+"""Choosing the device, the precision and the threads, and how much memory there is."""
 
 import contextlib
 import logging
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -52,6 +53,16 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 def _processor_has_bfloat16() -> bool:
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     return has_avx512 and bool(get_host_cpu_features().get("avx512bf16"))
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def usable_memory() -> int:

@@ -20,7 +20,6 @@ from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 
 _SQUARES_AT_ONCE = 256 * 81  # more would not stay in the processor's cache
 _BOARDS_KEPT = 32
-_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 class Model:
@@ -86,13 +85,8 @@ class Model:
 
     def __call__(self, planes: Tensor) -> Outputs:
         """The network's float32 outputs for observations `(N, H, W, C)` that are on its device."""
-        with contextlib.ExitStack() as stack:
-            if self._autocasts:
-                stack.enter_context(torch.autocast(self.device.type, self.precision))
-            if self.network.training and len(planes) == 1:  # which has no spread of its own
-                for module in self.network.modules():
-                    if isinstance(module, _BATCH_NORMS) and module.training:
-                        stack.callback(module.eval().train)
+        autocast = torch.autocast(self.device.type, self.precision) if self._autocasts else None
+        with autocast or contextlib.nullcontext():
             outputs = self._outputs(planes if self._takes_int8 else planes.float())
         return Outputs._make(part if part is None else part.float() for part in outputs)
 
@@ -135,8 +129,7 @@ class Model:
     def for_game(self, game: Game, name: object = None) -> "Model":
         """This model on another board. The two share their parameters, and so their training.
 
-        Raises:
-            InputError: About `name`, if the weights do not fit that game or board.
+        It raises `InputError`, about `name`, if the weights do not fit that game or board.
         """
         if game == self.game:
             return self
@@ -153,9 +146,8 @@ class Model:
         check_fits(self.game, game, name)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             other = Model.build(game, self.blueprint).place(self.device, self.precision)
-            if shapes_of(dict(other.network.named_parameters())) != shapes_of(
-                dict(self.network.named_parameters())
-            ):
+            ours, theirs = (dict(one.network.named_parameters()) for one in (self, other))
+            if shapes_of(ours) != shapes_of(theirs):
                 raise InputError(
                     f"{name} plays {self.game!r} and not {game!r}, "
                     "because the shapes of its weights depend on the board"
@@ -179,11 +171,7 @@ class Model:
         return as_arrays(self.network.state_dict())
 
     def predictor(self, name: object = "this network") -> Predictor:
-        """A `Predictor` with the present weights, which later training does not change.
-
-        Args:
-            name: What error messages call it.
-        """
+        """A `Predictor` with a copy of the present weights. Error messages call it `name`."""
         make_predictor = getattr(self.network, "make_predictor", lambda _: None)
         own: Predictor | None = make_predictor(name)
         if own is not None:
@@ -222,8 +210,10 @@ class Model:
     @torch.no_grad()
     def update_statistics(self, planes: Planes) -> None:
         """Show a batch to the layers with running statistics, which `on_policy` holds still."""
-        if self.network.state_dict().keys() & dict(self.network.named_buffers()).keys():
-            self(torch.from_numpy(planes).to(self.device))
+        kept = self.network.state_dict().keys() & dict(self.network.named_buffers()).keys()
+        if kept and len(planes) > 1:  # one position has no variance
+            shape = observer_for(self.game, self.planes).shape
+            self(torch.from_numpy(planes).view(-1, *shape).to(self.device))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_on_other_boards": {}}
@@ -233,9 +223,8 @@ class ModelPredictor:
     """Runs a model in torch for an agent."""
 
     def __init__(self, model: Model, name: object = "this network") -> None:
-        self.model, self.network, self.planes = model, model.network, model.planes
+        self.model, self.planes, self._name = model, model.planes, name
         self.home_game: Game | None = model.game
-        self._name = name
 
     def check(self, game: Game) -> None:
         self.model.for_game(game, self._name)
@@ -245,8 +234,8 @@ class ModelPredictor:
         with self.model.playing(), torch.inference_mode():
             model = self.model.for_game(game, self._name)
             outputs = [model(part.to(model.device)) for part in parts]
-            logits = torch.cat([part.logits for part in outputs]).float()
-            wins = torch.cat([part.wins for part in outputs]).float().softmax(1)
+            logits = torch.cat([part.logits for part in outputs])
+            wins = torch.cat([part.wins for part in outputs]).softmax(1)
         return logits.cpu().numpy(), wins.cpu().numpy()
 
 

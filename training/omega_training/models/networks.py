@@ -17,6 +17,9 @@ from omega_env.networks.stored import Blueprint
 
 NETWORKS = Registry[type[nn.Module]]("network", "omega_training.register_network")
 
+# Not -inf: a softmax over a finished game, which has no legal action, would give NaN.
+_IMPOSSIBLE = -1e9
+
 
 @dataclass(frozen=True)
 class NetworkSpec:
@@ -90,10 +93,6 @@ def register_network(name: str, network: type[nn.Module]) -> None:
     - `muon_parameters()`, which lists the matrices, or stacks of them, for Muon.
     - `make_predictor(name)`, which gives a faster `Predictor` of its present weights, or None.
 
-    Args:
-        name: What `network.name` calls it.
-        network: A subclass of `torch.nn.Module`.
-
     Example:
         ```python
         class Linear(torch.nn.Module):
@@ -118,7 +117,8 @@ def make_blueprint(name: str, options: Mapping[str, Any], planes: str | None) ->
     """With the defaults written out, so that a checkpoint outlives a change to them."""
     network = NETWORKS[name]
     parameters = list(inspect.signature(network).parameters.values())[1:]
-    named = {p.name: p.default for p in parameters if _by_name(p)}
+    by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    named = {p.name: p.default for p in parameters if p.kind in by_name}
     if not any(p.kind is p.VAR_KEYWORD for p in parameters):
         for option in options:
             if not named:
@@ -130,14 +130,6 @@ def make_blueprint(name: str, options: Mapping[str, Any], planes: str | None) ->
     return Blueprint(name, {**defaults, **options}, str(planes))
 
 
-def _by_name(parameter: inspect.Parameter) -> bool:
-    return parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-
-
-# Not -inf: a softmax over a finished game, which has no legal action, would give NaN.
-_IMPOSSIBLE = -1e9
-
-
 def masked_logits(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.float().masked_fill(mask == 0, _IMPOSSIBLE)
 
@@ -147,11 +139,11 @@ def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
     return functional.log_softmax(masked_logits(logits, masks), dim=-1)
 
 
-def sample_actions(log_policy: Tensor, generator: torch.Generator | None = None) -> Tensor:
+def sample_actions(log_policy: Tensor) -> Tensor:
     """An action `(N,)` from each row of `masked_log_softmax`, and never an illegal one.
 
     `torch.multinomial` can draw a probability of 0 on some devices. Here each action gets
     Gumbel noise, which is bounded so that it cannot lift an illegal one to the top.
     """
-    uniform = torch.rand(log_policy.shape, generator=generator, device=log_policy.device)
+    uniform = torch.rand(log_policy.shape, device=log_policy.device)
     return (log_policy - uniform.clamp_(1e-20, 1 - 1e-7).log_().neg_().log_()).argmax(-1)

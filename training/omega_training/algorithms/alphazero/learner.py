@@ -17,52 +17,18 @@ from torch.nn import functional
 
 from omega_env._utils.arrays import Array
 from omega_env.batching.planes import observer_for
-from omega_env.core.flow import first_invalid
-from omega_env.core.game import Game
-from omega_env.core.row import NOBODY
-from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Round, round_tasks
+from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Round, Task
 from omega_training.algorithms.alphazero.settings import AlphaZero
-from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, try_reward
+from omega_training.algorithms.learner import Footprint, Learner, Need, Setup, tried_payer
 from omega_training.config.schema import Config
 from omega_training.config.values import value_at
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.model import Model, as_arrays, shapes_of
 from omega_training.models.networks import masked_log_softmax
 
-
-def losses(model: Model, batch: Examples, symmetry: int) -> dict[str, Tensor]:
-    """The network sees the board under a symmetry, and its answers are read back through it."""
-    game = model.game
-    planes, masks = observer_for(game, model.planes).observe(batch.rows)
-    images = game.symmetries[symmetry].copy()
-
-    def tensor(array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(model.device)
-
-    outputs = model(tensor(game.transform_planes(planes, symmetry)))
-    log_policy = masked_log_softmax(outputs.logits.index_select(1, tensor(images)), tensor(masks))
-    found = {
-        "policy_loss": -(tensor(batch.policy).float() * log_policy).sum(1).mean(),
-        "value_loss": functional.cross_entropy(outputs.wins, tensor(batch.shares).float()),
-    }
-    if outputs.win_logits is not None:
-        found["margin_loss"] = functional.huber_loss(outputs.values, tensor(batch.to_come).float())
-    if outputs.colours is not None:
-        squares = tensor(game.grid.square_of[images[: game.cells]]).long()
-        colours = outputs.colours.index_select(1, squares).transpose(1, 2)
-        found["colour_loss"] = functional.cross_entropy(colours, tensor(batch.colours).long())
-    return found
-
-
 _log = logging.getLogger(__name__)
 
 _MAX_GRADIENT_NORM = 2.0
-
-
-def _are_positions(game: Game, rows: Array) -> bool:
-    start = game.start()
-    fits = rows.shape[1:] == start.shape and rows.dtype == start.dtype
-    return fits and first_invalid(game.rules, rows) == NOBODY
 
 
 class AlphaZeroLearner(Learner):
@@ -75,13 +41,12 @@ class AlphaZeroLearner(Learner):
         self._games = [setup.config.make_game(**board.options) for board in self._settings.boards]
         for game in self._games:
             setup.model.for_game(game, "the network, and so each of alphazero.boards,")
-            try_reward(game, reward="margin", shaped=True)  # which are targets
+            tried_payer(game, "margin", shaped=True)  # which are targets
         self._buffers = [ReplayBuffer(self._settings.replay_size) for _ in self._games]
         self._lagged: dict[str, Array] = {}  # the next round's weights, if not the network's own
         self._round: Round | None = None
-        tasks = sum(
-            math.ceil(b.games / self._settings.games_at_once) for b in self._settings.boards
-        )
+        at_once = self._settings.games_at_once
+        tasks = sum(math.ceil(board.games / at_once) for board in self._settings.boards)
         if tasks < setup.pool.workers:
             _log.info(
                 "Self-play has %d tasks for %d workers. To use them all, raise "
@@ -103,9 +68,9 @@ class AlphaZeroLearner(Learner):
         self._round = None if is_last else self._begin_round(steps + taken)
         for board, examples in fresh.items():
             self._buffers[board].add(examples)
-        figures = self._learn(counts, steps, np.random.default_rng(seed))
+        metrics = self._learn(counts, steps, np.random.default_rng(seed))
         return taken, {
-            **figures,
+            **metrics,
             "games": sum(self._settings.boards[board].games for board in fresh),
             "example_bytes": sum(part.nbytes for examples in fresh.values() for part in examples),
             "self_play_seconds": this_round.seconds,
@@ -114,10 +79,19 @@ class AlphaZeroLearner(Learner):
         }
 
     def _begin_round(self, steps: int) -> Round:
-        weights = self.setup.for_workers()
-        if self._lagged:
-            weights = weights._replace(weights=self._lagged)
-        tasks = round_tasks(self._settings, self._games, weights, steps, self.setup.config.seed)
+        """The games of the iteration that starts at `steps`."""
+        settings, weights = self._settings, self.setup.for_workers()
+        weights = weights._replace(weights=self._lagged or weights.weights)
+        player = weights if steps >= settings.warm_start.steps else None
+        # The loop gives an iteration its seed only when it starts, which is too late for this.
+        [rng] = np.random.default_rng([self.setup.config.seed, steps]).spawn(1)
+        tasks: dict[int, list[Task]] = defaultdict(list)
+        for index, (board, game) in enumerate(zip(settings.boards, self._games, strict=True)):
+            if board.is_active(steps):
+                for first in range(0, board.games, settings.games_at_once):
+                    count = min(settings.games_at_once, board.games - first)
+                    seed = int(rng.integers(2**62))
+                    tasks[index].append(Task(game, count, seed, settings, player))
         return Round(tasks, self.setup.pool, on_ray=self.setup.ray is not None)
 
     def _learn(
@@ -160,10 +134,9 @@ class AlphaZeroLearner(Learner):
         if self._lagged and shapes_of(self._lagged) != shapes_of(self.setup.model.arrays()):
             raise ValueError("its weights for self-play are of another network")
         for board, buffer in enumerate(self._buffers):
-            stored = under(f"replay/{board}", state)
-            if stored and not _are_positions(self._games[board], stored["rows"].numpy()):
-                raise ValueError("its positions are of another board")
-            buffer.restore(stored)
+            if stored := under(f"replay/{board}", state):
+                rows = self._games[board].checked_rows(stored["rows"].numpy())
+                buffer.restore(stored | {"rows": torch.from_numpy(rows)})
 
     def close(self) -> None:
         if self._round is not None:
@@ -193,3 +166,27 @@ class AlphaZeroLearner(Learner):
             "alphazero.games_at_once": Need(trees),
             "alphazero.batch_size": Need(settings.batch_size * position, on_device=True),
         }
+
+
+def losses(model: Model, batch: Examples, symmetry: int) -> dict[str, Tensor]:
+    """The network sees the board under a symmetry, and its answers are read back through it."""
+    game = model.game
+    planes, masks = observer_for(game, model.planes).observe(batch.rows)
+    images = game.symmetries[symmetry].copy()
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(model.device)
+
+    outputs = model(tensor(game.transform_planes(planes, symmetry)))
+    log_policy = masked_log_softmax(outputs.logits.index_select(1, tensor(images)), tensor(masks))
+    found = {
+        "policy_loss": -(tensor(batch.policy).float() * log_policy).sum(1).mean(),
+        "value_loss": functional.cross_entropy(outputs.wins, tensor(batch.shares).float()),
+    }
+    if outputs.win_logits is not None:
+        found["margin_loss"] = functional.huber_loss(outputs.values, tensor(batch.to_come).float())
+    if outputs.colours is not None:
+        squares = tensor(game.grid.square_of[images[: game.cells]]).long()
+        colours = outputs.colours.index_select(1, squares).transpose(1, 2)
+        found["colour_loss"] = functional.cross_entropy(colours, tensor(batch.colours).long())
+    return found

@@ -3,10 +3,7 @@
 import functools
 import os
 import sys
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +12,8 @@ import torch
 from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.agents.network import search
 from omega_env.agents.scripted import random_actions
-from omega_env.batching.stepping import MARGIN, SHAPED, WIN, appraise_games, win_probabilities_of
+from omega_env.batching.rewards import Payer
+from omega_env.batching.stepping import win_probabilities_of
 from omega_env.core import flow
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER
@@ -25,8 +23,7 @@ from omega_env.workers import Pool
 from omega_training.algorithms.alphazero.settings import AlphaZero
 from omega_training.distributed.team import Background
 from omega_training.models.checkpoint import Tensors
-from omega_training.models.model import Model, Portable
-from omega_training.models.networks import NETWORKS
+from omega_training.models.model import Portable
 
 
 class Examples(NamedTuple):
@@ -72,8 +69,7 @@ class ReplayBuffer:
         self._added += len(places)
 
     def _from_oldest(self, indices: Array) -> Examples:
-        if self._ring is None:
-            raise ValueError("the buffer is empty")
+        assert self._ring is not None
         return self._ring.take((self._added - len(self) + indices) % self._capacity)
 
     def sample(self, count: int, rng: np.random.Generator) -> Examples:
@@ -84,10 +80,10 @@ class ReplayBuffer:
         return {name: torch.from_numpy(part) for name, part in parts.items()}
 
     def restore(self, state: Tensors) -> None:
-        if state:
-            self.add(Examples(*(state[name].numpy() for name in Examples._fields)))
+        self.add(Examples(*(state[name].numpy() for name in Examples._fields)))
 
 
+_NICENESS = 10
 _SHARPNESS = 2.5  # logits for each standard deviation of the actions' values in `mcts`
 
 
@@ -104,35 +100,6 @@ class _Step(NamedTuple):
     rows: Rows
     found: gumbel.SearchResult
     is_exact: Array
-
-
-Searcher = Callable[[Game, Rows, Streams], gumbel.SearchResult]
-
-
-class _Kept(threading.local):
-    """The network of a worker's last task, so that the next has only to load its weights."""
-
-    recipe: object = None
-    model: Model
-
-    def holding(self, weights: Portable) -> Model:
-        recipe = NETWORKS[weights.blueprint.name], weights._replace(weights={})
-        if recipe == self.recipe:
-            tensors = {name: torch.tensor(array) for name, array in weights.weights.items()}
-            self.model.network.load_state_dict(tensors)
-        else:
-            self.model, self.recipe = weights.model(), recipe
-        return self.model
-
-
-_KEPT = _Kept()
-
-
-def _network_search(task: Task, weights: Portable) -> Searcher:
-    predictor = _KEPT.holding(weights).predictor()
-    options = task.settings
-    settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
-    return functools.partial(search, predictor, settings=settings)
 
 
 def _playout_search(task: Task, game: Game, rows: Rows, streams: Streams) -> gumbel.SearchResult:
@@ -171,9 +138,11 @@ def _correct_endgames(task: Task, rows: Rows, found: gumbel.SearchResult) -> Arr
 
 
 def play_games(task: Task) -> Examples:
-    searcher: Searcher = functools.partial(_playout_search, task)
+    searcher = functools.partial(_playout_search, task)
     if task.weights is not None:
-        searcher = _network_search(task, task.weights)
+        options, predictor = task.settings, task.weights.model().predictor()
+        settings = gumbel.Settings(options.simulations, options.considered, options.value_scale)
+        searcher = functools.partial(search, predictor, settings=settings)
     batch = Games(task.game, task.games, task.seed)
     batch.begin(batch.everyone)
     longest_opening = task.settings.random_opening
@@ -189,17 +158,12 @@ def play_games(task: Task) -> Examples:
     return _label(task, steps, batch.rows)
 
 
-def _worth(game: Game, rows: Rows, scheme: int) -> Array:
-    worth = np.empty((len(rows), game.players))
-    appraise_games(game.rules, rows, scheme, worth)
-    return worth
-
-
 def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
     """Work back from the end. A value target blends the search's value with later targets."""
     game, players, blend = task.game, task.game.players, task.settings.value_lambda
-    shares = win_probabilities_of(_worth(game, ends, WIN))
-    margins = _worth(game, ends, MARGIN + SHAPED)
+    shares = win_probabilities_of(Payer(game).returns(ends))
+    margins_of = Payer(game, "margin", shaped=True).returns
+    margins = margins_of(ends)
     boards = ends[:, BOARD : BOARD + game.cells]
     if task.weights is None:
         blend = (1 + blend) / 2  # random playouts judge a position worse than a network does
@@ -208,7 +172,7 @@ def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
     for games, rows, found, is_exact in reversed(steps):
         mixed = blend * shares[games] + (1 - blend) * found.win_probabilities
         shares[games] = np.where(is_exact[:, None], found.win_probabilities, mixed)
-        to_come = margins[games] - _worth(game, rows, MARGIN + SHAPED)
+        to_come = margins[games] - margins_of(rows)
         by_seat = (rows[:, PLAYER, None] + np.arange(players)) % players
         seats = (boards[games] - 1 + rows[:, FIRST_OWNER, None] - rows[:, PLAYER, None]) % players
         examples.append(
@@ -223,9 +187,6 @@ def _label(task: Task, steps: list[_Step], ends: Rows) -> Examples:
     return joined(examples)
 
 
-_NICENESS = 10
-
-
 @functools.cache
 def _give_way() -> None:
     """Torch's threads wait for each other, so the learner suffers most from a shared core."""
@@ -238,51 +199,25 @@ def _play_beside_learner(task: Task) -> Examples:
     return play_games(task)
 
 
-def round_tasks(
-    settings: AlphaZero, games: list[Game], weights: Portable, steps: int, run_seed: int
-) -> list[tuple[int, Task]]:
-    """The games of the iteration that starts at `steps`, each task with the index of its board."""
-    player = weights if steps >= settings.warm_start.steps else None
-    # The loop gives an iteration its seed only when it starts, which is too late for this.
-    [rng] = np.random.default_rng([run_seed, steps]).spawn(1)
-    tasks = []
-    for index, board in enumerate(settings.boards):
-        if not board.is_active(steps):
-            continue
-        for first in range(0, board.games, settings.games_at_once):
-            count, seed = min(settings.games_at_once, board.games - first), int(rng.integers(2**62))
-            tasks.append((index, Task(games[index], count, seed, settings, player)))
-    return tasks
-
-
 class Round:
-    """Workers begin its tasks at once. With none, this process plays when asked for the examples.
+    """One iteration's games. Workers begin at once; with none, this process plays when asked."""
 
-    Attributes:
-        seconds: How long the games took, once `examples` has returned.
-    """
-
-    def __init__(self, tasks: list[tuple[int, Task]], pool: Pool, on_ray: bool) -> None:
-        self.seconds = 0.0
-        self._boards, self._tasks = zip(*tasks, strict=True)
-        self._background: Background[Examples] | None = None
-        if on_ray:  # Ray lowers its workers' priority itself
-            self._background = Background(pool, play_games, self._tasks)
-        elif pool.workers > 1:
-            self._background = Background(pool, _play_beside_learner, self._tasks)
+    def __init__(self, by_board: dict[int, list[Task]], pool: Pool, on_ray: bool) -> None:
+        self.seconds, self._by_board = 0.0, by_board
+        self._tasks = tasks = [task for own in by_board.values() for task in own]
+        play = play_games if on_ray else _play_beside_learner  # Ray lowers the priority itself
+        self._background = Background(pool, play, tasks) if on_ray or pool.workers > 1 else None
 
     def examples(self) -> dict[int, Examples]:
-        """By the index of their board."""
+        """By the index of their board. It also sets `seconds` to how long the games took."""
         if self._background is None:
             started = time.perf_counter()
             played = [play_games(task) for task in self._tasks]
             self.seconds = time.perf_counter() - started
         else:
             played, self.seconds = self._background.results(), self._background.seconds
-        by_board = defaultdict(list)
-        for board, examples in zip(self._boards, played, strict=True):
-            by_board[board].append(examples)
-        return {board: joined(parts) for board, parts in by_board.items()}
+        each = iter(played)
+        return {board: joined([next(each) for _ in own]) for board, own in self._by_board.items()}
 
     def cancel(self) -> None:
         if self._background is not None:

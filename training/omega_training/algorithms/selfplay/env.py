@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Flags, Floats, Ints, Rows, Streams
+from omega_env._utils.arrays import Flags, Floats, Ints, Rows, Streams
 from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.random_steps import checked_opening
-from omega_env.batching.rewards import Payer
 from omega_env.core import flow, interface
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_MOVE, TO_ROLL, WINNER, copy_row
@@ -15,6 +14,8 @@ from omega_env.envs.games import LearnerGames
 from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 from omega_training.algorithms.league import DRAWN, LOST, WON
+from omega_training.algorithms.learner import tried_payer
+from omega_training.algorithms.selfplay.settings import SelfPlay
 
 
 class SelfPlayEnv(LearnerGames):
@@ -25,15 +26,13 @@ class SelfPlayEnv(LearnerGames):
     """
 
     def __init__(
-        self,
-        game: Game,
-        games: int,
-        payer: Payer,
-        opponents: Sequence[BatchAgent | None],
-        opening: int = 0,
+        self, game: Game, games: int, settings: SelfPlay, opponents: Sequence[BatchAgent | None]
     ) -> None:
         super().__init__(game, games, opponents)
-        self._payer, self._opening = payer, checked_opening(game, opening)
+        self._payer = tried_payer(game, settings.reward, settings.shaped)
+        self._opening = checked_opening(game, settings.opening)
+        for opponent in filter(None, opponents):
+            opponent.check(game)
         self.seats[:] = self.rivals[:] = NOBODY  # a game with no rival has yet to be dealt
 
     def prepare(self, rng: np.random.Generator, shares: Sequence[float]) -> None:
@@ -69,16 +68,13 @@ class SelfPlayEnv(LearnerGames):
         rewards[:, 0] = self._payer.pay(self.rows, self._paid)
         rewards[ended, 1] = np.where(winners == NOBODY, 1 / players, winners == np.arange(players))
 
-        self._count_results(ended[self.seats[ended] != NOBODY])
-        self.deal(ended, None, self._opening)
-        self._paid[ended] = self._payer.returns(self.rows[ended])
-        return rewards, dones
-
-    def _count_results(self, games: Ints) -> None:
-        for game in games:
+        for game in ended[self.seats[ended] != NOBODY]:
             winner = self.rows[game, WINNER]
             result = WON if winner == self.seats[game] else DRAWN if winner == NOBODY else LOST
             self.tally[self.rivals[game], result] += 1
+        self.deal(ended, None, self._opening)
+        self._paid[ended] = self._payer.returns(self.rows[ended])
+        return rewards, dones
 
     def after_each_face(self, actions: Ints) -> tuple[Ints, Rows]:
         """The self-play games in which a roll follows the action, and their rows for each face."""
@@ -87,10 +83,6 @@ class SelfPlayEnv(LearnerGames):
         after = np.empty((len(games), self.game.faces, width), np.int16)
         count = _try_faces(self.game.rules, self.rows, actions, games, self.dice, found, after)
         return found[:count], after[:count].reshape(-1, width)
-
-    def state(self) -> dict[str, Array]:
-        """The live arrays that the games' future depends on, for a checkpoint to save or fill."""
-        return {"rows": self.rows, "seats": self.seats, "rivals": self.rivals}
 
     def check(self) -> None:
         """Raise ValueError unless what a checkpoint has filled in is safe to play on."""

@@ -1,19 +1,16 @@
-"""PPO (Schulman et al., 2017) with one network in every seat. Read `iterate` first.
+"""PPO (Schulman et al., 2017) with one network in every seat: rollouts, advantages and the loss.
 
 Three things set it apart from PPO for one agent:
 
 - Values, rewards and returns have an entry for each player, since a player may move several
   times in a row and there may be four. An action's advantage is its mover's.
 - There are two critics: one of the reward to come, and one of who wins.
-- The luck of each roll of the dice, and of each sampled action, is taken out of the rewards.
-
-`advantages.py` has the estimators, `losses.py` the clipped objective, and `runners.py` runs the
-network forwards and backwards.
+- Control variates take the noise of the dice, and of sampling each action, out of the rewards.
 """
 
-import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,20 +18,20 @@ import torch
 
 from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes
 from omega_env.agents import make_agent
-from omega_env.batching.planes import observer_for
-from omega_env.batching.rewards import Payer
 from omega_env.core.flow import masks_of
-from omega_env.core.game import Game
 from omega_env.core.row import PLAYER
+from omega_env.jit import helper, inlined, kernel
+from omega_env.networks.head import run_network
 from omega_training.algorithms.league import League
-from omega_training.algorithms.learner import Every, try_reward
+from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay.env import SelfPlayEnv
-from omega_training.algorithms.selfplay.losses import LOSSES, Objective, Samples
 from omega_training.algorithms.selfplay.runners import (
-    Predict,
+    GraphRunner,
     Runner,
+    entropy_of,
     runner_for,
     sample_actions,
+    softmax,
     values_by_player,
 )
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
@@ -42,87 +39,57 @@ from omega_training.config.schema import Config
 from omega_training.config.values import PAST, BoardSettings, opponent_names, stage_at, value_at
 from omega_training.distributed.group import Gradients, Group, copy_leader
 from omega_training.models.checkpoint import Tensors, prefixed, under
-from omega_training.models.graph import GraphNetwork
-from omega_training.models.model import Model
+from omega_training.models.graph.compiled import Backprop, add_gradient
+from omega_training.models.model import Model, blank_planes
 from omega_training.models.optimiser import Optimiser
 
-
-def gae(values: Floats, rewards: Floats, dones: Flags, gae_lambda: float) -> Floats:
-    """Generalised advantage estimates (Schulman et al., 2016) for every player, with γ = 1.
-
-    Args:
-        values: (steps + 1, games, players), before each step and after the last.
-        rewards: (steps, games, players).
-        dones: (steps, games), whether the step ended its game.
-        gae_lambda: λ.
-    """
-    non_terminal = ~dones[..., None]
-    advantages: Array = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
-    for t in reversed(range(len(rewards) - 1)):
-        advantages[t] += gae_lambda * non_terminal[t] * advantages[t + 1]
-    return advantages
-
-
-def luck_of_actions(td_errors: Floats, log_odds: Floats, movers: Ints) -> Floats:
-    """What each player gained from the sampling of each action, by a least-squares line.
-
-    An entropy bonus makes an action's log-probability proportional to its advantage, so it
-    foretells much of the TD error. `log_odds` average to zero under the policy, which makes the
-    result a control variate, as in direct advantage estimation (Pan et al., 2022).
-
-    Args:
-        td_errors: (steps, games, players).
-        log_odds: (steps, games), each action's log-probability plus its policy's entropy.
-        movers: (steps, games).
-    """
-    covariances = np.einsum("tg,tgs->s", log_odds, by_seat(td_errors, movers))
-    slopes = covariances / (np.square(log_odds).sum() + np.float32(1e-6))
-    return by_seat(log_odds[..., None] * slopes, -movers)  # which turns seats back into players
-
-
-def by_seat(by_player: Floats, movers: Ints) -> Floats:
-    """From (..., players) to (..., seats), which count from the mover's."""
-    players = by_player.shape[-1]
-    return np.take_along_axis(by_player, (np.arange(players) + movers[..., None]) % players, -1)
-
-
-def normalised(advantages: Floats) -> Floats:
-    scaled: Floats = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
-    return scaled
-
-
+LOSSES = ("policy_loss", "entropy", "value_loss", "win_loss", "approx_kl")
+_POLICY_LOSS, _ENTROPY, _VALUE_LOSS, _WIN_LOSS, _KL = range(len(LOSSES))
+_REWARD, _WIN = range(2)  # the critics
 _MAX_GRADIENT_NORM = 1.0
 _NOT_FINITE = "the network, whose logits are not finite, in "
-_REWARD, _WIN = range(2)  # the critics
-
-Part = tuple[int, int]  # a rank, and how many there are
 
 
-class Actor(NamedTuple):
-    """The network and its games on one board, with room for a rollout's observations."""
+class Actor:
+    """The games on one board, the network for that board, and a buffer for their rollout."""
 
-    board: BoardSettings
-    env: SelfPlayEnv
-    runner: Runner
-    observations: Planes
+    def __init__(self, board: BoardSettings, env: SelfPlayEnv, runner: Runner, steps: int) -> None:
+        self.board, self.env, self.runner = board, env, runner
+        game, games = env.game, env.count
+        # The last observation and values come after the last step, and bootstrap the returns.
+        self.observations = np.empty((steps + 1, games, *runner.planes_shape), np.int8)
+        self.values = np.empty((steps + 1, games, 2, game.players), np.float32)  # by critic
+        self.rewards = np.empty_like(self.values[1:])
+        self.masks = np.empty((steps, games, game.actions), np.int8)
+        self.movers, self.actions = np.empty((2, steps, games), np.int64)
+        self.log_probs, self.entropies = np.empty((2, steps, games), np.float32)
+        self.dones = np.empty((steps, games), np.bool_)
 
 
-class Rollout(NamedTuple):
-    """Each array starts with the axes (steps, games)."""
+class Samples(NamedTuple):
+    """A flat batch: step by step, and within a step game by game. Seats count from the mover's."""
 
     observations: Planes
     masks: Mask
-    movers: Ints
     actions: Ints
-    log_probabilities: Floats
-    entropies: Floats
-    values: Floats  # (steps + 1, games, critics, players); the last bootstraps the returns
-    rewards: Floats  # (steps, games, critics, players)
-    dones: Flags
+    old_log_probs: Floats
+    advantages: Floats
+    returns: Floats  # (N, seats): the targets of the values
+    win_returns: Floats  # (N, seats): the targets of the win probabilities
+
+    def take(self, chosen: slice) -> "Samples":
+        return Samples._make(part[chosen] for part in self)
+
+
+class Objective(NamedTuple):
+    clip_range: float
+    entropy_weight: float
+    value_weight: float
+    win_weight: float
 
 
 class SelfPlayPpo:
-    """The network, its optimiser, and the games of one rank. By default, it has them all."""
+    """The network, its optimiser, and the games of one of `ranks` data-parallel processes."""
 
     def __init__(
         self,
@@ -130,26 +97,31 @@ class SelfPlayPpo:
         opponents: Mapping[str, str],
         model: Model,
         threads: int,
-        part: Part = (0, 1),
+        rank: int = 0,
+        ranks: int = 1,
     ) -> None:
         settings: SelfPlay = config.settings
-        self._settings, self._learning_rate = settings, config.learning_rate
-        self._model, self._threads = model, threads
+        self._settings, self._learning_rate, self._model = settings, config.learning_rate, model
         self._optimiser = Optimiser(model.network, config.weight_decay, config.optimiser)
         names = [name for name in opponent_names(settings.curriculum) if name != PAST]
         named = {name: None if name == SELF else make_agent(opponents[name]) for name in names}
         self._league = League(named, model, settings.pool_size)
         self._snapshots = Every(settings.past.snapshot_every)
-        self._actors = [
-            self._actor(board, config.make_game(**board.options), part) for board in settings.boards
-        ]
+        self._actors = []
+        for board in settings.boards:
+            game, games = config.make_game(**board.options), len(range(rank, board.games, ranks))
+            on_board = model.for_game(game, "the network, and so each of selfplay.boards,")
+            env = SelfPlayEnv(game, games, settings, self._league.agents)
+            self._actors.append(Actor(board, env, runner_for(on_board, threads), settings.rollout))
+        with model.playing(), torch.no_grad():
+            self._has_win_critic = model(blank_planes(model, 1)).win_logits is not None
 
     def iterate(
         self, step: int, seed: int, group: Group | None = None
     ) -> tuple[int, dict[str, float]]:
-        """Collect a rollout on each board, estimate its advantages, and optimise on them all.
+        """Collect a rollout on each board, estimate its advantages, and train on them all.
 
-        The ranks of a `group` all get the same seed, and return the steps and figures of all.
+        The ranks of a `group` all get the same seed, and return the steps and metrics of all.
         """
         settings, rng = self._settings, np.random.default_rng(seed)
         own_rng = rng if group is None else rng.spawn(group.size)[group.rank]
@@ -158,13 +130,13 @@ class SelfPlayPpo:
         actors = [actor for actor in self._actors if actor.board.is_active(step)]
         gradients = None if group is None else Gradients(self._model.network.parameters(), group)
         minibatches: list[tuple[Runner, Samples]] = []
-        with self._torch_threads():
+        with actors[0].runner.torch_threads():
             for actor in actors:
                 actor.env.prepare(own_rng, shares)
-                rollout = self._collect(actor, own_rng)
-                samples = self._samples(rollout, step, actor.runner.has_win_logits)
+                self._collect_rollout(actor, own_rng)
+                samples = self._compute_advantages(actor, step)
                 minibatches += [(actor.runner, part) for part in self._split(samples, actor.board)]
-            losses = self._optimise(minibatches, step, rng, gradients)
+            losses = self._train(minibatches, step, rng, gradients)
 
         taken = settings.rollout * sum(actor.board.games for actor in actors)
         tally = np.sum([actor.env.tally for actor in actors], axis=0)
@@ -173,75 +145,58 @@ class SelfPlayPpo:
             group.add_up(torch.from_numpy(tally))
         self._league.record_tally(tally)
         if settings.pool_size and self._snapshots.is_due(step, taken):
-            if group:  # batch norm's running figures are each rank's own
+            if group:  # batch norm's running statistics are each rank's own
                 copy_leader(self._model.network, group)
             self._league.take_snapshot()
 
-        figures = dict(zip(LOSSES, losses, strict=True)) | self._league.win_rates(tally)
+        metrics = dict(zip(LOSSES, losses, strict=True)) | self._league.win_rates(tally)
         if gradients:
-            figures |= {"update_bytes": gradients.bytes, "exchange_seconds": gradients.seconds}
-        return taken, figures
+            metrics |= {"update_bytes": gradients.bytes, "exchange_seconds": gradients.seconds}
+        return taken, metrics
 
-    def _collect(self, actor: Actor, rng: np.random.Generator) -> Rollout:
-        """Run the policy for `rollout` steps in every game."""
-        _, env, runner, observations = actor
-        game, rows, shape = env.game, env.rows, (self._settings.rollout, env.count)
-        masks = np.empty((*shape, game.actions), np.int8)
-        movers, actions = np.empty((2, *shape), np.int64)
-        log_probabilities, entropies = np.empty((2, *shape), np.float32)
-        dones = np.empty(shape, np.bool_)
-        values = np.empty((len(observations), env.count, 2, game.players), np.float32)
-        rewards = np.empty_like(values[1:])
-        predict, draws, rolls = runner.predictor(), rng.random(shape), []
-        for t in range(self._settings.rollout):
-            outputs = predict(rows, observations[t])
-            values_by_player(outputs, rows, values[t])
-            movers[t], masks[t] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
-            sample_actions(
-                outputs, masks[t], draws[t], actions[t], log_probabilities[t], entropies[t]
-            )
-            env.refuse_illegal(env.everyone, actions[t], _NOT_FINITE)
+    def _collect_rollout(self, actor: Actor, rng: np.random.Generator) -> None:
+        env, game, rows = actor.env, actor.env.game, actor.env.rows
+        predict, draws, rolls = actor.runner.predictor(), rng.random(actor.actions.shape), []
+        for t, (masks, actions) in enumerate(zip(actor.masks, actor.actions, strict=True)):
+            outputs = predict(rows, actor.observations[t])
+            values_by_player(outputs, rows, actor.values[t])
+            actor.movers[t], masks[:] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
+            log_probs, entropies = actor.log_probs[t], actor.entropies[t]
+            sample_actions(outputs, masks, draws[t], actions, log_probs, entropies)
+            env.refuse_illegal(env.everyone, actions, _NOT_FINITE)
             if game.faces and self._settings.average_rolls:
-                rolls.append(_values_before_roll(actor, predict, actions[t]))
-            rewards[t], dones[t] = env.step(actions[t])
-        values_by_player(predict(rows, observations[-1]), rows, values[-1])
+                rolling, after = env.after_each_face(actions)
+                by_face = actor.runner.values_of(predict, after)
+                rolls.append((rolling, by_face.reshape(-1, game.faces, 2, game.players).mean(1)))
+            actor.rewards[t], actor.dones[t] = env.step(actions)
+        values_by_player(predict(rows, actor.observations[-1]), rows, actor.values[-1])
 
-        # One roll changes a value by far more than the choice between two moves does. Its luck
+        # One roll changes a value by far more than the choice between two moves does. That change
         # averages to zero over the faces, so it is a control variate, and adds no bias.
-        for t, (games, expected) in enumerate(rolls):
-            luck = values[t + 1, games] - expected
-            rewards[t, games] -= luck * ~dones[t, games, None, None]
-        policy = actions, log_probabilities, entropies
-        return Rollout(observations[:-1], masks, movers, *policy, values, rewards, dones)
+        for t, (rolling, expected) in enumerate(rolls):
+            noise = actor.values[t + 1, rolling] - expected
+            actor.rewards[t, rolling] -= noise * ~actor.dones[t, rolling, None, None]
 
-    def _samples(self, rollout: Rollout, step: int, has_win_critic: bool) -> Samples:
-        """The rollout as a flat batch, with the movers' advantages and each seat's returns."""
-        settings, movers, dones = self._settings, rollout.movers, rollout.dones
-        # How much likelier each action was than its policy's usual one. Its mean is zero.
-        log_odds = (rollout.log_probabilities + rollout.entropies) * settings.average_actions
+    def _compute_advantages(self, actor: Actor, step: int) -> Samples:
+        settings, movers, dones = self._settings, actor.movers, actor.dones
+        # An entropy is minus the mean log-probability, so these average to zero.
+        centred_log_probs = (actor.log_probs + actor.entropies) * settings.average_actions
         advantages, returns = [], []
         for critic in (_REWARD, _WIN):
-            values, rewards = rollout.values[:, :, critic], rollout.rewards[:, :, critic]
-            luck = luck_of_actions(gae(values, rewards, dones, 0), log_odds, movers)
-            # An action keeps the credit for its own luck, but not for that of later actions.
-            for_policy = gae(values, rewards - luck, dones, settings.gae_lambda) + luck
-            for_values = gae(values, rewards - luck, dones, settings.value_lambda)
+            values, rewards = actor.values[:, :, critic], actor.rewards[:, :, critic]
+            td_errors = gae(values, rewards, dones, 0)
+            noise = action_control_variate(td_errors, centred_log_probs, movers)
+            # An action keeps the credit for its own part of that, but not for later actions'.
+            for_policy = gae(values, rewards - noise, dones, settings.gae_lambda) + noise
+            for_values = gae(values, rewards - noise, dones, settings.value_lambda)
             advantages.append(normalised(by_seat(for_policy, movers)[..., 0]))
             returns.append(by_seat(for_values + values[:-1], movers))
-        win_share = value_at(settings.win_share, step) if has_win_critic else 0.0
+        win_share = value_at(settings.win_share, step) if self._has_win_critic else 0.0
         mixed = normalised((1 - win_share) * advantages[_REWARD] + win_share * advantages[_WIN])
         # The sampled action's entropy bonus, whose noise cancels some of the advantage's.
-        mixed -= value_at(settings.entropy_weight, step) * log_odds
-        samples = Samples(
-            observations=rollout.observations,
-            masks=rollout.masks,
-            actions=rollout.actions,
-            log_probabilities=rollout.log_probabilities,
-            advantages=mixed,
-            returns=returns[_REWARD],
-            win_returns=returns[_WIN],
-        )
-        return Samples._make(part.reshape(-1, *part.shape[2:]) for part in samples)
+        mixed -= value_at(settings.entropy_weight, step) * centred_log_probs
+        played = actor.observations[:-1], actor.masks, actor.actions, actor.log_probs
+        return Samples(*(part.reshape(-1, *part.shape[2:]) for part in (*played, mixed, *returns)))
 
     def _split(self, samples: Samples, board: BoardSettings) -> list[Samples]:
         """This rank's part of each minibatch, so every rank makes the same number of updates.
@@ -252,7 +207,7 @@ class SelfPlayPpo:
         firsts = [first * own // whole for first in range(0, whole, self._settings.batch_size)]
         return [samples.take(slice(*ends)) for ends in itertools.pairwise([*firsts, own])]
 
-    def _optimise(
+    def _train(
         self,
         minibatches: list[tuple[Runner, Samples]],
         step: int,
@@ -264,9 +219,9 @@ class SelfPlayPpo:
         entropy_weight = value_at(settings.entropy_weight, step)
         objective = Objective(
             clip_range=float(settings.clip_range),
-            entropy_weight=0.0 if settings.average_actions else entropy_weight,  # see `_samples`
+            entropy_weight=0.0 if settings.average_actions else entropy_weight,  # not twice
             value_weight=float(settings.value_weight),
-            win_weight=float(settings.win_weight),
+            win_weight=float(settings.win_weight) if self._has_win_critic else 0.0,
         )
         self._optimiser.set_learning_rate(value_at(self._learning_rate, step))
         losses = []
@@ -274,48 +229,23 @@ class SelfPlayPpo:
             for index in rng.permutation(len(minibatches)):
                 runner, minibatch = minibatches[index]
                 self._optimiser.zero_grad()
-                losses.append(runner.backward(minibatch, objective).mean(0))
+                losses.append(backward(runner, minibatch, objective).mean(0))
                 if gradients:
                     gradients.average()
                 torch.nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM)
                 self._optimiser.step()
-        runner, minibatch = minibatches[0]  # the last may be a small remainder
-        runner.update_statistics(minibatch)
+        runner, first = minibatches[0]  # the last may be a small remainder
+        runner.model.update_statistics(first.observations)
         means: Array = np.mean(losses, axis=0)
+        means[_WIN_LOSS] *= self._has_win_critic
         return means
-
-    def _actor(self, board: BoardSettings, game: Game, part: Part) -> Actor:
-        settings, (rank, ranks) = self._settings, part
-        games = len(range(rank, board.games, ranks))
-        model = self._model.for_game(game, "the network, and so each of selfplay.boards,")
-        try_reward(game, reward=settings.reward, shaped=settings.shaped)
-        for opponent in filter(None, self._league.agents):
-            opponent.check(game)
-        if isinstance(model.network, GraphNetwork):
-            model.network.threads = self._threads
-        payer = Payer(game, settings.reward, settings.shaped)
-        env = SelfPlayEnv(game, games, payer, self._league.agents, settings.opening)
-        runner = runner_for(model, self._threads)
-        planes = observer_for(game, model.planes).shape[-1]
-        observations = np.empty((settings.rollout + 1, games, game.grid.squares, planes), np.int8)
-        return Actor(board, env, runner, observations)
-
-    @contextlib.contextmanager
-    def _torch_threads(self) -> Iterator[None]:
-        """Beside the graph network's own threads, torch's would only spin and wait."""
-        before, is_compiled = torch.get_num_threads(), isinstance(self._model.network, GraphNetwork)
-        torch.set_num_threads(1 if is_compiled else self._threads)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
 
     def games(self) -> Tensors:
         """Views of the environments' own arrays, each with a row for each game."""
         return {
-            f"games/{board}/{name}": torch.from_numpy(array)
+            f"games/{board}/{name}": torch.from_numpy(getattr(actor.env, name))
             for board, actor in enumerate(self._actors)
-            for name, array in actor.env.state().items()
+            for name in ("rows", "seats", "rivals")
         }
 
     def state(self) -> Tensors:
@@ -331,11 +261,118 @@ class SelfPlayPpo:
             actor.env.check()
 
 
-def _values_before_roll(actor: Actor, predict: Predict, actions: Ints) -> tuple[Ints, Floats]:
-    """The games in which a roll follows the action, and their mean values over its faces."""
-    game, (games, rows) = actor.env.game, actor.env.after_each_face(actions)
-    values = np.empty((len(rows), 2, game.players), np.float32)
-    if len(rows):
-        observations = np.empty((len(rows), *actor.observations.shape[2:]), np.int8)
-        values_by_player(predict(rows, observations), rows, values)
-    return games, values.reshape(-1, game.faces, 2, game.players).mean(1)
+def gae(values: Floats, rewards: Floats, dones: Flags, gae_lambda: float) -> Floats:
+    """Generalised advantage estimates (Schulman et al., 2016) by step, game and player; γ = 1."""
+    non_terminal = ~dones[..., None]
+    advantages: Array = rewards + non_terminal * values[1:] - values[:-1]  # the TD errors, δ
+    for t in reversed(range(len(rewards) - 1)):
+        advantages[t] += gae_lambda * non_terminal[t] * advantages[t + 1]
+    return advantages
+
+
+def action_control_variate(td_errors: Floats, centred_log_probs: Floats, movers: Ints) -> Floats:
+    """The part of each player's TD error that the action's log-probability predicts.
+
+    An entropy bonus makes an action's log-probability proportional to its advantage, so a
+    least-squares line explains much of the error, as in direct advantage estimation (Pan et
+    al., 2022). The line's mean under the policy is zero.
+    """
+    covariances = np.einsum("tg,tgs->s", centred_log_probs, by_seat(td_errors, movers))
+    slopes = covariances / (np.square(centred_log_probs).sum() + np.float32(1e-6))
+    return by_seat(centred_log_probs[..., None] * slopes, -movers)  # from seats back to players
+
+
+def by_seat(by_player: Floats, movers: Ints) -> Floats:
+    """From (..., players) to (..., seats), which count from the mover's."""
+    players = by_player.shape[-1]
+    return np.take_along_axis(by_player, (np.arange(players) + movers[..., None]) % players, -1)
+
+
+def normalised(advantages: Floats) -> Floats:
+    scaled: Floats = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8))
+    return scaled
+
+
+def backward(runner: Runner, samples: Samples, objective: Objective) -> Array:
+    """Set the parameters' gradients of the mean loss, and return each sample's `LOSSES`.
+
+    The loss is compiled, with its gradient written out, so that the compiled network can take a
+    position forwards and backwards while it is still in the processor's cache.
+    """
+    losses = np.empty((len(samples.actions), len(LOSSES)))
+
+    def in_one_pass(backprop: Backprop, part: slice) -> None:
+        d_outputs = np.empty_like(backprop.buffers.outputs[0])
+        _graph_losses(backprop, objective, samples.take(part), d_outputs, losses[part])
+
+    if isinstance(runner, GraphRunner):
+        runner.backward_in_parts(in_one_pass, len(losses))
+    else:
+        with runner.backward(samples.observations) as (outputs, d_outputs):
+            batch_losses(objective, samples, outputs, d_outputs, losses)
+    return losses
+
+
+@inlined
+def _policy_loss(
+    objective: Objective, samples: Samples, i: int, logits: Floats, d_logits: Floats, losses: Array
+) -> None:
+    """The clipped surrogate objective, and the entropy bonus."""
+    action, advantage = samples.actions[i], samples.advantages[i]
+    policy = d_logits  # until the last loop, which turns each probability into its gradient
+    log_total = softmax(logits, samples.masks[i], policy)
+    log_ratio = logits[action] - log_total - samples.old_log_probs[i]
+    ratio = math.exp(log_ratio)
+    clipped = min(max(ratio, 1 - objective.clip_range), 1 + objective.clip_range)
+    entropy = entropy_of(logits, log_total, policy)
+    losses[_POLICY_LOSS] = -min(ratio * advantage, clipped * advantage)
+    losses[_ENTROPY], losses[_KL] = entropy, log_ratio**2 / 2
+
+    d_log_ratio = -ratio * advantage if ratio * advantage <= clipped * advantage else 0.0
+    for other in range(len(logits)):
+        log_prob = logits[other] - log_total if policy[other] else 0.0
+        d_logits[other] *= objective.entropy_weight * (entropy + log_prob) - d_log_ratio
+    d_logits[action] += d_log_ratio
+
+
+@helper
+def _loss(
+    objective: Objective,
+    samples: Samples,
+    i: int,
+    outputs: Floats,
+    d_outputs: Floats,
+    losses: Array,
+) -> None:
+    """Write the `LOSSES` of sample `i`, and the gradient of their weighted sum."""
+    actions, seats = samples.masks.shape[1], samples.returns.shape[1]
+    _policy_loss(objective, samples, i, outputs[:actions], d_outputs[:actions], losses)
+    win_logits, d_wins = outputs[actions + seats :], d_outputs[actions + seats :]
+    log_total = softmax(win_logits, None, d_wins)
+    losses[_VALUE_LOSS] = losses[_WIN_LOSS] = 0
+    for seat in range(seats):  # a squared error for the values, and cross-entropy for who wins
+        error = outputs[actions + seat] - samples.returns[i, seat]
+        target = samples.win_returns[i, seat]
+        losses[_VALUE_LOSS] += error**2 / seats
+        losses[_WIN_LOSS] += target * (log_total - win_logits[seat])
+        d_outputs[actions + seat] = objective.value_weight * 2 * error / seats
+        d_wins[seat] = objective.win_weight * (d_wins[seat] - target)
+
+
+@kernel
+def batch_losses(
+    objective: Objective, samples: Samples, outputs: Floats, d_outputs: Floats, losses: Array
+) -> None:
+    for i in range(len(outputs)):
+        _loss(objective, samples, i, outputs[i], d_outputs[i], losses[i])
+
+
+@kernel
+def _graph_losses(
+    backprop: Backprop, objective: Objective, samples: Samples, d_outputs: Floats, losses: Array
+) -> None:
+    weights, buffers, outputs = backprop.weights, backprop.buffers, backprop.buffers.outputs[0]
+    for i in range(len(losses)):
+        nodes = run_network(weights, buffers, samples.observations[i], outputs)
+        _loss(objective, samples, i, outputs, d_outputs, losses[i])
+        add_gradient(backprop, nodes, d_outputs)

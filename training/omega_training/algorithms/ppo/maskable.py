@@ -1,0 +1,80 @@
+"""Any model under sb3-contrib's MaskablePPO."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.logger import Logger
+from torch import Tensor
+
+from omega_env._utils.arrays import Array
+from omega_training.adapters.sb3 import NativeVecEnv
+from omega_training.algorithms.ppo.settings import Ppo
+from omega_training.models.model import Model
+from omega_training.models.networks import masked_log_softmax, sample_actions
+from omega_training.models.optimiser import Optimiser
+
+
+class _Policy(MaskableActorCriticPolicy):
+    """Works on log-probabilities directly: torch's `Categorical` rejects very peaked ones."""
+
+    def __init__(self, *spaces_and_schedule: Any, model: Model, optimiser: Optimiser) -> None:
+        super().__init__(*spaces_and_schedule)
+        self._model = model
+        self.network = model.network  # so that SB3 clips its gradients
+        self.optimizer = optimiser  # type: ignore[assignment]
+
+    def _build(self, lr_schedule: Any) -> None:
+        """The network and its optimiser come ready made."""
+
+    def set_training_mode(self, mode: bool) -> None:
+        """The network learns as it plays; see `Model.on_policy`."""
+
+    def _log_policy_and_values(self, observations: Any, masks: Any) -> tuple[Tensor, Tensor]:
+        outputs = self._model(observations)
+        legal = torch.as_tensor(masks, device=self._model.device)
+        return masked_log_softmax(outputs.logits, legal), outputs.values[:, :1]
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_policy, values = self._log_policy_and_values(obs, action_masks)
+        actions = log_policy.argmax(1) if deterministic else sample_actions(log_policy)
+        return actions, values, log_policy.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_policy, values = self._log_policy_and_values(obs, action_masks)
+        entropy = -(log_policy.exp() * log_policy).sum(1)
+        return values, log_policy.gather(1, actions[:, None])[:, 0], entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._model(obs).values[:, :1]
+
+
+class OngoingGames(NativeVecEnv):
+    """SB3 resets its env before each rollout of ours. The games go on from where they are."""
+
+    def reset(self) -> Array:
+        return self.matches.observe()[0]
+
+
+def make_ppo(settings: Ppo, env: OngoingGames, model: Model, optimiser: Optimiser) -> MaskablePPO:
+    ppo = MaskablePPO(
+        _Policy,
+        env,
+        n_steps=settings.rollout_steps // settings.envs,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        vf_coef=settings.value_weight,
+        policy_kwargs={"model": model, "optimiser": optimiser},
+        device=model.device,
+    )
+    ppo.set_logger(Logger(None, []))
+    return ppo
