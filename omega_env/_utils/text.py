@@ -1,5 +1,7 @@
 """Users' text stays text, in a terminal, a spreadsheet, a page or a drawing. Counts in words."""
 
+import os
+import re
 import unicodedata
 from xml.etree.ElementTree import Element
 
@@ -14,6 +16,13 @@ def printable(text: str) -> str:
 def in_one_line(error: BaseException) -> str:
     """An error of other people's code, short enough to be the cause in one of our messages."""
     return " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_CAUSE]
+
+
+def without_own_folders(text: str) -> str:
+    """For a page that others will see: paths start from the working folder, or else from `~`."""
+    for folder, short in (os.getcwd(), ""), (os.path.expanduser("~"), "~/"):
+        text = re.sub(r"(?<![\w.-])" + re.escape(folder + os.sep), short, text)
+    return text
 
 
 def spreadsheet_text(name: str) -> str:

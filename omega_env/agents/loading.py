@@ -15,7 +15,8 @@ from omega_env._utils.registry import search_working_folder
 from omega_env._utils.text import in_one_line
 from omega_env.agents import network
 from omega_env.agents.network import Predictor
-from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.predictor import GraphPredictor

@@ -17,10 +17,10 @@ from omega_env._utils.errors import (
     unknown,
     whole_number,
 )
-from omega_env._utils.registry import Registry
 from omega_env.agents.loading import ShippedPredictor, import_agent, load_predictor, loader
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, as_batch_agent
+from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent
 from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
 from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
 from omega_env.core.position import Action, Position
@@ -49,7 +49,7 @@ def _expert(name: str) -> Trained:
     return Trained(summary, lambda: ShippedPredictor(functools.partial(expert_file, name)))
 
 
-_OURS: dict[str, Scripted | Searching | Trained] = {
+AGENTS: dict[str, Scripted | Searching | Trained] = {
     "random": Scripted("any legal move", RandomAgent),
     "greedy": Scripted("the move that scores best at once", GreedyAgent),
     "heuristic": Scripted("rules of thumb, with no search", HeuristicAgent),
@@ -60,12 +60,8 @@ _OURS: dict[str, Scripted | Searching | Trained] = {
     **{name: _expert(name) for name in EXPERTS},
 }
 
-AGENTS = Registry[Scripted | Searching | Trained]("agent", "omega_env.make_agent")
-for _name, _entry in _OURS.items():
-    AGENTS.add(_name, _entry)
-
 #: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
-BUILT_IN = tuple(_OURS)
+BUILT_IN = tuple(AGENTS)
 
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]

@@ -29,27 +29,18 @@ class Predictor(Protocol):
     - `planes`: the name of the registered planes that it observes, if not "features";
     - `evaluate(game, rows)`, which then stands in for this module's `evaluate`;
     - `search(game, rows, streams, settings)`, which then stands in for this module's `search`.
-
-    Attributes:
-        home_game: The game that the network was trained on, or None.
     """
 
+    #: The game that the network was trained on, or None.
     home_game: Game | None
 
     def check(self, game: Game) -> None:
         """Raise InputError if the network is not for `game`."""
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        """The network's view of `N` positions.
+        """From the movers' planes (N, H, W, C) and masks, logits (N, actions) and probabilities.
 
-        Args:
-            game: Their game.
-            planes: (N, H, W, C), the movers' observations.
-            masks: (N, actions).
-
-        Returns:
-            Logits (N, actions), and win probabilities (N, players) by seat: the mover's first,
-            and the rest in turn order.
+        Those are of the win, (N, players), with the mover's first and the rest in turn order.
         """
 
 
@@ -68,10 +59,11 @@ def evaluate(predictor: Predictor, game: Game, rows: Rows) -> tuple[Floats, Floa
             f"the network gave logits of shape {logits.shape} and win probabilities of shape "
             f"{by_seat.shape}, where this game needs {wanted[0]} and {wanted[1]}"
         )
+    if np.isnan(by_seat).any() or np.isnan(logits[masks != 0]).any():
+        raise InputError("the network's outputs hold NaN; its training may have diverged")
     seats = (np.arange(game.players) - rows[:, PLAYER, None]) % game.players
-    # A network that has diverged must still leave the search a legal action.
-    finite = np.nan_to_num(logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT))
-    by_player = np.nan_to_num(np.take_along_axis(by_seat, seats, axis=1).clip(0, 1))
+    finite = logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)  # so that some legal action is left
+    by_player = np.take_along_axis(by_seat, seats, axis=1).clip(0, 1)
     return np.where(masks, finite, np.float32(-np.inf)), by_player
 
 

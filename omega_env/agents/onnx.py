@@ -12,6 +12,7 @@ import onnxruntime
 
 from omega_env._utils.arrays import Floats, Mask, Planes
 from omega_env._utils.errors import InputError, refuse_newer
+from omega_env._utils.text import in_one_line
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
 from omega_env.games import make_game
@@ -27,12 +28,11 @@ OUTPUTS = ("logits", "shares")
 _FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
 
 
-def describe(game: Game, planes: str = FEATURES) -> str:
+def describe(game: Game, planes: str) -> str:
     """The metadata of a network that is exported for this game."""
     return json.dumps(
         {
-            # A reader of format 1 takes every network to see the feature planes.
-            "format": 1 if planes == FEATURES else FORMAT_VERSION,
+            "format": FORMAT_VERSION,
             "game": game.name,
             "game_version": game.version,
             "options": game.options,
@@ -62,7 +62,9 @@ class OnnxPredictor:
         except InputError as error:
             raise InputError(f"cannot use {name}: {error}") from error
         except Exception as error:  # onnxruntime's errors have no narrower base
-            raise InputError(f"{name} is damaged, or is not an ONNX file") from error
+            if "protobuf" in str(error).lower():
+                raise InputError(f"{name} is damaged, or is not an ONNX file") from error
+            raise InputError(f"onnxruntime cannot run {name}: {in_one_line(error)}") from error
         self.home_game: Game | None = self._game
 
     def _try_out(self) -> None:
@@ -70,9 +72,9 @@ class OnnxPredictor:
         game = self._game
         rows = game.start()[None].repeat(2, axis=0)
         planes, masks = observer_for(game, self.planes).observe(rows)
-        shapes = [output.shape for output in self.predict(game, planes, masks)]
-        if shapes != [(2, game.actions), (2, game.players)]:
-            raise InputError("it is damaged: its outputs do not match its description")
+        logits, shares = self.predict(game, planes, masks)
+        if (logits.shape, shares.shape) != ((2, game.actions), (2, game.players)):
+            raise InputError(f"its outputs do not fit {game!r}, which its description names")
 
     def check(self, game: Game) -> None:
         if _layout(game) != _layout(self._game):

@@ -1,9 +1,12 @@
-"""A policy that was trained elsewhere, as an agent."""
+"""Users' own agents: a function of positions, or a policy that was trained elsewhere."""
 
+import functools
 import math
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
@@ -16,16 +19,67 @@ from omega_env._utils.errors import (
 )
 from omega_env.agents.network import NetworkAgent
 from omega_env.agents.opinions import Opinion
-from omega_env.agents.protocol import BatchAgent, PicklesAnyFunction
+from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.stepping import win_probabilities_of
 from omega_env.core.game import Game
-
-__all__ = ["policy_agent"]
+from omega_env.core.position import Action, Position, action_number, trusted_position
 
 Policy = Callable[[Array, Mask], Any]
 
 _LARGEST_BATCH = 65_536
+
+
+class _PicklesAnyFunction:
+    """Plain pickle, as in the pipes of vector envs, would refuse a lambda among the attributes."""
+
+    def __getstate__(self) -> bytes:
+        state: bytes = cloudpickle.dumps(vars(self))
+        return state
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+
+class UserAgent(_PicklesAnyFunction, BatchAgent):
+    """Asks the user's own agent or function, about a list of positions if it can take one."""
+
+    def __init__(
+        self,
+        act: Callable[[Position], Action] | None,
+        act_batch: Callable[[list[Position]], Iterable[Action]] | None = None,
+    ) -> None:
+        super().__init__(0)
+        self._act, self._act_batch = act, act_batch
+        self.is_batched = act_batch is not None
+
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        positions = [trusted_position(game, row.copy()) for row in rows]
+        ask: Any = self._act_batch or functools.partial(map, self._act)
+        answer = ask(positions)
+        answer = answer.tolist() if hasattr(answer, "tolist") else answer
+        if not isinstance(answer, Iterable) or isinstance(answer, str):
+            raise InputError(f"act_batch must return a list of actions, not {answer!r}")
+        actions = np.array([action_number(game, action) for action in answer], np.int64)
+        if len(actions) != len(rows):
+            raise InputError(f"act_batch returned {len(actions)} actions for {len(rows)} positions")
+        return Opinion(lambda: actions)
+
+
+def as_batch_agent(agent: object) -> BatchAgent:
+    """Any object with `act` or `act_batch`, or a function of a position, as a `BatchAgent`."""
+    if isinstance(agent, BatchAgent):
+        return agent
+    if isinstance(agent, type):
+        raise InputError(f"{agent.__name__} is a class; pass an instance of it")
+    act, act_batch = getattr(agent, "act", None), getattr(agent, "act_batch", None)
+    if callable(act) or callable(act_batch):
+        return UserAgent(act, act_batch if callable(act_batch) else None)
+    if callable(make := getattr(agent, "agent", None)):  # a run's model
+        return as_batch_agent(make())
+    if callable(agent):
+        return UserAgent(agent)
+    raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")
 
 
 def policy_agent(
@@ -78,7 +132,7 @@ def policy_agent(
     return _PolicyAgent(predictor, simulations, seed, solver=solver).with_temperature(temperature)
 
 
-class _PolicyPredictor(PicklesAnyFunction):
+class _PolicyPredictor(_PicklesAnyFunction):
     home_game: Game | None = None
 
     def __init__(self, policy: Policy, planes: str, flat: bool, batch_size: int | None) -> None:

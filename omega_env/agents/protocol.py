@@ -1,12 +1,9 @@
 """What an agent is. It implements one method, and `BatchAgent` derives the rest from that."""
 
-import functools
-import pickle
 from abc import ABC
-from collections.abc import Callable, Iterable
-from typing import Any, Protocol, overload, runtime_checkable
+from collections.abc import Iterable
+from typing import Protocol, overload, runtime_checkable
 
-import cloudpickle
 import numpy as np
 
 from omega_env._utils.arrays import Ints, Rows, Streams
@@ -16,11 +13,9 @@ from omega_env.batching.batch import Batch, live_rows
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position, action_number, trusted_position
+from omega_env.core.position import Action, Position, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
-
-__all__ = ["Agent", "Analysis", "BatchAgent", "Decisions", "as_batch_agent"]
 
 MAX_TEMPERATURE = 1000.0
 _COLDEST = 1e-9  # lower temperatures are no different, and could overflow
@@ -111,12 +106,9 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
     def act_batch(self, positions: Batch | Iterable[Position]) -> Ints | list[int]:
         """`act` for many positions of one game, which a network answers in one pass.
 
-        Args:
-            positions: A list of positions, `Positions`, or a `Batch`.
-
-        Returns:
-            A list of actions. For a `Batch` it is an array that `batch.step` takes: a game that
-            has ended gets 0, and one that waits for a roll gets a random face less 1.
+        For a list of positions or `Positions`, it returns a list. For a `Batch` it returns an array
+        that `batch.step` takes: a game that has ended gets 0, and one that waits for a roll gets
+        a random face less 1.
 
         Example:
             >>> import omega_env
@@ -126,14 +118,10 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
         """
         if isinstance(positions, Batch):
             return self._act_in(positions.game, live_rows(positions))
+        if not isinstance(positions, Iterable):
+            raise InputError(f"act_batch takes a list of positions, not {positions!r}")
         if not isinstance(positions, Positions):
-            try:
-                listed = list(positions)
-            except TypeError:
-                raise InputError(
-                    f"act_batch takes a list of positions, not {positions!r}"
-                ) from None
-            if not listed:
+            if not (listed := list(positions)):
                 return []
             for position in listed:
                 _refuse_unless_to_move(position)
@@ -145,12 +133,8 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
     def with_temperature(self, temperature: float) -> "BatchAgent":
         """An agent that draws its moves from this one's policy, raised to `1 / temperature`.
 
-        Args:
-            temperature: From 0 to 1,000. At 0 this agent itself is returned, and at 1 the
-                policy is followed as it is.
-
-        Raises:
-            InputError: If this agent has no policy.
+        At 0 this agent itself is returned, at 1 the policy is followed as it is, and the most is
+        1,000. An agent with no policy raises `InputError`.
         """
         if not real_number("temperature", temperature, 0, MAX_TEMPERATURE):
             return self
@@ -273,55 +257,3 @@ class _Tempered(BatchAgent):
         logits = (logits - logits.max(axis=1, keepdims=True)) / self._temperature
         actions = sample(logits, streams)
         return Opinion(lambda: actions, lambda: softmax(logits), None, opinion.win_probabilities)
-
-
-class PicklesAnyFunction:
-    """Plain pickle, as in the pipes of vector envs, would refuse a lambda among the attributes."""
-
-    def __getstate__(self) -> bytes:
-        state: bytes = cloudpickle.dumps(vars(self))
-        return state
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(pickle.loads(state))
-
-
-class UserAgent(PicklesAnyFunction, BatchAgent):
-    """Asks the user's own agent or function, about a list of positions if it can take one."""
-
-    def __init__(
-        self,
-        act: Callable[[Position], Action] | None,
-        act_batch: Callable[[list[Position]], Iterable[Action]] | None = None,
-    ) -> None:
-        super().__init__(0)
-        self._act, self._act_batch = act, act_batch
-        self.is_batched = act_batch is not None
-
-    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
-        positions = [trusted_position(game, row.copy()) for row in rows]
-        ask: Any = self._act_batch or functools.partial(map, self._act)
-        answer = ask(positions)
-        answer = answer.tolist() if hasattr(answer, "tolist") else answer
-        if not isinstance(answer, Iterable) or isinstance(answer, str):
-            raise InputError(f"act_batch must return a list of actions, not {answer!r}")
-        actions = np.array([action_number(game, action) for action in answer], np.int64)
-        if len(actions) != len(rows):
-            raise InputError(f"act_batch returned {len(actions)} actions for {len(rows)} positions")
-        return Opinion(lambda: actions)
-
-
-def as_batch_agent(agent: object) -> BatchAgent:
-    """Any object with `act` or `act_batch`, or a function of a position, as a `BatchAgent`."""
-    if isinstance(agent, BatchAgent):
-        return agent
-    if isinstance(agent, type):
-        raise InputError(f"{agent.__name__} is a class; pass an instance of it")
-    act, act_batch = getattr(agent, "act", None), getattr(agent, "act_batch", None)
-    if callable(act) or callable(act_batch):
-        return UserAgent(act, act_batch if callable(act_batch) else None)
-    if callable(make := getattr(agent, "agent", None)):  # a run's model
-        return as_batch_agent(make())
-    if callable(agent):
-        return UserAgent(agent)
-    raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")

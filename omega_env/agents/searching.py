@@ -14,16 +14,9 @@ from omega_env.core.row import PLAYER
 from omega_env.search import mcts, solver
 from omega_env.search.trees import MAX_SIMULATIONS
 
-__all__ = ["MctsAgent", "SolverAgent", "UctAgent"]
-
 
 class MctsAgent(BatchAgent):
-    """Monte Carlo tree search with RAVE. Its policy is each action's share of the visits.
-
-    Args:
-        simulations: For each step, from 1 to 1,000,000.
-        seed: Of its playouts.
-    """
+    """Monte Carlo tree search with RAVE. Its policy is each action's share of the visits."""
 
     simulations = WholeNumber(1, MAX_SIMULATIONS)
     _has_policy = True

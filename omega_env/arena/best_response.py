@@ -14,6 +14,7 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Ints, Row, Rows, Streams
 from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.results import Result
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.referee import ask
 from omega_env.arena.running import Progress
@@ -34,7 +35,7 @@ _FIRST_ALLOWANCE = 8
 
 
 @dataclass(frozen=True)
-class ExactResult:
+class ExactResult(Result):
     """What the search for a best response found.
 
     Attributes:
@@ -51,14 +52,10 @@ class ExactResult:
     unfinished: int
     is_deterministic: bool
 
+    _json_keys = ("win_rate", "starts", "unfinished")
+
     def to_dict(self) -> dict[str, Any]:
-        """As plain values, for JSON."""
-        return {
-            "win_rate": round(self.win_rate, 4),
-            "starts": self.starts,
-            "unfinished": self.unfinished,
-            "deterministic": self.is_deterministic,
-        }
+        return super().to_dict() | {"deterministic": self.is_deterministic}
 
 
 class PlannedResponse(BatchAgent):
@@ -85,18 +82,10 @@ def best_response(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> tuple[PlannedResponse, ExactResult]:
-    """Search for the play that beats `agent` most often.
+    """The play that beats `agent` most often, as an agent, and what it achieves.
 
-    Args:
-        game: A game that the solver solves outright.
-        agent: The agent to beat.
-        opening: The random moves that start each game, as in an arena.
-        seconds: When to give up on the starts that are still open.
-        seed: Fixes the agent's random numbers.
-        progress: Called with the number of starts finished, and the number in all.
-
-    Returns:
-        The response as an agent, and what it achieves.
+    Games start with `opening` random moves, as in an arena. After so many `seconds` the search
+    gives up on the starts that are still open, which `progress` counts. `seed` is the agent's.
     """
     if not solver.solves_outright(game):
         raise InputError(f"{game!r} is too large for an exact best response")
@@ -135,20 +124,16 @@ def _key(row: Row) -> bytes:
 def _by_promise(game: Game, row: Row) -> list[int]:
     """The mover's actions, starting with those that leave the opponent the fewest good answers."""
     _, actions, children = rows_after(game, row[None])
-    ranked: list[int] = actions[
-        np.argsort(_ease(game, children, row[PLAYER]), stable=True)
-    ].tolist()
-    return ranked
+    order = np.argsort(_ease(game, children, row[PLAYER]), stable=True)
+    return [int(action) for action in actions[order]]
 
 
 def _ease(game: Game, rows: Rows, responder: int) -> Array:
     """The mean value of the opponent's next step, once the responder has made it hardest."""
     ease: Array = (rows[:, WINNER] != responder).astype(float)
     is_live = rows[:, STATUS] < FINISHED
-    theirs, ours = (
-        is_live & (rows[:, PLAYER] != responder),
-        is_live & (rows[:, PLAYER] == responder),
-    )
+    is_ours = rows[:, PLAYER] == responder
+    theirs, ours = is_live & ~is_ours, is_live & is_ours
     if theirs.any():
         ease[theirs] = np.nanmean(solver.action_values(game, rows[theirs]), axis=1)
     if ours.any():

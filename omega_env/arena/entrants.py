@@ -13,7 +13,8 @@ from typing import Any
 from omega_env._utils.errors import InputError, true_or_false
 from omega_env.agents.names import AgentLike as AgentLike
 from omega_env.agents.names import AgentName, name_of, parse_name
-from omega_env.agents.protocol import BatchAgent, as_batch_agent
+from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import BatchAgent
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.tasks import pickled
 
@@ -105,18 +106,16 @@ def enter_all(
         return {str(name): enter(agent, allow_pickle) for name, agent in agents.items()}
     entrants: dict[str, Entrant] = {}
     for agent in agents:
-        name = plain = _name_of(agent)
+        entrant = enter(agent, allow_pickle)
+        name = plain = entrant.name or _name_of(agent)
         copies = 1
         while name in entrants:
             copies += 1
             name = f"{plain} #{copies}"
-        entrants[name] = enter(agent, allow_pickle)
+        entrants[name] = entrant
     return entrants
 
 
-def _name_of(agent: AgentLike | Entrant) -> str:
-    if isinstance(agent, Entrant):
-        return agent.name or _name_of(agent.agent)
-    if isinstance(agent, str | os.PathLike):
-        return name_of(agent)
+def _name_of(agent: object) -> str:
+    agent = agent.agent if isinstance(agent, Entrant) else agent
     return getattr(agent, "__name__", type(agent).__name__)

@@ -1,19 +1,21 @@
 """An arena's record file: its settings on the first line, then games as they finish."""
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from omega_env._utils.errors import InputError
 from omega_env.arena.entrants import Entrant
-from omega_env.arena.playing import Outcome, Played, outcome_of
+from omega_env.arena.playing import Outcome, Played, assign, outcome_of, play_games, playing
 from omega_env.arena.schedule import Schedule
 from omega_env.records.files import append_lines, open_for_appending
-from omega_env.records.game_record import RecordParser, stored_game
+from omega_env.records.game_record import RecordParser
 from omega_env.records.lines import (
     ARENA_KEY,
     FORMAT_VERSION,
@@ -23,24 +25,28 @@ from omega_env.records.lines import (
     is_cut_short,
     lines_of_file,
 )
+from omega_env.workers.pool import LazyPool
 
 
+@dataclass(frozen=True)
 class Journal:
-    """Where finished games go. Without a file, that is nowhere."""
+    """An arena's games so far, and where the others go. Without a file, that is nowhere."""
 
-    def __init__(
-        self, file: BinaryIO | None, entrants: Mapping[str, Entrant], outcomes: dict[int, Outcome]
-    ) -> None:
-        self._file = file
-        self.is_kept = file is not None
-        #: Who plays the other games: `expert` goes on as the version that it began as.
-        self.entrants = list(entrants.values())
-        #: Of the scheduled games that an earlier run finished, by index.
-        self.outcomes = outcomes
+    file: BinaryIO | None
+    schedule: Schedule
+    entrants: Mapping[str, Entrant]  # `expert` goes on as the version that it began as
+    outcomes: dict[int, Outcome]  # of the scheduled games that an earlier run finished, by index
+
+    def play_the_rest(
+        self, pool: LazyPool, in_order: bool = False
+    ) -> contextlib.AbstractContextManager[Iterator[list[Played]]]:
+        play = functools.partial(play_games, for_record=self.file is not None)
+        assignments = assign(self.schedule, list(self.entrants.values()), self.outcomes)
+        return playing(play, assignments, pool, in_order=in_order)
 
     def append(self, games: Iterable[Played]) -> None:
-        if self._file:
-            append_lines(self._file, "".join(game.line for game in games))
+        if self.file:
+            append_lines(self.file, "".join(game.line for game in games))
 
 
 @contextlib.contextmanager
@@ -50,10 +56,13 @@ def open_journal(
     entrants: Mapping[str, Entrant],
     resume: bool,
 ) -> Iterator[Journal]:
+    """Whatever cannot be played is refused before a file is made."""
+    for entrant in entrants.values():
+        entrant.agent.check(schedule.game)
     if record is None:
         if resume:
             raise InputError("there is no record to resume; name one")
-        yield Journal(None, entrants, {})
+        yield Journal(None, schedule, entrants, {})
         return
     header = json.dumps({"version": FORMAT_VERSION, ARENA_KEY: _settings(schedule, entrants)})
     path = Path(os.path.expanduser(record))
@@ -79,7 +88,7 @@ def open_journal(
             )
         length = file.seek(0, os.SEEK_END)
         try:
-            yield Journal(file, entrants, outcomes)
+            yield Journal(file, schedule, entrants, outcomes)
         except BaseException:
             if is_new and file.tell() == length:  # so that a false start blocks no second try
                 file.truncate(0)
@@ -89,12 +98,8 @@ def open_journal(
 def _settings(schedule: Schedule, entrants: Mapping[str, Entrant]) -> dict[str, Any]:
     """All that decides the games. Their number does not, so a record can be extended."""
     return {
-        **stored_game(schedule.game),
+        **schedule.settings,
         "agents": list(schedule.agents),
-        "seed": schedule.seed,
-        "opening": schedule.opening,
-        "gauntlet": schedule.gauntlet,
-        "tournament": schedule.tournament,
         "weights": {name: one.weights for name, one in entrants.items() if one.weights},
         "release": metadata.version("omega-env"),
     }

@@ -2,12 +2,12 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from omega_env._utils.arrays import Ints, Mask, Rows
 from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.results import Result
 from omega_env.agents.protocol import BatchAgent
 from omega_env.agents.scripted import RandomAgent
 from omega_env.arena.entrants import AgentLike, enter
@@ -30,18 +30,14 @@ _FOR_ENDGAMES = 103
 
 
 @dataclass(frozen=True)
-class EndgameResult:
-    """How many of a set of won positions an agent kept won.
-
-    Attributes:
-        positions: How many it was given.
-        kept: How many it kept.
-        chance: The share that random moves keep, on average.
-    """
+class EndgameResult(Result):
+    """Of so many won `positions`, an agent `kept` so many. Random moves keep the share `chance`."""
 
     positions: int
     kept: int
     chance: float
+
+    _json_keys = ("positions", "kept", "rate", "interval", "chance")
 
     @property
     def rate(self) -> float:
@@ -51,14 +47,7 @@ class EndgameResult:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval of `rate`."""
-        _, low, high = proportion(self.kept, self.positions)
-        return low, high
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `omega eval --json` prints under `endgames`."""
-        rate, *interval = proportion(self.kept, self.positions).to_dict().values()
-        counts = {"positions": self.positions, "kept": self.kept}
-        return {**counts, "rate": rate, "interval": interval, "chance": round(self.chance, 4)}
+        return proportion(self.kept, self.positions)[1:]
 
 
 def score_endgames(
@@ -71,12 +60,8 @@ def score_endgames(
 ) -> EndgameResult:
     """Ask `agent` for one step in each of a fixed set of positions that its side has won.
 
-    Args:
-        game: One whose endgames can be solved, such as two-player Omega.
-        agent: As for `play_arena`.
-        positions: How many to try, up to 10,000. A tiny board may have fewer.
-        seed: For the agent alone.
-        allow_pickle: Load a `.zip` agent, which can run any code.
+    The game's endgames must be solvable, as those of two-player Omega are. There can be up to
+    10,000 `positions`, and a tiny board may have fewer. `seed` is for the agent alone.
     """
     game, player = make_game(game), enter(agent, allow_pickle).agent
     if not solver.can_solve(game):
@@ -138,7 +123,7 @@ _RANDOM_TRIES = 20  # from each position, to find what chance keeps
 
 
 @dataclass(frozen=True)
-class WholeGameResult:
+class WholeGameResult(Result):
     """What an agent makes of won positions from every stage of the game.
 
     Attributes:
@@ -149,9 +134,7 @@ class WholeGameResult:
     one_step: EndgameResult
     to_the_end: EndgameResult
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `omega eval --json` prints under `whole_game`."""
-        return {"one_step": self.one_step.to_dict(), "to_the_end": self.to_the_end.to_dict()}
+    _json_keys = ("one_step", "to_the_end")
 
 
 def score_whole_game(
@@ -164,14 +147,8 @@ def score_whole_game(
 ) -> WholeGameResult:
     """Let `agent` play on from a fixed set of won positions, and check each step with the solver.
 
-    The other side has only losing moves, and picks among them at random.
-
-    Args:
-        game: One that is solved outright, such as two-player Omega on side 3.
-        agent: As for `play_arena`.
-        positions: How many to try, up to 10,000. A tiny board may have fewer.
-        seed: For the agent alone.
-        allow_pickle: Load a `.zip` agent, which can run any code.
+    The game must be solved outright, as two-player Omega on side 3 is. The other side has only
+    losing moves, and picks among them at random. The arguments are as for `score_endgames`.
     """
     game, player = make_game(game), enter(agent, allow_pickle).agent
     if not solver.solves_outright(game):

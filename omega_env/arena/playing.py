@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.protocol import BatchAgent, UserAgent
+from omega_env.agents.policy import UserAgent
+from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.referee import RefereedGames
 from omega_env.arena.schedule import MAX_GAMES, Schedule
@@ -58,13 +59,9 @@ class Assignment:
     entrants: Mapping[int, Entrant]  # those who play in these games, by number
 
 
-def play_for_outcomes(assignment: Assignment) -> list[Played]:
-    return [Played(outcome_of(*game), "") for game in play_assignment(assignment)]
-
-
-def play_for_record(assignment: Assignment) -> list[Played]:
+def play_games(assignment: Assignment, for_record: bool = False) -> list[Played]:
     return [
-        Played(outcome_of(record, final), record.to_line())
+        Played(outcome_of(record, final), record.to_line() if for_record else "")
         for record, final in play_assignment(assignment)
     ]
 

@@ -1,194 +1,249 @@
 """An arena's result as a terminal table, JSON, CSV or an HTML page."""
 
-import bisect
 import csv
 import io
+import itertools
 import json
-import math
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from omega_env._utils.text import counted, printable, spreadsheet_text
 from omega_env.arena.perfect_play import EndgameResult, WholeGameResult
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.sprt import SprtResult
 from omega_env.core.game import Game
-from omega_env.reports import Report, ReportSection, interval_chart
-from omega_env.reports.report import Table, TintedCell, describe_game, percent, percent_span, signed
-from omega_env.stats.intervals import Estimate, PairTally, Tally
+from omega_env.reports import Report, ReportSection, Table, interval_chart
+from omega_env.reports.report import TintedCell, describe_game, percent, signed, span
+from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
+
 _TALLY_HEADER = ("wins", "draws", "losses", "win rate", "95% interval")
+_CSV_COLUMNS = (
+    *("agent", "opponent", "seat", "games", "wins", "draws", "losses"),
+    *("win_rate", "win_rate_low", "win_rate_high"),
+    *("rating", "rating_low", "rating_high"),
+    *("margin", "margin_low", "margin_high", "own_forfeits", "repeats", "opening"),
+)
 
 
-def margin_text(margin: Estimate | None) -> str:
-    return "-" if margin is None else f"{margin.value:+z.2f} ± {margin.high - margin.value:.2f}"
+def to_html(result: ArenaResult) -> str:
+    """`report.html`: who is best, the ratings with a chart, the cross table, and the seats."""
+    return arena_report(result).to_html()
 
 
-def rating_span(rating: Estimate) -> str:
-    if math.isinf(rating.high):
-        return "any" if math.isinf(rating.low) else f"{rating.low:+z.0f} or more"
-    if math.isinf(rating.low):
-        return f"{rating.high:+z.0f} or less"
-    return "anchor" if rating.low == rating.high else f"{rating.low:+z.0f} to {rating.high:+z.0f}"
+def to_text(result: ArenaResult) -> str:
+    """What `omega arena` prints, without colour."""
+    return arena_report(result).to_text()
 
 
-def swept_gaps(result: ArenaResult) -> list[int]:
-    """The ranks, from 0, of the agents just below a gap that only clean sweeps bridge."""
-    names = list(result.ratings)
+def to_json(result: ArenaResult) -> str:
+    """What `omega arena --json` prints."""
+    return json.dumps(result.to_dict(), indent=2) + "\n"
 
-    def is_swept(rank: int) -> bool:
-        tallies = (
-            result.cross_table[low].get(high) for low in names[rank:] for high in names[:rank]
+
+def to_csv(result: ArenaResult) -> str:
+    """For each agent a row of totals, then one for each seat and one for each opponent."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _CSV_COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+
+    def write(agent: str, tally: Tally, **cells: Any) -> None:
+        cells |= {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
+        cells |= _csv_cells("win_rate", tally.share(tally.wins) if tally.games else None)
+        cells |= {"agent": spreadsheet_text(agent), "opening": result.settings["opening"]}
+        writer.writerow(cells)
+
+    for name, rating in result.ratings.items():
+        standing = result.standings[name]
+        totals = _csv_cells("rating", rating) | _csv_cells("margin", standing.margin)
+        write(
+            name, standing, own_forfeits=standing.own_forfeits, repeats=standing.repeats, **totals
         )
-        return all(tally.losses == tally.games for tally in tallies if tally)
-
-    return [rank for rank in range(1, len(names)) if is_swept(rank)]
-
-
-def bounded_ratings(result: ArenaResult, anchor: str) -> dict[str, Estimate]:
-    """`ratings_from`, where the far end of an interval across such a gap is infinite."""
-    gaps, ratings = swept_gaps(result), result.ratings_from(anchor)
-    tiers = {name: bisect.bisect(gaps, rank) for rank, name in enumerate(result.ratings)}
-    return {
-        name: Estimate(
-            ratings[name].value,
-            -math.inf if tier > tiers[anchor] else ratings[name].low,
-            math.inf if tier < tiers[anchor] else ratings[name].high,
-        )
-        for name, tier in tiers.items()
-    }
+        for seat, tally in enumerate(standing.by_seat):
+            write(name, tally, seat=seat)
+        for other, tally in result.cross_table[name].items():
+            write(name, tally, opponent=spreadsheet_text(other))
+    return text.getvalue()
 
 
-def record_text(tally: Tally) -> str:
-    return f"{tally.wins}-{tally.draws}-{tally.losses}"
+def _csv_cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    figures = estimate.to_dict().values() if estimate else ()
+    return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=False))
 
 
-def _tally_cells(tally: Tally) -> list[str]:
-    counts = [f"{count:,}" for count in (tally.wins, tally.draws, tally.losses)]
-    if not tally.games:
-        return [*counts, "-", "-"]
-    return [*counts, f"{tally.win_rate:.1%}", percent_span(*tally.win_interval)]
-
-
-def _seat_rows(game: Game, standing: Standing) -> list[list[str]]:
-    seats = [colour.name for colour in game.colours]
-    tallies = zip(["all", *seats], [standing, *standing.by_seat], strict=True)
-    return [[seat, *_tally_cells(tally)] for seat, tally in tallies]
-
-
-def match_table(game: Game, standing: Standing) -> Table:
-    return Table(("seat", *_TALLY_HEADER), _seat_rows(game, standing))
-
-
-def ratings_table(result: ArenaResult) -> Table:
-    rows = [
-        [
-            f"{rank}. {name}",
-            signed(rating.value),
-            rating_span(rating),
-            record_text(result.standings[name]),
-            margin_text(result.standings[name].margin),
-        ]
-        for rank, (name, rating) in enumerate(bounded_ratings(result, result.anchor).items(), 1)
+def arena_report(result: ArenaResult) -> Report:
+    ranking, settings = _Ranking(result), result.settings
+    ratings = ranking.ratings_from(result.anchor)
+    sections = [
+        ReportSection(
+            "Ratings",
+            f"On Elo's scale with {result.anchor} at 0: 400 points are odds of ten to one. Bars "
+            "are 95% intervals of the distance from that agent, and a dotted one has no end. "
+            f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "
+            "that were played out, with a 95% interval. It does not count towards the ratings.",
+            _ratings_table(result, ratings),
+            [interval_chart(ratings, "Ratings with 95% intervals", signed)],
+        ),
+        ReportSection(
+            "Cross table (the row's wins-draws-losses)",
+            "Under each is the row's win rate in its games with the column.",
+            _cross_table(result),
+        ),
+        ReportSection(f"By seat, {opening_text(result)}", table=_seats_table(result)),
     ]
+    kind = "Gauntlet" if settings["gauntlet"] else "Round robin"
+    method = f"{kind} of {counted(result.games, 'game')}, seed {settings['seed']}."
+    if settings["tournament"]:
+        method += " Tournament format: matches of two games are counted, except by seat."
+    warnings = [*caution_lines(result), *ranking.unmeasured_gaps()]
+    return Report(describe_game(result.game), method, ranking.finding(), sections, warnings)
+
+
+class _Ranking:
+    """The ratings, and which of their distances the games put no bound on."""
+
+    def __init__(self, result: ArenaResult) -> None:
+        self._result, self._names = result, list(result.ratings)
+        self._ranks = {name: rank for rank, name in enumerate(self._names)}
+        #: [a, b]: whether a won or drew against b, or against someone who did, and so on.
+        self._scored = np.eye(len(self._names), dtype=bool)
+        for name, tallies in result.cross_table.items():
+            for other, tally in tallies.items():
+                self._scored[self._ranks[name], self._ranks[other]] = tally.losses < tally.games
+        for rank in self._ranks.values():
+            self._scored[self._scored[:, rank]] |= self._scored[rank]
+
+    def ratings_from(self, anchor: str) -> dict[str, Estimate]:
+        """An end of an interval is infinite unless a chain of results bounds it."""
+        fitted, zero = self._result.ratings_from(anchor), self._ranks[anchor]
+        return {
+            name: Estimate(
+                fitted[name].value,
+                fitted[name].low if self._scored[rank, zero] else -np.inf,
+                fitted[name].high if self._scored[zero, rank] else np.inf,
+            )
+            for name, rank in self._ranks.items()
+        }
+
+    def finding(self) -> str:
+        """Who is rated highest, and whether chance could explain it."""
+        best, *others = self._names
+        behind = self.ratings_from(best)
+        # A lower agent with few games may be the one that cannot be ruled out.
+        rival = next((name for name in others if behind[name].high >= 0), others[0])
+        lead = -behind[rival]
+        points = f"{lead.value:z.0f} rating points (95% interval {rating_span(lead)})"
+        if lead.low > 0:
+            return f"{best} is the best, beyond chance. It leads {rival} by {points}."
+        doubt = f"these games cannot tell it from {rival}"
+        return f"{best} is rated highest, but {doubt}. Its lead is {points}."
+
+    def unmeasured_gaps(self) -> list[str]:
+        swept, lines = [], []
+        for rank, (upper, lower) in enumerate(itertools.pairwise(self._names)):
+            is_above, is_below = self._scored[rank, rank + 1], self._scored[rank + 1, rank]
+            if is_above != is_below:
+                swept.append(f"between {upper} and {lower}")
+            elif not is_above:
+                lines.append(f"{upper} and {lower} tie: no game shows either to be the better.")
+        if swept:
+            lines.append(
+                "Where nobody below a gap won or drew against anybody above it, the gap is only a "
+                f"lower bound: {'; '.join(swept)}. More games may widen such a gap, and an agent "
+                "of middling strength would measure it."
+            )
+        return lines
+
+
+def _ratings_table(result: ArenaResult, ratings: dict[str, Estimate]) -> Table:
+    rows = []
+    for rank, (name, rating) in enumerate(ratings.items(), 1):
+        standing = result.standings[name]
+        results = record_text(standing), _margin_text(standing.margin)
+        rows.append([f"{rank}. {name}", signed(rating.value), rating_span(rating), *results])
     return Table(("agent", "rating", "95% interval", "win-draw-loss", "margin"), rows, kind="named")
 
 
-def seats_table(result: ArenaResult) -> Table:
-    rows = [
-        ["" if line else name, *cells]
-        for name in result.ratings
-        for line, cells in enumerate(_seat_rows(result.game, result.standings[name]))
-    ]
-    return Table(("agent", "seat", *_TALLY_HEADER), rows, text_columns=2, kind="named")
-
-
-def cross_table(result: ArenaResult) -> Table:
+def _cross_table(result: ArenaResult) -> Table:
     def cell(name: str, other: str) -> TintedCell | str:
         if (tally := result.cross_table[name].get(other)) is None:
             return ""
-        tooltip = f"{name} against {other}: 95% interval {percent_span(*tally.win_interval)}"
+        tooltip = f"{name} against {other}: 95% interval {span(*tally.win_interval)}"
         lead = tally.win_rate - result.cross_table[other][name].win_rate
         return TintedCell(record_text(tally), percent(tally.win_rate), tooltip, lead)
 
     ranks = {name: str(rank) for rank, name in enumerate(result.ratings, 1)}
     rows = [[f"{ranks[name]}. {name}", *(cell(name, other) for other in ranks)] for name in ranks]
-    return Table(("agent", *ranks.values()), rows, kind="cross", narrow=_pairs_table(result))
-
-
-def _pairs_table(result: ArenaResult) -> Table:
-    """The cross table as a list, for where it is too wide."""
-    rows = [
+    pairs = [
         [name, other, *_tally_cells(tally)]
-        for name in result.ratings
+        for name in ranks
         for other, tally in result.cross_table[name].items()
     ]
-    return Table(("agent", "opponent", *_TALLY_HEADER), rows, text_columns=2)
+    as_list = Table(("agent", "opponent", *_TALLY_HEADER), pairs, text_columns=2)
+    return Table(("agent", *ranks.values()), rows, kind="cross", narrow=as_list)
 
 
-def describe_arena(result: ArenaResult) -> str:
-    settings = result.settings
-    kind = "Gauntlet" if settings["gauntlet"] else "Round robin"
-    text = f"{kind} of {counted(result.games, 'game')}, seed {settings['seed']}."
-    if settings["tournament"]:
-        text += " Tournament format: matches of two games are counted, except by seat."
-    return text
-
-
-def best_agent(result: ArenaResult) -> str:
-    """Who is rated highest, and whether chance could explain it."""
-    best, *others = result.ratings
-    behind = bounded_ratings(result, best)
-    # A lower agent with few games may be the one that cannot be ruled out.
-    rival = next((name for name in others if behind[name].high >= 0), others[0])
-    value, low, high = behind[rival]
-    span = rating_span(Estimate(-value, -high, -low))
-    lead = f"{-value:z.0f} rating points (95% interval {span})"
-    if high < 0:
-        return f"{best} is the best, beyond chance. It leads {rival} by {lead}."
-    return (
-        f"{best} is rated highest, but these games cannot tell it from {rival}. Its lead is {lead}."
-    )
-
-
-def lower_bounds(result: ArenaResult) -> list[str]:
-    """The gaps in the ranking that only clean sweeps bridge, if there are any."""
-    names, swept = list(result.ratings), swept_gaps(result)
-    if not (gaps := "; ".join(f"between {names[at - 1]} and {names[at]}" for at in swept)):
-        return []
-    return [
-        "Where nobody below a gap won or drew against anybody above it, the gap is only a lower "
-        f"bound: {gaps}. More games may widen such a gap, and an agent of middling strength would "
-        "measure it."
+def _seats_table(result: ArenaResult) -> Table:
+    rows = [
+        ["" if line else name, *cells]
+        for name in result.ratings
+        for line, cells in enumerate(match_table(result.game, result.standings[name]).rows)
     ]
+    return Table(("agent", "seat", *_TALLY_HEADER), rows, text_columns=2, kind="named")
 
 
-def pairs_line(pairs: PairTally) -> str:
-    score, elo = pairs.score, pairs.elo
-    return (
-        f"Score over {counted(pairs.pairs, 'distinct pair')} of games: {score.value:.1%} "
-        f"({percent_span(score.low, score.high)}), or {elo.value:+z.0f} Elo ({rating_span(elo)})"
+def match_table(game: Game, standing: Standing) -> Table:
+    seats = ["all", *(colour.name for colour in game.colours)]
+    tallies = zip(seats, [standing, *standing.by_seat], strict=True)
+    return Table(("seat", *_TALLY_HEADER), [[seat, *_tally_cells(one)] for seat, one in tallies])
+
+
+def match_report(
+    result: ArenaResult,
+    tested: SprtResult | None,
+    endgames: EndgameResult | None,
+    whole_game: WholeGameResult | None,
+) -> Report:
+    """What `omega eval` prints: the first agent's side of an arena of two."""
+    standing, lines = result.standings[result.agents[0]], []
+    if pairs := result.pairs:
+        score, elo = pairs.score, pairs.elo
+        lines.append(
+            f"Score over {counted(pairs.pairs, 'distinct pair')} of games: {score.value:.1%} "
+            f"({span(score.low, score.high)}), or {signed(elo.value)} Elo ({rating_span(elo)})"
+        )
+    if standing.margin:
+        lines.append(f"Mean score margin: {_margin_text(standing.margin)}")
+    kept = {"Won endgames kept": endgames}
+    if whole_game:
+        kept["Won positions of any stage, kept for a step"] = whole_game.one_step
+        kept["The same, kept to the end of the game"] = whole_game.to_the_end
+    for label, found in kept.items():
+        if found and found.positions:
+            lines.append(
+                f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
+                f"({span(*found.interval)}); by chance {found.chance:.1%}"
+            )
+    if tested:
+        test, (lower, upper) = tested.test, tested.test.bounds
+        lines.append(
+            f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
+            f"LLR {tested.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}"
+        )
+    games = f"{counted(result.games, 'game')} {opening_text(result)}"
+    return Report(
+        " against ".join(result.agents),
+        f"{describe_game(result.game)}, {games}, seed {result.settings['seed']}",
+        _sprt_verdict(tested) if tested else "",
+        [ReportSection("", table=match_table(result.game, standing), lines=lines)],
+        caution_lines(result),
     )
 
 
-def kept_line(label: str, found: EndgameResult) -> str:
-    return (
-        f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
-        f"({percent_span(*found.interval)}); by chance {found.chance:.1%}"
-    )
-
-
-def sprt_figures(result: SprtResult) -> str:
-    test, (lower, upper) = result.test, result.test.bounds
-    return (
-        f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
-        f"LLR {result.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}"
-    )
-
-
-def sprt_verdict(result: SprtResult) -> str:
+def _sprt_verdict(result: SprtResult) -> str:
     test, (agent, opponent) = result.test, result.arena.agents
     if result.verdict == "H1" and test.elo0 == 0:
         return f"H1 accepted: {agent} is stronger than {opponent}."
@@ -215,136 +270,37 @@ def caution_lines(result: ArenaResult) -> list[str]:
 
 def forfeit_lines(forfeits: Iterable[Forfeit]) -> list[str]:
     """One for each agent that forfeited."""
-    counts: Counter[str] = Counter()
-    firsts: dict[str, Forfeit] = {}
+    by_agent: dict[str, list[Forfeit]] = {}
     for forfeit in forfeits:
-        counts[forfeit.agent] += 1
-        firsts.setdefault(forfeit.agent, forfeit)
+        by_agent.setdefault(forfeit.agent, []).append(forfeit)
     return [
         printable(
-            f"{agent} forfeited {counted(counts[agent], 'game')}, "
-            f"starting with game {first.index + 1}: {first.reason}"
+            f"{agent} forfeited {counted(len(own), 'game')}, "
+            f"starting with game {own[0].index + 1}: {own[0].reason}"
         )
-        for agent, first in firsts.items()
+        for agent, own in by_agent.items()
     ]
 
 
-def to_html(result: ArenaResult) -> str:
-    """An arena's report as a page.
-
-    Args:
-        result: What `play_arena` returned.
-
-    Returns:
-        The text of `report.html`: who is best, the ratings with a chart, the cross table, and
-        the results by seat.
-    """
-    return arena_report(result).to_html()
+def opening_text(result: ArenaResult) -> str:
+    """It goes with every figure by seat, since the opening decides which seat has the edge."""
+    moves = result.settings["opening"]
+    return f"after {counted(moves, 'random opening move')}" if moves else "with no random opening"
 
 
-def to_text(result: ArenaResult) -> str:
-    """What `omega arena` prints, without colour."""
-    return arena_report(result).to_text()
+def rating_span(rating: Estimate) -> str:
+    return "anchor" if rating.low == rating.high else span(rating.low, rating.high, signed)
 
 
-def arena_report(result: ArenaResult) -> Report:
-    sections = [
-        ReportSection(
-            "Ratings",
-            f"On Elo's scale with {result.anchor} at 0: 400 points are odds of ten to one. Bars "
-            "are 95% intervals of the distance from that agent. "
-            f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "
-            "that were played out, with a 95% interval. It does not count towards the ratings.",
-            ratings_table(result),
-            [interval_chart(result.ratings, "Ratings with 95% intervals", signed)],
-        ),
-        ReportSection(
-            "Cross table (the row's wins-draws-losses)",
-            "Under each is the row's win rate in its games with the column.",
-            cross_table(result),
-        ),
-        ReportSection("By seat", table=seats_table(result)),
-    ]
-    return Report(
-        describe_game(result.game),
-        describe_arena(result),
-        best_agent(result),
-        sections,
-        [*caution_lines(result), *lower_bounds(result)],
-    )
+def record_text(tally: Tally) -> str:
+    return f"{tally.wins}-{tally.draws}-{tally.losses}"
 
 
-def match_report(
-    result: ArenaResult,
-    tested: SprtResult | None,
-    endgames: EndgameResult | None,
-    whole_game: WholeGameResult | None,
-) -> Report:
-    """The first agent's side of an arena of two."""
-    standing = result.standings[result.agents[0]]
-    lines = [pairs_line(result.pairs)] if result.pairs else []
-    if standing.margin:
-        lines.append(f"Mean score margin: {margin_text(standing.margin)}")
-    kept = {"Won endgames kept": endgames}
-    if whole_game:
-        kept["Won positions of any stage, kept for a step"] = whole_game.one_step
-        kept["The same, kept to the end of the game"] = whole_game.to_the_end
-    for label, found in kept.items():
-        if found and found.positions:
-            lines.append(kept_line(label, found))
-    if tested:
-        lines.append(sprt_figures(tested))
-    played = f"{counted(result.games, 'game')}, seed {result.settings['seed']}"
-    return Report(
-        " against ".join(result.agents),
-        f"{describe_game(result.game)}, {played}",
-        sprt_verdict(tested) if tested else "",
-        [ReportSection("", table=match_table(result.game, standing), lines=lines)],
-        caution_lines(result),
-    )
+def _margin_text(margin: Estimate | None) -> str:
+    return "-" if margin is None else f"{margin.value:+z.2f} ± {margin.high - margin.value:.2f}"
 
 
-_COLUMNS = (
-    *("agent", "opponent", "seat", "games", "wins", "draws", "losses"),
-    *("win_rate", "win_rate_low", "win_rate_high"),
-    *("rating", "rating_low", "rating_high"),
-    *("margin", "margin_low", "margin_high", "own_forfeits", "repeats"),
-)
-
-
-def to_json(result: ArenaResult) -> str:
-    """What `omega arena --json` prints."""
-    return json.dumps(result.to_dict(), indent=2) + "\n"
-
-
-def to_csv(result: ArenaResult) -> str:
-    """For each agent a row of totals, then one for each seat and one for each opponent."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
-    for name, rating in result.ratings.items():
-        standing = result.standings[name]
-        writer.writerow(
-            _row(name, standing, own_forfeits=standing.own_forfeits, repeats=standing.repeats)
-            | _cells("rating", rating)
-            | _cells("margin", standing.margin)
-        )
-        for seat, tally in enumerate(standing.by_seat):
-            writer.writerow(_row(name, tally, seat=seat))
-        for other, tally in result.cross_table[name].items():
-            writer.writerow(_row(name, tally, opponent=spreadsheet_text(other)))
-    return text.getvalue()
-
-
-def _row(agent: str, tally: Tally, **more: Any) -> dict[str, Any]:
-    counts = {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
-    rate = tally.share(tally.wins) if tally.games else None
-    return {"agent": spreadsheet_text(agent), **counts, **_cells("win_rate", rate), **more}
-
-
-def _cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
-    if estimate is None:
-        return {}
-    return dict(
-        zip((name, f"{name}_low", f"{name}_high"), estimate.to_dict().values(), strict=True)
-    )
+def _tally_cells(tally: Tally) -> list[str]:
+    counts = [f"{count:,}" for count in (tally.wins, tally.draws, tally.losses)]
+    rates = [f"{tally.win_rate:.1%}", span(*tally.win_interval)] if tally.games else ["-", "-"]
+    return counts + rates

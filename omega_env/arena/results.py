@@ -10,31 +10,29 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Ints
 from omega_env._utils.errors import AgentFailedError, one_of
+from omega_env._utils.results import JSON_VERSION, Result, plain
 from omega_env.arena.playing import Outcome
 from omega_env.arena.schedule import Schedule, Seating
 from omega_env.core.game import Game
-from omega_env.records.game_record import stored_game
 from omega_env.stats.elo import fit_ratings
 from omega_env.stats.intervals import Estimate, PairTally, Tally, effective_count, mean
-
-RESULTS_VERSION = 1
 
 _LOSS, _DRAW, _WIN = range(3)  # also their worth in half points
 
 
 @dataclass(frozen=True)
-class Forfeit:
+class Forfeit(Result):
     """A game that an agent lost by raising an error or playing an illegal action.
 
     Attributes:
-        agent: The agent's name.
         index: The game's index, as in the record. Reports call it game `index + 1`.
-        reason: What went wrong.
     """
 
     agent: str
     index: int
     reason: str
+
+    _json_keys = ("agent", "index", "reason")
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,6 @@ class Standing(Tally):
     """One agent's results. An agent in several seats of a game wins it if any of them does.
 
     Attributes:
-        agent: The agent's name.
         by_seat: Its results in each seat.
         margin: Its mean lead over the best other seat, in games that were played out.
         forfeits: Those of any agent in its games.
@@ -55,35 +52,27 @@ class Standing(Tally):
     forfeits: tuple[Forfeit, ...]
     repeats: int = 0
 
+    _json_keys = ("agent", *Tally._json_keys, "by_seat", "margin", "own_forfeits", "repeats")
+
     @property
     def own_forfeits(self) -> int:
         """How many of `forfeits` are this agent's."""
         return sum(forfeit.agent == self.agent for forfeit in self.forfeits)
 
-    def to_dict(self) -> dict[str, Any]:
-        """An entry of `standings` in `omega arena --json`, without the rating."""
-        return {
-            "agent": self.agent,
-            **super().to_dict(),
-            "by_seat": [seat.to_dict() for seat in self.by_seat],
-            "margin": self.margin and self.margin.to_dict(),
-            "own_forfeits": self.own_forfeits,
-            "repeats": self.repeats,
-        }
 
-
-class ArenaResult:
+class ArenaResult(Result):
     """The figures of a finished arena.
 
     In the tournament format, all but the figures by seat and the margins count matches.
 
     Attributes:
-        game: The game that was played.
         agents: The agents' names, in the order in which they were given.
         anchor: The name of the agent that is rated 0.
         games: The number of games.
         repeats: How many of them repeated an earlier one: the same seats, moves and rolls.
     """
+
+    _json_keys = ("games", "repeats", "anchor", "forfeits")
 
     def __init__(self, schedule: Schedule, outcomes: Iterable[Outcome], anchor: str) -> None:
         ordered = sorted(outcomes, key=lambda outcome: outcome.index)
@@ -94,7 +83,7 @@ class ArenaResult:
         self.games = len(ordered)
         self._schedule = schedule
         self._seatings = np.array(seatings)
-        self._points = np.array(list(map(_half_points_by_seat, ordered, seatings)))
+        self._points = np.array(list(map(half_points, ordered, seatings)))
         self._margins = np.array([_margins(self.game, outcome) for outcome in ordered])
         self._forfeits = {
             number: Forfeit(self.agents[seatings[number][seat]], outcome.index, str(outcome.reason))
@@ -165,35 +154,16 @@ class ArenaResult:
     @property
     def settings(self) -> dict[str, Any]:
         """What decided the games, apart from the agents."""
-        schedule = self._schedule
-        return {
-            **stored_game(self.game),
-            "seed": schedule.seed,
-            "opening": schedule.opening,
-            "gauntlet": schedule.gauntlet,
-            "tournament": schedule.tournament,
-        }
+        return self._schedule.settings
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega arena --json` prints."""
-        return {
-            "version": RESULTS_VERSION,
-            **self.settings,
-            "games": self.games,
-            "repeats": self.repeats,
-            "anchor": self.anchor,
-            "standings": [
-                {
-                    **self.standings[name].to_dict(),
-                    "rating": rating.to_dict(),
-                    "against": {
-                        other: tally.to_dict() for other, tally in self.cross_table[name].items()
-                    },
-                }
-                for name, rating in self.ratings.items()
-            ],
-            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
-        }
+        standings = [
+            plain(self.standings[name]) | plain({"rating": one, "against": self.cross_table[name]})
+            for name, one in self.ratings.items()
+        ]
+        fields = self.settings | super().to_dict()
+        return {"version": JSON_VERSION, **fields, "standings": standings}
 
     @property
     def failed(self) -> list[str]:
@@ -259,12 +229,8 @@ def _repeats_in(distinct: Ints) -> int:
     return len(distinct) - len(np.unique(distinct))
 
 
-def half_points(outcome: Outcome, seating: Seating, agent: int) -> int:
-    """2 for the agent's win, 1 for a draw and 0 for a loss."""
-    return _half_points_by_seat(outcome, seating)[seating.index(agent)]
-
-
-def _half_points_by_seat(outcome: Outcome, seating: Seating) -> list[int]:
+def half_points(outcome: Outcome, seating: Seating) -> list[int]:
+    """By seat: 2 for a win, 1 for a draw and 0 for a loss."""
     if outcome.forfeiter is not None:
         loser = seating[outcome.forfeiter]
         for_others = _WIN if len(set(seating)) == 2 else _DRAW

@@ -1,13 +1,15 @@
 """Runs a match or an arena from start to result."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from omega_env._utils.errors import one_of
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.journal import open_journal
-from omega_env.arena.playing import assign, play_for_outcomes, play_for_record, playing
+from omega_env.arena.playing import Played
 from omega_env.arena.results import ArenaResult, Standing, failure_of
 from omega_env.arena.schedule import make_schedule
 from omega_env.core.game import Game
@@ -24,32 +26,16 @@ def play_match(
     opponent: AgentLike | Entrant,
     games: int = 200,
     seed: int = 0,
-    *,
-    opening: int | None = None,
-    workers: int | None = 1,
-    ray: str | None = None,
-    allow_pickle: bool = False,
-    progress: Progress | None = None,
+    **options: Any,
 ) -> Standing:
     """How `agent` does, in each seat in turn, against `opponent` in all the others.
 
-    The arguments are those of `play_arena`.
+    The `options` are those of `play_arena`, such as `opening`, `workers` and `allow_pickle`.
 
     Example:
         `play_match("omega", "runs/a", "heuristic", games=400).win_interval`
     """
-    result = play_arena(
-        game,
-        [agent, opponent],
-        games,
-        seed,
-        gauntlet=True,
-        opening=opening,
-        workers=workers,
-        ray=ray,
-        allow_pickle=allow_pickle,
-        progress=progress,
-    )
+    result = play_arena(game, [agent, opponent], games, seed, gauntlet=True, **options)
     return result.standings[result.agents[0]]
 
 
@@ -90,9 +76,6 @@ def play_arena(
         allow_pickle: Load `.zip` agents, which can run any code.
         progress: Called with the games finished so far and the number in all.
 
-    Returns:
-        Standings, a cross table and ratings.
-
     Raises:
         InputError: For a setting or an agent that cannot be used, before any game is played.
             Also if all agents but one forfeit every game.
@@ -103,22 +86,19 @@ def play_arena(
     entrants = enter_all(agents, allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
-    for entrant in entrants.values():
-        entrant.agent.check(game)
 
-    with open_journal(record, schedule, entrants, resume) as journal, contextlib.closing(pool):
-        outcomes = dict(journal.outcomes)
-        if progress:
-            progress(len(outcomes), schedule.total)
-        play = play_for_record if journal.is_kept else play_for_outcomes
-        assignments = assign(schedule, journal.entrants, journal.outcomes)
-        with playing(play, assignments, pool) as batches:
-            for batch in batches:
-                journal.append(batch)
-                outcomes.update((one.outcome.index, one.outcome) for one in batch)
-                if progress:
-                    progress(len(outcomes), schedule.total)
-    result = ArenaResult(schedule, outcomes.values(), anchor)
+    with (
+        open_journal(record, schedule, entrants, resume) as journal,
+        contextlib.closing(pool),
+        journal.play_the_rest(pool) as batches,
+    ):
+        outcomes = list(journal.outcomes.values())
+        for batch in itertools.chain([list[Played]()], batches):  # the record is progress too
+            journal.append(batch)
+            outcomes += [one.outcome for one in batch]
+            if progress:
+                progress(len(outcomes), schedule.total)
+    result = ArenaResult(schedule, outcomes, anchor)
     if len(result.agents) - len(result.failed) < 2:  # or else the others' results still stand
         raise failure_of(result.failed[0], result.forfeits)
     return result

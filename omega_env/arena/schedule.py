@@ -10,11 +10,13 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from omega_env._utils.arrays import Ints, Streams
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
 from omega_env.core.rng import make_streams
+from omega_env.records.game_record import stored_game
 
 MAX_GAMES = 10_000_000
 MAX_TABLES = 20_000
@@ -42,6 +44,12 @@ class Schedule:
             return list(itertools.combinations(agents, players))
         pairs = itertools.permutations(agents, 2)
         return [(alone, *[other] * (players - 1)) for alone, other in pairs]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What decides the games, apart from the agents."""
+        names = ("seed", "opening", "gauntlet", "tournament")
+        return stored_game(self.game) | {name: getattr(self, name) for name in names}
 
     @property
     def total(self) -> int:
@@ -92,35 +100,21 @@ def make_schedule(
             "try a gauntlet"
         )
     games = whole_number("games", games, 1, MAX_GAMES)
-    if tournament:
-        _check_tournament(game, games)
-    if paired:
-        _check_pairs(game, games, "a sequential test")
+    if tournament or paired:
+        purpose = "the tournament format" if tournament else "a sequential test"
+        if game.players != 2:
+            raise InputError(f"{purpose} is for two players, not {game.players}")
+        if games % 2:
+            raise InputError(f"{purpose} plays games in pairs, so games must be even, not {games}")
+    if tournament and game.options.get("pie_rule"):
+        raise InputError("the tournament format has no pie rule; leave out one of the two")
     if opening is None:
         opening = 0 if game.faces else min(4, game.cells // 8)  # dice make games differ anyway
+    opening = whole_number("the opening on this board", opening, 0, game.cells // 2)
+    seed = whole_number("seed", seed, 0)
     schedule = Schedule(
-        game,
-        tuple(agents),
-        games,
-        whole_number("seed", seed, 0),
-        whole_number("the opening on this board", opening, 0, game.cells // 2),
-        bool(gauntlet),
-        bool(tournament),
-        paired,
+        game, tuple(agents), games, seed, opening, bool(gauntlet), bool(tournament), paired
     )
     if schedule.total > MAX_GAMES:
         raise InputError(f"this arena has {schedule.total:,} games; the limit is {MAX_GAMES:,}")
     return schedule
-
-
-def _check_tournament(game: Game, games: int) -> None:
-    _check_pairs(game, games, "the tournament format")
-    if game.options.get("pie_rule"):
-        raise InputError("the tournament format has no pie rule; leave out one of the two")
-
-
-def _check_pairs(game: Game, games: int, purpose: str) -> None:
-    if game.players != 2:
-        raise InputError(f"{purpose} is for two players, not {game.players}")
-    if games % 2:
-        raise InputError(f"{purpose} plays games in pairs, so games must be even, not {games}")

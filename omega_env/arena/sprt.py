@@ -9,7 +9,6 @@ import dataclasses
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,15 +16,12 @@ import numpy as np
 
 from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError, real_number
+from omega_env._utils.results import Result, plain
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.journal import open_journal
 from omega_env.arena.playing import (
     Outcome,
     Played,
-    assign,
-    play_for_outcomes,
-    play_for_record,
-    playing,
 )
 from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
 from omega_env.arena.running import Progress
@@ -85,7 +81,7 @@ STALE_PAIRS = 200
 
 
 @dataclasses.dataclass(frozen=True)
-class SprtResult:
+class SprtResult(Result):
     """How a sequential test ended.
 
     Attributes:
@@ -103,16 +99,15 @@ class SprtResult:
     pairs: PairTally
     arena: ArenaResult
 
+    _json_keys = ("verdict", "llr")
+
     @property
     def standing(self) -> Standing:
         """The agent's wins, draws and losses, as `play_match` gives them."""
         return self.arena.standings[self.arena.agents[0]]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `omega eval --sprt --json` prints under `sprt`."""
-        bounds = [round(bound, 4) for bound in self.test.bounds]
-        reached = {"verdict": self.verdict, "llr": round(self.llr, 4), "bounds": bounds}
-        return {**reached, **dataclasses.asdict(self.test)}
+        return super().to_dict() | {"bounds": plain(self.test.bounds), **vars(self.test)}
 
 
 def play_sprt(
@@ -133,22 +128,9 @@ def play_sprt(
 ) -> SprtResult:
     """Play pairs of games until a sequential test says whether `agent` is the stronger.
 
-    The test sees the pairs in their scheduled order, so workers change nothing in the result.
-
-    Args:
-        game: A game for two players, or its name.
-        agent: The agent on trial.
-        opponent: The agent that it is to beat.
-        test: The hypotheses and the risks; by default `Sprt()`.
-        games: The most games to play, an even number.
-        seed: Fixes every game.
-        opening: As for `play_arena`, like the arguments after it.
-        record: A file for the games up to the stop.
-        resume: Continue `record`.
-        workers: Processes that play.
-        ray: A Ray cluster to play on.
-        allow_pickle: Load `.zip` agents.
-        progress: Called with the games so far and `games`.
+    `test` has the hypotheses and the risks, by default those of `Sprt()`. `games` is the most to
+    play, an even number. The other arguments are as for `play_arena`. The test sees the pairs in
+    their scheduled order, so workers change nothing in the result.
 
     Example:
         `play_sprt("omega", "runs/new", "runs/old", Sprt(elo1=50)).verdict == "H1"`
@@ -158,24 +140,22 @@ def play_sprt(
         raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
     entrants = enter_all([agent, opponent], allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, True, paired=True)
-    for entrant in entrants.values():
-        entrant.agent.check(game)
-
-    with open_journal(record, schedule, entrants, resume) as journal, contextlib.closing(pool):
-        trial = _Trial(test, schedule)
-        play = play_for_record if journal.is_kept else play_for_outcomes
-        assignments = assign(schedule, journal.entrants, journal.outcomes)
-        with playing(play, assignments, pool, in_order=True) as batches:
-            unseen = dict(journal.outcomes)
-            for batch in itertools.chain([list[Played]()], batches):  # the record may suffice
-                unseen.update((one.outcome.index, one.outcome) for one in batch)
-                trial.see(unseen)
-                last = len(trial.seen) if trial.is_over else schedule.total
-                journal.append(one for one in batch if one.outcome.index < last)
-                if progress:
-                    progress(len(trial.seen), schedule.total)
-                if trial.is_over:
-                    break
+    trial = _Trial(test, schedule)
+    with (
+        open_journal(record, schedule, entrants, resume) as journal,
+        contextlib.closing(pool),
+        journal.play_the_rest(pool, in_order=True) as batches,
+    ):
+        unseen = dict(journal.outcomes)
+        for batch in itertools.chain([list[Played]()], batches):  # the record may suffice
+            unseen.update((one.outcome.index, one.outcome) for one in batch)
+            is_over = trial.see(unseen)
+            last = len(trial.seen) if is_over else schedule.total
+            journal.append(one for one in batch if one.outcome.index < last)
+            if progress:
+                progress(len(trial.seen), schedule.total)
+            if is_over:
+                break
     arena = ArenaResult(schedule, trial.seen, schedule.agents[1])
     if arena.failed:
         raise failure_of(arena.failed[0], arena.forfeits)
@@ -188,7 +168,6 @@ class _Trial:
     def __init__(self, test: Sprt, schedule: Schedule) -> None:
         self.seen: list[Outcome] = []
         self.llr = 0.0
-        self.is_over = False
         self._test, self._schedule = test, schedule
         self._counts = np.zeros(5, np.int64)
         self._distinct: set[tuple[int | None, ...]] = set()
@@ -197,24 +176,22 @@ class _Trial:
     def tally(self) -> PairTally:
         return PairTally(tuple(self._counts.tolist()), len(self.seen) // 2 - len(self._distinct))
 
-    def see(self, unseen: dict[int, Outcome]) -> None:
-        """Take the pairs that come next out of `unseen`, until the test is over."""
-        for pair in self._pairs_due(unseen):
+    def see(self, unseen: dict[int, Outcome]) -> bool:
+        """Take the pairs that come next out of `unseen`, and say whether the test is over."""
+        while (first := len(self.seen)) in unseen and first + 1 in unseen:
+            pair = [unseen.pop(first), unseen.pop(first + 1)]
             self.seen += pair
             if (key := tuple(game.fingerprint for game in pair)) in self._distinct:
                 self._repeats_in_a_row += 1
             else:
                 self._distinct.add(key)
                 self._repeats_in_a_row = 0
-                self._counts[self._half_points(pair)] += 1
+                self._counts[sum(map(self._half_points, pair))] += 1
                 self.llr = float(self._test.llr(self._counts))
             if self._test.verdict(self.llr) or self._repeats_in_a_row == STALE_PAIRS:
-                self.is_over = True
-                return
+                return True
+        return False
 
-    def _pairs_due(self, unseen: dict[int, Outcome]) -> Iterator[list[Outcome]]:
-        while (first := len(self.seen)) in unseen and first + 1 in unseen:
-            yield [unseen.pop(first), unseen.pop(first + 1)]
-
-    def _half_points(self, pair: Iterable[Outcome]) -> int:
-        return sum(half_points(game, self._schedule.seating(game.index), 0) for game in pair)
+    def _half_points(self, game: Outcome) -> int:
+        seating = self._schedule.seating(game.index)
+        return half_points(game, seating)[seating.index(0)]

@@ -29,29 +29,18 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _add_import_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--import",
-        type=_import,
-        action="append",
-        dest="imports",
-        metavar="MODULE",
-        help="first import this module, which registers your own game or network; may be repeated",
-    )
-
-
-def _import(module: str) -> str:
-    try:
-        import_registering(module)
-    except InputError as error:  # argparse would drop a ValueError's message
-        raise argparse.ArgumentTypeError(str(error)) from error
-    return module
+    text = "first import this module, which holds your own game, network or agent; may be repeated"
+    parser.add_argument("--import", action="append", dest="imports", metavar="MODULE", help=text)
 
 
 def _after_imports(arguments: Sequence[str]) -> list[str]:
     """Obey `--import` and return the other arguments. A game that it registers adds flags."""
     parser = _Parser(prog="omega", add_help=False, allow_abbrev=False)
     _add_import_argument(parser)
-    return parser.parse_known_args(arguments)[1]
+    known, others = parser.parse_known_args(arguments)
+    for module in known.imports or ():
+        import_registering(module)
+    return others
 
 
 def _make_parser(arguments: Sequence[str]) -> _Parser:
@@ -80,14 +69,10 @@ def _announce_compiling() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the `omega` command.
+    """Run the `omega` command with the words in `argv`, by default this process's own.
 
-    Args:
-        argv: The words after `omega`; by default, this process's own.
-
-    Returns:
-        The exit status: 0 only if the command finished, 2 for bad input or a file that cannot
-        be used, 130 after Ctrl-C or SIGTERM, 141 after a broken pipe, and otherwise 1.
+    The exit status is 0 only if the command finished, 2 for bad input or a file that cannot be
+    used, 130 after Ctrl-C or SIGTERM, 141 after a broken pipe, and otherwise 1.
     """
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)

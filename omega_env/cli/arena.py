@@ -23,55 +23,29 @@ def record_file(path: Path) -> Path:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help=shared.AGENT_HELP)
-    parser.add_argument(
-        "--games", type=int, default=100, metavar="N", help="for each pair or table (default: 100)"
-    )
-    parser.add_argument(
-        "--gauntlet", action="store_true", help="play only the first agent against each other one"
-    )
-    parser.add_argument(
-        "--tournament",
-        action="store_true",
-        help="count matches of two games, with colours exchanged and scores summed",
-    )
-    parser.add_argument(
-        "--anchor", metavar="AGENT", help="the agent rated 0 (default: a built-in one)"
-    )
-    parser.add_argument(
-        "--out",
-        type=shared.user_path,
-        metavar="FOLDER",
-        help=f"save {RECORD_NAME} here as games finish, then {', '.join(_REPORT_NAMES)}",
-    )
+    shared.add_number(parser, "--games", 100, "for each pair or table")
+    shared.add_switch(parser, "--gauntlet", "play only the first agent against each other one")
+    text = "count matches of two games, with colours exchanged and scores summed"
+    shared.add_switch(parser, "--tournament", text)
+    parser.add_argument("--anchor", metavar="AGENT", help="rated 0 (default: a built-in agent)")
+    text = f"save {RECORD_NAME} here as games finish, then {', '.join(_REPORT_NAMES)}"
+    parser.add_argument("--out", type=shared.user_path, metavar="FOLDER", help=text)
     shared.add_match_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.arena import play_arena, reports
     from omega_env.arena.entrants import enter_all
-    from omega_env.arena.reports import arena_report
     from omega_env.arena.results import failure_of
 
     _check_folder(args.out, args.resume)
-    if args.out:
-        check_writable(args.out / RECORD_NAME)
-    # An agent may change the working folder as it loads.
-    record = args.out and args.out.absolute() / RECORD_NAME
+    record = args.out and args.out / RECORD_NAME
     with shared.noting_how_to_resume(record):
         with shared.stdout_to_stderr():
             entrants = enter_all(args.agents, args.allow_pickle)
-            game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
-            with shared.progress_bar() as progress:
-                result = play_arena(
-                    game,
-                    entrants,
-                    gauntlet=args.gauntlet,
-                    tournament=args.tournament,
-                    anchor=args.anchor,
-                    record=record,
-                    progress=progress,
-                    **shared.match_options(args),
-                )
+        game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
+        given = {"game": game, "agents": entrants, "record": record}
+        result = shared.call_with_flags(play_arena, args, "games", **given)
         if args.out:
             writers = (reports.to_json, reports.to_csv, reports.to_html)
             for name, writer in zip(_REPORT_NAMES, writers, strict=True):
@@ -81,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(reports.to_json(result), end="")
     else:
-        arena_report(result).print()
+        reports.arena_report(result).print()
     if args.out:
         say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
     if result.failed:
@@ -93,9 +67,11 @@ def _check_folder(folder: Path | None, resume: bool) -> None:
     if folder is None:
         if resume:
             raise InputError("--resume needs --out, the folder of the arena to continue")
-    elif folder.exists() and not folder.is_dir():
+        return
+    if folder.exists() and not folder.is_dir():
         raise InputError(f"--out takes a folder, and {folder} is a file")
-    elif not (folder / RECORD_NAME).is_file() or not (folder / RECORD_NAME).stat().st_size:
+    check_writable(record := folder / RECORD_NAME)
+    if not record.is_file() or not record.stat().st_size:
         for name in _REPORT_NAMES:
             if os.path.lexists(folder / name):
                 raise InputError(f"{folder / name} already exists; choose another --out")

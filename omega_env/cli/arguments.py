@@ -3,12 +3,14 @@
 import argparse
 import contextlib
 import ctypes
+import inspect
 import json
 import os
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output, write_atomically
@@ -22,7 +24,10 @@ from omega_env.networks.experts import EXPERTS
 if TYPE_CHECKING:
     from omega_env.reports import Report
 
+T = TypeVar("T")
+Group = argparse._ArgumentGroup
 
+_JSON_HELP = "print one JSON object, not tables"
 _HELP = {
     "size": "cells along a side, or rows of the grid",
     "columns": "columns of the grid, if not as many as rows",
@@ -54,20 +59,18 @@ def _number_or_text(value: str) -> float | str:
     return value
 
 
-def add_game_arguments(parser: argparse.ArgumentParser) -> None:
+def add_game_arguments(parser: ArgumentParser) -> None:
     """Add `--game`, and a flag for each option of our own games."""
     group = parser.add_argument_group("game")
-    group.add_argument(
-        "--game",
-        help=f"{' or '.join(game_names())} (default: {DEFAULT_GAME}); NAME_vN picks a version",
-    )
+    games = f"{' or '.join(game_names())} (default: {DEFAULT_GAME}); NAME_vN picks a version"
+    group.add_argument("--game", help=games)
     for option, text in _HELP.items():
         how = _SWITCH if option == "pie_rule" else {"type": _number_or_text}
         group.add_argument(_flag(option), help=text, **how)
     parser.set_defaults(takes_a_game=True)
 
 
-def add_flags_of_other_games(parser: argparse.ArgumentParser) -> None:
+def add_flags_of_other_games(parser: ArgumentParser) -> None:
     """Call this last. An option whose flag the command has taken becomes `--game-NAME`."""
     if not parser.get_default("takes_a_game"):
         return
@@ -90,7 +93,7 @@ def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
-def given_options(args: argparse.Namespace) -> Mapping[str, Any]:
+def given_options(args: Namespace) -> Mapping[str, Any]:
     return {
         key.removeprefix(_PREFIX): value
         for key, value in vars(args).items()
@@ -98,7 +101,7 @@ def given_options(args: argparse.Namespace) -> Mapping[str, Any]:
     }
 
 
-def game_from(args: argparse.Namespace, usual: Game | None = None) -> Game:
+def game_from(args: Namespace, usual: Game | None = None) -> Game:
     """The game that the flags ask for. If `usual` is that game, it fills in what they omit."""
     given = given_options(args)
     if usual is None or args.game not in (None, usual.name, usual.versioned_name):
@@ -109,19 +112,13 @@ def game_from(args: argparse.Namespace, usual: Game | None = None) -> Game:
     return make_game(usual.versioned_name, **{**kept, **given})
 
 
-def add_pool_arguments(parser: argparse.ArgumentParser, default: str = "one for each core") -> None:
+def add_pool_arguments(parser: ArgumentParser, default: str = "one for each core") -> None:
     """Add `--workers` and `--ray`, whose values are the arguments of `open_pool`."""
     group = parser.add_argument_group("workers")
-    group.add_argument(
-        "--workers", type=int, metavar="N", help=f"processes that play (default: {default})"
-    )
-    group.add_argument(
-        "--ray",
-        nargs="?",
-        const="",
-        metavar="ADDRESS",
-        help="play on the Ray cluster at this address, or without one on a Ray started here",
-    )
+    text = f"processes that play (default: {default})"
+    group.add_argument("--workers", type=int, metavar="N", help=text)
+    text = "play on the Ray cluster at this address, or without one on a Ray started here"
+    group.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help=text)
 
 
 _UNVERSIONED = [name for name in BUILT_IN if name not in EXPERTS.values()]
@@ -137,40 +134,53 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def add_pickle_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--allow-pickle", action="store_true", help="load .zip agents, which can run any code"
-    )
+def add_switch(parser: ArgumentParser | Group, flag: str, text: str) -> None:
+    parser.add_argument(flag, action="store_true", help=text)
 
 
-def add_variety_arguments(parser: argparse.ArgumentParser, default_seed: int | None = 0) -> None:
-    parser.add_argument(
-        "--seed", type=int, default=default_seed, help="fixes every game (default: 0)"
-    )
-    parser.add_argument(
-        "--opening",
-        type=int,
-        metavar="MOVES",
-        help="random moves that start each game (default: up to 4, and none with dice)",
-    )
+def add_number(parser: ArgumentParser | Group, flag: str, default: int, text: str) -> None:
+    text = f"{text} (default: {default:,})"
+    parser.add_argument(flag, type=int, default=default, metavar="N", help=text)
 
 
-def add_match_arguments(parser: argparse.ArgumentParser) -> None:
+def add_pickle_argument(parser: ArgumentParser) -> None:
+    add_switch(parser, "--allow-pickle", "load .zip agents, which can run any code")
+
+
+def add_variety_arguments(parser: ArgumentParser, default_seed: int | None = 0) -> None:
+    text = "fixes every game (default: 0)"
+    parser.add_argument("--seed", type=int, default=default_seed, help=text)
+    text = "random moves that start each game (default: up to 4, and none with dice)"
+    parser.add_argument("--opening", type=int, metavar="MOVES", help=text)
+
+
+def add_match_arguments(parser: ArgumentParser) -> None:
+    """What `eval` and `arena` share."""
     add_variety_arguments(parser)
-    parser.add_argument("--resume", action="store_true", help="continue or extend the record")
-    parser.add_argument("--json", action="store_true", help="print one JSON object, not tables")
+    add_switch(parser, "--resume", "continue or extend the record")
+    add_switch(parser, "--json", _JSON_HELP)
     add_pickle_argument(parser)
     add_game_arguments(parser)
     add_pool_arguments(parser)
 
 
-def match_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The flags that `play_arena` takes under the same names."""
-    names = ("games", "seed", "opening", "resume", "workers", "ray")
-    return {name: getattr(args, name) for name in names}
+def add_measuring_arguments(parser: ArgumentParser, csv: str | None = None) -> None:
+    """What `rate`, `compare`, `snapshots` and `exploit` share."""
+    add_number(parser, "--seed", 0, "fixes every game")
+    add_pickle_argument(parser)
+    add_report_arguments(parser, csv)
+    add_pool_arguments(parser)
 
 
-def game_for_agents(args: argparse.Namespace, agents: Iterable[BatchAgent]) -> Game:
+def call_with_flags(function: Callable[..., T], args: Namespace, unit: str, **given: Any) -> T:
+    """Each parameter that is not `given` gets the flag of its name. A bar shows the progress."""
+    parameters = inspect.signature(function).parameters
+    flags = {name: value for name, value in vars(args).items() if name in parameters}
+    with stdout_to_stderr(), progress_bar(unit) as progress:
+        return function(**flags | given, progress=progress)
+
+
+def game_for_agents(args: Namespace, agents: Iterable[BatchAgent]) -> Game:
     """What the flags leave open comes from the game of the first trained agent."""
     return game_from(args, next((agent.home_game for agent in agents if agent.home_game), None))
 
@@ -219,46 +229,35 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
     if not console.is_terminal:  # an older rich prints an empty line even for a disabled bar
         yield lambda done, total: None
         return
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        unit,
-        progress.TimeRemainingColumn(),
-        console=console,
-        transient=True,
-    ) as bar:
+    count, time = progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    columns = progress.BarColumn(), count, unit, time
+    with progress.Progress(*columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-_FILE_FLAGS = ("html", "csv")
-
-
-def add_report_arguments(parser: argparse.ArgumentParser, csv: str | None = None) -> None:
+def add_report_arguments(parser: ArgumentParser, csv: str | None = None) -> None:
     """Add `--json`, `--html` and `--overwrite`, and `--csv` if there is a help text for it."""
     group = parser.add_argument_group("output")
-    group.add_argument("--json", action="store_true", help="print one JSON object, not tables")
+    add_switch(group, "--json", _JSON_HELP)
     group.add_argument("--html", type=user_path, metavar="FILE", help="save a page with charts")
     if csv:
         group.add_argument("--csv", type=user_path, metavar="FILE", help=csv)
-    group.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    add_switch(group, "--overwrite", "replace an existing file")
 
 
-def check_report_files(args: argparse.Namespace) -> None:
+def check_report_files(args: Namespace) -> None:
     """Refuse a file that cannot or must not be written, before the work is done."""
     for kind, file in _files(args).items():
         if file.suffix.lower() != f".{kind}":  # so that a slip cannot replace a record or a run
             raise InputError(f"--{kind} takes a name that ends in .{kind}, not {file}")
-        if file.is_dir() or not file.parent.is_dir():
+        if not file.parent.is_dir():
             raise InputError(f"cannot write {file}: name a file in a folder that exists")
         check_output(file, args.overwrite)
 
 
 def deliver(
-    args: argparse.Namespace,
-    fields: Mapping[str, Any],
-    report: "Report",
-    **writers: Callable[[], str],
+    args: Namespace, fields: Mapping[str, Any], report: "Report", **writers: Callable[[], str]
 ) -> None:
     """Save the files that the flags ask for, and print the result. `writers` are by flag."""
     writers["html"] = report.to_html
@@ -271,5 +270,5 @@ def deliver(
         report.print()
 
 
-def _files(args: argparse.Namespace) -> dict[str, Path]:
-    return {kind: file for kind in _FILE_FLAGS if (file := getattr(args, kind, None))}
+def _files(args: Namespace) -> dict[str, Path]:
+    return {kind: file for kind in ("html", "csv") if (file := getattr(args, kind, None))}

@@ -61,9 +61,6 @@ def command_hint(*arguments: str | int | os.PathLike[str]) -> str:
     """An `omega` command, quoted for cmd.exe on Windows and for a POSIX shell elsewhere.
 
     It repeats this command's `--import` flags, which the next one will need as well.
-
-    Example:
-        `command_hint("train", "my run", "--resume")` gives `omega train 'my run' --resume`.
     """
     imports = [word for module in Registrations.here().modules for word in ("--import", module)]
     words = ["omega", *map(_word, arguments), *imports]

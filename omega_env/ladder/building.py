@@ -48,19 +48,16 @@ def build_ladder(
 ) -> Ladder:
     """A ladder from `random` up through `agents`. Each rung plays the one below it.
 
+    The arguments that are not listed are as for `play_arena`.
+
     Args:
-        game: A game, or its name.
         agents: Built-in names or saved networks, from the weakest. One that does not beat the
             one before it is left out, with a warning.
         name: What ratings on it are quoted with.
         games: For each gap. A rung that searches `N` simulations plays fewer, by the cube
             root of `N`.
-        seed: Fixes every game.
         fill: Whether to bridge the gap up to the first agent with that agent at falling
             temperatures.
-        opening: As for `play_arena`, like the arguments after it.
-        workers: Processes that play.
-        ray: A Ray cluster to play on.
 
     Example:
         `build_ladder(make_game(size=6), ["expert", "expert:16"], "mine-v1").save("mine.json")`
@@ -81,19 +78,13 @@ def build_ladder(
         simulations = parse_name(upper).simulations
         # With more seats than two, each of the agents plays alone against a table of the other.
         per_table = games / max(simulations, 1) ** (1 / 3) / min(game.players - 1, 2)
-        arena = play_arena(
-            game,
-            {"lower": lower, "upper": upper},
-            max(1, round(per_table / game.players)) * game.players,
-            zlib.crc32(os.fsencode(f"{seed} {os.path.basename(upper)}")),
-            opening=opening,
-            anchor="lower",
-            workers=workers,
-            ray=ray,
-        )
+        count = max(1, round(per_table / game.players)) * game.players
+        own_seed = zlib.crc32(os.fsencode(f"{seed} {os.path.basename(upper)}"))
+        pair = {"lower": lower, "upper": upper}
+        arena = play_arena(game, pair, count, own_seed, opening=opening, workers=workers, ray=ray)
         if arena.forfeits:
             raise InputError(f"{lower} or {upper} forfeited a game: {arena.forfeits[0].reason}")
-        return round(arena.ratings["upper"].value)
+        return round(arena.ratings_from("lower")["upper"].value)
 
     rungs = [Rung(_BOTTOM, 0)]
     bridge = _tempered(names[0], gap, games, MAX_RUNGS - 1 - len(names)) if fill else ()

@@ -4,114 +4,57 @@ import contextlib
 import math
 from collections import UserDict, defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Literal
 
 from omega_env._utils.errors import whole_number
+from omega_env._utils.results import JSON_VERSION, Result
 from omega_env.agents.names import parse_name
 from omega_env.arena.entrants import AgentLike, Entrant, enter, enter_all
-from omega_env.arena.playing import Outcome, assign, play_for_outcomes, playing
-from omega_env.arena.reports import forfeit_lines
+from omega_env.arena.playing import Outcome, assign, play_games, playing
+from omega_env.arena.reports import forfeit_lines, record_text
 from omega_env.arena.results import ArenaResult, Forfeit, Standing, failure_of
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES, Schedule, make_schedule
 from omega_env.core.game import Game
 from omega_env.games import make_game
-from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung, ladder_for, open_ladder
+from omega_env.ladder.rungs import (
+    MAX_RUNGS,
+    Ladder,
+    LadderLike,
+    Rung,
+    baselines,
+    ladder_for,
+    open_ladder,
+)
+from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
+from omega_env.reports import Report, ReportSection, Table, interval_chart
+from omega_env.reports.report import describe_game, span, whole
 from omega_env.stats.elo import Results, fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
 from omega_env.workers.pool import LazyPool
 
-
-def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
-    """All of them, so that a broken one is found before an agent has climbed to it."""
-    entrants = {rung: enter(rung.agent) for rung in ladder.rungs}
-    for rung, entrant in entrants.items():
-        ladder.check_weights(rung, entrant.weights)
-        entrant.agent.check(ladder.game)
-    return entrants
-
-
-class RungMatches:
-    def __init__(
-        self,
-        name: str,
-        entrant: Entrant,
-        ladder: Ladder,
-        seed: int,
-        total: int,
-        progress: Progress | None,
-    ) -> None:
-        self._name, self._entrant, self._ladder, self._seed = name, entrant, ladder, seed
-        self._total, self._progress = total, progress
-        self._rungs = enter_rungs(ladder)
-        self._outcomes: dict[Rung, list[Outcome]] = defaultdict(list)
-        self._standings: dict[Rung, Standing] = {}
-
-    @property
-    def left(self) -> int:
-        return self._total - sum(map(len, self._outcomes.values()))
-
-    @property
-    def standings(self) -> dict[Rung, Standing]:
-        return dict(sorted(self._standings.items(), key=lambda item: item[0].rating))
-
-    @property
-    def results(self) -> Results:
-        return {rung.rating: standing for rung, standing in self._standings.items()}
-
-    def play(self, games: Mapping[Rung, int], pool: LazyPool) -> None:
-        """Play so many more games against each of these rungs."""
-        schedules = {rung: self._schedule(rung, more) for rung, more in games.items()}
-        batches = [
-            (rung, assignment)
-            for rung, schedule in schedules.items()
-            for assignment in assign(
-                schedule, [self._entrant, self._rungs[rung]], range(len(self._outcomes[rung]))
-            )
-        ]
-        assignments = (assignment for _, assignment in batches)
-        with playing(play_for_outcomes, assignments, pool, in_order=True) as finished:
-            for (rung, _), batch in zip(batches, finished, strict=True):
-                self._outcomes[rung] += [played.outcome for played in batch]
-                if self._progress:
-                    self._progress(self._total - self.left, self._total)
-        for rung, schedule in schedules.items():
-            arena = ArenaResult(schedule, self._outcomes[rung], self._name)
-            self._standings[rung] = arena.standings[self._name]
-
-    def _schedule(self, rung: Rung, more: int) -> Schedule:
-        ladder, games = self._ladder, len(self._outcomes[rung]) + more
-        seed = self._seed * MAX_RUNGS + ladder.rungs.index(rung)  # each has openings of its own
-        names = self._name, f"the rung {rung.name}"
-        return make_schedule(ladder.game, names, games, seed, ladder.opening, gauntlet=True)
-
-
-RESULT_VERSION = 1
 DEFAULT_GAMES = 1200
 
 _PROBE = 12  # games, which two, three and four seats all divide
 _FEWEST_PROBES = 8  # with few games they are shorter, so that they still reach either end
-_WIDEST_INTERVAL = 500  # of a rating whose level was found
 _LEVEL_IS_FOUND = 110  # once its standard deviation is less
+_WIDEST_INTERVAL = 500  # of a rating whose level was found
 _NEAR = 250  # a rung's share of the games falls in a straight line, to none at this distance
 _TOLERANCE = 25  # between two rungs' intervals, for the errors of their own ratings
+_YARDSTICKS = ("random", "heuristic", "mcts:1000", "expert")
 
 
 @dataclass(frozen=True)
-class Rating:
-    """An agent's place on a ladder.
+class Rating(Result):
+    """An agent's place on a ladder. `agent` and `ladder` are their names.
 
     Attributes:
-        agent: Its name.
-        ladder: The ladder's name.
-        game: The ladder's game.
         rating: On Elo's scale, with `random` at 0.
         low: The start of its 95% interval; minus infinity if it lost every game.
         high: The end; infinity if it won every game.
-        seed: Of the games.
         off_end: "below" or "above" if the whole interval lies beyond that end of the ladder.
         standings: Its results against each rung that it met, from the weakest.
     """
@@ -125,6 +68,11 @@ class Rating:
     seed: int
     off_end: Literal["below", "above"] | None
     standings: Mapping[Rung, Standing]
+
+    _json_keys = (
+        *("agent", "ladder", "games", "seed", "off_end"),
+        *("rungs_disagree", "forfeits", "warnings", "quote"),
+    )
 
     @property
     def games(self) -> int:
@@ -177,7 +125,7 @@ class Rating:
     def quote(self) -> str:
         """One line with all that a reader needs in order to repeat the measurement."""
         notes = [
-            f"95% interval {span(self.low, self.high)}",
+            f"95% interval {span(self.low, self.high, whole)}",
             f"{self.games:,} games",
             *([f"{len(self.forfeits):,} forfeited"] if self.forfeits else []),
             f"seed {self.seed}",
@@ -187,40 +135,16 @@ class Rating:
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega rate --json` prints. An infinite end of an interval is None."""
-        return {
-            "version": RESULT_VERSION,
-            "agent": self.agent,
-            "ladder": self.ladder,
-            **stored_game(self.game),
-            **_plain(Estimate(self.rating, self.low, self.high)),
-            "games": self.games,
-            "seed": self.seed,
-            "off_end": self.off_end,
-            "rungs_disagree": self.rungs_disagree,
-            "rungs": [
-                {
-                    "agent": rung.name,
-                    "rating": rung.rating,
-                    "wins": self.standings[rung].wins,
-                    "draws": self.standings[rung].draws,
-                    "losses": self.standings[rung].losses,
-                    "implied": _plain(implied),
-                }
-                for rung, implied in self.by_rung.items()
-            ],
-            "forfeits": [asdict(forfeit) for forfeit in self.forfeits],
-            "warnings": self.warnings,
-            "quote": self.quote,
-        }
+        rungs = [
+            {"agent": rung.name, "rating": rung.rating, "implied": _rounded(*implied)}
+            | {kind: getattr(self.standings[rung], kind) for kind in ("wins", "draws", "losses")}
+            for rung, implied in self.by_rung.items()
+        ]
+        fields = stored_game(self.game) | _rounded(self.rating, self.low, self.high)
+        return {"version": JSON_VERSION, **fields, **super().to_dict(), "rungs": rungs}
 
 
-def span(low: float, high: float) -> str:
-    if math.isinf(high):
-        return f"{low:z.0f} or more"
-    return f"{high:z.0f} or less" if math.isinf(low) else f"{low:z.0f} to {high:z.0f}"
-
-
-def _plain(estimate: Estimate) -> dict[str, int | None]:
+def _rounded(*estimate: float) -> dict[str, int | None]:
     figures = zip(("rating", "low", "high"), estimate, strict=True)
     return {key: round(figure) if math.isfinite(figure) else None for key, figure in figures}
 
@@ -239,20 +163,16 @@ def rate(
 ) -> Rating:
     """One rating for an agent, which can be compared with anyone's on the same ladder.
 
+    The arguments that are not listed are as for `play_arena`.
+
     Args:
-        agent: A name, a path, an object with `act(position)` or a function of a position.
         game: Its shipped ladder is used. By default, the game that the agent was trained on,
             or else two-player Omega on side 5.
         games: How many to play, rounded up so that the agent has each seat equally often.
-        seed: Fixes every game.
         ladder: In place of `game`: a `Ladder`, a shipped one's name, or a file.
-        workers: As for `play_arena`, like the arguments after it.
-        ray: A Ray cluster to play on.
-        allow_pickle: Load a `.zip` agent.
-        progress: Called with the games finished so far and the number in all.
 
     Raises:
-        InputError: If the board has no ladder, or the agent cannot play it.
+        InputError: If the board has no ladder, or the agent cannot play it or fails in every game.
 
     Example:
         `rate("runs/fast").quote`
@@ -265,9 +185,9 @@ def rate(
         ladder = ladder_for(game or entrant.agent.home_game or make_game())
     ladder = open_ladder(ladder, game)
     entrant.agent.check(ladder.game)
-    players, top = ladder.game.players, ladder.rungs[-1].rating
+    players, bottom, top = ladder.game.players, ladder.rungs[0].rating, ladder.rungs[-1].rating
     total = math.ceil(games / players) * players
-    matches = RungMatches(name, entrant, ladder, seed, total, progress)
+    matches = _RungMatches(name, entrant, ladder, seed, total, progress)
 
     probe = min(_PROBE, max(1, total // _FEWEST_PROBES // players) * players)
     level, doubt = top / 2, math.inf
@@ -281,11 +201,11 @@ def rate(
 
     rating, low, high = fit_rating(matches.results, players)
     if math.isinf(low):  # nothing shows that it is above the lowest rung
-        rating = min(rating, float(ladder.rungs[0].rating))
+        rating = min(rating, float(bottom))
     off_end: Literal["below", "above"] | None
-    off_end = "above" if low > top else "below" if high < ladder.rungs[0].rating else None
+    off_end = "above" if low > top else "below" if high < bottom else None
     # `dataclasses.asdict`, and so pandas, would turn a dict's keys into dicts.
-    standings = UserDict(matches.standings)
+    standings = UserDict(sorted(matches.standings.items(), key=lambda item: item[0].rating))
     result = Rating(name, ladder.name, ladder.game, rating, low, high, seed, off_end, standings)
     if sum(standing.own_forfeits for standing in standings.values()) == total:
         raise failure_of(name, result.forfeits)
@@ -301,8 +221,8 @@ def _spread(ladder: Ladder, level: float, games: float) -> dict[Rung, int]:
     players = ladder.game.players
     deals = round(games / players)
     weights = {rung: _weight(rung, level) for rung in ladder.rungs}
-    whole = sum(weights.values()) or 1
-    counts = {rung: int(deals * weight / whole) for rung, weight in weights.items()}
+    total = sum(weights.values()) or 1
+    counts = {rung: int(deals * weight / total) for rung, weight in weights.items()}
     counts[_nearest(ladder, level)] += deals - sum(counts.values())
     return {rung: count * players for rung, count in counts.items() if count}
 
@@ -311,3 +231,94 @@ def _weight(rung: Rung, level: float) -> float:
     """A game against a rung that searches tells no more, and takes far longer."""
     nearness = max(0, _NEAR - abs(rung.rating - level))
     return nearness / math.sqrt(parse_name(rung.agent).simulations or 1)
+
+
+def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
+    """All of them, so that a broken one is found before an agent has climbed to it."""
+    entrants = {rung: enter(rung.agent) for rung in ladder.rungs}
+    for rung, entrant in entrants.items():
+        ladder.check_weights(rung, entrant.weights)
+        entrant.agent.check(ladder.game)
+    return entrants
+
+
+class _RungMatches:
+    """An agent's matches against a ladder's rungs, each of which is played a part at a time."""
+
+    def __init__(
+        self,
+        name: str,
+        entrant: Entrant,
+        ladder: Ladder,
+        seed: int,
+        total: int,
+        progress: Progress | None,
+    ) -> None:
+        self.left = total
+        self.standings: dict[Rung, Standing] = {}
+        self._name, self._entrant, self._ladder, self._seed = name, entrant, ladder, seed
+        self._total, self._progress = total, progress
+        self._rungs = enter_rungs(ladder)
+        self._outcomes: dict[Rung, list[Outcome]] = defaultdict(list)
+
+    @property
+    def results(self) -> Results:
+        return {rung.rating: standing for rung, standing in self.standings.items()}
+
+    def play(self, games: Mapping[Rung, int], pool: LazyPool) -> None:
+        """Play so many more games against each of these rungs."""
+        schedules = {rung: self._schedule(rung, more) for rung, more in games.items()}
+        batches = [
+            (rung, assignment)
+            for rung, schedule in schedules.items()
+            for assignment in assign(
+                schedule, [self._entrant, self._rungs[rung]], range(len(self._outcomes[rung]))
+            )
+        ]
+        assignments = (assignment for _, assignment in batches)
+        with playing(play_games, assignments, pool, in_order=True) as finished:
+            for (rung, _), batch in zip(batches, finished, strict=True):
+                self._outcomes[rung] += [played.outcome for played in batch]
+                self.left -= len(batch)
+                if self._progress:
+                    self._progress(self._total - self.left, self._total)
+        for rung, schedule in schedules.items():
+            arena = ArenaResult(schedule, self._outcomes[rung], self._name)
+            self.standings[rung] = arena.standings[self._name]
+
+    def _schedule(self, rung: Rung, more: int) -> Schedule:
+        ladder, games = self._ladder, len(self._outcomes[rung]) + more
+        seed = self._seed * MAX_RUNGS + ladder.rungs.index(rung)  # each has openings of its own
+        names = self._name, f"the rung {rung.name}"
+        return make_schedule(ladder.game, names, games, seed, ladder.opening, gauntlet=True)
+
+
+def rating_report(result: Rating) -> Report:
+    """What `omega rate` prints, and its page."""
+    known = baselines(result.ladder)
+    others = {name: known[EXPERTS.get(name, name)] for name in _YARDSTICKS if known} or {
+        rung.name: Estimate(rung.rating, rung.rating, rung.rating) for rung in result.standings
+    }
+    others[f"this agent, {result.agent}"] = Estimate(result.rating, result.low, result.high)
+    ranked = dict(sorted(others.items(), key=lambda item: -item[1].value))
+    beside = ReportSection(
+        "Beside other agents",
+        "The others' ratings were measured beforehand, on the same ladder.",
+        Table(("agent", "rating"), [[name, whole(one.value)] for name, one in ranked.items()]),
+        [interval_chart(ranked, "Ratings with 95% intervals", whole)],
+    )
+    rows = []
+    for rung, (value, low, high) in result.by_rung.items():
+        implied = whole(value) if math.isfinite(high - low) else "-", span(low, high, whole)
+        rows.append([rung.name, str(rung.rating), record_text(result.standings[rung]), *implied])
+    by_rung = ReportSection(
+        "By rung",
+        "The games against each rung imply a rating for the agent. Where one number describes "
+        "the agent, these intervals overlap.",
+        Table(
+            ("rung", "its rating", "win-draw-loss", "implies", "95% interval"), rows, kind="named"
+        ),
+    )
+    method = f"{describe_game(result.game)}. Ratings are on Elo's scale, with random at 0."
+    title = f"{result.agent} on the ladder {result.ladder}"
+    return Report(title, method, result.quote, [beside, by_rung], result.warnings)

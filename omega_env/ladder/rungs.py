@@ -19,6 +19,7 @@ from omega_env.games.catalogue import self_contained
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.reports.report import describe_game
+from omega_env.stats.intervals import Estimate
 
 FORMAT_VERSION = 1
 MAX_RUNGS = 200
@@ -53,7 +54,6 @@ class Ladder:
 
     Attributes:
         name: What to quote with a rating, as `omega-5-v1`.
-        game: The game and its board.
         opening: The random steps that start each game.
         rungs: From the weakest to the strongest.
         games: How many measured each gap between two rungs, where neither searches.
@@ -139,19 +139,21 @@ def ladders() -> tuple[Ladder, ...]:
     return tuple(sorted(found, key=lambda one: (one.game.name, one.game.players, one.game.cells)))
 
 
-def ladder_for(game: Game) -> Ladder:
-    """The shipped ladder for this game and board.
+def baselines(ladder: str) -> dict[str, Estimate]:
+    """The built-in agents' ratings on the ladder of this name, if it is a shipped one."""
+    measured = json.loads(Path(__file__).with_name("baselines.json").read_bytes())
+    return {agent: Estimate(*figures) for agent, figures in measured.get(ladder, {}).items()}
 
-    Raises:
-        InputError: If there is none.
-    """
+
+def ladder_for(game: Game) -> Ladder:
+    """The shipped ladder for this game and board. If there is none, it raises `InputError`."""
     for ladder in ladders():
         if ladder.game == game:
             return ladder
     raise InputError(
-        f"there is no ladder for {describe_game(game)}; choose one of "
-        f"{', '.join(ladder.name for ladder in ladders())} with --ladder, "
-        "or build your own with omega ladder --build"
+        f"there is no ladder for {describe_game(game)}, only "
+        f"{', '.join(ladder.name for ladder in ladders())}; "
+        "make a file for it with omega ladder --build, and pass that with --ladder"
     )
 
 
@@ -191,14 +193,13 @@ def _read(path: Path) -> Ladder:
     text = read_text(path, "ladder")
     try:
         fields = _of_type("its contents", json.loads(text), dict)
-        refuse_newer(
-            "it has version", whole_number("version", fields["version"], 1), FORMAT_VERSION
-        )
+        version = whole_number("version", fields["version"], 1)
+        refuse_newer("it has version", version, FORMAT_VERSION)
         options = self_contained(_of_type("options", fields["options"], dict))
         game = make_game(fields["game"], **options | {"version": fields.get("game_version", 0)})
         entries = _of_type("rungs", fields["rungs"], list)
         return Ladder(
-            _of_type("name", fields["name"], str),
+            str(fields["name"]),
             game,
             whole_number("opening", fields["opening"], 0, game.cells // 2),
             _rising(tuple(_rung(entry, path.absolute().parent) for entry in entries)),
@@ -213,7 +214,7 @@ def _read(path: Path) -> Ladder:
 
 def _of_type(name: str, value: Any, kind: type) -> Any:
     if not isinstance(value, kind):
-        wanted = {dict: "an object in braces", list: "a list", str: "text"}[kind]
+        wanted = {"dict": "an object in braces", "list": "a list", "str": "text"}[kind.__name__]
         raise InputError(f"{name} must be {wanted}, not {json.dumps(value)[:80]}")
     return value
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from omega_env._utils.text import tag
+from omega_env._utils.text import tag, without_own_folders
 
 #: A value, and the low and high ends of its interval.
 Interval = tuple[float, float, float]
@@ -38,18 +38,18 @@ class Axis(NamedTuple):
 def interval_chart(
     estimates: Mapping[str, Interval], label: str, written: Callable[[float], str]
 ) -> Element:
-    """One row for each estimate: its name, a dot for its value, and a bar for its interval.
+    """A row for each estimate, by name: a dot, and a bar that is dotted where it has no end.
 
-    Args:
-        estimates: By name, from top to bottom.
-        label: What the chart shows, for screen readers.
-        written: Gives a value's text, as `"{:.0%}".format` does.
+    `label` says what the chart shows, for screen readers. `written` gives a value's text.
     """
-    ticks = _ticks([end for estimate in estimates.values() for end in estimate])
+    figures = [figure for estimate in estimates.values() for figure in estimate]
+    finite = list(filter(math.isfinite, figures))
+    room = (max(finite) - min(finite)) / 10 if finite != figures else 0  # for the dotted bars
+    ticks = _ticks([min(finite) - room, max(finite) + room])
     bottom = _ROW * len(estimates)
 
     def x(value: float) -> str:
-        return f"{(value - ticks[0]) / (ticks[-1] - ticks[0]):.2%}"
+        return f"{min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1):.2%}"
 
     chart = tag("svg", height=bottom + _AXIS, role="img", aria_label=label, class_="chart")
     for tick in ticks:
@@ -59,15 +59,13 @@ def interval_chart(
     for row, (name, (value, low, high)) in enumerate(estimates.items()):
         y = _ROW * row + _BAR_Y
         shown, figure = _shortened(name), tag("tspan", written(value), class_="value")
-        chart.append(
-            tag(
-                "g",
-                tag("title", f"{name}: {written(low)} to {written(high)}"),
-                tag("text", shown, " ", figure, x=6, y=_ROW * row + _NAME_Y, class_="name"),
-                tag("line", x1=x(low), x2=x(high), y1=y, y2=y, class_="interval"),
-                tag("circle", cx=x(value), cy=y, r=5.5),
-            )
-        )
+        group = tag("g", tag("title", f"{name}: {written(low)} to {written(high)}"))
+        group.append(tag("text", shown, " ", figure, x=6, y=_ROW * row + _NAME_Y, class_="name"))
+        for end in low, high:
+            kind = "open" if math.isinf(end) else "bar"
+            group.append(tag("line", x1=x(value), x2=x(end), y1=y, y2=y, class_=kind))
+        group.append(tag("circle", cx=x(value), cy=y, r=5.5))
+        chart.append(group)
     return chart
 
 
@@ -135,4 +133,5 @@ def _ticks(values: Sequence[float]) -> list[float]:
 
 def _shortened(name: str) -> str:
     """Paths differ at their ends, so the start goes."""
+    name = without_own_folders(name)
     return name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]

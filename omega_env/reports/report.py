@@ -1,7 +1,8 @@
 """One description of a result, shown as a page or in a terminal."""
 
 import io
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
 from typing import Literal
@@ -12,10 +13,11 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from omega_env._utils.text import printable, tag
+from omega_env._utils.text import printable, tag, without_own_folders
 from omega_env.core.game import Game
 
 percent = "{:.0%}".format
+whole = "{:z.0f}".format
 signed = "{:+z.0f}".format
 
 
@@ -32,8 +34,11 @@ def describe_game(game: Game) -> str:
     return f"{game.title} ({', '.join(parts)})"
 
 
-def percent_span(low: float, high: float) -> str:
-    return f"{low:.1%} to {high:.1%}"
+def span(low: float, high: float, written: Callable[[float], str] = "{:.1%}".format) -> str:
+    """An interval in words. Either end may be infinite."""
+    if math.isinf(high):
+        return "any" if math.isinf(low) else f"{written(low)} or more"
+    return f"{written(high)} or less" if math.isinf(low) else f"{written(low)} to {written(high)}"
 
 
 def short_number(number: float) -> str:
@@ -65,8 +70,6 @@ class Table:
     """Rows of text, which is never read as markup.
 
     Attributes:
-        header: The columns' titles.
-        rows: The cells.
         text_columns: The columns after these hold figures.
         kind: In a `named` table, the first column holds names that may be long, and on a phone
             each gets a line of its own. A `cross` table keeps its first column in view.
@@ -124,14 +127,9 @@ def _tinted(cell: TintedCell) -> Element:
 
 @dataclass(frozen=True)
 class ReportSection:
-    """A part of a report. A terminal shows its title, table and lines, if it has a table.
+    """A page shows a section's parts in this order: title, note, pictures, table and lines.
 
-    Attributes:
-        title: Its heading.
-        note: How to read it.
-        table: Its figures.
-        pictures: What the page shows above the table.
-        lines: Further figures, in sentences under the table.
+    A terminal shows the title, table and lines of those that have a table.
     """
 
     title: str
@@ -208,7 +206,8 @@ def _document(title: str, *body: Element) -> str:
     )
     footer = tag("footer", f"Made by omega-env {metadata.version('omega-env')}.", class_="note")
     page = tag("html", head, tag("body", *body, footer), lang="en")
-    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+    html = tostring(page, encoding="unicode", method="html")
+    return f"<!doctype html>\n{without_own_folders(html)}\n"
 
 
 def _paragraphs(kind: str, *texts: str) -> list[Element]:

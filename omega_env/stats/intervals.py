@@ -9,11 +9,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Ints
+from omega_env._utils.results import Result, plain
 
 #: Standard errors on each side of a 95% interval.
 Z = NormalDist().inv_cdf(0.975)
@@ -28,8 +29,10 @@ class Estimate(NamedTuple):
 
     def to_dict(self) -> dict[str, float | None]:
         """`value`, `low` and `high`, to four decimal places. An infinite end is None."""
-        named = self._asdict().items()
-        return {key: round(number, 4) if math.isfinite(number) else None for key, number in named}
+        return {key: plain(number) for key, number in self._asdict().items()}
+
+    def __neg__(self) -> "Estimate":
+        return Estimate(0 - self.value, 0 - self.high, 0 - self.low)  # so that no zero has a sign
 
 
 def effective_count(units: Ints) -> float:
@@ -76,11 +79,10 @@ def interval_end(is_rejected: Callable[[float], bool], inside: float, edge: floa
 
 
 @dataclass(frozen=True)
-class Tally:
+class Tally(Result):
     """Wins, draws and losses.
 
     Attributes:
-        wins: Games won.
         draws: Games drawn, or stopped at a turn limit.
         losses: Games lost, forfeits included.
         effective_games: The independent games that these are worth, from which the intervals
@@ -91,6 +93,8 @@ class Tally:
     draws: int
     losses: int
     effective_games: float | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    _json_keys: ClassVar[tuple[str, ...]] = ("games", "wins", "draws", "losses")
 
     @property
     def games(self) -> int:
@@ -105,8 +109,7 @@ class Tally:
     @property
     def win_interval(self) -> tuple[float, float]:
         """Wilson's 95% interval of `win_rate`."""
-        _, low, high = self.share(self.wins)
-        return low, high
+        return self.share(self.wins)[1:]
 
     def share(self, count: int) -> Estimate:
         """The rate of `count` of these games, as in `tally.share(tally.draws)`."""
@@ -114,13 +117,8 @@ class Tally:
 
     def to_dict(self) -> dict[str, Any]:
         """The counts, with a rate and an interval for each."""
-        fields: dict[str, Any] = {
-            "games": self.games,
-            "wins": self.wins,
-            "draws": self.draws,
-            "losses": self.losses,
-            "effective_games": round(self.effective_games or self.games, 1),
-        }
+        fields = super().to_dict()
+        fields["effective_games"] = round(self.effective_games or self.games, 1)
         for kind, count in (("win", self.wins), ("draw", self.draws), ("loss", self.losses)):
             rate, *interval = self.share(count).to_dict().values()
             fields |= {f"{kind}_rate": rate, f"{kind}_interval": interval}
@@ -175,7 +173,7 @@ def _mean_score(counts: Array) -> Estimate:
 
 
 @dataclass(frozen=True)
-class PairTally:
+class PairTally(Result):
     """An agent's results in pairs of games.
 
     Attributes:
@@ -185,6 +183,8 @@ class PairTally:
 
     counts: tuple[int, ...]
     repeats: int = 0
+
+    _json_keys = ("pairs", "counts", "repeats", "score", "elo")
 
     @property
     def pairs(self) -> int:
@@ -202,8 +202,3 @@ class PairTally:
         lead, low, high = map(elo_of, _mean_score(self.counts + _PRIOR))
         has_scored, has_conceded = any(self.counts[1:]), any(self.counts[:-1])
         return Estimate(lead, low if has_scored else -math.inf, high if has_conceded else math.inf)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `omega eval --json` prints under `pairs`."""
-        counts = {"pairs": self.pairs, "counts": list(self.counts), "repeats": self.repeats}
-        return {**counts, "score": self.score.to_dict(), "elo": self.elo.to_dict()}

@@ -14,13 +14,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.results import Result, plain
 from omega_env.stats.intervals import Estimate, Z, interval_end
-
-__all__ = ["Difference", "compare_scores", "interquartile_mean", "probability_of_improvement"]
 
 MAX_SEEDS = 1000
 
@@ -30,7 +28,7 @@ _RATING_VARIANCE = (800 / math.log(10)) ** 2  # of what one even game says
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(Result):
     """How one setting's seeds stand to another's.
 
     Attributes:
@@ -45,20 +43,16 @@ class Difference:
     lead: Estimate
     improvement: Estimate
 
+    _json_keys = ("ahead", "behind", "lead")
+
     @property
     def is_clear(self) -> bool:
         """Whether the interval of the lead lies wholly above zero."""
         return self.lead.low > 0
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain values, for JSON."""
-        return {
-            "ahead": self.ahead,
-            "behind": self.behind,
-            "lead": self.lead.to_dict(),
-            "probability_of_improvement": self.improvement.to_dict(),
-            "clear": self.is_clear,
-        }
+        renamed = {"probability_of_improvement": plain(self.improvement), "clear": self.is_clear}
+        return super().to_dict() | renamed
 
 
 class _Summary(NamedTuple):
@@ -83,9 +77,7 @@ def interquartile_mean(
         >>> round(interquartile_mean([0.0, 0.6, 0.8, 0.9]).value, 2)
         0.7
     """
-    centre, variance, freedom = _summarise(scores, games, ratings)
-    reach = _reach(variance, freedom, _ERROR_RATE)
-    estimate = Estimate(centre, centre - reach, centre + reach)
+    estimate = _with_interval(*_summarise(scores, games, ratings), _ERROR_RATE)
     return estimate if ratings else _clipped(estimate, 0.0, 1.0)
 
 
@@ -95,11 +87,7 @@ def probability_of_improvement(scores: Sequence[float], others: Sequence[float])
     The 95% interval inverts a score test with Hanley and McNeil's variance. Unlike a bootstrap
     interval, it keeps its width when every seed of one beats every seed of the other.
     """
-    return _improvement(_checked(scores), _checked(others))
-
-
-def _improvement(scores: ArrayLike, others: ArrayLike) -> Estimate:
-    signs = np.sign(np.subtract.outer(scores, others))
+    signs = np.sign(np.subtract.outer(_checked(scores, True), _checked(others, True)))
     seen, more_seeds = float(signs.mean() + 1) / 2, sum(signs.shape) / 2 - 1
 
     def is_rejected(chance: float) -> bool:
@@ -113,46 +101,37 @@ def _improvement(scores: ArrayLike, others: ArrayLike) -> Estimate:
 def compare_scores(
     settings: Mapping[str, Sequence[float]], games: int | None = None, *, ratings: bool = False
 ) -> list[Difference]:
-    """Compare every two settings by their seeds' scores.
+    """A `Difference` for every two settings, starting with the pairs of the best.
 
-    The intervals of the leads hold all together 95% of the time, so more settings make each wider.
-
-    Args:
-        settings: For each name, a score from 0 to 1 for each seed.
-        games: As for `interquartile_mean`.
-        ratings: Likewise.
-
-    Returns:
-        One for each pair, starting with the pairs of the best setting.
+    `settings` has the seeds' scores by name, and the rest is as for `interquartile_mean`. The
+    intervals of the leads hold all together 95% of the time, so more settings make each wider.
     """
     summaries = {name: _summarise(scores, games, ratings) for name, scores in settings.items()}
     ranked = sorted(summaries, key=lambda name: -summaries[name].centre)
     pairs = list(itertools.combinations(ranked, 2))
-
-    def difference(ahead: str, behind: str) -> Difference:
+    differences = []
+    for ahead, behind in pairs:
         lead = _lead(summaries[ahead], summaries[behind], _ERROR_RATE / len(pairs))
-        improvement = _improvement(settings[ahead], settings[behind])
-        return Difference(
-            ahead, behind, lead if ratings else _clipped(lead, -1.0, 1.0), improvement
-        )
-
-    return [difference(*pair) for pair in pairs]
+        lead = lead if ratings else _clipped(lead, -1.0, 1.0)
+        improvement = probability_of_improvement(settings[ahead], settings[behind])
+        differences.append(Difference(ahead, behind, lead, improvement))
+    return differences
 
 
 def _lead(ahead: _Summary, behind: _Summary, error_rate: float) -> Estimate:
     lead, variance, freedom = ahead.centre - behind.centre, ahead.variance + behind.variance, 1.0
     if 0 < variance < math.inf:  # Welch's degrees of freedom
         freedom = variance**2 / sum(one.variance**2 / one.freedom for one in (ahead, behind))
-    reach = _reach(variance, freedom, error_rate)
-    return Estimate(lead, lead - reach, lead + reach)
+    return _with_interval(lead, variance, freedom, error_rate)
 
 
 def _clipped(estimate: Estimate, least: float, most: float) -> Estimate:
     return Estimate(estimate.value, max(estimate.low, least), min(estimate.high, most))
 
 
-def _reach(variance: float, freedom: float, error_rate: float) -> float:
-    return _student_t(max(freedom, 1), 1 - error_rate) * math.sqrt(variance)
+def _with_interval(centre: float, variance: float, freedom: float, error_rate: float) -> Estimate:
+    reach = _student_t(max(freedom, 1), 1 - error_rate) * math.sqrt(variance)
+    return Estimate(centre, centre - reach, centre + reach)
 
 
 @functools.lru_cache(maxsize=1024)

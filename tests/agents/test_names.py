@@ -1,11 +1,14 @@
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from omega_env import Agent, InputError, Position, make_agent, make_game
 from omega_env.agents import BUILT_IN
 from omega_env.agents.names import AgentName, parse_name
+from omega_env.networks.experts import expert_file
+from omega_env.networks.stored import read_stored, write_stored
 
 OWN_AGENTS = """
 def centre(position):
@@ -113,3 +116,12 @@ def test_act_batch_takes_any_iterable_of_positions(own_module):
     assert agent.act_batch(position for _ in range(2)) == [30, 30]
     with pytest.raises(InputError, match="a list of positions"):
         agent.act_batch(position)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_weights_that_are_not_finite_are_refused(value, tmp_path):
+    stored = read_stored(expert_file("expert", make_game()))
+    stored.weights["stem"] = np.full_like(stored.weights["stem"], value)
+    write_stored(tmp_path / "bad.safetensors", stored)
+    with pytest.raises(InputError, match="NaN or infinity in its weights"):
+        make_agent(tmp_path / "bad.safetensors")

@@ -197,3 +197,18 @@ def test_a_policy_with_a_batch_size_gets_no_other_and_plays_the_same(simulations
     np.testing.assert_array_equal(fixed, policy_agent(policy, **options).act_batch(batch))
     with pytest.raises(InputError, match="batch_size must be a whole number from 1"):
         policy_agent(policy, batch_size=0)
+
+
+@pytest.mark.parametrize("simulations", [0, 4])
+def test_a_network_that_gives_nan_does_not_play(simulations):
+    class Diverged:
+        home_game = None
+
+        def check(self, game):
+            pass
+
+        def predict(self, game, planes, masks):
+            return np.full(masks.shape, np.nan), np.full((len(masks), 2), 0.5)
+
+    with pytest.raises(InputError, match="hold NaN"):
+        NetworkAgent(Diverged(), simulations).act(Position(make_game(size=3)))

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from omega_env import make_game
 from omega_env.arena import play_arena, reports
-from omega_env.arena.reports import arena_report
+from omega_env.arena.reports import arena_report, match_report
 
 SCRIPT = '"><script>alert(1)</script>'
 MARKUP = "[bold]x[/red] :smile:"
@@ -114,3 +114,33 @@ def test_a_clean_sweep_is_shown_with_one_bound():
         text = " ".join(reports.to_text(arena).split())
         assert re.search(r"rating points \(95% interval \+\d+ or more\)", text)
         assert re.search(rf"[+-]\d+ {span}", text)
+
+
+@pytest.mark.parametrize(("players", "options"), [(2, {"gauntlet": True}), (3, {})])
+def test_two_agents_that_lose_every_game_tie_and_have_open_bars(players, options):
+    agents = {"best": "expert", "a": "random", "b": "random"}
+    arena = play_arena(make_game(players=players, size=6), agents, 6, anchor="best", **options)
+    assert arena.standings["a"].wins == arena.standings["b"].wins == 0
+    tie, gap = arena_report(arena).warnings
+    assert re.match("[ab] and [ab] tie", tie)
+    assert re.search(r"lower bound: between best and [ab]\.", gap)
+    bars = [at.get("class") for _, at in Page(reports.to_html(arena)).tags]
+    assert bars.count("open") == 2
+
+
+def test_figures_by_seat_come_with_their_opening():
+    arena = play_arena("omega", ["greedy", "random"], 2, opening=3)
+    assert "By seat, after 3 random opening moves" in reports.to_text(arena)
+    assert "after 3 random opening moves" in match_report(arena, None, None, None).to_text()
+    assert {row["opening"] for row in csv.DictReader(io.StringIO(reports.to_csv(arena)))} == {"3"}
+
+
+def test_a_page_gives_away_no_folder_above_the_working_one(tmp_path, monkeypatch):
+    (work := tmp_path / "someone" / "work").mkdir(parents=True)
+    monkeypatch.chdir(work)
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(work.parent))
+    agents = {str(work / "run"): "greedy", str(work.parent / "old"): "random"}
+    page = reports.to_html(play_arena("omega", agents, 2))
+    assert "someone" not in page
+    assert "~/old" in page

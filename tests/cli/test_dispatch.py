@@ -163,7 +163,7 @@ def test_log_messages_show_on_stderr_once(monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("platform", "quoted"),
-    [("linux", r"'runs\a b' 'R&D'"), ("win32", r'"runs\a b" R^&D')],
+    [("linux", r"'runs\a b' './R&D'"), ("win32", r'"runs\a b" ./R^&D')],
 )
 def test_a_hint_is_quoted_for_the_systems_shell(no_imports, monkeypatch, platform, quoted):
     monkeypatch.setattr(sys, "platform", platform)

@@ -9,9 +9,11 @@ import shutil
 import numpy as np
 import pytest
 
-from omega_env import InputError
+from omega_env import InputError, make_game
 from omega_env.analysis import compare_scores
-from omega_env.arena import play_match
+from omega_env.arena import Estimate, play_match
+from omega_env.ladder import build_ladder
+from omega_env.ladder import rate as rate_on
 from omega_training import open_run, train
 from omega_training.experiments import (
     compare,
@@ -107,6 +109,28 @@ def test_it_ends_with_one_plain_sentence(compared, scores, sentence):
     assert ("More seeds may tell" in comparison_report(changed).finding) == (
         not changed.differences[0].is_clear
     )
+
+
+@pytest.mark.parametrize(
+    ("score", "advice"),
+    [(0, "weaker --opponent"), (0.5, "--seeds 0 1 2 3."), (1, "stronger --opponent")],
+)
+def test_a_doubt_comes_with_advice_that_can_remove_it(compared, score, advice):
+    level = dataclasses.replace(compared.settings["a"], score=Estimate(score, 0, 1))
+    pairs = compare_scores({"a": [score] * 2, "b": [score] * 2})
+    changed = dataclasses.replace(compared, settings={"a": level, "b": level}, differences=pairs)
+    assert advice in comparison_report(changed).finding
+
+
+def test_runs_are_rated_on_a_ladder_that_they_never_met(trained, tmp_path, capsys):
+    ladder = build_ladder(make_game(size=3), ["greedy"], "mine", games=40, fill=False)
+    ladder.save(file := tmp_path / "mine.json")
+    assert "--ladder" in refusal(capsys, "compare", trained / "a", "--rating")
+    flags = "--ladder", file, "--games", 8, "--workers", 1, "--json"
+    found = json.loads(output(capsys, "compare", trained / "a", *flags))
+    assert (found["opponent"], found["by_rating"], found["curve_opponent"]) == ("mine", True, None)
+    rated = rate_on(trained / "a/seed-0/latest.safetensors", games=8, ladder=ladder)
+    assert found["settings"][0]["runs"][0]["score"] == rated.rating
 
 
 def test_names_stay_text(trained):

@@ -12,7 +12,7 @@ import pytest
 import omega_env.ladder
 from omega_env import InputError, Position, make_agent, make_game
 from omega_env.ladder import Ladder, Rung, build_ladder, ladders, rate
-from omega_env.ladder.reports import rating_report
+from omega_env.ladder.rating import rating_report
 from omega_env.ladder.rungs import open_ladder
 from tests.cli.commands import output, refusal
 

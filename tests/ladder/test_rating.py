@@ -2,11 +2,14 @@ import dataclasses
 import json
 import math
 import os
+from pathlib import Path
 
 import pytest
 
 from omega_env import InputError, make_agent, make_game
 from omega_env.ladder import Rung, ladder_for, ladders, rate
+from omega_env.ladder.rating import rating_report
+from omega_env.ladder.rungs import baselines
 from omega_env.workers import WorkerLostError
 from tests.arena import players
 from tests.cli.commands import output, refusal
@@ -136,3 +139,17 @@ def test_the_command_takes_its_game_from_the_flags_or_the_ladder(capsys):
         printed = output(capsys, "rate", "random", "--games", 12, "--json", *flags)
         assert json.loads(printed)["ladder"] == "oomw-v1"
     assert "no ladder for Omega (size 4" in refusal(capsys, "rate", "random", "--size", 4)
+
+
+def test_the_page_puts_the_agent_beside_built_in_ones():
+    beside, _ = rating_report(rate("greedy", games=60, seed=1000)).sections
+    names = [name for name, _ in beside.table.rows]
+    assert names == ["expert", "mcts:1000", "heuristic", "this agent, greedy", "random"]
+
+
+def test_the_shipped_baselines_are_those_of_the_manual():
+    measured = json.loads((Path(__file__).parents[2] / "docs" / "baselines.json").read_bytes())
+    assert {(one.name, *row) for one in ladders() for row in baselines(one.name).items()} == {
+        (row["ladder"], row["name"], (row["rating"], row["low"], row["high"]))
+        for row in measured["agents"]
+    }

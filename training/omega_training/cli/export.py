@@ -16,15 +16,10 @@ _SUFFIX = ".onnx"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source", metavar="CHECKPOINT", help="a checkpoint, a run folder, 'expert' or 'pretrained'"
-    )
-    parser.add_argument(
-        "--out",
-        type=user_path,
-        metavar="FILE",
-        help=f"default: CHECKPOINT's name with {_SUFFIX}, here",
-    )
+    text = "a checkpoint, a run folder, 'expert' or 'pretrained'"
+    parser.add_argument("source", metavar="CHECKPOINT", help=text)
+    text = f"default: CHECKPOINT's name with {_SUFFIX}, here"
+    parser.add_argument("--out", type=user_path, metavar="FILE", help=text)
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_game_arguments(parser)
 

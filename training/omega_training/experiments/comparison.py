@@ -1,32 +1,31 @@
 """Whether one setting trains better agents than another."""
 
 import contextlib
+import functools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from omega_env._utils.errors import InputError, one_of, whole_number
-from omega_env.agents.names import refuse_imports
-from omega_env.arena import Estimate, Standing, play_match
+from omega_env._utils.results import JSON_VERSION, Result, plain
+from omega_env.arena import Estimate, play_match
 from omega_env.arena.entrants import Entrant, enter
 from omega_env.arena.reports import forfeit_lines
 from omega_env.arena.running import Progress
 from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
-from omega_env.ladder import Ladder, Rating, ladder_for, rate
+from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
-from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers import map_tasks
-from omega_training.experiments.gathering import Settings, gather
+from omega_training.experiments.gathering import Settings, gather, last_opponent
 from omega_training.runs.copies import ladder_of
 from omega_training.runs.run import DRAWS, RATING, WINS, Run
 
-COMPARISON_VERSION = 1
 #: What a learning curve can be drawn against.
 AXES = ("steps", "seconds")
 
@@ -34,7 +33,7 @@ _MOST_POINTS = 60
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setting(Result):
     """The seeds of one setting, and how they did.
 
     Attributes:
@@ -48,36 +47,26 @@ class Setting:
     runs: tuple[Run, ...]
     scores: tuple[float, ...]
     score: Estimate
-    curves: dict[str, Sequence[tuple[float, Estimate]]]
+    curves: dict[str, list[tuple[float, Estimate]]]
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain values, for JSON."""
-        return {
-            "interquartile_mean": self.score.to_dict(),
-            "runs": [
-                {
-                    "path": str(run.path),
-                    "seed": run.config.seed,
-                    "steps": run.steps,
-                    "seconds": round(run.seconds, 1),
-                    "finished": run.is_finished,
-                    "score": round(score, 4),
-                }
-                for run, score in zip(self.runs, self.scores, strict=True)
-            ],
-            "curves": {
-                axis: [{axis: round(x, 1), **y.to_dict()} for x, y in curve]
-                for axis, curve in self.curves.items()
-            },
+        runs = [
+            {"path": str(run.path), "seed": run.config.seed, "steps": run.steps}
+            | {"seconds": round(run.seconds, 1), "finished": run.is_finished, "score": score}
+            for run, score in zip(self.runs, self.scores, strict=True)
+        ]
+        curves = {
+            axis: [{axis: round(x, 1), **y.to_dict()} for x, y in curve]
+            for axis, curve in self.curves.items()
         }
+        return {"interquartile_mean": plain(self.score), "runs": plain(runs), "curves": curves}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """What `compare` found.
 
     Attributes:
-        game: The game that every run was trained on.
         opponent: The agent that each run played, or the ladder's name.
         games: How often it did.
         seed: Of those games.
@@ -101,6 +90,11 @@ class Comparison:
     warnings: list[str]
     by_rating: bool = False
 
+    _json_keys = (
+        *("opponent", "by_rating", "games", "seed", "weights", "curve_opponent"),
+        *("differences", "warnings", "conclusion"),
+    )
+
     @property
     def conclusion(self) -> str:
         """One sentence, which may be that the data cannot tell."""
@@ -122,29 +116,9 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega compare --json` prints."""
-        return {
-            "version": COMPARISON_VERSION,
-            **stored_game(self.game),
-            "opponent": self.opponent,
-            "by_rating": self.by_rating,
-            "games": self.games,
-            "seed": self.seed,
-            "weights": self.weights,
-            "curve_opponent": self.curve_opponent,
-            "settings": [{"name": name, **one.to_dict()} for name, one in self.settings.items()],
-            "differences": [pair.to_dict() for pair in self.differences],
-            "warnings": self.warnings,
-            "conclusion": self.conclusion,
-        }
-
-
-class _Match(NamedTuple):
-    number: int
-    game: Game
-    agent: Entrant
-    opponent: Entrant | Ladder
-    games: int
-    seed: int
+        settings = [{"name": name, **one.to_dict()} for name, one in self.settings.items()]
+        fields = stored_game(self.game) | super().to_dict()
+        return {"version": JSON_VERSION, **fields, "settings": settings}
 
 
 def compare(
@@ -164,19 +138,17 @@ def compare(
 ) -> Comparison:
     """Score every run on fresh games, and compare the settings with seeds as the unit.
 
+    `seed`, `workers`, `ray` and `allow_pickle` are as for `play_arena`.
+
     Args:
         settings: A list of folders, each a run or a folder of seeds; or a dict from names to
             such a folder or a list of them.
         opponent: An agent's name. By default, the last of the runs' evaluation opponents.
         games: For each run.
-        seed: Fixes the games.
         rating: Whether to score by the rating on the runs' ladder, in place of an opponent.
         ladder: Another ladder to rate on, as for `rate`. It implies `rating`.
         weights: Which weights play. The best were picked on the runs' own evaluations.
         partial: Whether to go on, with a warning, though seeds are missing or unfinished.
-        workers: As for `open_pool`. It changes nothing in the result.
-        ray: Likewise.
-        allow_pickle: Whether the opponent may be a `.zip` file, which can run any code.
         progress: Called with the number of runs scored, and the number in all.
 
     Raises:
@@ -188,82 +160,61 @@ def compare(
     gathered = gather(settings, partial, warnings)
     runs = [run for each in gathered.values() for run in each]
     rating = rating or ladder is not None
-    game, rival = runs[0].game, _rival(runs, opponent, rating, ladder, allow_pickle)
+    if rating and opponent is not None:
+        raise InputError("score by a rating or against an opponent, not both")
+    game = runs[0].game
+    rival: Entrant | Ladder
+    if rating:
+        rival = open_ladder(ladder or ladder_of(runs[0]) or ladder_for(game), game)
+        opponent = rival.name
+        shown = opponent if all(_is_rated_on(run, rival) for run in runs) else None
+    else:
+        opponent, rival = _opponent(runs, opponent, allow_pickle)
+        met = [opponent, *reversed(runs[0].config.evaluation.opponents)]
+        shown = next((one for one in met if all(_evaluations(run, one) for run in runs)), None)
 
     # Each seed has games of its own, so that the luck of the openings is part of the spread.
-    matches = (
-        _Match(number, game, enter(_weights_of(run, weights)), rival, games, seed + run.config.seed)
-        for number, run in enumerate(runs)
-    )
-    results: dict[int, Standing | Rating] = {}
-    with contextlib.closing(map_tasks(_play, matches, workers, ray)) as played:
+    players = (enter(run.folder.latest if weights == "last" else run) for run in runs)
+    tasks = enumerate(zip(players, (seed + run.config.seed for run in runs), strict=True))
+    results: dict[int, tuple[float, list[str]]] = {}
+    play = functools.partial(_play, game, rival, games)
+    with contextlib.closing(map_tasks(play, tasks, workers, ray)) as played:
         for number, result in played:
             results[number] = result
             if progress:
                 progress(len(results), len(runs))
-    ordered = [results[number] for number in range(len(runs))]
-    warnings += _cautions(ordered)
-
-    against = str(rival.name or opponent)
-    shown = _curve_opponent(runs, against, rating)
+    score_of = {run: results[number][0] for number, run in enumerate(runs)}
+    warnings += [line for number in sorted(results) for line in results[number][1]]
     if shown is None:
         warnings.append("There are no curves, since the runs have no evaluation in common.")
-    all_scores, found = map(_score, ordered), {}
-    for name, own_runs in gathered.items():
-        scores = tuple(next(all_scores) for _ in own_runs)
-        curves = {axis: _curve(own_runs, shown, axis, rating) if shown else [] for axis in AXES}
+
+    found, against = {}, None if rating else shown
+    for name, own in gathered.items():
+        scores = tuple(score_of[run] for run in own)
+        curves = {axis: _curve(own, against, axis) if shown else [] for axis in AXES}
         score = interquartile_mean(scores, games, ratings=rating)
-        found[name] = Setting(tuple(own_runs), scores, score, curves)
+        found[name] = Setting(tuple(own), scores, score, curves)
     ranked = dict(sorted(found.items(), key=lambda item: -item[1].score.value))
     by_name = {name: one.scores for name, one in ranked.items()}
     pairs = compare_scores(by_name, games, ratings=rating)
-    return Comparison(game, against, games, seed, weights, ranked, pairs, shown, warnings, rating)
+    return Comparison(game, opponent, games, seed, weights, ranked, pairs, shown, warnings, rating)
 
 
-def _rival(
-    runs: Sequence[Run],
-    opponent: str | None,
-    by_rating: bool,
-    ladder: LadderLike | None,
-    allow_pickle: bool,
-) -> Entrant | Ladder:
-    first = runs[0]
-    if by_rating:
-        if opponent is not None:
-            raise InputError("score by a rating or against an opponent, not both")
-        if ladder is not None:
-            return open_ladder(ladder, first.game)
-        return ladder_of(first) or ladder_for(first.game)
-    rival = enter(_usual_opponent(runs) if opponent is None else opponent, allow_pickle)
-    rival.agent.check(first.game)
-    return rival
+def _play(
+    game: Game, rival: Entrant | Ladder, games: int, task: tuple[int, tuple[Entrant, int]]
+) -> tuple[int, tuple[float, list[str]]]:
+    """The task's number, with the run's score and any warnings."""
+    number, (agent, seed) = task
+    if isinstance(rival, Ladder):
+        rated = rate(agent, game, games, seed, ladder=rival)
+        return number, (rated.rating, [f"{rated.agent}: {line}" for line in rated.warnings])
+    match = play_match(game, agent, rival, games, seed)
+    return number, ((match.wins + match.draws / 2) / match.games, forfeit_lines(match.forfeits))
 
 
-def _weights_of(run: Run, weights: str) -> Path:
-    return run.folder.latest if weights == "last" else checkpoint_file(run.path)
-
-
-def _play(match: _Match) -> tuple[int, Standing | Rating]:
-    number, game, agent, opponent, games, seed = match
-    if isinstance(opponent, Ladder):
-        return number, rate(agent, game, games, seed, ladder=opponent)
-    return number, play_match(game, agent, opponent, games, seed)
-
-
-def _score(result: Standing | Rating) -> float:
-    if isinstance(result, Rating):
-        return result.rating
-    return (result.wins + result.draws / 2) / result.games
-
-
-def _cautions(results: Sequence[Standing | Rating]) -> list[str]:
-    ratings = [one for one in results if isinstance(one, Rating)]
-    if ratings:
-        return [f"{one.agent}: {warning}" for one in ratings for warning in one.warnings]
-    return forfeit_lines(forfeit for result in results for forfeit in result.forfeits)
-
-
-def _usual_opponent(runs: Sequence[Run]) -> str:
+def _opponent(runs: Sequence[Run], name: str | None, allow_pickle: bool) -> tuple[str, Entrant]:
+    if name is not None:
+        return os.fspath(name), enter(name, allow_pickle)
     usual = runs[0].config.evaluation.opponents
     for run in runs:
         if set(own := run.config.evaluation.opponents) != set(usual):
@@ -271,32 +222,28 @@ def _usual_opponent(runs: Sequence[Run]) -> str:
                 f"{runs[0].path} was evaluated against {', '.join(usual)}, and {run.path} against "
                 f"{', '.join(own)}; choose one agent for all with --opponent"
             )
-    refuse_imports(usual[-1], runs[0].folder.config)
-    return usual[-1]
+    return last_opponent(runs[0], allow_pickle)
 
 
-def _curve_opponent(runs: Sequence[Run], wanted: str, by_rating: bool) -> str | None:
-    """`wanted`, or else the last opponent against which every run has results."""
-    if by_rating and len({run.config.evaluation.ladder for run in runs}) > 1:
-        return None
-    for name in [wanted, *reversed(runs[0].config.evaluation.opponents)]:
-        if all(_evaluations(run, name, "steps", by_rating) for run in runs):
-            return name
-    return None
+def _is_rated_on(run: Run, ladder: Ladder) -> bool:
+    """Whether its history holds ratings on this ladder's scale."""
+    with contextlib.suppress(InputError):  # an old run's ladder may be gone
+        own = ladder_of(run)
+        return bool(own and own.digest == ladder.digest and _evaluations(run, None))
+    return False
 
 
-def _evaluations(run: Run, opponent: str, axis: str, by_rating: bool) -> list[tuple[float, float]]:
-    if by_rating:
+def _evaluations(run: Run, opponent: str | None, axis: str = "steps") -> list[tuple[float, float]]:
+    """The scores against an opponent, or without one the ratings."""
+    if opponent is None:
         return [(row[axis], row[RATING]) for row in run.history if RATING in row]
     wins, draws = WINS + opponent, DRAWS + opponent
     return [(row[axis], min(row[wins] + row[draws] / 2, 1)) for row in run.history if wins in row]
 
 
-def _curve(
-    runs: Sequence[Run], opponent: str, axis: str, by_rating: bool
-) -> Sequence[tuple[float, Estimate]]:
+def _curve(runs: Sequence[Run], opponent: str | None, axis: str) -> list[tuple[float, Estimate]]:
     """Seeds are evaluated at different points, so each is read off its own straight segments."""
-    lines = [np.array(_evaluations(run, opponent, axis, by_rating)).T for run in runs]
+    lines = [np.array(_evaluations(run, opponent, axis)).T for run in runs]
     last = min(xs[-1] for xs, _ in lines)
     first = min(max(xs[0] for xs, _ in lines), last)
     points = np.unique([first, *lines[0][0].clip(first, last), last])
@@ -304,15 +251,11 @@ def _curve(
         points = np.linspace(first, last, _MOST_POINTS)
     by_point = np.array([np.interp(points, *line) for line in lines]).T
     if len(runs) == 1:  # there is no spread to draw a band from
-        return [
-            (x, Estimate(y, y, y))
-            for x, [y] in zip(points.tolist(), by_point.tolist(), strict=True)
-        ]
-    games = min(run.config.evaluation.games for run in runs)
-    return [
-        (x, interquartile_mean(ys, games, ratings=by_rating))
-        for x, ys in zip(points.tolist(), by_point, strict=True)
-    ]
+        estimates = [Estimate(y, y, y) for [y] in by_point.tolist()]
+    else:
+        games = min(run.config.evaluation.games for run in runs)
+        estimates = [interquartile_mean(ys, games, ratings=opponent is None) for ys in by_point]
+    return list(zip(points.tolist(), estimates, strict=True))
 
 
 def _listed(names: list[str], joiner: str) -> str:

@@ -3,15 +3,13 @@
 import csv
 import io
 import json
-import math
 import statistics
 from collections.abc import Callable
 from typing import NamedTuple
 
 from omega_env._utils.text import counted, spreadsheet_text
-from omega_env.arena import Estimate
 from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, interval_chart
-from omega_env.reports.report import describe_game, percent, short_number, signed
+from omega_env.reports.report import describe_game, percent, short_number, signed, span, whole
 from omega_training.experiments.comparison import AXES, Comparison, Setting
 from omega_training.experiments.gathering import differences
 
@@ -29,7 +27,8 @@ class _Wording(NamedTuple):
 _SHARES = _Wording(
     percent, "{:.1%}".format, lambda lead: f"{100 * lead:+z.1f}", "percentage points", "against"
 )
-_RATINGS = _Wording("{:z.0f}".format, "{:z.0f}".format, signed, "rating points", "on the ladder")
+_RATINGS = _Wording(whole, whole, signed, "rating points", "on the ladder")
+_NEARLY_NONE = 0.02  # of the games
 
 
 def _wording(comparison: Comparison) -> _Wording:
@@ -63,14 +62,18 @@ def _finding(comparison: Comparison) -> str:
     pair, wording = comparison.differences[0], _wording(comparison)
     lead, low, high = map(wording.lead, pair.lead)
     seeds = min(len(setting.runs) for setting in comparison.settings.values())
-    span = f" (95% interval {low} to {high})" if seeds > 1 else ""
+    interval = f" (95% interval {low} to {high})" if seeds > 1 else ""
     over = f" over {pair.behind}" if len(comparison.settings) > 2 else ""
-    text = f"{comparison.conclusion} Its lead{over} is {lead} {wording.points}{span}."
+    text = f"{comparison.conclusion} Its lead{over} is {lead} {wording.points}{interval}."
     if pair.is_clear:
         return text
-    return (
-        f"{text} More seeds may tell: try {max(2 * seeds, 3)} for each, with omega train --seeds."
-    )
+    best, second = (comparison.settings[name].score.value for name in (pair.ahead, pair.behind))
+    if not comparison.by_rating and best <= _NEARLY_NONE:
+        return f"{text} Both lose nearly every game, so try a weaker --opponent, or --rating."
+    if not comparison.by_rating and second >= 1 - _NEARLY_NONE:
+        return f"{text} Both win nearly every game, so try a stronger --opponent, or --rating."
+    more = " ".join(map(str, range(max(2 * seeds, 3))))
+    return f"{text} More seeds may tell: train each setting with --seeds {more}."
 
 
 def comparison_csv(comparison: Comparison) -> str:
@@ -80,10 +83,8 @@ def comparison_csv(comparison: Comparison) -> str:
     writer.writerow(("setting", "seed", "steps", "seconds", "finished", "weights", "score"))
     for name, setting in comparison.settings.items():
         for run, score in zip(setting.runs, setting.scores, strict=True):
-            budget = (run.steps, round(run.seconds, 1), int(run.is_finished))
-            writer.writerow(
-                (spreadsheet_text(name), run.config.seed, *budget, comparison.weights, score)
-            )
+            budget = (run.config.seed, run.steps, round(run.seconds, 1), int(run.is_finished))
+            writer.writerow((spreadsheet_text(name), *budget, comparison.weights, score))
     return text.getvalue()
 
 
@@ -92,13 +93,13 @@ def _scores(comparison: Comparison) -> ReportSection:
 
     def row(name: str, setting: Setting) -> list[str]:
         value, low, high = map(wording.exact, setting.score)
-        span = f"{low} to {high}" if len(setting.runs) > 1 else "-"
+        interval = f"{low} to {high}" if len(setting.runs) > 1 else "-"
         steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
         seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
-        return [name, str(len(setting.runs)), steps, seconds, value, span]
+        return [name, str(len(setting.runs)), steps, seconds, value, interval]
 
     header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
-    scores = {name: _drawable(setting.score) for name, setting in comparison.settings.items()}
+    scores = {name: setting.score for name, setting in comparison.settings.items()}
     return ReportSection(
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
@@ -108,48 +109,29 @@ def _scores(comparison: Comparison) -> ReportSection:
     )
 
 
-def _drawable(score: Estimate) -> Estimate:
-    """The rating of a single seed has an interval without ends."""
-    return score if math.isfinite(score.low) else Estimate(score.value, score.value, score.value)
-
-
 def _leads(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
-
-    def points(lead: Estimate) -> list[str]:
-        value, low, high = map(wording.lead, lead)
-        return [value, f"{low} to {high}" if math.isfinite(lead.low) else "-"]
-
-    rows = [
-        [
-            f"{pair.ahead} over {pair.behind}",
-            *points(pair.lead),
-            percent(pair.improvement.value),
-            " to ".join(map(percent, pair.improvement[1:])),
-        ]
-        for pair in comparison.differences
-    ]
+    rows = []
+    for pair in comparison.differences:
+        lead = wording.lead(pair.lead.value), span(*pair.lead[1:], wording.lead)
+        chance = percent(pair.improvement.value), span(*pair.improvement[1:], percent)
+        rows.append([f"{pair.ahead} over {pair.behind}", *lead, *chance])
+    header = ("pair", "lead", "95% interval", "P(improvement)", "95% interval")
     return ReportSection(
         "Differences",
         f"The lead is in {wording.points}, and the intervals of all leads hold together. "
         "P(improvement) is the chance that one run of the first beats one run of the second.",
-        Table(
-            ("pair", "lead", "95% interval", "P(improvement)", "95% interval"), rows, kind="named"
-        ),
+        Table(header, rows, kind="named"),
     )
 
 
 def _curves(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
     up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
-    charts = [
-        curve_chart(
-            {name: setting.curves[axis] for name, setting in comparison.settings.items()},
-            Axis(f"{axis} of training", short_number, (0,)),
-            up,
-        )
-        for axis in AXES
-    ]
+    charts = []
+    for axis in AXES:
+        curves = {name: setting.curves[axis] for name, setting in comparison.settings.items()}
+        charts.append(curve_chart(curves, Axis(f"{axis} of training", short_number, (0,)), up))
     note = "The interquartile mean of the evaluations made in training, with its 95% interval."
     return ReportSection("Learning curves", note, pictures=charts)
 

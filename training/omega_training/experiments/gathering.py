@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError
+from omega_env.agents.names import refuse_imports
+from omega_env.arena.entrants import Entrant, enter
+from omega_env.cli.messages import command_hint
+from omega_training.runs.copies import agent_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.run import Run, open_run
 from omega_training.seed_folder import SeedFolder
@@ -51,15 +55,17 @@ def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, 
     return gathered
 
 
+def last_opponent(run: Run, allow_pickle: bool) -> tuple[str, Entrant]:
+    """The last that the run was evaluated against, with its name."""
+    name = run.config.evaluation.opponents[-1]
+    refuse_imports(agent := agent_of(run, name), run.folder.config)
+    return name, enter(agent, allow_pickle)
+
+
 def differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
     """For each dotted config key that bears on learning and is not alike, each run's value."""
-    configs = [
-        dict(
-            _flattened({k: v for k, v in run.config.in_use("json").items() if k not in _INCIDENTAL})
-        )
-        for run in runs
-    ]
-    keys = dict.fromkeys(key for config in configs for key in config)
+    configs = [dict(_flattened(run.config.in_use("json"))) for run in runs]
+    keys = [key for config in configs for key in config if key.split(".")[0] not in _INCIDENTAL]
     values = {key: [config.get(key) for config in configs] for key in keys}
     return {key: each for key, each in values.items() if each.count(each[0]) < len(each)}
 
@@ -95,7 +101,7 @@ def _runs_in(path: Path, partial: bool, warnings: list[str]) -> Iterator[Run]:
             continue
         if not partial:
             raise InputError(
-                f"{problem}; finish {path} with omega train --resume, "
+                f"{problem}; finish it with {command_hint('train', path, '--resume')}, "
                 "or pass --partial to compare what there is"
             )
         warnings.append(f"{problem}, and {effect}.")

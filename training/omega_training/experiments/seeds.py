@@ -1,6 +1,7 @@
 """One config trained with several seeds, side by side."""
 
 import contextlib
+import functools
 import itertools
 import json
 import logging
@@ -38,11 +39,6 @@ class SeedsInterrupted(KeyboardInterrupt):
         self.path = path
 
 
-class _Task(NamedTuple):
-    folder: SeedFolder
-    config: Config
-
-
 class _Ending(NamedTuple):
     seed: int
     is_finished: bool
@@ -63,7 +59,7 @@ def train_seeds(
     """Train a run for each seed, in `seed-0/`, `seed-1/` and so on under one folder.
 
     Each has one thread unless the config sets `threads`, so that its result does not depend on
-    how many train at once.
+    how many train at once. The finished runs are returned in the order of their seeds.
 
     Args:
         config: As for `train`. With `resume` it may also be the folder, or be left out.
@@ -75,15 +71,12 @@ def train_seeds(
         ray: The address of a Ray cluster whose nodes share the folder, or "" to start one here.
         progress: Called from a thread with the percentage that has been saved, and 100.
 
-    Returns:
-        The finished runs, in the order of their seeds.
-
     Raises:
         InputError: For bad input, or if a seed fails. The other seeds are finished first.
         KeyboardInterrupt: After Ctrl-C or SIGTERM, once every seed under way has been saved.
     """
     added = checked_seeds(seeds) if seeds is not None or not resume else []
-    folder = find_folder(config, out, resume)
+    folder = _folder(config, out, resume)
     if "seed" in dict(parsed_overrides(overrides or ())):
         raise InputError("each run gets its seed from --seeds, so leave out --set seed")
     plan = _resumed if resume else _new
@@ -100,7 +93,7 @@ def train_seeds(
         endings = []
         with stop_after_iteration() as stop, _watching(folder, configs, stop, progress):
             wanted = itertools.takewhile(lambda _: not stop.is_set(), configs.values())
-            for ending in pool.map_unordered(_train_seed, (_Task(shared, one) for one in wanted)):
+            for ending in pool.map_unordered(functools.partial(_train_seed, shared), wanted):
                 endings.append(ending)
                 if ending.is_finished:
                     _log.info("Seed %s has finished.", ending.seed)
@@ -119,9 +112,7 @@ def train_seeds(
     return [open_run(folder.run(seed)) for seed in sorted(configs)]
 
 
-def find_folder(
-    config: Source | None, out: str | os.PathLike[str] | None, resume: bool
-) -> SeedFolder:
+def _folder(config: Source | None, out: str | os.PathLike[str] | None, resume: bool) -> SeedFolder:
     """Where the seeds go, or are."""
     named = Path(os.path.expanduser(config)) if isinstance(config, str | os.PathLike) else None
     path = None if out is None else Path(os.path.expanduser(out))
@@ -176,20 +167,14 @@ class _StopWithTheOthers(Callback):
         return not self._folder.stop.exists()
 
 
-def _train_seed(task: _Task) -> _Ending:
+def _train_seed(folder: SeedFolder, config: Config) -> _Ending:
     """Safe to repeat: a seed whose worker has died goes on from its last save."""
-    seed, path = task.config.seed, task.folder.run(task.config.seed)
-    if not task.folder.plan.exists():
-        return _Ending(seed, False, f"a worker cannot see {task.folder.path}; use a shared folder")
+    seed, path = config.seed, folder.run(config.seed)
+    if not folder.plan.exists():
+        return _Ending(seed, False, f"a worker cannot see {folder.path}; use a shared folder")
+    callbacks, resume = [_StopWithTheOthers(folder)], RunFolder(path).config.exists()
     try:
-        run = train(
-            task.config,
-            path,
-            callbacks=[_StopWithTheOthers(task.folder)],
-            resume=RunFolder(path).config.exists(),
-            workers=1,
-            progress=False,
-        )
+        run = train(config, path, callbacks=callbacks, resume=resume, workers=1, progress=False)
     except Interrupted:
         return _Ending(seed, False)
     except (InputError, OSError) as error:  # raising it would stop the other seeds unsaved

@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 
 from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.results import JSON_VERSION, Result, plain
 from omega_env._utils.text import counted
-from omega_env.agents.names import refuse_imports
 from omega_env.arena import ArenaResult, Estimate, play_arena
+from omega_env.arena.entrants import enter
 from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
 from omega_env.arena.running import Progress
 from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
 from omega_env.reports.report import describe_game, short_number, signed
+from omega_training.experiments.gathering import last_opponent
 from omega_training.runs.run import open_run
 
-SNAPSHOTS_VERSION = 1
 MAX_SNAPSHOTS = 100
 
 _RECENT = 0.25  # the part of a run in which to look for a gain
 
 
 @dataclass(frozen=True)
-class SnapshotRatings:
+class SnapshotRatings(Result):
     """What `rate_snapshots` found. Ratings are on Elo's scale.
 
     Attributes:
@@ -54,19 +55,13 @@ class SnapshotRatings:
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega snapshots --json` prints."""
-        return {
-            "version": SNAPSHOTS_VERSION,
-            "run": str(self.path),
-            **self.arena.settings,
-            "games": self.arena.games,
-            "anchor": self.arena.anchor,
-            "snapshots": [
-                {"steps": steps, "rating": rating.to_dict(), "gain": self.gains[steps].to_dict()}
-                for steps, rating in self.ratings.items()
-            ],
-            "warnings": caution_lines(self.arena),
-            "conclusion": self.conclusion,
-        }
+        snapshots = [
+            plain({"steps": steps, "rating": rating, "gain": self.gains[steps]})
+            for steps, rating in self.ratings.items()
+        ]
+        fields = {"run": str(self.path), "games": self.arena.games, "anchor": self.arena.anchor}
+        fields |= {"warnings": caution_lines(self.arena), "conclusion": self.conclusion}
+        return {"version": JSON_VERSION, **self.arena.settings, **fields, "snapshots": snapshots}
 
 
 def rate_snapshots(
@@ -83,16 +78,12 @@ def rate_snapshots(
 ) -> SnapshotRatings:
     """Play a round robin of a run's snapshots, its latest weights and an anchor.
 
+    The arguments that are not listed are as for `play_arena`.
+
     Args:
         run: A run that was trained with `snapshot_every`, or its folder. It may still be training.
         anchor: The name of the agent rated 0. By default, the run's last evaluation opponent.
-        games: For each pair, or each table of more players.
-        seed: Fixes the games.
         most: How many weights to rate, evenly spread over those that were kept.
-        workers: As for `open_pool`. It changes nothing in the result.
-        ray: Likewise.
-        allow_pickle: Whether the anchor may be a `.zip` file, which can run any code.
-        progress: Called with the number of games played, and the number in all.
     """
     opened = open_run(run)
     kept = {opened.steps: opened.folder.latest} | opened.snapshots
@@ -105,29 +96,19 @@ def rate_snapshots(
     chosen = np.array(sorted(kept))[np.linspace(0, len(kept) - 1, count).round().astype(int)]
     names = {steps: f"step {steps:,}" for steps in chosen.tolist()}
     if anchor is None:
-        anchor = opened.config.evaluation.opponents[-1]
-        refuse_imports(anchor, opened.folder.config)
+        anchor, zero = last_opponent(opened, allow_pickle)
+    else:
+        anchor, zero = os.fspath(anchor), enter(anchor, allow_pickle)
+    agents = {anchor: zero} | {name: enter(kept[steps]) for steps, name in names.items()}
     arena = play_arena(
-        opened.game,
-        {str(anchor): anchor, **{name: kept[steps] for steps, name in names.items()}},
-        games,
-        seed,
-        anchor=str(anchor),
-        workers=workers,
-        ray=ray,
-        allow_pickle=allow_pickle,
-        progress=progress,
+        opened.game, agents, games, seed, anchor=anchor, workers=workers, ray=ray, progress=progress
     )
     if arena.failed:
         raise failure_of(arena.failed[0], arena.forfeits)
     from_last = arena.ratings_from(names[opened.steps])
     ratings = {steps: arena.ratings[name] for steps, name in names.items()}
-    gains = {steps: _negated(from_last[name]) for steps, name in names.items()}
+    gains = {steps: -from_last[name] for steps, name in names.items()}
     return SnapshotRatings(opened.path, ratings, gains, arena)
-
-
-def _negated(estimate: Estimate) -> Estimate:
-    return Estimate(0 - estimate.value, 0 - estimate.high, 0 - estimate.low)
 
 
 def snapshots_report(rated: SnapshotRatings) -> Report:
@@ -150,9 +131,7 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         Table(("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
         [chart],
     )
-    method = (
-        f"{describe_game(arena.game)}. Round robin of {counted(arena.games, 'game')}, "
-        f"with {anchor} at 0."
-    )
+    games = counted(arena.games, "game")
+    method = f"{describe_game(arena.game)}. Round robin of {games}, with {anchor} at 0."
     title = f"Snapshots of {rated.path}"
     return Report(title, method, rated.conclusion, [section], caution_lines(arena))
