@@ -35,10 +35,6 @@ def decode(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
-def encoding_of(data: bytes) -> str | None:
-    return json.detect_encoding(data).replace("-", "_")
-
-
 def clean_text(text: str) -> str:
     """Drop byte order marks and trailing blanks, and make spaces and line ends plain."""
     plain = text.replace("\ufeff", "").replace("\u200b", "").replace("\u00a0", " ")

@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -107,20 +107,22 @@ def as_agent(agent: AgentLike, allow_pickle: bool = False) -> BatchAgent:
     return as_batch_agent(agent)
 
 
-def refuse_imports(stored: object, source: object) -> None:
-    """A name from a file, which may be a stranger's, never imports a module.
-
-    `stored` is a name, or lists and dicts that may hold some. `source` is their file.
-    """
+def modules_in(stored: object) -> Iterator[str]:
+    """Those that the `python:` agents need, in a name or in lists and dicts that hold names."""
     if isinstance(stored, Mapping | list | tuple):
         for part in stored.items() if isinstance(stored, Mapping) else stored:
-            refuse_imports(part, source)
+            yield from modules_in(part)
     elif isinstance(stored, str) and stored.strip().startswith("python:"):
-        module = stored.split(":")[1]
+        yield stored.split(":")[1]
+
+
+def refuse_imports(stored: object, file: object) -> None:
+    """A name from a file, which may be a stranger's, never imports a module."""
+    for module in modules_in(stored):
         if module not in sys.modules:
             raise InputError(
-                f"{source} names the agent {stored}, and importing its module can run any code; "
-                f"if you trust it, pass --import {module} (in Python, import it first)"
+                f"{file} names an agent in the module {module}, and importing that can run any "
+                f"code; if you trust it, pass --import {module} (in Python, import it first)"
             )
 
 

@@ -62,7 +62,8 @@ class OnnxPredictor:
         except InputError as error:
             raise InputError(f"cannot use {name}: {error}") from error
         except Exception as error:  # onnxruntime's errors have no narrower base
-            if "protobuf" in str(error).lower():
+            is_unreadable = isinstance(error, ValueError | LookupError | TypeError)  # our metadata
+            if is_unreadable or "protobuf" in str(error).lower():
                 raise InputError(f"{name} is damaged, or is not an ONNX file") from error
             raise InputError(f"onnxruntime cannot run {name}: {in_one_line(error)}") from error
         self.home_game: Game | None = self._game

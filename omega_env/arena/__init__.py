@@ -11,7 +11,7 @@ from omega_env.arena.running import play_arena, play_match
 from omega_env.arena.sprt import Sprt, SprtResult, play_sprt
 from omega_env.records.game_record import GameRecord, read_records
 from omega_env.stats.intervals import Estimate, PairTally, Tally
-from omega_env.workers.pool import Pool, WorkerLostError, open_pool
+from omega_env.workers import Pool, WorkerLostError, open_pool
 
 __all__ = [
     "ArenaResult",

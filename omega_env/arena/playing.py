@@ -1,10 +1,9 @@
 """Plays a schedule's games in batches, here or in workers, so that agents move in many at once."""
 
 import contextlib
-import functools
 import itertools
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -22,6 +21,10 @@ from omega_env.core.rng import FOR_AGENTS, FOR_DICE
 from omega_env.records.game_record import GameRecord
 from omega_env.workers.pool import LazyPool
 
+T = TypeVar("T")
+
+_LARGEST_BATCH = 512
+_SEARCH_PER_BATCH = 10**8  # simulations × cells²: a second or two of work
 _FOR_OPENING_MOVES = 101
 _FOR_OPENING_DICE = 102
 
@@ -93,12 +96,6 @@ def play_assignment(assignment: Assignment) -> list[tuple[GameRecord, Position]]
     return list(zip(records, (trusted_position(game, row) for row in batch.rows), strict=True))
 
 
-T = TypeVar("T")
-
-_LARGEST_BATCH = 512
-_SEARCH_PER_BATCH = 10**8  # simulations × cells²: a second or two of work
-
-
 def assign(
     schedule: Schedule,
     entrants: Sequence[Entrant],
@@ -111,17 +108,13 @@ def assign(
         seated = {agent: entrants[agent] for agent in schedule.tables[table]}
         agents = [entrant.agent.with_temperature(0) for entrant in seated.values()]
         # A network's search is several times slower on few games, so its batch comes first.
-        guided = [
-            agent for agent in agents if isinstance(agent, NetworkAgent) and agent.simulations
-        ]
+        guided = [one for one in agents if isinstance(one, NetworkAgent) and one.simulations]
         size = min(_batch_size(agent, schedule.game) for agent in guided or agents)
         missing = (index for index in schedule.indices_at(table) if index not in done)
         while indices := list(itertools.islice(missing, min(size, most))):
             yield Assignment(schedule, indices, seated)
 
-    turns: Iterable[Iterable[Assignment | None]] = itertools.zip_longest(
-        *map(at_table, range(len(schedule.tables)))
-    )
+    turns = itertools.zip_longest(*map(at_table, range(len(schedule.tables))))
     return (assignment for turn in turns for assignment in turn if assignment)
 
 
@@ -150,20 +143,6 @@ def playing(
 
     Leaving abandons the rest, and returns to the working folder if an agent has left it.
     """
-    numbered = pool.map_unordered(functools.partial(_numbered, play), enumerate(assignments))
-    with contextlib.chdir(os.curdir), contextlib.closing(numbered):
-        yield _sorted(numbered) if in_order else (result for _, result in numbered)
-
-
-def _numbered(play: Callable[[Assignment], T], task: tuple[int, Assignment]) -> tuple[int, T]:
-    return task[0], play(task[1])
-
-
-def _sorted(numbered: Iterable[tuple[int, T]]) -> Iterator[T]:
-    early: dict[int, T] = {}
-    due = 0
-    for number, result in numbered:
-        early[number] = result
-        while due in early:
-            yield early.pop(due)
-            due += 1
+    results = (pool.map_in_order if in_order else pool.map_unordered)(play, assignments)
+    with contextlib.chdir(os.curdir), contextlib.closing(results):
+        yield results

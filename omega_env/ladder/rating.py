@@ -44,7 +44,7 @@ _LEVEL_IS_FOUND = 110  # once its standard deviation is less
 _WIDEST_INTERVAL = 500  # of a rating whose level was found
 _NEAR = 250  # a rung's share of the games falls in a straight line, to none at this distance
 _TOLERANCE = 25  # between two rungs' intervals, for the errors of their own ratings
-_YARDSTICKS = ("random", "heuristic", "mcts:1000", "expert")
+_YARDSTICKS = ("heuristic", "mcts:1000", "expert")
 
 
 @dataclass(frozen=True)
@@ -295,11 +295,12 @@ class _RungMatches:
 
 def rating_report(result: Rating) -> Report:
     """What `omega rate` prints, and its page."""
-    known = baselines(result.ladder)
-    others = {name: known[EXPERTS.get(name, name)] for name in _YARDSTICKS if known} or {
-        rung.name: Estimate(rung.rating, rung.rating, rung.rating) for rung in result.standings
-    }
-    others[f"this agent, {result.agent}"] = Estimate(result.rating, result.low, result.high)
+    if known := baselines(result.ladder):
+        others = {name: known[EXPERTS.get(name, name)] for name in _YARDSTICKS}
+        others["random"] = Estimate(0, 0, 0)
+    else:
+        others = {rung.name: Estimate(*[rung.rating] * 3) for rung in result.standings}
+    others[f"{result.agent} (this agent)"] = Estimate(result.rating, result.low, result.high)
     ranked = dict(sorted(others.items(), key=lambda item: -item[1].value))
     beside = ReportSection(
         "Beside other agents",

@@ -12,9 +12,7 @@ from omega_env._utils.errors import InputError, real_number, whole_number
 from omega_env.batching.threads import usable_cores
 from omega_env.workers.cluster import open_ray_pool
 from omega_env.workers.local import ProcessPool
-from omega_env.workers.tasks import WorkerLostError, is_set
-
-__all__ = ["Pool", "WorkerLostError", "map_tasks", "open_pool"]
+from omega_env.workers.tasks import is_set
 
 MAX_WORKERS = 4096
 
@@ -111,6 +109,19 @@ class LazyPool:
         if next_up:
             yield from self._pool.map_unordered(function, itertools.chain(next_up, tasks))
 
+    def map_in_order(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Generator[Result, None, None]:
+        early: dict[int, Result] = {}
+        due = 0
+        numbered = self.map_unordered(lambda task: (task[0], function(task[1])), enumerate(tasks))
+        with contextlib.closing(numbered):
+            for number, result in numbered:
+                early[number] = result
+                while due in early:
+                    yield early.pop(due)
+                    due += 1
+
     def close(self) -> None:
         self._stack.close()
 
@@ -122,12 +133,6 @@ def map_tasks(
 
     With neither `workers` nor `ray`, this process works alone for the first two seconds, since
     many a job is over sooner than workers could start.
-
-    Args:
-        function: Called once with each task. Its results come in any order.
-        tasks: The argument of each call.
-        workers: As for `open_pool`.
-        ray: As for `open_pool`.
     """
     with contextlib.closing(LazyPool(workers, ray)) as pool:
         yield from pool.map_unordered(function, tasks)

@@ -144,7 +144,7 @@ def test_the_command_takes_its_game_from_the_flags_or_the_ladder(capsys):
 def test_the_page_puts_the_agent_beside_built_in_ones():
     beside, _ = rating_report(rate("greedy", games=60, seed=1000)).sections
     names = [name for name, _ in beside.table.rows]
-    assert names == ["expert", "mcts:1000", "heuristic", "this agent, greedy", "random"]
+    assert names == ["expert", "mcts:1000", "heuristic", "greedy (this agent)", "random"]
 
 
 def test_the_shipped_baselines_are_those_of_the_manual():

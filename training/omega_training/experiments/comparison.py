@@ -1,7 +1,6 @@
 """Whether one setting trains better agents than another."""
 
 import contextlib
-import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
-from omega_env.workers import map_tasks
+from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, gather, last_opponent
 from omega_training.runs.copies import ladder_of
 from omega_training.runs.run import DRAWS, RATING, WINS, Run
@@ -174,17 +173,16 @@ def compare(
         shown = next((one for one in met if all(_evaluations(run, one) for run in runs)), None)
 
     # Each seed has games of its own, so that the luck of the openings is part of the spread.
-    players = (enter(run.folder.latest if weights == "last" else run) for run in runs)
-    tasks = enumerate(zip(players, (seed + run.config.seed for run in runs), strict=True))
-    results: dict[int, tuple[float, list[str]]] = {}
-    play = functools.partial(_play, game, rival, games)
-    with contextlib.closing(map_tasks(play, tasks, workers, ray)) as played:
-        for number, result in played:
-            results[number] = result
+    files = (run.folder.latest if weights == "last" else run for run in runs)
+    tasks = zip(map(enter, files), (seed + run.config.seed for run in runs), strict=True)
+    score_of: dict[Run, float] = {}
+    with contextlib.closing(LazyPool(workers, ray)) as pool:
+        played = pool.map_in_order(lambda task: _play(game, rival, games, *task), tasks)
+        for run, (value, cautions) in zip(runs, played, strict=True):
+            score_of[run] = value
+            warnings += cautions
             if progress:
-                progress(len(results), len(runs))
-    score_of = {run: results[number][0] for number, run in enumerate(runs)}
-    warnings += [line for number in sorted(results) for line in results[number][1]]
+                progress(len(score_of), len(runs))
     if shown is None:
         warnings.append("There are no curves, since the runs have no evaluation in common.")
 
@@ -201,15 +199,14 @@ def compare(
 
 
 def _play(
-    game: Game, rival: Entrant | Ladder, games: int, task: tuple[int, tuple[Entrant, int]]
-) -> tuple[int, tuple[float, list[str]]]:
-    """The task's number, with the run's score and any warnings."""
-    number, (agent, seed) = task
+    game: Game, rival: Entrant | Ladder, games: int, agent: Entrant, seed: int
+) -> tuple[float, list[str]]:
+    """A run's score, and any warnings."""
     if isinstance(rival, Ladder):
         rated = rate(agent, game, games, seed, ladder=rival)
-        return number, (rated.rating, [f"{rated.agent}: {line}" for line in rated.warnings])
+        return rated.rating, [f"{rated.agent}: {line}" for line in rated.warnings]
     match = play_match(game, agent, rival, games, seed)
-    return number, ((match.wins + match.draws / 2) / match.games, forfeit_lines(match.forfeits))
+    return (match.wins + match.draws / 2) / match.games, forfeit_lines(match.forfeits)
 
 
 def _opponent(runs: Sequence[Run], name: str | None, allow_pickle: bool) -> tuple[str, Entrant]:
