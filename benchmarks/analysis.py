@@ -38,9 +38,12 @@ def play(game: Game, agents: list[str], games: int, seed: int) -> list[GameRecor
     return [records[2 * pair + pair % 2] for pair in range(games)]
 
 
-def true_values(record: GameRecord, depth: int, budget: int) -> dict[int, tuple[float, float]]:
-    """By step number, what the best action and the one played were worth to the mover."""
-    truth, positions = {}, record.positions()
+def true_values(analysis: GameAnalysis, depth: int, budget: int) -> dict[int, tuple[float, float]]:
+    """By step number, what the best action and the one played were worth to the mover.
+
+    The analysis only says which action to try first, which saves time and changes no value.
+    """
+    truth, record, positions = {}, analysis.record, analysis.record.positions()
     first_players_share = {0: 1.0, 1: 0.0, None: 0.5}[positions[-1].winner]
     for number in range(len(record.moves), 0, -1):
         position = positions[number - 1]
@@ -49,7 +52,8 @@ def true_values(record: GameRecord, depth: int, budget: int) -> dict[int, tuple[
         best = played = abs(position.player - first_players_share)
         if played < 1:
             try:
-                _, best = solver.best_action(record.game, position.row, -1, budget)
+                first = analysis.steps[number - 1].best
+                _, best = solver.best_action(record.game, position.row, first, budget)
             except TimeoutError:
                 break
         truth[number], first_players_share = (best, played), abs(position.player - best)
@@ -72,8 +76,8 @@ def positions_with_two_figures(analysis: GameAnalysis) -> int:
 
 
 def judge_omega(record: GameRecord, depth: int, budget: int) -> Counter[str]:
-    analysis, truth = analyse_game(record, line=1), true_values(record, depth, budget)
-    winner = record.final_position().winner
+    analysis = analyse_game(record, line=1)
+    truth, winner = true_values(analysis, depth, budget), record.final_position().winner
     from_won = [
         step.number
         for step in analysis.steps[record.opening :]
@@ -112,7 +116,7 @@ def main() -> None:
     parser.add_argument("--oomw-games", type=int, default=200)
     parser.add_argument("--depth", type=int, default=20)
     parser.add_argument("--budget", type=int, default=40_000_000)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     args = parser.parse_args()
 
     omega, oomw = Counter[str](), Counter[str]()

@@ -250,10 +250,8 @@ def review(analyst: Analyst, record: GameRecord, line: int = 1) -> tuple[Step, .
         was_proved = analyst.value(positions[at]).is_exact
         found[at] = _carry_back(analyst, positions[at], played[at])
         if _needs_proof(analyst, positions[at], *found[at], was_proved):
-            can_solve = True  # until a proof is too long: those before it would be longer still
             for later in [one for one in found if not all(value.is_exact for value in found[one])]:
-                found[later] = _carry_back(analyst, positions[later], played[later], can_solve)
-                can_solve = found[later][0].is_exact
+                found[later] = _carry_back(analyst, positions[later], played[later], solve=True)
 
     steps = []
     for at, action in enumerate(record.moves):
@@ -284,12 +282,13 @@ def _carry_back(
     """
     mover, known = position.player, analyst.value(position)
     options = [analyst.action_value(position, action) for action in played]
-    if not (options and options[0].is_win_for(mover)):
+    if not any(option.is_win_for(mover) for option in options):
         if solve and not known.is_exact:
             known = analyst.solve(position) or known
         if known.is_exact:
             options.append(known)
-        else:
+        # A win is proved quickly. So if a proof took too long, the analyst's choice is likely none.
+        elif not (solve and played):
             choices = dict.fromkeys([known.best, analyst.search([position])[0].best])
             options += [analyst.action_value(position, action) for action in choices]
     best = max(options, key=lambda option: (option.shares[mover], option.is_exact))

@@ -81,7 +81,8 @@ class Annotator:
 
     def losses(self) -> str:
         sums = zip(self._names, self._analysis.losses, strict=True)
-        return f"Chances given away in all: {', '.join(f'{a} {_points(b)}%' for a, b in sums)}."
+        listed = ", ".join(f"{_points(loss)} by {name}" for name, loss in sums)
+        return f"Percentage points given away in all: {listed}."
 
     def verdict(self, step: Step) -> str:
         """As "Ann (White) played b3, which loses, where d6 wins."."""

@@ -15,10 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--agent", help="the analyst: an agent that estimates who wins (default: expert:200)"
     )
-    parser.add_argument(
-        "--line", type=int, default=4, metavar="STEPS", help="of each best line (default: 4)"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="fixes the searches (default: 0)")
+    shared.add_number(parser, "--line", 4, "steps in each best line")
+    shared.add_number(parser, "--seed", 0, "fixes the searches")
     shared.add_report_arguments(parser)
     shared.add_pool_arguments(parser)
 
@@ -29,7 +27,5 @@ def run(args: argparse.Namespace) -> None:
 
     shared.check_report_files(args)
     number, record = read_game(record_file(args.record), args.game)
-    with shared.stdout_to_stderr(), shared.progress_bar("steps") as progress:
-        options = {"line": args.line, "workers": args.workers, "ray": args.ray}
-        analysis = analyse_game(record, args.agent, args.seed, **options, progress=progress)
+    analysis = shared.call_with_flags(analyse_game, args, "steps", record=record)
     shared.deliver(args, {**analysis.to_dict(), "number": number}, game_report(analysis))

@@ -6,14 +6,10 @@ folder that the variable MINARI_DATASETS_PATH names.
 
 import argparse
 import json
-from typing import Any
 
 from omega_env._utils.text import counted
 from omega_env.cli import arguments as shared
 from omega_env.cli.arena import record_file
-from omega_env.cli.arguments import add_game_arguments, add_pool_arguments, given_options
-
-_AS_THEY_ARE = "games seed opening only features planes flat overwrite workers ray"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,31 +35,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--features", action="store_true", help="add the feature planes")
     group.add_argument("--planes", metavar="NAME", help="observe these registered planes")
     group.add_argument("--flat", action="store_true", help="store flat float vectors")
-    add_game_arguments(parser)
-    add_pool_arguments(parser)
+    shared.add_game_arguments(parser)
+    shared.add_pool_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.arena.entrants import enter_all
     from omega_env.datasets import make_dataset
 
-    options: dict[str, Any] = {name: getattr(args, name) for name in _AS_THEY_ARE.split()}
     with shared.stdout_to_stderr():
         entrants = enter_all(args.agents, args.allow_pickle)
-        if entrants or args.game or given_options(args):
-            options["game"] = shared.game_for_agents(args, (one.agent for one in entrants.values()))
-        record = args.record and record_file(args.record)
-        with shared.progress_bar() as progress:
-            dataset = make_dataset(
-                args.id, entrants or None, record=record, progress=progress, **options
-            )
+    game, record = None, args.record and record_file(args.record)
+    if entrants or args.game or shared.given_options(args):
+        game = shared.game_for_agents(args, (one.agent for one in entrants.values()))
+    given = {"dataset_id": args.id, "agents": entrants or None, "game": game, "record": record}
+    dataset = shared.call_with_flags(make_dataset, args, "games", **given)
 
     folder = dataset.storage.data_path.parent
     episodes, steps = dataset.total_episodes, int(dataset.total_steps)
     if args.json:
-        print(
-            json.dumps({"id": args.id, "path": str(folder), "episodes": episodes, "steps": steps})
-        )
+        fields = {"id": args.id, "path": str(folder), "episodes": episodes, "steps": steps}
+        print(json.dumps(fields))
     else:
         print(f"Saved {counted(episodes, 'episode')} of {counted(steps, 'step')} in {folder}")
         print(f"Load them with: minari.load_dataset({args.id!r})")

@@ -148,7 +148,7 @@ def view(question: Question, roster: Roster) -> Answer:
         "default_agent": roster.default_for(game),
         "default_analyst": default_analyst(game),
         "levels": [level._asdict() for level in roster.levels_for(game)],
-        "places": {},
+        "places": roster.places_for(game),
         "task": game.commentary.task(position),
         "scene": scene,
         "bounds": Bounds.of(scene)._asdict(),

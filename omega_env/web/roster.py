@@ -1,5 +1,6 @@
 """The agents and levels on offer. They are fixed at the start, so a page can load no other."""
 
+import bisect
 import contextlib
 import functools
 import importlib.util
@@ -16,6 +17,8 @@ from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.ladder import Ladder, Rung, ladders
 from omega_env.ladder.rating import enter_rungs
+from omega_env.ladder.rungs import baselines
+from omega_env.networks.experts import EXPERTS
 from omega_env.web.playthrough import HUMAN
 
 #: The simulations with which built-in agents are offered, where 0 is the bare name.
@@ -74,17 +77,21 @@ class Roster:
         self.can_play = functools.lru_cache(maxsize=1024)(self._passes_check)
 
     def levels_for(self, game: Game) -> list[Level]:
-        """From the weakest up. A board with no ladder borrows the rungs of the nearest in size."""
-        kind = (game.versioned_name, game.players)
-        alike = [
-            one for one in self._ladders if (one.game.versioned_name, one.game.players) == kind
+        """From the weakest up."""
+        if (ladder := self._ladder_for(game)) is None:
+            return [Level(name, None) for name in _SEARCHES]
+        is_rated = ladder.game == game
+        return [
+            Level(_rung_name(ladder, one), one.rating if is_rated else None) for one in ladder.rungs
         ]
-        alike.sort(key=lambda one: (one.game != game, abs(one.game.cells - game.cells)))
-        for ladder in alike:
-            names = {_rung_name(ladder, rung): rung.rating for rung in ladder.rungs}
-            if all(self.can_play(name, game) for name in names):
-                return [Level(name, names[name] if ladder.game == game else None) for name in names]
-        return [Level(name, None) for name in _SEARCHES]
+
+    def places_for(self, game: Game) -> dict[str, float]:
+        """Where measured agents stand among the levels: 2.5 is between those at 2 and 3."""
+        if (ladder := self._ladder_for(game)) is None:
+            return {}
+        ratings, measured = [rung.rating for rung in ladder.rungs], baselines(ladder.name)
+        known = {name: measured.get(EXPERTS.get(name, name)) for name in self.names}
+        return {name: bisect.bisect(ratings, one.value) - 0.5 for name, one in known.items() if one}
 
     def default_for(self, game: Game) -> str:
         """The opponent in a terminal, and the giver of hints, for someone who has named none."""
@@ -116,6 +123,18 @@ class Roster:
             raise InputError(f"{name} cannot {job}: {error}") from error
         except Exception as error:  # a user's agent may raise anything, and the game must survive
             raise InputError(f"{name} failed: {in_one_line(error)}") from error
+
+    def _ladder_for(self, game: Game) -> Ladder | None:
+        """A board with no ladder borrows the nearest in size whose rungs can play it."""
+        kind = (game.versioned_name, game.players)
+        alike = [
+            one for one in self._ladders if (one.game.versioned_name, one.game.players) == kind
+        ]
+        alike.sort(key=lambda one: (one.game != game, abs(one.game.cells - game.cells)))
+        for ladder in alike:
+            if all(self.can_play(_rung_name(ladder, rung), game) for rung in ladder.rungs):
+                return ladder
+        return None
 
     def _passes_check(self, name: str, game: Game) -> bool:
         """It takes no lock, so that no view waits for a thinking agent."""

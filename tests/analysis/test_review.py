@@ -53,11 +53,11 @@ def test_a_wrong_analyst_is_overruled_by_what_is_proved(seed, monkeypatch):
         assert analysis.decisive == analysis.mistakes[0] == from_won[-1]
 
 
-def test_a_proof_that_is_too_long_leaves_an_estimate(monkeypatch):
+def test_a_proof_that_is_too_long_blames_nobody(monkeypatch):
     monkeypatch.setattr("omega_env.analysis.positions.PROOF_BUDGET", 0)
     analysis = analyse_game(shuffled(TRIANGLE, 1), Opinionated(lambda position: 0.6), line=1)
-    for step in analysis.steps[:6]:
-        assert not step.is_exact or step.value == 1
+    assert [step for step in analysis.steps[1:6] if step.loss] == []
+    assert not all(step.is_exact for step in analysis.steps[1:6])
     assert all(step.is_exact for step in analysis.steps[6:])
 
 

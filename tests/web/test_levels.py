@@ -113,3 +113,21 @@ def test_an_own_ladder_gives_the_levels_and_names_no_folder():
     assert roster.levels_for(game) == [("greedy", 0), ("mine level 2", 900)]
     assert roster.act("mine level 2", Position(game), 0) in range(game.cells)
     assert roster.levels_for(make_game("omega"))[-1] == (RUNGS[-1].agent, RUNGS[-1].rating)
+
+
+@pytest.mark.parametrize(
+    ("agent", "button", "rating"),
+    [
+        ("heuristic", "Level up", 1248),
+        ("heuristic", "Level down", 1055),
+        ("expert", "Level up", 2358),
+    ],
+)
+def test_a_named_agent_has_the_levels_next_to_its_rating(tab, agent, button, rating):
+    """On the nearest ladder, `heuristic` rates 1182 and `expert` 2310."""
+    tab.start(size="2")
+    tab.seat(2, agent)
+    finish(tab)
+    tab.page.get_by_role("button", name=button).click()
+    tab.settle()
+    assert tab.seats()[1] == next(rung.agent for rung in RUNGS if rung.rating == rating)
