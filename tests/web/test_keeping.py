@@ -228,12 +228,13 @@ def test_the_record_card_follows_the_game_on_show(tab, tmp_path):
         tab.reload()
 
 
-def test_play_from_here_between_agents_gives_the_person_the_move(tab, tmp_path):
-    tab.open(write_record(tmp_path / "game", TINY, ("random", "greedy"), "a1 a2 b1"))
+@pytest.mark.parametrize(("other", "seat"), [("greedy #2", "greedy"), ("runs/mine", "human")])
+def test_play_from_here_between_agents_gives_the_person_the_move(tab, tmp_path, other, seat):
+    tab.open(write_record(tmp_path / "game", TINY, (other, "greedy"), "a1 a2 b1"))
     tab.expect_moves(0, 3)
     tab.press(".", ".")
     tab.click("#branch")
-    assert tab.seats() == ["random", "human"]
+    assert tab.seats() == [seat, "human"]
     tab.play("c3")
     tab.expect_moves(3, 3)
 

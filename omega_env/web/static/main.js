@@ -9,7 +9,7 @@ import { byId, setText } from "./dom.js";
 import { connectGames, showGames } from "./games.js";
 import { connectGraph, showGraph } from "./graph.js";
 import { connectKeys } from "./keys.js";
-import { newLine } from "./line.js";
+import { newId, newLine } from "./line.js";
 import { Match } from "./match.js";
 import { Memory } from "./memory.js";
 import { showPlayers, showShares } from "./players.js";
@@ -73,6 +73,7 @@ async function start() {
 
   const kept = memory.recall("match");
   match.earlier = memory.recall("earlier") ?? [];
+  for (const { line } of [kept ?? [], match.earlier].flat()) line.id ??= newId(); // a tab may outlast an upgrade
   const isResumed = kept && memory.isSameLaunch && (await match.resume(kept));
   if (!isResumed) {
     if (kept) match.shelve(kept);

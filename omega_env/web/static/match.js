@@ -178,7 +178,7 @@ export class Match extends EventTarget {
     });
   }
 
-  /** Where only agents play, the person takes the seat that is to move. */
+  /** Where only agents played, the person takes the seat that is to move. */
   playFromHere() {
     this.#command(async () => {
       if (this.isLive || this.isOver) return;
@@ -187,9 +187,10 @@ export class Match extends EventTarget {
         const name = credited[at] ?? agents[player];
         return { player, name, title: this.titleOf(name) };
       });
+      const hadPeople = this.names.some((name) => this.#choiceFor(name) === this.#menu.human);
       const line = cutAt({ ...this.line, id: newId(), authors, origin: { id, step } }, step);
       await this.#replace({ line, step, seats: agents ?? this.seats });
-      if (!this.hasPeople) this.#seat(this.view.player, this.#menu.human);
+      if (!hadPeople) this.#seat(this.view.player, this.#menu.human);
     });
   }
 
@@ -234,7 +235,7 @@ export class Match extends EventTarget {
 
   /** The choice in the seats' menus that a name stands for, or null. */
   #choiceFor(name) {
-    const latest = partsOf(name).at(-1);
+    const latest = partsOf(name).at(-1).replace(/ #\d+$/, ""); // an arena numbers its copies
     const named = [this.#menu.human, ...this.#menu.agents].find((one) => [name, latest].includes(one));
     const level = levelOf(latest, this.view.levels);
     return named ?? (level < 0 ? null : level);
@@ -280,7 +281,7 @@ export class Match extends EventTarget {
   async #show(line, step) {
     this.view = await ask("view", line, step);
     const result = step === line.moves.length ? this.view.result : line.result;
-    this.line = { ...line, id: line.id ?? newId(), rolls: this.view.rolls, result };
+    this.line = { ...line, rolls: this.view.rolls, result };
     this.step = step;
   }
 
