@@ -1,12 +1,14 @@
 """Many games stepped at once, with every seat the caller's."""
 
+import weakref
+from collections import deque
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import IllegalActionError, InputError, true_or_false, whole_number
 from omega_env.batching import states as packing
 from omega_env.batching import stepping
@@ -20,7 +22,6 @@ from omega_env.batching.checks import (
 from omega_env.batching.planes import Observer
 from omega_env.batching.positions import Positions, checked_players, positions_of, rows_of
 from omega_env.batching.random_steps import begin_games, checked_opening
-from omega_env.batching.recycler import Recycler
 from omega_env.batching.rewards import Payer
 from omega_env.batching.threads import checked_threads, map_slices
 from omega_env.core.game import Game
@@ -28,12 +29,11 @@ from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
 from omega_env.core.row import FINISHED, NOBODY, STATUS, TO_ROLL
 
-__all__ = ["Batch", "BatchStep"]
-
 # A thread's least share of each kind of work. Less takes no longer than waking the thread.
 _LEAST_CHECKS = 16_384
 _LEAST_STEPS = 4096
 _LEAST_STEPS_WITH_FEATURES = 256
+_LEAST_RECYCLED = 2**20  # bytes; the allocator itself reuses smaller blocks
 
 
 class BatchStep(NamedTuple):
@@ -93,7 +93,7 @@ class Batch(OwnsArrays):
         self._least_steps = _LEAST_STEPS if observer.is_plain else _LEAST_STEPS_WITH_FEATURES
 
         restarts_simply = self._payer.is_compiled and not (self._opening or self._chance_nodes)
-        self._duties = (
+        self._flags = (
             stepping.ROLLS * (not self._chance_nodes)
             + stepping.RESTARTS * (self._autoreset and restarts_simply)
             + stepping.PAYS * self._payer.is_compiled
@@ -121,11 +121,7 @@ class Batch(OwnsArrays):
         return self._count
 
     def reset(self, seed: int | None = None) -> BatchStep:
-        """Start every game anew.
-
-        Args:
-            seed: Game `i` gets the dice of `seed + i`. Without one, the dice carry on.
-        """
+        """Start every game. Game `i` gets the dice of `seed + i`; with no seed, they carry on."""
         if seed is not None:
             self.reseed(seed)
         self._begin(np.arange(self._count))
@@ -133,29 +129,24 @@ class Batch(OwnsArrays):
         return self._shown()
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        """Take one action in each game.
+        """Take one action in each game, or raise `IllegalActionError` and take none.
 
-        Args:
-            actions: (games,) whole numbers. A game that has ended ignores its own, and at a
-                chance node action `n` is a roll of `n + 1`.
-
-        Raises:
-            IllegalActionError: If any action is illegal. Nothing has changed.
+        An ended game ignores its action. At a chance node, action `n` is a roll of `n + 1`.
         """
         rules, rows = self._game.rules, live_rows(self)
         chosen = checked_actions(actions, self._count)
         self._refuse_illegal(chosen)
         out = self._outputs()
         painted, _, players, rewards, _, _ = out
-        games = rows, self._seeded_dice(), self._paid, self._restarted, self._finals
-        scheme, duties = self._payer.scheme, self._duties
-        was_live = None if duties & stepping.PAYS else rows[:, STATUS] < FINISHED
-        is_usual = duties == stepping.ALL_DUTIES
-        step = stepping.step_with_all_duties if is_usual else stepping.step_games
+        games = rows, self._seeded_dice(), self._paid, self._restarted, self._finals, self._start
+        scheme, flags = self._payer.scheme, self._flags
+        was_live = None if flags & stepping.PAYS else rows[:, STATUS] < FINISHED
+        is_usual = flags == stepping.DEFAULT_FLAGS
+        step = stepping.step_by_default if is_usual else stepping.step_games
 
         def advance(part: slice) -> None:
-            step(rules, self._start, scheme, duties, games, chosen, out, part.start, part.stop)
-            if not duties & stepping.PAINTS:
+            step(rules, scheme, flags, games, chosen, out, (part.start, part.stop))
+            if not flags & stepping.PAINTS:
                 self._observer.fill(rows[part], players[part], painted[part])
 
         map_slices(advance, self._count, self._threads, self._least_steps)
@@ -164,7 +155,7 @@ class Batch(OwnsArrays):
             paid = self._paid[was_live]
             rewards[was_live] = self._payer.pay(rows[was_live], paid)
             self._paid[was_live] = paid
-        if self._autoreset and not duties & stepping.RESTARTS:
+        if self._autoreset and not flags & stepping.RESTARTS:
             self._restart_after_step(out)
         return BatchStep(self._observer.present(painted), *out[1:])
 
@@ -205,24 +196,9 @@ class Batch(OwnsArrays):
     ) -> BatchStep | None:
         """Restore every game, or each of `games`, from a row of `get_state`.
 
-        Args:
-            states: One row for each game that is restored.
-            games: Which games those are.
-            observe: Whether to show the result, which costs about as much as a step. A search
-                that steps next has no use for it.
-
-        Returns:
-            The whole batch, with rewards of 0, or None with `observe=False`.
-
-        Raises:
-            InputError: If a row is no legal position of this game. Nothing has changed.
-
-        Example:
-            ```python
-            states = batch.get_state()
-            batch.set_state(states[parents], observe=False)
-            step = batch.step(actions)  # a child of each parent
-            ```
+        It returns the whole batch, with rewards of 0. That costs about as much as a step, so a
+        search that steps next passes `observe=False`, and gets None. If a row is no legal
+        position of this game, it raises `InputError` and changes nothing.
         """
         shows = true_or_false("observe", observe)
         chosen = self._chosen_to_set(games)
@@ -231,8 +207,7 @@ class Batch(OwnsArrays):
         packing.unpack(self._game, given, chosen, self._rows, self._seeded_dice())
         self._is_new[slice(None) if games is None else chosen] = is_new = packing.are_new(given)
         if self._payer.shaped:
-            worth = self._payer.returns(self._rows[chosen])
-            self._paid[chosen] = worth * ~is_new[:, None]
+            self._paid[chosen] = self._payer.returns(self._rows[chosen]) * ~is_new[:, None]
         else:
             self._paid[slice(None) if games is None else chosen] = 0
         self._is_started = True
@@ -269,24 +244,19 @@ class Batch(OwnsArrays):
 
     def final_positions(self) -> Positions:
         """Like `positions`, but a game that the last step restarted shows how it ended."""
-        return positions_of(self._game, self._final_rows())
+        rows = live_rows(self).copy()
+        if self._autoreset:
+            rows[self._restarted] = self._finals[self._restarted]
+        return positions_of(self._game, rows)
 
     def final_observation(self, players: ArrayLike | None = None) -> Array:
         """The observations of `final_positions()`, from which to bootstrap a truncated game.
 
-        Args:
-            players: Who observes: one player for all games, or one for each. By default it is
-                `final_positions().players`.
+        `players` observe: one for all games, or one for each. By default they are the movers.
         """
         final = self.final_positions()
         observers = final.players if players is None else checked_players(final, players)
         return self._observer.observations(rows_of(final), observers)
-
-    def _final_rows(self) -> Rows:
-        rows = live_rows(self).copy()
-        if self._autoreset:
-            rows[self._restarted] = self._finals[self._restarted]
-        return rows
 
     def _seeded_dice(self) -> Streams:
         """Entropy is drawn on first use, so that copies of a new batch play different games."""
@@ -350,8 +320,8 @@ class Batch(OwnsArrays):
 
     def _show(self, rows: Rows, shown: stepping.Shown) -> None:
         def show(part: slice) -> None:
-            stepping.show_games(self._game.rules, rows, self._duties, shown, part.start, part.stop)
-            if not self._duties & stepping.PAINTS:
+            stepping.show_games(self._game.rules, rows, self._flags, shown, (part.start, part.stop))
+            if not self._flags & stepping.PAINTS:
                 painted, _, players = shown
                 self._observer.fill(rows[part], players[part], painted[part])
 
@@ -383,3 +353,35 @@ def live_rows(batch: Batch) -> Rows:
     if not batch._is_started:
         raise InputError("call reset() first")
     return batch._rows
+
+
+class Recycler:
+    """Hands out arrays of one shape, reusing the memory of those that nobody holds any more.
+
+    The system zeroes fresh pages, which takes longer than a step and does not spread over
+    threads. An array that is still held, or any view of it, is never touched again.
+    """
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self._shape = rows, columns
+        self._lent: deque[tuple[memoryview, weakref.ref[Planes]]] = deque(maxlen=3)
+
+    def take(self) -> Planes:
+        size = self._shape[0] * self._shape[1]
+        if size < _LEAST_RECYCLED:
+            return np.empty(self._shape, np.int8)
+        block = self._free_block(size)
+        # Going through a memoryview makes every view of `owner` keep it, not the block, alive.
+        owner = np.frombuffer(block, np.int8)
+        self._lent.append((block, weakref.ref(owner)))
+        return owner.reshape(self._shape)
+
+    def _free_block(self, size: int) -> memoryview:
+        for index, (block, holder) in enumerate(self._lent):
+            if holder() is None:
+                del self._lent[index]
+                return block
+        return np.empty(size, np.int8).data
+
+    def __reduce__(self) -> tuple[type["Recycler"], tuple[int, int]]:
+        return Recycler, self._shape

@@ -18,8 +18,6 @@ from omega_env.core.game import Game, Plane
 from omega_env.core.painting import paint_game, paint_into, planes_of
 from omega_env.core.row import PLAYER
 
-__all__ = ["register_planes"]
-
 PLAIN = "plain"
 FEATURES = "features"
 MAX_PLANES = 1024
@@ -56,14 +54,6 @@ def register_planes(
         in_place: For compiled code. `function(positions, observers, out)` then writes every
             element of the int8 array `out`, of shape (N, height, width, C). Nothing checks its
             values, and a batch calls it from several threads at once.
-
-    Example:
-        ```python
-        def legal(positions, observers):
-            return positions.action_masks()[:, : positions.game.cells, None]
-
-        omega_env.register_planes("with-legal", legal, [omega_env.Plane("legal")])
-        ```
     """
     if not callable(function):
         raise InputError(f"the planes {name!r} must be a function of positions, not {function!r}")

@@ -24,17 +24,12 @@ from omega_env.core.row import (
     WINNER,
 )
 
-__all__ = ["Positions"]
-
 
 class Positions(Sequence[Position]):
     """A read-only sequence of `N` positions of one game, which also reads as arrays.
 
     Registered rewards and planes receive one. Every array and `Position` that it gives is a
     copy. Index it with a number for a `Position`, or with a slice or an array for `Positions`.
-
-    Args:
-        positions: One or more positions that share a game and its options.
     """
 
     __slots__ = ("_game", "_rows")
@@ -91,10 +86,7 @@ class Positions(Sequence[Position]):
         return np.equal(self._rows[:, STATUS], TO_ROLL)
 
     def scores(self) -> Array:
-        """(N, players): each player's exact score.
-
-        The array is int64, unless a score passes 2^63: then it holds Python's own integers.
-        """
+        """(N, players): exact scores, as int64, or as Python's integers if one passes 2^63."""
         by_colour = [self._game.colour_scores(row) for row in self._rows]
         try:
             scores: Array = np.array(by_colour, np.int64)
@@ -103,10 +95,7 @@ class Positions(Sequence[Position]):
         return np.take_along_axis(scores.reshape(-1, self._game.players), self.colours - 1, axis=1)
 
     def margins(self) -> Array:
-        """(N, players): each player's lead over the best other, as `reward="margin"` counts it.
-
-        It is compiled, and so much quicker than `scores`.
-        """
+        """(N, players): each lead, as `reward="margin"` counts it. It is faster than `scores`."""
         margins = np.empty((len(self), self._game.players))
         appraise_games(self._game.rules, self._rows, MARGIN + SHAPED, margins)
         return margins
@@ -118,9 +107,7 @@ class Positions(Sequence[Position]):
     def observations(self, features: bool = False, players: ArrayLike | None = None) -> Planes:
         """(N, height, width, planes): the int8 planes that the environments give.
 
-        Args:
-            features: Whether to add the game's feature planes.
-            players: Who observes: one player for all, or one for each. By default, the movers.
+        `players` observe: one for all, or one for each. By default they are the movers.
         """
         observers = self.players if players is None else checked_players(self, players)
         return painted(self._game, self._rows, observers, true_or_false("features", features))

@@ -19,32 +19,14 @@ _MOST_TRIES = 1000
 
 
 @helper
-def _allows_any(rules: Rules, row: Row, first: int, last: int) -> bool:
-    while first < last and not interface.is_legal(rules, row, first):
-        first += 1
-    return first < last
-
-
-@helper
 def _opening_action(rules: Rules, row: Row, stream: Stream) -> int:
     """A random action, or NOBODY where the opening ends."""
     if row[STATUS] != TO_MOVE:
         return NOBODY
-    if _allows_any(rules, row, rules.cells, rules.actions) and _allows_any(
-        rules, row, 0, rules.cells
-    ):
+    has_extra = interface.allows_any(rules, row, rules.cells, rules.actions)
+    if has_extra and interface.allows_any(rules, row, 0, rules.cells):
         return NOBODY  # a choice in place of a cell, such as the pie rule's swap, is the player's
     return flow.random_action(rules, row, stream)
-
-
-@helper
-def _open(rules: Rules, row: Row, dice: Stream, steps: int) -> None:
-    for _ in range(steps):
-        action = _opening_action(rules, row, dice)
-        if action == NOBODY:
-            return
-        interface.play(rules, row, action)
-        flow.roll_while_due(rules, row, dice)
 
 
 @kernel
@@ -67,7 +49,12 @@ def _open_games(
     for game in games:
         for _ in range(_MOST_TRIES):
             flow.begin(rules, start, rows[game], dice[game])
-            _open(rules, rows[game], dice[game], steps)
+            for _ in range(steps):
+                action = _opening_action(rules, rows[game], dice[game])
+                if action == NOBODY:
+                    break
+                interface.play(rules, rows[game], action)
+                flow.roll_while_due(rules, rows[game], dice[game])
             if rows[game, STATUS] == TO_MOVE:
                 break
         else:

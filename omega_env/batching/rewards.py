@@ -23,8 +23,6 @@ from omega_env.batching.stepping import (
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, FORFEITED, STATUS
 
-__all__ = ["register_reward"]
-
 RewardFunction = Callable[[Positions], ArrayLike]
 
 
@@ -39,9 +37,9 @@ class _Compiled(NamedTuple):
     scheme: int
 
     def __call__(self, positions: Positions) -> Array:
-        worth = np.empty((len(positions), positions.game.players))
-        appraise_games(positions.game.rules, rows_of(positions), self.scheme, worth)
-        return worth
+        returns = np.empty((len(positions), positions.game.players))
+        appraise_games(positions.game.rules, rows_of(positions), self.scheme, returns)
+        return returns
 
 
 REWARDS = Registry[_Reward]("reward", "omega_env.register_reward")
@@ -50,20 +48,15 @@ REWARDS = Registry[_Reward]("reward", "omega_env.register_reward")
 def register_reward(name: str, function: RewardFunction, *, forfeit: float = 1.0) -> None:
     """Add a reward that every environment, batch and training config takes as `reward=name`.
 
-    The function says what positions are worth. A player is paid the worth of the last position
-    when a game is played to its end. With `shaped=True` the function also sees every position on
-    the way, and each step pays the change in worth, so that a game's total is the same.
+    The function gives each player's return at a position, which is paid when a game is played to
+    its end. With `shaped=True` it also sees every position on the way, and each step pays the
+    change, so that a game's total is the same.
 
     Args:
         name: A name that no other reward has.
         function: From `Positions` to finite numbers of shape (N, players), by player number.
         forfeit: What a forfeit costs in all, which the other players share. Set it above the
             worst result, or a learner will resign lost games.
-
-    Example:
-        ```python
-        omega_env.register_reward("squashed", lambda positions: np.tanh(positions.margins()))
-        ```
     """
     if not callable(function):
         raise InputError(f"the reward {name!r} must be a function of positions, not {function!r}")
@@ -89,16 +82,16 @@ class Payer:
         if self.is_compiled:
             return _Compiled(self.scheme)(positions_of(self._game, rows))
         status = rows[:, STATUS]
-        worth = np.zeros((len(rows), self._game.players))
+        returns = np.zeros((len(rows), self._game.players))
         forfeited = status == FORFEITED
         if forfeited.any():
-            worth[forfeited] = self._forfeit * _Compiled(WIN)(
+            returns[forfeited] = self._forfeit * _Compiled(WIN)(
                 positions_of(self._game, rows[forfeited])
             )
         due = ~forfeited if self.shaped else status == FINISHED
         if due.any():
-            worth[due] = self._ask(positions_of(self._game, rows[due]))
-        return worth
+            returns[due] = self._ask(positions_of(self._game, rows[due]))
+        return returns
 
     def pay(self, rows: Rows, paid: Array) -> Floats:
         """(games, players): what each player is due, which is also added to `paid`."""
@@ -106,25 +99,25 @@ class Payer:
         if self.is_compiled:
             pay_games(self._game.rules, rows, self.scheme, paid, rewards)
         else:
-            worth = self.returns(rows)
-            rewards[:], paid[:] = worth - paid, worth
+            returns = self.returns(rows)
+            rewards[:], paid[:] = returns - paid, returns
         return rewards
 
     def _ask(self, positions: Positions) -> Array:
-        worth = returned_array(f"the reward {self.name!r}", self._function(positions))
+        returns = returned_array(f"the reward {self.name!r}", self._function(positions))
         shape = len(positions), self._game.players
-        if worth.shape != shape:
+        if returns.shape != shape:
             raise InputError(
-                f"the reward {self.name!r} returned shape {worth.shape}; "
+                f"the reward {self.name!r} returned shape {returns.shape}; "
                 f"return one number for each position and player, here {shape}"
             )
-        largest = float(np.abs(worth.astype(np.float64)).max())
+        largest = float(np.abs(returns.astype(np.float64)).max())
         if not largest < LARGEST_REWARD:
             raise InputError(
                 f"the reward {self.name!r} returned {'NaN' if math.isnan(largest) else largest}; "
                 f"make it give every position a number within ±{LARGEST_REWARD:g}"
             )
-        return worth
+        return returns
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Payer, (self._game, self.name, self.shaped)

@@ -16,7 +16,7 @@ from omega_env.core.row import BOARD, NOBODY
 from omega_env.core.validity import holds_position
 from omega_env.jit import inlined, kernel
 from omega_env.jit.dispatch import Rules
-from omega_env.jit.vectors import LANES, copy_lanes, copy_masked
+from omega_env.jit.vectors import LANES, copy_block, copy_masked
 
 _DICE_PARTS = 4
 _TAIL = _DICE_PARTS + 1
@@ -26,8 +26,8 @@ _TRIALS = 16
 @inlined
 def _copy_start(source: Row, target: Row, length: int) -> None:
     for at in range(0, length - LANES, LANES):
-        copy_lanes(source, at, target, at)
-    copy_lanes(source, length - LANES, target, length - LANES)
+        copy_block(source, at, target, at)
+    copy_block(source, length - LANES, target, length - LANES)
 
 
 @kernel

@@ -6,6 +6,7 @@ from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes, Ro
 from omega_env.core import flow, interface
 from omega_env.core.painting import paint
 from omega_env.core.row import (
+    COLOUR_SLOTS,
     FINISHED,
     FORFEITED,
     MAX_PLAYERS,
@@ -29,7 +30,6 @@ SHAPED = 2
 
 # Beyond any game's margin, so that resigning never pays better than playing on.
 FORFEIT_MARGIN = 64.0
-COLOUR_SLOTS = MAX_PLAYERS + 1
 
 
 @inlined
@@ -58,30 +58,30 @@ def lead(rules: Rules, by_colour: Array, colour: int) -> float:
 
 
 @helper
-def appraise(rules: Rules, row: Row, scheme: int, worth: Array) -> None:
+def appraise(rules: Rules, row: Row, scheme: int, returns: Array) -> None:
     """Write the total that each player has earned on reaching this position."""
     if row[STATUS] == FORFEITED:
         penalty = FORFEIT_MARGIN if scheme & MARGIN else 1.0
         for player in range(rules.players):
-            worth[player] = -penalty if player == row[PLAYER] else penalty / (rules.players - 1)
+            returns[player] = -penalty if player == row[PLAYER] else penalty / (rules.players - 1)
     elif scheme & (MARGIN if row[STATUS] == FINISHED else SHAPED):
         by_colour = scratch(np.float64, COLOUR_SLOTS)
         interface.standings(rules, row, by_colour)
         for player in range(rules.players):
-            worth[player] = lead(rules, by_colour, colour_of(rules, row, player))
+            returns[player] = lead(rules, by_colour, colour_of(rules, row, player))
     else:
         for player in range(rules.players):
-            worth[player] = outcome(rules, row, player)
+            returns[player] = outcome(rules, row, player)
 
 
 @inlined
 def pay(rules: Rules, row: Row, scheme: int, paid: Array, rewards: Floats) -> None:
     """Write what each player is due, given what was `paid` so far, and add it to that."""
-    worth = scratch(np.float64, MAX_PLAYERS)
-    appraise(rules, row, scheme, worth)
+    returns = scratch(np.float64, MAX_PLAYERS)
+    appraise(rules, row, scheme, returns)
     for player in range(rules.players):
-        rewards[player] = worth[player] - paid[player]
-        paid[player] = worth[player]
+        rewards[player] = returns[player] - paid[player]
+        paid[player] = returns[player]
 
 
 @kernel
@@ -91,9 +91,9 @@ def pay_games(rules: Rules, rows: Rows, scheme: int, paid: Array, rewards: Float
 
 
 @kernel
-def appraise_games(rules: Rules, rows: Rows, scheme: int, worth: Array) -> None:
+def appraise_games(rules: Rules, rows: Rows, scheme: int, returns: Array) -> None:
     for game in range(len(rows)):
-        appraise(rules, rows[game], scheme, worth[game])
+        appraise(rules, rows[game], scheme, returns[game])
 
 
 # What a step does besides playing is the sum of these flags.
@@ -101,10 +101,11 @@ ROLLS = 1
 RESTARTS = 2
 PAYS = 4
 PAINTS = 8
-ALL_DUTIES = ROLLS + RESTARTS + PAYS + PAINTS
+DEFAULT_FLAGS = ROLLS + RESTARTS + PAYS + PAINTS
 
-#: The rows, the dice, what was paid so far, which games the last step ended, and their last rows.
-Games = tuple[Rows, Streams, Array, Flags, Rows]
+#: The rows, the dice, what was paid, which games have just ended, their last rows, and the start.
+Games = tuple[Rows, Streams, Array, Flags, Rows, Row]
+Span = tuple[int, int]  # the range of games that one thread takes
 Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
 Shown = tuple[Planes, Mask, Ints]  # the first three of those
 
@@ -123,8 +124,8 @@ def first_refused(rules: Rules, rows: Rows, actions: Ints) -> int:
 
 
 @inlined
-def _show(rules: Rules, row: Row, duties: int, painted: Planes, mask: Mask) -> None:
-    if duties & PAINTS:
+def _show(rules: Rules, row: Row, flags: int, painted: Planes, mask: Mask) -> None:
+    if flags & PAINTS:
         paint(rules, row, row[PLAYER], painted)
     first_unmarked = 0
     if row[STATUS] == TO_MOVE:
@@ -136,11 +137,11 @@ def _show(rules: Rules, row: Row, duties: int, painted: Planes, mask: Mask) -> N
 
 
 @kernel
-def show_games(rules: Rules, rows: Rows, duties: int, shown: Shown, first: int, last: int) -> None:
+def show_games(rules: Rules, rows: Rows, flags: int, shown: Shown, span: Span) -> None:
     painted, masks, players = shown
-    for game in range(np.uint64(first), np.uint64(last)):  # unsigned indices need no wrapping
+    for game in range(np.uint64(span[0]), np.uint64(span[1])):  # unsigned indices need no wrapping
         players[game] = rows[game, PLAYER]
-        _show(rules, rows[game], duties, painted[game], masks[game])
+        _show(rules, rows[game], flags, painted[game], masks[game])
 
 
 @kernel
@@ -151,20 +152,20 @@ def flag_ends(rows: Rows, terminated: Flags, truncated: Flags) -> None:
 
 
 @inlined
-def _settle(
-    rules: Rules, start: Row, scheme: int, duties: int, games: Games, out: Outputs, game: int
+def _pay_and_restart(
+    rules: Rules, scheme: int, flags: int, games: Games, out: Outputs, game: int
 ) -> None:
     """After a game's step: pay what is due, and if the game has ended, say so and restart it."""
-    rows, dice, paid, ended, finals = games
-    _, _, _, rewards, terminated, truncated = out
+    rows, dice, paid, ended, finals, start = games
+    rewards, terminated, truncated = out[3:]
     row, status = rows[game], rows[game, STATUS]
     ended[game] = status >= FINISHED
-    if (status >= FINISHED or scheme & SHAPED) and duties & PAYS:
+    if (status >= FINISHED or scheme & SHAPED) and flags & PAYS:
         pay(rules, row, scheme, paid[game], rewards[game])
     if status >= FINISHED:
         terminated[game] = status != TRUNCATED
         truncated[game] = status == TRUNCATED
-        if duties & RESTARTS:
+        if flags & RESTARTS:
             copy_row(row, finals[game])
             flow.begin(rules, start, row, dice[game])
             for player in range(rules.players):
@@ -173,54 +174,38 @@ def _settle(
 
 @kernel
 def step_games(
-    rules: Rules,
-    start: Row,
-    scheme: int,
-    duties: int,
-    games: Games,
-    actions: Ints,
-    out: Outputs,
-    first: int,
-    last: int,
+    rules: Rules, scheme: int, flags: int, games: Games, actions: Ints, out: Outputs, span: Span
 ) -> None:
-    rows, dice, _, _, _ = games
-    painted, masks, players, _, _, _ = out
-    for game in range(np.uint64(first), np.uint64(last)):
+    rows, dice = games[:2]
+    painted, masks, players = out[:3]
+    for game in range(np.uint64(span[0]), np.uint64(span[1])):
         row = rows[game]
         is_live = row[STATUS] < FINISHED
         if row[STATUS] == TO_MOVE:
             interface.play(rules, row, actions[game])
         elif is_live:
             interface.apply_roll(rules, row, actions[game] + 1)
-        if duties & ROLLS:
+        if flags & ROLLS:
             flow.roll_while_due(rules, row, dice[game])
-        _settle(rules, start, scheme, duties if is_live else duties & ~PAYS, games, out, game)
+        _pay_and_restart(rules, scheme, flags if is_live else flags & ~PAYS, games, out, game)
         players[game] = row[PLAYER]
-        _show(rules, row, duties, painted[game], masks[game])
+        _show(rules, row, flags, painted[game], masks[game])
 
 
 @kernel
-def step_with_all_duties(
-    rules: Rules,
-    start: Row,
-    scheme: int,
-    duties: int,
-    games: Games,
-    actions: Ints,
-    out: Outputs,
-    first: int,
-    last: int,
+def step_by_default(
+    rules: Rules, scheme: int, flags: int, games: Games, actions: Ints, out: Outputs, span: Span
 ) -> None:
     """`step_games` for the usual batch, in which every game has a mover. It is a tenth faster."""
-    rows, dice, _, ended, _ = games
-    painted, masks, players, _, _, _ = out
-    ended[first:last] = False  # a write for each game in the loop would slow Oomw's by a twentieth
-    for game in range(np.uint64(first), np.uint64(last)):
+    rows, dice, _, ended = games[:4]
+    painted, masks, players = out[:3]
+    ended[span[0] : span[1]] = False  # in the loop, it would slow Oomw's by a twentieth
+    for game in range(np.uint64(span[0]), np.uint64(span[1])):
         row = rows[game]
         interface.play(rules, row, actions[game])
         flow.roll_while_due(rules, row, dice[game])
         if row[STATUS] >= FINISHED or scheme & SHAPED:
-            _settle(rules, start, scheme, ALL_DUTIES, games, out, game)
+            _pay_and_restart(rules, scheme, DEFAULT_FLAGS, games, out, game)
         players[game] = row[PLAYER]
         paint(rules, row, row[PLAYER], painted[game])
         interface.mark_legal(rules, row, masks[game])

@@ -2,16 +2,9 @@
 
 from typing import Any, NamedTuple
 
-__all__ = ["Commentary", "Rule"]
-
 
 class Rule(NamedTuple):
-    """One entry of a rules card.
-
-    Attributes:
-        topic: A word or two, as "Scoring".
-        text: A sentence or two of plain text.
-    """
+    """One entry of a rules card: a word or two, as "Scoring", and a plain sentence or two."""
 
     topic: str
     text: str

@@ -25,12 +25,9 @@ def next_face(dice: Stream, faces: int) -> int:
 
 
 def checked_rolls(rolls: Iterable[int], faces: int) -> list[int]:
-    if isinstance(rolls, str) or not isinstance(rolls, Iterable):
+    if isinstance(rolls, str) or not np.iterable(rolls):
         raise InputError(f"rolls must be a list of numbers, not {rolls!r}")
-    try:
-        script = list(rolls)
-    except TypeError as error:  # an array of no dimensions
-        raise InputError(f"rolls must be a list of numbers, not {rolls!r}") from error
+    script = list(rolls)
     if script and not faces:
         raise InputError("this game has no dice, so it takes no rolls")
     return [whole_number("a roll", face, 1, faces) for face in script]
@@ -55,11 +52,7 @@ def with_script(dice: Streams, rolls: list[int], chosen: slice | np.ndarray) -> 
 
 
 class Dice:
-    """A source of rolls for `Position.play` and `Position.roll`.
-
-    Args:
-        seed: Equal seeds give equal rolls. None draws on fresh entropy.
-    """
+    """A source of rolls for `Position.play` and `Position.roll`. Equal seeds give equal rolls."""
 
     def __init__(self, seed: int | None = None) -> None:
         self._stream: Stream = make_streams([seed], FOR_DICE)[0]

@@ -37,8 +37,6 @@ from omega_env.core.row import (
 )
 from omega_env.render.scene import Cell, Colour, Label, Scene, Score
 
-__all__ = ["Game", "Plane", "SearchStyle"]
-
 _WHITE_AND_BLACK = (Colour("white", "W", "#fafafa"), Colour("black", "B", "#1d1f23"))
 _IDENTITY: Matrix = ((1, 0), (0, 1))
 _INT16 = np.dtype(np.int16)
@@ -64,6 +62,15 @@ class SearchStyle:
     heuristic_weight: float  # of the heuristic's ratings, fading as a move is visited
 
 
+def grid_labels(grid: Grid, spacing: float, margin: float) -> tuple[Label, ...]:
+    """A letter left of each straight row, and a number above each column."""
+    rows, columns = grid.shape
+    return (
+        *(Label(margin, row * spacing, ROW_LETTERS[row]) for row in range(rows)),
+        *(Label(column * spacing, margin, str(column + 1)) for column in range(columns)),
+    )
+
+
 class Game(Sealed):
     """One game with its options fixed. It never changes, and equal options make equal games.
 
@@ -76,15 +83,15 @@ class Game(Sealed):
         options: Plain values from which the subclass's constructor makes an equal game.
         grid: The cells. Action `i` is cell `i`.
         colours: One for each player; white and black by default.
-        matrices: The turns and flips of the grid that the rules cannot tell apart.
+        matrices: The turns and flips of the grid that the rules cannot tell apart. They leave
+            extra actions as they are.
         extra_actions: The names of actions that are no cell, such as a pass, in lower case.
         **fields: A value for each of the layout's own fields.
 
     Attributes:
-        players: The number of players, from 2 to 4.
-        cells: The number of cells.
-        actions: The number of actions, at most 272.
-        action_names: The name of each action.
+        players: How many there are, from 2 to 4.
+        cells: How many there are.
+        actions: How many there are, at most 272. `action_names` has their names.
         row_length: The number of int16 values in a position's row.
         neighbour_offsets: What links the nodes of the default graph: the steps in the field
             `neighbours`, or else those to the eight squares around a cell.
@@ -184,7 +191,7 @@ class Game(Sealed):
     @property
     def best_planes(self) -> str:
         """The name of the planes with which the `graph` network learns this game best."""
-        return "actions" if self.actions > self.cells + 1 else "graph"
+        return "actions" if self.graph is None or self.actions > self.cells + 1 else "graph"
 
     def start(self) -> Row:
         """The position before any move or roll. By default, player 0 moves on an empty board."""
@@ -207,14 +214,9 @@ class Game(Sealed):
         """Why the mover may not take this action, which is within range."""
         return "the rules forbid it"
 
-    def objection(self, row: Row, action: int) -> str:
-        """The name of `illegal_reason` in release 0.1. A game may define either."""
-        return self.illegal_reason(row, action)
-
     def scene(self, row: Row) -> Scene:
         """What to draw. By default, round cells in straight rows, with coordinates and scores."""
         row = self.checked_row(row)
-        rows, columns = self.grid.shape
         task = (
             f"{self.title_of(row, row[PLAYER])} to {'roll' if row[STATUS] == TO_ROLL else 'move'}"
         )
@@ -223,10 +225,7 @@ class Game(Sealed):
             text_step=(1.0, 1.0),
             colours=self.colours,
             cells=self.scene_cells(row, ((x, y) for y, x in self.grid.cells)),
-            labels=(
-                *(Label(-1.0, y, ROW_LETTERS[y]) for y in range(rows)),
-                *(Label(x, -1.0, str(x + 1)) for x in range(columns)),
-            ),
+            labels=grid_labels(self.grid, 1.0, -1.0),
             scores=tuple(
                 Score(colour, self.owner_of(row, colour), str(score))
                 for colour, score in enumerate(self.colour_scores(row), 1)
@@ -267,43 +266,20 @@ class Game(Sealed):
         return sources
 
     def transform_planes(self, planes: Array, symmetry: ArrayLike) -> Array:
-        """Observations as they look after a symmetry.
-
-        Args:
-            planes: Of shape (..., H, W, C).
-            symmetry: A row number of `symmetries`, or an array with one for each sample.
-
-        Returns:
-            A new array of the same shape.
-        """
+        """Observations (..., H, W, C) after a row of `symmetries`: one for all, or one for each."""
         shape = shape_ending_in("observations", planes, (*self.grid.shape, "C"))
         planes = planes if hasattr(planes, "reshape") else np.asarray(planes)
         by_square = planes.reshape(*shape[:-3], self.grid.squares, shape[-1])
         return gather(by_square, self._square_sources, symmetry, -2).reshape(shape)
 
     def transform_actions(self, values: Array, symmetry: ArrayLike) -> Array:
-        """Masks or policies as they look after a symmetry.
-
-        Args:
-            values: Of shape (..., actions).
-            symmetry: A row number of `symmetries`, or an array with one for each sample.
-
-        Returns:
-            A new array of the same shape.
-        """
+        """Masks or policies (..., actions) after a symmetry, as in `transform_planes`."""
         shape_ending_in("masks and policies", values, (self.actions,))
         values = values if hasattr(values, "reshape") else np.asarray(values)
         return gather(values, self._action_sources, symmetry, -1)
 
     def checked_rows(self, rows: ArrayLike) -> Rows:
-        """`rows` as compiled code needs them, copied only if they are not so already.
-
-        Args:
-            rows: Whole numbers of shape (positions, `row_length`).
-
-        Raises:
-            InputError: If one of them is not a position of this game.
-        """
+        """`rows` as compiled code needs them, or `InputError` if one is no legal position."""
         ready = self._as_int16(rows, 2)
         index = flow.first_invalid(self.rules, ready)
         if index != NOBODY:

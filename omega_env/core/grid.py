@@ -14,38 +14,7 @@ from omega_env._utils.arrays import Array, Ints
 from omega_env._utils.errors import InputError, as_array
 from omega_env._utils.files import MAX_TEXT_BYTES, clean_text, read_text
 from omega_env._utils.sealed import Sealed
-from omega_env.core.row import MAX_SIDE as MAX_SIDE
-
-
-def shape_ending_in(what: str, values: ArrayLike, end: tuple[int | str, ...]) -> tuple[int, ...]:
-    """The shape of `values`, whose last axes must be `end`, where a letter is any length."""
-    shape = tuple(getattr(values, "shape", None) or as_array(what, values).shape)
-    last = shape[-len(end) :]
-    if len(last) < len(end) or any(
-        isinstance(wanted, int) and wanted != found for wanted, found in zip(end, last, strict=True)
-    ):
-        raise InputError(
-            f"{what} of this game have the shape (..., {', '.join(map(str, end))}), not {shape}"
-        )
-    return shape
-
-
-def gather(values: Array, sources: Ints, symmetry: ArrayLike, axis: int) -> Array:
-    """`values` with a negative `axis` reordered by the row of `sources` that `symmetry` picks."""
-    picked, samples = as_array("symmetry", symmetry), tuple(values.shape[:axis])
-    count = len(sources)
-    if picked.dtype.kind not in "iu" or np.any((picked < -count) | (picked >= count)):
-        raise InputError(f"a symmetry is a whole number from 0 to {count - 1}, not {symmetry!r}")
-    if not picked.ndim:
-        return np.asarray(np.take(values, sources[picked], axis=axis))
-    if picked.shape != samples[: picked.ndim]:
-        raise InputError(
-            f"give one symmetry, or one for each sample, of shape {samples}, not {picked.shape}"
-        )
-    spare = (1,) * (len(samples) - picked.ndim)
-    order = sources[picked].reshape(*picked.shape, *spare, sources.shape[1], *(1,) * (-axis - 1))
-    return np.take_along_axis(np.asarray(values), order, axis)
-
+from omega_env.core.row import MAX_SIDE
 
 Square = tuple[int, int]  # row, column
 Matrix = tuple[tuple[int, int], tuple[int, int]]
@@ -156,6 +125,8 @@ def parse_map(board_map: str | os.PathLike[str]) -> Grid:
     lines = [(number, "".join(line.split())) for number, line in enumerate(text.splitlines(), 1)]
     lines = [(number, marks) for number, marks in lines if marks]
     for number, marks in lines:
+        if "\ufffd" in marks:
+            raise InputError(f"board map, line {number}: it is not UTF-8 text; save it as UTF-8")
         if strange := marks.replace(_CELL, "").replace(_GAP, ""):
             raise InputError(
                 f"board map, line {number}: {strange[0]!r} is neither "
@@ -175,3 +146,33 @@ def parse_map(board_map: str | os.PathLike[str]) -> Grid:
     if not squares:
         raise InputError(f"the board map has no cells; mark each with {_CELL!r}")
     return Grid(squares)
+
+
+def shape_ending_in(what: str, values: ArrayLike, end: tuple[int | str, ...]) -> tuple[int, ...]:
+    """The shape of `values`, whose last axes must be `end`, where a letter is any length."""
+    shape = tuple(getattr(values, "shape", None) or as_array(what, values).shape)
+    last = shape[-len(end) :]
+    if len(last) < len(end) or any(
+        isinstance(wanted, int) and wanted != found for wanted, found in zip(end, last, strict=True)
+    ):
+        raise InputError(
+            f"{what} of this game have the shape (..., {', '.join(map(str, end))}), not {shape}"
+        )
+    return shape
+
+
+def gather(values: Array, sources: Ints, symmetry: ArrayLike, axis: int) -> Array:
+    """`values` with a negative `axis` reordered by the row of `sources` that `symmetry` picks."""
+    picked, samples = as_array("symmetry", symmetry), tuple(values.shape[:axis])
+    count = len(sources)
+    if picked.dtype.kind not in "iu" or np.any((picked < -count) | (picked >= count)):
+        raise InputError(f"a symmetry is a whole number from 0 to {count - 1}, not {symmetry!r}")
+    if not picked.ndim:
+        return np.asarray(np.take(values, sources[picked], axis=axis))
+    if picked.shape != samples[: picked.ndim]:
+        raise InputError(
+            f"give one symmetry, or one for each sample, of shape {samples}, not {picked.shape}"
+        )
+    spare = (1,) * (len(samples) - picked.ndim)
+    order = sources[picked].reshape(*picked.shape, *spare, sources.shape[1], *(1,) * (-axis - 1))
+    return np.take_along_axis(np.asarray(values), order, axis)

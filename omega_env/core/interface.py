@@ -1,4 +1,4 @@
-"""The compiled functions that make a game. Only compiled code calls them.
+"""The compiled functions that make a game.
 
 A game supplies each with `@LAYOUT.implements(interface.NAME)`. It must supply `is_legal` and
 `play`, and with a die `apply_roll`. For the others, the body here is the default. `rules` is
@@ -10,9 +10,9 @@ import numpy as np
 from omega_env._utils.arrays import Array, Mask, Planes, Row, Stream
 from omega_env.core.rng import below
 from omega_env.core.row import (
+    COLOUR_SLOTS,
     FINISHED,
     MAX_ACTIONS,
-    MAX_PLAYERS,
     MAX_ROW,
     PLAYER,
     STATUS,
@@ -26,7 +26,6 @@ from omega_env.core.row import (
 from omega_env.jit import helper, inlined, scratch
 from omega_env.jit.dispatch import Rules, optional, per_game
 
-_COLOUR_SLOTS = MAX_PLAYERS + 1
 _DECISIVE = 1e6  # a rating beyond any lead in score
 
 
@@ -54,12 +53,11 @@ def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
 
 
 @inlined
-def has_move(rules: Rules, row: Row) -> bool:
-    """Whether some action is legal. It is the same for every game."""
-    action = 0
-    while action < rules.actions and not is_legal(rules, row, action):
-        action += 1
-    return bool(action < rules.actions)
+def allows_any(rules: Rules, row: Row, first: int, last: int) -> bool:
+    """Whether some action in this range is legal. It is the same for every game."""
+    while first < last and not is_legal(rules, row, first):
+        first += 1
+    return first < last
 
 
 @optional
@@ -69,7 +67,7 @@ def is_valid(rules: Rules, row: Row) -> bool:
     The header and the cells are known to be in range. By default, a mover must have a move.
     A game that indexes an array by one of its slots must check that slot here.
     """
-    return row[STATUS] != TO_MOVE or has_move(rules, row)
+    return row[STATUS] != TO_MOVE or allows_any(rules, row, 0, rules.actions)
 
 
 @helper
@@ -104,9 +102,6 @@ def placed_colour(rules: Rules, row: Row) -> int:
     return int(colour_of(rules, row, row[PLAYER]))
 
 
-stake = placed_colour  # its name in release 0.1
-
-
 @optional
 def standings(rules: Rules, row: Row, by_colour: Array) -> None:
     """Write each colour's score at its index, on a scale where differences are margins.
@@ -133,7 +128,7 @@ def rate_greedily(rules: Rules, row: Row, ratings: Array) -> None:
 
     By default each is tried, and one that ends the game counts as its result.
     """
-    after, by_colour = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, _COLOUR_SLOTS)
+    after, by_colour = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, COLOUR_SLOTS)
     for action in range(rules.actions):
         if is_legal(rules, row, action):
             copy_row(row, after)
@@ -161,6 +156,3 @@ def estimate_wins(rules: Rules, row: Row, win_probabilities: Array) -> bool:
     It may play on in `row`. Return False to ask for the playout after all.
     """
     return False
-
-
-judge = estimate_wins  # its name in release 0.1

@@ -18,8 +18,6 @@ from omega_env._utils.registry import Registry
 from omega_env.core.game import Game
 from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, RECENT, STATUS, WINNER
 
-__all__ = ["JaxRules", "Table", "register_rules"]
-
 V = TypeVar("V")
 
 
@@ -212,10 +210,6 @@ def register_rules(game: type[Game], rules: type[JaxRules[Any, Any]]) -> None:
 
     A module named `jax_rules` in the game's own package is imported when it is first needed,
     so a call made there costs nothing to those who do without JAX.
-
-    Args:
-        game: The game's class.
-        rules: Its subclass of `JaxRules`.
     """
     for given, base in ((game, Game), (rules, JaxRules)):
         if not (isinstance(given, type) and issubclass(given, base)):

@@ -9,8 +9,6 @@ from omega_env.core import graph, validity
 from omega_env.core.row import MAX_ACTIONS
 from omega_env.jit.dispatch import RecordLayout
 
-__all__ = ["Layout"]
-
 _COMMON_FIELDS = {
     "players": np.int64,
     "cells": np.int64,
@@ -30,14 +28,6 @@ class Layout(RecordLayout):
         **fields: The NumPy type of each of the game's own constants, or a type and the largest
             shape of a table. Compiled code reads them as `rules.NAME`, beside `rules.players`,
             `cells`, `actions`, `squares`, `facts`, `faces` and `square_of`.
-
-    Example:
-        >>> import numpy as np
-        >>> from omega_env.gamekit import BOARD, interface
-        >>> PAIRS = Layout("pairs", neighbours=(np.uint16, (64, 4)))
-        >>> @PAIRS.implements(interface.is_legal)
-        ... def is_legal(rules, row, action):
-        ...     return row[BOARD + action] == 0
     """
 
     def __init__(self, game: str, **fields: Any) -> None:

@@ -16,16 +16,7 @@ from omega_env.core.diagram import parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.painting import painted
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-)
+from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, STATUS, TO_ROLL, TRUNCATED, WINNER
 from omega_env.render.scene import Scene
 from omega_env.render.svg import to_svg
 from omega_env.render.text import format_diagram
@@ -50,7 +41,7 @@ def action_number(game: Game, action: Action | None) -> int:
     return max(-(2**62), min(number, 2**62))  # compiled code takes 64 bits
 
 
-def checked_game(game: object) -> Game:
+def _checked_game(game: object) -> Game:
     if not isinstance(game, Game):
         raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
     return game
@@ -90,14 +81,14 @@ class Position:
     row: Row
 
     def __init__(self, game: Game, row: Row | None = None) -> None:
-        _set_game(self, checked_game(game))
+        _set_game(self, _checked_game(game))
         _set_row(self, game.checked_row(game.start() if row is None else row))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "row":
             value = self.game.checked_row(value)
         elif name == "game":
-            checked_game(value).checked_row(self.row)
+            _checked_game(value).checked_row(self.row)
         object.__setattr__(self, name, value)
 
     @classmethod
@@ -156,12 +147,7 @@ class Position:
         return [by_colour[game.colour_of(row, player) - 1] for player in range(game.players)]
 
     def observation(self, features: bool = False, player: int | None = None) -> Planes:
-        """The planes that the environments give, as a new int8 array of shape (H, W, C).
-
-        Args:
-            features: Whether to add the game's feature planes.
-            player: Who observes. By default, the mover.
-        """
+        """The int8 planes (H, W, C) that the environments give `player`, by default the mover."""
         game, rows = self.game, self.game.checked_row(self.row)[None]
         seen_by = self.player if player is None else player
         observers = np.array([whole_number("player", seen_by, 0, game.players - 1)], np.int64)
@@ -242,7 +228,7 @@ class Position:
         elif self.needs_roll:
             reason = "a roll is due first"
         else:
-            reason = self.game.objection(self.row, action)
+            reason = self.game.illegal_reason(self.row, action)
         return IllegalActionError(
             f"cannot play {self.game.action_names[action]} (action {action}): {reason}"
         )

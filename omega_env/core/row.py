@@ -14,6 +14,7 @@ from omega_env.jit import inlined
 from omega_env.jit.vectors import LANES, count_equal
 
 MAX_PLAYERS = 4
+COLOUR_SLOTS = MAX_PLAYERS + 1  # the length of an array by colour, in which 0 is empty
 MAX_ACTIONS = 272
 MAX_FACTS = 32
 MAX_SIDE = 26  # rows or columns of a grid: there is a letter for each row

@@ -25,14 +25,7 @@ def register_game(kind: G) -> G:
     It then has ids in Gymnasium and PettingZoo, its options are flags of every command, and
     configs, checkpoints and records can name it. Several versions can be registered at once.
 
-    Args:
-        kind: A subclass of `Game`, each of whose options has a default.
-
-    Returns:
-        `kind`, so that this can be a class decorator.
-
-    Raises:
-        InputError: If that version of that name is taken.
+    It returns `kind`, each of whose options needs a default, and so can be a class decorator.
     """
     if not isinstance(kind, type) or not issubclass(kind, Game):
         raise InputError(f"register_game takes a subclass of Game, not {kind!r}")

@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import lower_builtin, register_jitable, type_callable
 
 from omega_env._utils.arrays import Array
-from omega_env.jit.cache import KernelCache, compiled_functions
+from omega_env.jit.cache import compiled_functions
 from omega_env.jit.numba_internals import OPTIONS, compile_with_cache, stack_array
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    return cast(F, compile_with_cache(function, KernelCache(function)))
+    return cast(F, compile_with_cache(function))
 
 
 def helper(function: F) -> F:

@@ -1,13 +1,9 @@
-"""The disk cache of compiled code.
+"""The disk cache of compiled code: a file for each kernel and signature, named by a digest.
 
-numba freezes the value of each global, closure variable and module attribute that a function
-reads. So the digest covers the function's bytecode and those values, and in turn whatever the
-functions among them read. For anything that it cannot see into, it takes a number that is drawn
-for this process alone, so that no other process finds that code in the cache.
-
-numba's own cache watches only the file that defines a function, so it goes stale when a callee or
-a table changes, and two processes that compile at once can corrupt its index. Here each compiled
-signature has its own file, named by a digest of all that went into it.
+numba's own cache watches only the file that defines a function, and two processes can corrupt its
+index. Our digest covers a function's bytecode and each value that numba freezes into it: globals,
+closure variables and modules' attributes, and in turn whatever the functions among them read. For
+anything that it cannot see into, it takes a number that no other process has.
 """
 
 import contextlib
@@ -22,7 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -32,6 +28,13 @@ from numba.extending import is_jitted
 
 from omega_env._utils.files import write_atomically
 
+MAX_AGE = 30 * 24 * 3600  # seconds since a file was last used
+MAX_BYTES = 512 * 2**20
+
+#: Each is called, with no arguments, before a function is compiled for want of a cached copy.
+compile_listeners: list[Callable[[], None]] = []
+#: Each game's versions of the functions in `interface.py`, by the name of its `rules`' type.
+implementations: dict[str, dict[str, Callable[..., Any]]] = {}
 #: The functions that this package's decorators have marked for compiled code.
 compiled_functions: set[Callable[..., Any]] = set()
 
@@ -127,41 +130,26 @@ def _is_from_library(value: Any) -> bool:
         # A user's object, such as a `functools.partial`, takes its module from its class.
         if not hasattr(sys.modules.get(module), getattr(value, "__name__", "")):
             return False
-    return module.partition(".")[0] in _LIBRARIES or module.startswith(__package__)
-
-
-MAX_AGE = 30 * 24 * 3600  # seconds since a file was last used
-MAX_BYTES = 512 * 2**20
-
-# What generates code for every kernel. It is read at import, since it may be edited later.
-_COMPILER = digest([file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))])
-_VERSIONS = sys.version, numba.__version__, np.__version__
-
-#: Each game's versions of the functions in `interface.py`, by the name of its `rules`' type.
-implementations: dict[str, dict[str, Callable[..., Any]]] = {}
-
-#: Each is called, with no arguments, before a function is compiled for want of a cached copy.
-compile_listeners: list[Callable[[], None]] = []
-
-
-class Processor(NamedTuple):
-    platform: str
-    name: str
-    features: str  # as in "+avx2,-avx512f"
-    allows_avx: bool
+    return module.partition(".")[0] in _LIBRARIES or module.startswith("omega_env.jit")
 
 
 @functools.cache
-def processor() -> Processor:
-    """The one that numba compiles for: this machine's, unless numba's settings name another."""
-    settings = numba.config
-    features = settings.CPU_FEATURES
-    if features is None:
-        features = ""
-        with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every system
-            features = binding.get_host_cpu_features().flatten()
-    name = settings.CPU_NAME or binding.get_host_cpu_name()
-    return Processor(binding.get_process_triple(), name, features, bool(settings.ENABLE_AVX))
+def processor_features() -> str:
+    """As "+avx2,-avx512f": this machine's, unless numba's settings name others."""
+    if numba.config.CPU_FEATURES is not None:
+        return str(numba.config.CPU_FEATURES)
+    with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every system
+        return str(binding.get_host_cpu_features().flatten())
+    return ""
+
+
+# What goes into every kernel. This folder is read at import, since it may be edited later.
+_COMPILER = digest(
+    [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))],
+    (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
+    (binding.get_process_triple(), numba.config.CPU_NAME or binding.get_host_cpu_name()),
+    (processor_features(), numba.config.ENABLE_AVX),
+)
 
 
 def cache_folder() -> Path:
@@ -187,8 +175,7 @@ class KernelCache:
     def _path(self, signature: list[str]) -> Path:
         """Found anew for each use, since a value may have changed after the game was made."""
         of_games = [one for kind in signature for one in implementations.get(kind, {}).values()]
-        code = digest_of(self._function, *of_games)
-        key = digest(code, signature, _COMPILER, _VERSIONS, numba.config.BOUNDSCHECK, processor())
+        key = digest(digest_of(self._function, *of_games), signature, _COMPILER)
         return cache_folder() / f"{self._function.__module__}.{self._function.__name__}.{key}"
 
     def load(self, signature: list[str]) -> bytes:

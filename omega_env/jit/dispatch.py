@@ -55,7 +55,6 @@ class RecordLayout:
         """A layout with the same fields and functions, for a new version to replace some of."""
         twin = copy.copy(self)
         twin.implementations = dict(self.implementations)
-        twin._has_travelled = self._has_travelled
         return twin
 
     def record(self, **values: Any) -> RulesRecord:

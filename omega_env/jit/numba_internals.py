@@ -9,7 +9,7 @@ import functools
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numba
 import numpy as np
@@ -17,26 +17,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
 
-
-def _is_option(name: str) -> bool:
-    with contextlib.suppress(AttributeError):
-        return hasattr(numba.core.cpu.CPUTargetOptions, name)
-    return False
-
+from omega_env.jit.cache import KernelCache
 
 # Without these two, compiled code only counts references and takes longer to compile.
 _SAVINGS = {"_nrt": False, "no_cfunc_wrapper": True}
-OPTIONS = {"error_model": "numpy"} | {name: on for name, on in _SAVINGS.items() if _is_option(name)}
-
-
-class Store(Protocol):
-    """Where one function's machine code is kept, by the names of its arguments' types."""
-
-    def load(self, signature: list[str]) -> bytes: ...
-
-    def save(self, signature: list[str], code: bytes) -> None: ...
-
-    def note_miss(self) -> None: ...
+_KNOWN = dir(getattr(numba.core.cpu, "CPUTargetOptions", None))
+OPTIONS = {"error_model": "numpy"} | {name: on for name, on in _SAVINGS.items() if name in _KNOWN}
 
 
 @functools.cache
@@ -64,12 +50,12 @@ def _name(kind: Any) -> str:
     return str(kind)
 
 
-class _StoreAsCache:
+class _DispatcherCache:
     """What a numba dispatcher asks of its cache."""
 
     cache_path = None
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: KernelCache) -> None:
         self._store = store
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
@@ -91,11 +77,11 @@ class _StoreAsCache:
         """No stored code can be stale."""
 
 
-def compile_with_cache(function: Callable[..., Any], store: Store) -> Any:
+def compile_with_cache(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     if not numba.config.DISABLE_JIT and not hasattr(dispatcher, "_cache"):
         _warn_of_no_cache()
-    dispatcher._cache = _StoreAsCache(store)
+    dispatcher._cache = _DispatcherCache(KernelCache(function))
     return dispatcher
 
 
@@ -145,13 +131,12 @@ def stack_array(context: Any, builder: Any, array_type: Any, length: int) -> Any
 
 
 class RulesType(types.Record):
-    """The type of one game's `rules` record. `game` selects that game's functions."""
+    """The type of one game's `rules` record, whose name selects that game's functions."""
 
     def __init__(self, game: str, stamp: str, dtype: np.dtype[Any]) -> None:
         plain = numba.from_dtype(dtype)
         fields = [(name, field._asdict()) for name, field in plain.fields.items()]
         super().__init__(fields, plain.size, plain.aligned)
-        self.game = game
         # The stamp makes an edit to the game miss the cache of every generic kernel.
         self.name = f"Rules_{game}_{stamp}"
 

@@ -1,24 +1,26 @@
-"""The graph of a game that describes none of its own. Every cell is a node.
+"""Features for any game: the default graph, in which every cell is a node, and each action's.
 
-The features are what board games commonly turn on: the result of each move, lines of stones, and
-ways across the board. Stored networks read them, so they never change.
+They are what board games commonly turn on: the result of a move and the replies to it, lines of
+stones, and ways across the board. Stored networks read them, so they never change.
 """
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Planes, Row
 from omega_env.core import graph, interface
-from omega_env.core.flow import allows
+from omega_env.core.flow import allows, fill_mask
 from omega_env.core.game import Game
 from omega_env.core.graph import LIMIT, ONE, Features, clipped
 from omega_env.core.row import (
     BOARD,
+    COLOUR_SLOTS,
     MAX_ACTIONS,
     MAX_FACTS,
-    MAX_PLAYERS,
     MAX_ROW,
     NOBODY,
     PLAYER,
+    STATUS,
+    TO_MOVE,
     WINNER,
     colour_of,
     copy_row,
@@ -48,20 +50,34 @@ _OF_THE_BOARD = Features()
 _CONSTANT = _OF_THE_BOARD.add("one")
 _EMPTY_SHARE = _OF_THE_BOARD.add("share of empty cells")
 
-#: What the planes called `actions` add at the cell which an extra action would fill.
+#: What the planes `actions` add. An extra action is described at the first cell that it fills.
 OF_AN_ACTION = Features()
-ACTION_NUMBER = OF_AN_ACTION.add("number of the extra action that fills it")  # from 1
-_IS_FILLED = OF_AN_ACTION.add("an extra action fills it")
-_ACTION_WINS = OF_AN_ACTION.add("that action wins at once")
-_ACTION_LOSES = OF_AN_ACTION.add("that action loses, or lets the next mover win at once")
-_ACTION_GAIN = OF_AN_ACTION.add("that action's gain for the mover")
+ACTION_NUMBER = OF_AN_ACTION.add("number of the extra action")  # from 1
+_PLACE = OF_AN_ACTION.add_each(("row", "column"))  # since links have no direction
+_ODD = OF_AN_ACTION.add_each(("odd row", "odd column"))
+_HAS_ACTION = OF_AN_ACTION.add("has an action")
+_ACTION_WINS = OF_AN_ACTION.add("action wins at once")
+_ACTION_LOSES = OF_AN_ACTION.add("action or a reply loses at once")
+_ACTION_GAIN = OF_AN_ACTION.add("action's gain for the mover")
+_FORCED_WIN = OF_AN_ACTION.add("extra action forces a win")
+_FORCED_LOSS = OF_AN_ACTION.add("extra action allows a forced loss")
+_UNDONE = OF_AN_ACTION.add("a reply changes the cell")
+_REPLIES = OF_AN_ACTION.add_each(("replies inside", "replies at an edge", "replies in a corner"))
+_ENDS = [f"line of {n} with an open end in an {x} row" for n in (2, 3, 4) for x in ("even", "odd")]
+_OWN_ENDS = OF_AN_ACTION.add_each(f"mover's {name}" for name in _ENDS)
+_NEXT_ENDS = OF_AN_ACTION.add_each(f"next colour's {name}" for name in _ENDS)
+
+# Limits that keep looking ahead about as quick as the network.
+_MOST_FOLLOWED, _MOST_REPLIES_TRIED = 32, 16  # legal actions, and replies to one of them
+_MOST_PLIES, _MOST_POSITIONS = 10, 300  # in a search for a forced result
+_PLIES_TIMES_ACTIONS = 28
+_STACK = (_MOST_PLIES + 1) * MAX_ROW
 
 _CELL_PLANES, _COLOUR_PLANES = len(_OF_THE_CELL.names), len(_OF_A_COLOUR.names)
 _BOARD_PLANES = len(_OF_THE_BOARD.names)
 _DOWN, _ACROSS = 0, 1
 _BLOCKED = 1000  # more stones than any way needs
 _BY_CELL = MAX_ACTIONS + 1  # with the entry that stands for no neighbour
-_BY_COLOUR = MAX_PLAYERS + 1
 
 
 def default_graph(game: Game) -> graph.Graph:
@@ -129,7 +145,7 @@ def _describe_surroundings(rules: Rules, board: Row, cell: int, planes: Planes) 
 
 @helper
 def _describe_moves(rules: Rules, row: Row, standings: Array, planes: Planes) -> None:
-    after, new_standings = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, _BY_COLOUR)
+    after, new_standings = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, COLOUR_SLOTS)
     for cell in range(rules.cells):
         if allows(rules, row, cell):
             copy_row(row, after)
@@ -202,7 +218,7 @@ def _describe_position(rules: Rules, row: Row, standings: Array, out: Planes) ->
 
 @default_of(graph.describe_graph)
 def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> None:
-    board, standings = row[BOARD:], scratch(np.float64, _BY_COLOUR)
+    board, standings = row[BOARD:], scratch(np.float64, COLOUR_SLOTS)
     interface.standings(rules, row, standings)
     for cell in range(rules.cells):
         _describe_surroundings(rules, board, cell, planes)
@@ -215,37 +231,115 @@ def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> Non
 
 
 @helper
-def _can_be_beaten(rules: Rules, row: Row, player: int) -> bool:
-    """Whether some action ends the game with a winner other than `player`."""
-    after = scratch(np.int16, MAX_ROW)[: len(row)]
-    for action in range(rules.actions):
-        if allows(rules, row, action):
+def _describe_replies(rules: Rules, row: Row, mover: int, cell: int, out: Planes) -> None:
+    """`row` is the position after `mover` has taken `cell`."""
+    after, mask = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.int8, MAX_ACTIONS)
+    fill_mask(rules, row, mask[: rules.actions])
+    is_tried = mask[: rules.actions].sum() <= _MOST_REPLIES_TRIED
+    for reply in range(rules.actions):
+        if mask[reply] and reply < rules.cells:
+            edges = 0
+            for axis in (_DOWN, _ACROSS):
+                edges += min(_from_edges(rules, reply, axis)) == 0
+            out[_REPLIES + edges] = clipped(
+                out[_REPLIES + edges] + (ONE // 8, ONE // 4, ONE)[edges]
+            )
+        if mask[reply] and is_tried:
             copy_row(row, after)
-            interface.play(rules, after, action)
-            if after[WINNER] != NOBODY and after[WINNER] != player:
-                return True
+            interface.play(rules, after, reply)
+            out[_UNDONE] |= ONE * (after[BOARD + cell] != row[BOARD + cell])
+            out[_ACTION_LOSES] |= ONE * (after[WINNER] != NOBODY and after[WINNER] != mover)
+
+
+@helper
+def _mark_open_ends(rules: Rules, board: Row, cell: int, colour: int, out: Planes) -> None:
+    """With a stone on `cell`, how long a line through it each next empty cell would join."""
+    for link in range(rules.graph_degree):
+        length = 1 + _run_of(rules, board, cell, rules.graph_degree - 1 - link, colour)
+        end = rules.graph_links[cell, link]
+        while board[end] == colour:
+            length, end = length + 1, rules.graph_links[end, link]
+        if board[end] == 0:
+            length += _run_of(rules, board, end, link, colour)
+            if length >= 2:
+                out[2 * (min(length, 4) - 2) + _from_edges(rules, end, _DOWN)[1] % 2] = ONE
+
+
+@helper
+def _is_forced(rules: Rules, start: Row, player: int, wins: bool, plies: int) -> bool:
+    """Whether a depth-first search proves that `player` wins, or with `wins` false, loses."""
+    stack, untried = scratch(np.int16, _STACK), scratch(np.int64, MAX_ACTIONS)
+    copy_row(start, stack)
+    depth = untried[0] = 0
+    for _ in range(_MOST_POSITIONS):
+        row, action = stack[depth * MAX_ROW :][: len(start)], untried[depth]
+        is_open = depth < plies and row[STATUS] == TO_MOVE
+        while is_open and action < rules.actions and not interface.is_legal(rules, row, action):
+            action += 1
+        if is_open and action < rules.actions:
+            untried[depth], untried[depth + 1] = action + 1, 0
+            depth += 1
+            copy_row(row, stack[depth * MAX_ROW :])
+            interface.play(rules, stack[depth * MAX_ROW :][: len(start)], action)
+            continue
+        if is_open:  # no action has gone the mover's way
+            is_proved = (row[PLAYER] == player) != wins
+        else:
+            is_proved = row[WINNER] != NOBODY and (row[WINNER] == player) == wins
+        depth -= 1  # and on, past every mover whom this result suits
+        while depth >= 0 and is_proved == ((stack[depth * MAX_ROW + PLAYER] == player) == wins):
+            depth -= 1
+        if depth < 0:
+            return bool(is_proved)
     return False
+
+
+@inlined
+def _first_filled(rules: Rules, before: Row, after: Row) -> int:
+    for cell in range(rules.cells):
+        if before[BOARD + cell] == 0 and after[BOARD + cell] != 0:
+            return cell
+    return NOBODY
 
 
 @helper
 def describe_actions(rules: Rules, row: Row, planes: Planes, first: int) -> None:
-    """Try each extra action, and describe it from plane `first` on at the first cell it fills."""
-    after, mover = scratch(np.int16, MAX_ROW)[: len(row)], row[PLAYER]
-    old, new = scratch(np.float64, _BY_COLOUR), scratch(np.float64, _BY_COLOUR)
+    """Try each action, and write `OF_AN_ACTION` over zeros from plane `first` on."""
+    for cell in range(rules.cells):
+        for axis in (_DOWN, _ACROSS):
+            out = planes[rules.square_of[cell], first + axis :]
+            before, beyond = _from_edges(rules, cell, axis)
+            out[_PLACE] = ONE * (before - beyond) // (before + beyond + 1)
+            out[_ODD] = ONE * (beyond % 2)
+
+    after, mask = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.int8, MAX_ACTIONS)
+    old, new = scratch(np.float64, COLOUR_SLOTS), scratch(np.float64, COLOUR_SLOTS)
+    fill_mask(rules, row, mask[: rules.actions])
     interface.standings(rules, row, old)
+    mover, legal = row[PLAYER], mask[: rules.actions].sum()
     colour = colour_of(rules, row, mover)
-    for action in range(rules.cells, min(rules.actions, rules.cells + LIMIT)):
-        if not allows(rules, row, action):
+    for action in range(min(rules.actions, rules.cells + LIMIT)):  # its number must fit a byte
+        if not mask[action]:
             continue
         copy_row(row, after)
         interface.play(rules, after, action)
+        cell = action if action < rules.cells else _first_filled(rules, row, after)
+        if cell == NOBODY or planes[rules.square_of[cell], first + _HAS_ACTION]:
+            continue
+        out = planes[rules.square_of[cell], first:]
         interface.standings(rules, after, new)
-        for cell in range(rules.cells):
-            if row[BOARD + cell] == 0 and after[BOARD + cell] != 0:
-                out, winner = planes[rules.square_of[cell], first:], after[WINNER]
-                loses = winner != NOBODY and winner != mover
-                out[ACTION_NUMBER], out[_IS_FILLED] = 1 + action - rules.cells, ONE
-                out[_ACTION_WINS] = ONE * (winner == mover)
-                out[_ACTION_LOSES] = ONE * (loses or _can_be_beaten(rules, after, mover))
-                out[_ACTION_GAIN] = _squashed(new[colour] - old[colour])
-                break
+        out[_HAS_ACTION], out[_ACTION_GAIN] = ONE, _squashed(new[colour] - old[colour])
+        if after[WINNER] != NOBODY:
+            out[_ACTION_WINS if after[WINNER] == mover else _ACTION_LOSES] = ONE
+        _mark_open_ends(rules, row[BOARD:], cell, colour, out[_OWN_ENDS:])
+        _mark_open_ends(rules, row[BOARD:], cell, 1 + colour % rules.players, out[_NEXT_ENDS:])
+        if legal <= _MOST_FOLLOWED:
+            _describe_replies(rules, after, mover, cell, out)
+        if action >= rules.cells:
+            plies = min(_MOST_PLIES, _PLIES_TIMES_ACTIONS // legal)
+            out[ACTION_NUMBER] = 1 + action - rules.cells
+            # Where two alternate, only the mover's plies can win, and only the other's can lose.
+            for depth in range(2, plies + 1, 2):
+                if not out[_FORCED_WIN]:
+                    out[_FORCED_WIN] = ONE * _is_forced(rules, after, mover, True, depth)
+            out[_FORCED_LOSS] = ONE * _is_forced(rules, after, mover, False, (plies - 1) | 1)

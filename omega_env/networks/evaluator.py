@@ -1,15 +1,11 @@
-"""The `graph` network as a player: from positions to logits and win probabilities, and search.
-
-Threads share the table with no lock (Hyatt and Mann, 2002). An entry's key mixes the position's
-hash with that of the entry itself, so one that is half written matches nothing.
-"""
+"""The `graph` network as a player: from positions to logits and win probabilities, and search."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Floats, Planes, Rows, Streams
+from omega_env._utils.arrays import Array, Floats, Planes, Row, Rows, Streams
 from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.rng import mix
@@ -20,27 +16,33 @@ from omega_env.networks.default_graph import describe_actions
 from omega_env.networks.head import Buffers, run_network
 from omega_env.networks.planes import describe, graph_of, number_groups
 from omega_env.networks.weights import Weights
-from omega_env.search.gumbel_trees import GROWN, Forest, back_up, visits_due, walk
+from omega_env.search.gumbel_trees import GROWN, Forest, backward, considered_visit, simulate
 
-_BYTES = 16 * 2**20
+_CACHE_BYTES = 16 * 2**20
+_LARGEST_LOGIT = 1e9
 
 
 class Cache(NamedTuple):
+    """The network's outputs for recent positions, which a search meets again by other moves.
+
+    Threads share it with no lock (Hyatt and Mann, 2002). A key mixes the position's hash with that
+    of the entry itself, so one that is half written matches nothing.
+    """
+
     slots: tuple[int, int]  # the range of a row that decides what the network sees
     keys: Array
-    entries: Array  # each the bits of some float32 numbers
+    entries: Array  # the bits of the float32 logits and win probabilities
 
 
 def make_cache(game: Game) -> Cache:
-    """With room in each entry for logits and win probabilities."""
     slots = RECENT if graph_of(game).shows_recent else PLAYER, BOARD + game.cells
     numbers = game.actions + game.players
-    count = _BYTES // (4 * numbers)
+    count = _CACHE_BYTES // (4 * numbers)
     return Cache(slots, np.zeros(count, np.uint64), np.zeros((count, numbers), np.uint32))
 
 
 @helper
-def hash_of(numbers: Array) -> np.uint64:
+def _hash_of(numbers: Array) -> np.uint64:
     total = np.uint64(1)
     for number in numbers:
         total = mix(total + np.uint64(number))
@@ -48,29 +50,34 @@ def hash_of(numbers: Array) -> np.uint64:
 
 
 @helper
-def recall(cache: Cache, position: np.uint64, entry: Array) -> bool:
+def _recall(cache: Cache, position: np.uint64, entry: Array) -> bool:
     """Whether the cache has the position with this hash. If so, `entry` now holds it."""
     slot = position % np.uint64(len(cache.keys))
     for index in range(len(entry)):
         entry[index] = cache.entries[slot, index]
-    return bool(cache.keys[slot] == position ^ hash_of(entry))
+    return bool(cache.keys[slot] == position ^ _hash_of(entry))
 
 
 @helper
-def remember(cache: Cache, position: np.uint64, entry: Array) -> None:
+def _remember(cache: Cache, position: np.uint64, entry: Array) -> None:
     slot = position % np.uint64(len(cache.keys))
     for index in range(len(entry)):
         cache.entries[slot, index] = entry[index]
-    cache.keys[slot] = position ^ hash_of(entry)
-
-
-_LARGEST_LOGIT = 1e9
+    cache.keys[slot] = position ^ _hash_of(entry)
 
 
 @inlined
-def _tamed(logit: float) -> float:
+def _finite(logit: float) -> float:
     """Weights that have diverged must still leave the search a legal action."""
     return logit if abs(logit) < _LARGEST_LOGIT else 0.0
+
+
+@inlined
+def _describe_actions_for(
+    extras: Floats | None, rules: Rules, row: Row, planes: Planes, first: int
+) -> None:
+    if extras is not None:  # numba drops the branch, but only for an argument
+        describe_actions(rules, row, planes, first)
 
 
 @kernel
@@ -84,8 +91,7 @@ def run_rows(
         describe(rules, row, mover, own, len(weights.trunk.stem))
         if len(weights.trunk.groups):
             number_groups(buffers.board, rules.players, row, own)
-        if len(weights.extras):
-            describe_actions(rules, row, own, buffers.first_action_plane)
+        _describe_actions_for(weights.extras, rules, row, own, buffers.first_action_plane)
         run_network(weights, buffers, own, outputs[game])
 
 
@@ -98,12 +104,12 @@ def read_outputs(
         players, row = rules.players, rows[game]
         for action in range(rules.actions):
             is_legal = interface.is_legal(rules, row, action)
-            logits[game, action] = _tamed(outputs[game, action]) if is_legal else -np.inf
+            logits[game, action] = _finite(outputs[game, action]) if is_legal else -np.inf
         win_logits, top, total = outputs[game, rules.actions + players :], -np.inf, 0.0
         for seat in range(players):
-            top = max(top, _tamed(win_logits[seat]))
+            top = max(top, _finite(win_logits[seat]))
         for seat in range(players):
-            odds = math.exp(_tamed(win_logits[seat]) - top)
+            odds = math.exp(_finite(win_logits[seat]) - top)
             by_player[game, (row[PLAYER] + seat) % players] = odds
             total += odds
         for player in range(players):
@@ -127,7 +133,7 @@ def make_leaf(game: Game, path: Array) -> Leaf:
 
 
 @kernel
-def simulate(
+def grow_trees(
     rules: Rules,
     weights: Weights,
     buffers: Buffers,
@@ -144,13 +150,13 @@ def simulate(
     row = rows[0]
     for game in range(*trees):
         for _ in range(most):
-            if visits_due(forest, game) == GROWN:
+            if considered_visit(forest, game) == GROWN:
                 break
             copy_row(roots[game], row)
-            end = walk(rules, forest, game, row, streams[game], path)
-            position = hash_of(row[cache.slots[0] : cache.slots[1]])
-            if row[STATUS] < FINISHED and not recall(cache, position, entry):
+            end = simulate(rules, forest, game, row, streams[game], path)
+            position = _hash_of(row[cache.slots[0] : cache.slots[1]])
+            if row[STATUS] < FINISHED and not _recall(cache, position, entry):
                 run_rows(rules, weights, buffers, rows, buffers.planes, buffers.outputs)
                 read_outputs(rules, rows, buffers.outputs, logits, by_player)
-                remember(cache, position, entry)
-            back_up(rules, forest, game, row, end, path, logits[0], by_player[0])
+                _remember(cache, position, entry)
+            backward(rules, forest, game, row, end, logits[0], by_player[0])

@@ -1,7 +1,7 @@
 """The whole `graph` network for one position: the trunk, and a small head on what it pools.
 
 final = standing + sum over nodes of (row @ gains)
-    out = rectify(summary @ hidden) @ out
+    out = leaky_relu(summary @ hidden) @ out
     value = lead(final) - lead(standing) + out
 
 A value is thus mostly a sum over the nodes, which carries over to other boards. The `summary`
@@ -106,13 +106,8 @@ def _lead(standings: Floats, players: int, colour: int) -> float:
 
 @inlined
 def _run_head(weights: Weights, buffers: Buffers, outputs: Floats) -> None:
-    players, width = buffers.players, buffers.hidden.shape[1]
-    summary, pooled, hidden, out = (
-        buffers.summary[0],
-        buffers.pooled,
-        buffers.hidden[0],
-        buffers.out[0],
-    )
+    players, width, pooled = buffers.players, buffers.hidden.shape[1], buffers.pooled
+    summary, hidden, out = buffers.summary[0], buffers.hidden[0], buffers.out[0]
     for column in range(width):
         pooled[0, column] *= np.float32(PART_SCALE)
         total, top = pooled[0, column], pooled[1, column]
@@ -148,11 +143,13 @@ def action_at(buffers: Buffers, node: int, actions: int) -> int:
 
 
 @inlined
-def _add_extra_logits(extras: Floats, buffers: Buffers, nodes: int, logits: Floats) -> None:
+def _add_extra_logits(extras: Floats | None, buffers: Buffers, nodes: int, logits: Floats) -> None:
+    if extras is None:
+        return
     cells = len(buffers.board.square_of)
-    for action in range(cells, len(logits)):
+    for extra in range(len(logits) - cells):
         for column in range(extras.shape[1]):
-            logits[action] += extras[action - cells, column] * buffers.hidden[0, column]
+            logits[cells + extra] += extras[extra, column] * buffers.hidden[0, column]
     for node in range(nodes):
         action = action_at(buffers, node, len(logits))
         if action >= 0:
@@ -169,8 +166,7 @@ def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Flo
     nodes = run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
     read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
     _run_head(weights, buffers, outputs)
-    if len(weights.extras):
-        _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
+    _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
     return nodes
 
 

@@ -3,7 +3,7 @@
 First come the cells' features, which are 0 except at nodes. The rest are called facts, and are
 constant over the board: the observer's colour, the step's features, and the position's.
 The planes called `groups` add two, which say which group each stone is in. Those called
-`actions` have more features of a cell, which describe the extra action that would fill it.
+`actions` have more features of a cell, which say what the action there would lead to.
 """
 
 import dataclasses
@@ -91,28 +91,23 @@ def _paint(rules: Rules, rows: Rows, observers: Ints, planes: Planes, first_fact
                 copy_block(facts, start, copy, start)
 
 
-def _paint_graphs(positions: Positions, observers: Ints, out: Planes) -> None:
-    game = positions.game
-    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
-    _paint(game.rules, rows_of(positions), observers, by_square, len(graph_of(game).cell_features))
-
-
 @kernel
 def _describe_each(rules: Rules, rows: Rows, planes: Planes, first: int) -> None:
     for game in range(len(rows)):
         describe_actions(rules, rows[game], planes[game], first)
 
 
-def _paint_actions(positions: Positions, observers: Ints, out: Planes) -> None:
+def _paint_graphs(positions: Positions, observers: Ints, out: Planes, added: int = 0) -> None:
     game, rows = positions.game, rows_of(positions)
     by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
-    first = len(graph_of(game).cell_features)
-    _paint(game.rules, rows, observers, by_square, first + len(OF_AN_ACTION.names))
-    _describe_each(game.rules, rows, by_square, first)
+    features = len(graph_of(game).cell_features)
+    _paint(game.rules, rows, observers, by_square, features + added)
+    if added:
+        _describe_each(game.rules, rows, by_square, features)
 
 
-def _action_planes(game: Game) -> tuple[Plane, ...]:
-    return _planes_of(game, OF_AN_ACTION.names)
+def _paint_actions(positions: Positions, observers: Ints, out: Planes) -> None:
+    _paint_graphs(positions, observers, out, len(OF_AN_ACTION.names))
 
 
 def _group_planes(game: Game) -> tuple[Plane, ...]:
@@ -161,4 +156,10 @@ def _paint_groups(positions: Positions, observers: Ints, out: Planes) -> None:
 
 register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)
 register_planes(GROUPS, _paint_groups, _group_planes, extends=GRAPH, in_place=True)
-register_planes(ACTIONS, _paint_actions, _action_planes, extends=None, in_place=True)
+register_planes(
+    ACTIONS,
+    _paint_actions,
+    lambda game: _planes_of(game, OF_AN_ACTION.names),
+    extends=None,
+    in_place=True,
+)

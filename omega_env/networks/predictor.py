@@ -19,7 +19,7 @@ from omega_env.networks.planes import ACTIONS, GRAPH, GROUPS, graph_of
 from omega_env.networks.stored import Stored, check_fits
 from omega_env.networks.weights import Weights, make_weights
 from omega_env.search import gumbel
-from omega_env.search.gumbel_trees import Forest, can_branch, stages
+from omega_env.search.gumbel_trees import Forest
 
 _LEAST_CELLS = 1024  # for a thread
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
@@ -99,7 +99,7 @@ class GraphPredictor:
         def grow(buffers: Buffers, forest: Forest, trees: tuple[int, int], count: int) -> None:
             leaf = evaluator.make_leaf(game, gumbel.make_paths(forest, 1)[0])
             network = game.rules, self._weights, buffers, cache
-            evaluator.simulate(*network, forest, roots, streams, leaf, trees, count)
+            evaluator.grow_trees(*network, forest, roots, streams, leaf, trees, count)
 
         def grow_trees(buffers: Buffers, part: slice) -> None:
             grow(buffers, forest, (part.start, part.stop), most)
@@ -110,8 +110,8 @@ class GraphPredictor:
             for branch in branches[part]:
                 grow(buffers, branch, (0, 1), count)
 
-        if driver.threads != 1 and can_branch(game, forest):
-            for branches, count in stages(forest, most):
+        if driver.threads != 1 and gumbel.can_branch(game, forest):
+            for branches, count in gumbel.stages(forest, most):
                 driver.spread(
                     functools.partial(grow_branches, branches, count), len(branches), count
                 )

@@ -1,19 +1,18 @@
-"""The part of the `graph` network that works node by node, for one position at a time.
-
-message = [sum, top] of the rows of the nodes that touch the group @ its colour's matrix
-
-In each hop, a node hears the message of every group that it touches.
+"""The message passing of the `graph` network, for one position at a time.
 
 Each node has a row of `width` numbers:
 
-    row = rectify(features @ stem + bias)
-    row += rectify(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
+    row = leaky_relu(features @ stem + bias)
+    row += leaky_relu(row @ own + sum over linked nodes of (row @ sent) + top @ pool + bias)
     logit = row . query
 
-The middle line is one hop, and `top` is the greatest of all rows and 0, number by number. `query`
-comes from the step's features. `rectify` lets a little of a negative number through, because half
-of the hops' units would otherwise die in training. A whole position fits in the processor's cache.
-With the planes called `groups`, a hop also adds what `groups.py` describes.
+The middle line is one hop. `top` is the maximum of all rows and 0, and `query` comes from the
+step's features. With a plain ReLU, half of the hops' units would die in training.
+
+With the planes `groups`, each node also aggregates a message from every group of stones that it
+touches, so that the ends of a long group inform each other in one hop:
+
+    message = [sum, top] of the rows of the nodes that touch the group @ its colour's matrix
 """
 
 from typing import NamedTuple
@@ -27,6 +26,7 @@ from omega_env.jit import helper, inlined, scratch
 from omega_env.jit.vectors import (
     LANES,
     Vector,
+    add_to,
     aligned_zeros,
     larger,
     load,
@@ -36,6 +36,7 @@ from omega_env.jit.vectors import (
     sum_lanes,
 )
 
+LEAK = 0.01  # the slope of the leaky ReLU below 0
 GROUP_PLANES = 2  # the last of all: a stone's colour, and its group's number within that colour
 COLOUR, NUMBER = -2, -1
 
@@ -58,77 +59,6 @@ class Groups(NamedTuple):
 
 def most_groups(players: int) -> int:
     return 1 + players * LIMIT
-
-
-def make_groups(board: Board, players: int, width: int, hops: int) -> Groups:
-    most = most_groups(players)
-    return Groups(
-        firsts=np.ones(players + 1, np.uint64),
-        touches=np.zeros((board.links.size + 1, 2), np.uint16),
-        touch_count=np.zeros(1, np.int64),
-        last_node=np.zeros(most, np.int16),
-        pooled=aligned_zeros(hops, most, 2 * width),
-        messages=aligned_zeros(most, width),
-    )
-
-
-@inlined
-def _read_groups(board: Board, planes: Planes, firsts: Array, group_of: Array) -> None:
-    """A caller's planes may hold anything, so a colour or a number out of range is no group."""
-    cells = len(board.square_of)
-    for cell in range(cells + 1):
-        group_of[cell] = 0
-    for colour in range(1, len(firsts)):
-        first, count = np.int64(firsts[colour - 1]), 0
-        for cell in range(cells):
-            stone = planes[board.square_of[cell]]
-            number = max(stone[NUMBER], 0) * (stone[COLOUR] == colour)
-            group_of[cell] += (first + number - 1) * (number > 0)
-            count = max(count, number)
-        firsts[colour] = first + count
-
-
-@helper
-def list_touches(board: Board, planes: Planes, node_cells: Array, groups: Groups) -> None:
-    """Find which of the nodes, which are on `node_cells`, touch which groups."""
-    group_of, count = scratch(np.uint16, MAX_ACTIONS), 0
-    _read_groups(board, planes, groups.firsts, group_of)
-    for group in range(groups.firsts[-1]):
-        groups.last_node[group] = -1
-    for node in range(len(node_cells)):
-        groups.last_node[0] = node  # so that what is no group never counts
-        for link in range(board.links.shape[1]):
-            group = group_of[board.links[node_cells[node], link]]
-            groups.touches[np.uint64(count), 0], groups.touches[np.uint64(count), 1] = node, group
-            count += groups.last_node[group] != node
-            groups.last_node[group] = node
-    groups.touch_count[0] = count
-
-
-@helper
-def hear_groups(matrices: Floats, groups: Groups, hop: int, rows: Floats, heard: Floats) -> None:
-    """Add to each node's row of `heard` the messages of the groups that it touches."""
-    pooled, touches, width = groups.pooled[hop], groups.touch_count[0], rows.shape[1]
-    for column in range(0, 2 * width, LANES):
-        for group in range(groups.firsts[-1]):
-            store(pooled, group, column, splat(0.0))
-    for column in range(0, width, LANES):
-        for touch in range(touches):
-            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
-            row, at_top = load(rows, node, column), width + column
-            store(pooled, group, column, load(pooled, group, column) + row)
-            store(pooled, group, at_top, larger(load(pooled, group, at_top), row))
-    for colour in range(len(matrices)):
-        first, last = groups.firsts[colour], groups.firsts[colour + 1]
-        multiply(pooled[first:last], matrices[colour], groups.messages[first:])
-    for column in range(0, width, LANES):
-        for touch in range(touches):
-            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
-            message = load(groups.messages, group, column)
-            store(heard, node, column, load(heard, node, column) + message)
-
-
-LEAK = 0.01  # the slope of `rectify` below 0
 
 
 class Trunk(NamedTuple):
@@ -156,22 +86,86 @@ class TrunkBuffers(NamedTuple):
 def make_trunk_buffers(
     board: Board, players: int, features: int, width: int, hops: int
 ) -> TrunkBuffers:
-    cells, layers = len(board.square_of), hops + 1
+    cells, layers, most = len(board.square_of), hops + 1, most_groups(players)
     return TrunkBuffers(
-        np.zeros(cells + 1, np.uint16),
-        np.full(cells + 1, cells, np.uint16),
-        np.zeros_like(board.links),
-        aligned_zeros(cells, features),
-        aligned_zeros(layers, cells, width),
-        aligned_zeros(layers, width),
-        aligned_zeros(cells + 1, 2 * width),
-        aligned_zeros(1, width),
-        make_groups(board, players, width, hops),
+        cell_of=np.zeros(cells + 1, np.uint16),
+        node_of=np.full(cells + 1, cells, np.uint16),
+        links=np.zeros_like(board.links),
+        inputs=aligned_zeros(cells, features),
+        rows=aligned_zeros(layers, cells, width),
+        tops=aligned_zeros(layers, width),
+        messages=aligned_zeros(cells + 1, 2 * width),
+        shift=aligned_zeros(1, width),
+        groups=Groups(
+            firsts=np.ones(players + 1, np.uint64),
+            touches=np.zeros((board.links.size + 1, 2), np.uint16),
+            touch_count=np.zeros(1, np.int64),
+            last_node=np.zeros(most, np.int16),
+            pooled=aligned_zeros(hops, most, 2 * width),
+            messages=aligned_zeros(most, width),
+        ),
     )
 
 
 @inlined
-def _rectify(vector: Vector) -> Vector:
+def _read_groups(board: Board, planes: Planes, firsts: Array, group_of: Array) -> None:
+    """A caller's planes may hold anything, so a colour or a number out of range is no group."""
+    cells = len(board.square_of)
+    for cell in range(cells + 1):
+        group_of[cell] = 0
+    for colour in range(1, len(firsts)):
+        first, count = np.int64(firsts[colour - 1]), 0
+        for cell in range(cells):
+            stone = planes[board.square_of[cell]]
+            number = max(stone[NUMBER], 0) * (stone[COLOUR] == colour)
+            group_of[cell] += (first + number - 1) * (number > 0)
+            count = max(count, number)
+        firsts[colour] = first + count
+
+
+@helper
+def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Groups) -> None:
+    """Find which of the nodes, which are on `node_cells`, touch which groups."""
+    group_of, count = scratch(np.uint16, MAX_ACTIONS), 0
+    _read_groups(board, planes, groups.firsts, group_of)
+    for group in range(groups.firsts[-1]):
+        groups.last_node[group] = -1
+    for node in range(len(node_cells)):
+        groups.last_node[0] = node  # so that what is no group never counts
+        for link in range(board.links.shape[1]):
+            group = group_of[board.links[node_cells[node], link]]
+            groups.touches[np.uint64(count), 0], groups.touches[np.uint64(count), 1] = node, group
+            count += groups.last_node[group] != node
+            groups.last_node[group] = node
+    groups.touch_count[0] = count
+
+
+@helper
+def _aggregate_groups(
+    matrices: Floats, groups: Groups, hop: int, rows: Floats, out: Floats
+) -> None:
+    """Add to each node's row of `out` the messages of the groups that it touches."""
+    pooled, touches, width = groups.pooled[hop], groups.touch_count[0], rows.shape[1]
+    for column in range(0, 2 * width, LANES):
+        for group in range(groups.firsts[-1]):
+            store(pooled, group, column, splat(0.0))
+    for column in range(0, width, LANES):
+        for touch in range(touches):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            row, at_top = load(rows, node, column), width + column
+            add_to(pooled, group, column, row)
+            store(pooled, group, at_top, larger(load(pooled, group, at_top), row))
+    for colour in range(len(matrices)):
+        first, last = groups.firsts[colour], groups.firsts[colour + 1]
+        multiply(pooled[first:last], matrices[colour], groups.messages[first:])
+    for column in range(0, width, LANES):
+        for touch in range(touches):
+            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+            add_to(out, node, column, load(groups.messages, group, column))
+
+
+@inlined
+def _leaky_relu(vector: Vector) -> Vector:
     return larger(vector, vector * splat(LEAK))
 
 
@@ -207,13 +201,13 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
     """Fill `buffers` from one position's `planes[square]`, and return its number of nodes."""
     nodes, width, zero = _read_nodes(board, planes, buffers), trunk.stem.shape[1], splat(0.0)
     if len(trunk.groups):
-        list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
+        _list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
     rows = buffers.rows[0]
     multiply(buffers.inputs[:nodes], trunk.stem, rows)
     for column in range(0, width, LANES):
         shift, top = load(trunk.biases, 0, column), zero
         for node in range(nodes):
-            row = _rectify(load(rows, node, column) + shift)
+            row = _leaky_relu(load(rows, node, column) + shift)
             store(rows, node, column, row)
             top = larger(row, top)
         store(buffers.tops, 0, column, top)
@@ -222,14 +216,14 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
         before, rows = buffers.rows[hop], buffers.rows[hop + 1]
         multiply(before[:nodes], trunk.hops[hop], buffers.messages)
         if len(trunk.groups):
-            hear_groups(trunk.groups[hop], buffers.groups, hop, before, buffers.messages)
+            _aggregate_groups(trunk.groups[hop], buffers.groups, hop, before, buffers.messages)
         multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
         for column in range(0, width, LANES):
             shift, top = load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
             for node in range(nodes):
                 own = load(buffers.messages, node, column) + shift
                 sent = sum_linked(buffers.links, node, buffers.messages, width + column)
-                row = load(before, node, column) + _rectify(own + sent)
+                row = load(before, node, column) + _leaky_relu(own + sent)
                 store(rows, node, column, row)
                 top = larger(row, top)
             store(buffers.tops, hop + 1, column, top)

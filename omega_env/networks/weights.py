@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from omega_env.networks.trunk import Trunk
 WIDTH, HOPS = 32, 2
 MAX_WIDTH, MAX_HOPS = 1024, 32
 
-_ABSENT = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": np.zeros((0, 0), np.float32)}
+_ABSENT: dict[str, Any] = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": None}
 
 
 def appended_planes(game: Game, planes: str) -> tuple[Plane, ...]:
@@ -78,7 +78,7 @@ class Weights(NamedTuple):
     gains: Floats  # widened to a whole vector, as `out` is
     hidden: Floats
     out: Floats
-    extras: Floats  # empty, unless the planes are `actions`
+    extras: Floats | None  # None but for the planes `actions`, so that no other compiles its code
 
 
 def gather_weights(matrices: Mapping[str, Floats]) -> Weights:

@@ -1,13 +1,13 @@
 """Gumbel AlphaZero's search (Danihelka et al., 2022), over many games at once.
 
 Values are per player, and rolls are drawn from the search's own streams. Sequential halving
-tries the root's candidates in rounds, and a whole round's leaves go to the network as one
+tries the root's considered actions in rounds, and a whole round's leaves go to the network as one
 batch, with the same result as if they had gone one by one.
 """
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,13 @@ from omega_env.jit.dispatch import Rules
 from omega_env.search.gumbel_trees import (
     AT_ROOT,
     GROWN,
+    VISITS,
     Forest,
-    Walk,
-    back_up,
-    conclude,
-    visits_due,
-    walk,
+    Reached,
+    backward,
+    considered_visit,
+    policy_output,
+    simulate,
 )
 from omega_env.search.trees import MAX_DEPTH
 
@@ -36,6 +37,7 @@ Evaluate = Callable[[Rows], tuple[Floats, Floats]]
 Grow = Callable[[Forest, Rows, Streams], None]
 
 _MAX_FOREST_BYTES = 512 * 2**20
+_LEAST_SIMULATIONS = 200  # with fewer, waking threads for one tree takes what they save
 
 
 class Settings(NamedTuple):
@@ -54,17 +56,17 @@ class SearchResult(NamedTuple):
 
 
 class _Round(NamedTuple):
-    """The walks that are waiting for the network."""
+    """The simulations that are waiting for the network."""
 
     games: Ints
     leaves: Rows
-    ends: Ints  # (walks, 2): a `Walk`
+    ends: Ints  # (simulations, 2): a `Reached`
     paths: Array
 
 
 @functools.cache
 def _halving_schedule(simulations: int, most_considered: int) -> Array:
-    """For each number of candidates, how often the action tried at each simulation has been."""
+    """By the number of considered actions and the simulation, the visits of its root action."""
     table = np.zeros((most_considered + 1, 1 + simulations + 1), np.float32)
     table[:, 0], table[:, -1] = AT_ROOT, GROWN
     table[1, 1:-1] = np.arange(simulations)
@@ -100,33 +102,32 @@ def make_paths(forest: Forest, count: int) -> Array:
 
 
 @kernel
-def _descend(rules: Rules, forest: Forest, roots: Rows, streams: Streams, walks: _Round) -> int:
-    """Start each game's next round, and return how many walks that makes."""
+def _descend(rules: Rules, forest: Forest, roots: Rows, streams: Streams, pending: _Round) -> int:
+    """Start each game's next round, and return how many simulations that makes."""
     count = 0
     for game in range(len(roots)):
-        visits = visits_due(forest, game)
-        while visits != GROWN and visits_due(forest, game) == visits:
-            copy_row(roots[game], walks.leaves[count])
-            end = walk(rules, forest, game, walks.leaves[count], streams[game], walks.paths[count])
-            walks.games[count], walks.ends[count, 0], walks.ends[count, 1] = (
-                game,
-                end.node,
-                end.depth,
+        visits = considered_visit(forest, game)
+        while visits != GROWN and considered_visit(forest, game) == visits:
+            copy_row(roots[game], pending.leaves[count])
+            end = simulate(
+                rules, forest, game, pending.leaves[count], streams[game], pending.paths[count]
             )
+            pending.games[count] = game
+            pending.ends[count, 0], pending.ends[count, 1] = end.node, end.depth
             count += 1
-            if visits == AT_ROOT:  # its candidates are not known until it is valued
+            if visits == AT_ROOT:  # its actions are not known until it is valued
                 break
     return count
 
 
 @kernel
-def _back_up_round(
-    rules: Rules, forest: Forest, walks: _Round, logits: Floats, win_probabilities: Floats
+def _backward_round(
+    rules: Rules, forest: Forest, pending: _Round, logits: Floats, win_probabilities: Floats
 ) -> None:
     for index in range(len(logits)):
-        end = Walk(walks.ends[index, 0], walks.ends[index, 1])
-        game, leaf, path = walks.games[index], walks.leaves[index], walks.paths[index]
-        back_up(rules, forest, game, leaf, end, path, logits[index], win_probabilities[index])
+        end = Reached(pending.ends[index, 0], pending.ends[index, 1], pending.paths[index])
+        game, leaf = pending.games[index], pending.leaves[index]
+        backward(rules, forest, game, leaf, end, logits[index], win_probabilities[index])
 
 
 def _grow_in_rounds(
@@ -135,22 +136,21 @@ def _grow_in_rounds(
     most = len(roots) * (len(forest.schedule) - 1)
     leaves = np.empty((most, roots.shape[1]), np.int16)
     ends = np.empty((most, 2), np.int64)
-    walks = _Round(np.empty(most, np.int64), leaves, ends, make_paths(forest, most))
-    while count := _descend(game.rules, forest, roots, streams, walks):
+    pending = _Round(np.empty(most, np.int64), leaves, ends, make_paths(forest, most))
+    while count := _descend(game.rules, forest, roots, streams, pending):
         logits = np.empty((count, game.actions), np.float32)
         win_probabilities = np.empty((count, game.players), np.float32)
         if (live := leaves[:count, STATUS] < FINISHED).any():
             logits[live], win_probabilities[live] = evaluate(leaves[:count][live])
-        _back_up_round(game.rules, forest, walks, logits, win_probabilities)
+        _backward_round(game.rules, forest, pending, logits, win_probabilities)
 
 
 def search(
     game: Game, rows: Rows, streams: Streams, evaluate: Evaluate, settings: Settings
 ) -> SearchResult:
     """Search each position, in all of which someone must be to move."""
-    return search_by(
-        game, rows, streams, functools.partial(_grow_in_rounds, game, evaluate), settings
-    )
+    grow = functools.partial(_grow_in_rounds, game, evaluate)
+    return search_by(game, rows, streams, grow, settings)
 
 
 def search_by(
@@ -172,9 +172,9 @@ def _node_arrays(game: Game, trees: int, nodes: int) -> dict[str, Array]:
         "children": np.zeros((trees, nodes, width), np.int32),
         "edges": np.zeros((trees, nodes, 3, width), np.float32),
         "values": np.zeros((trees, nodes), np.float32),
-        "tries": np.zeros((trees, nodes), np.uint16),
-        "tried": np.zeros((trees, nodes, width), np.uint16),
-        "untried": np.zeros((trees, nodes, 2)),
+        "visited_count": np.zeros((trees, nodes), np.uint16),
+        "visited": np.zeros((trees, nodes, width), np.uint16),
+        "unvisited": np.zeros((trees, nodes, 2)),
     }
 
 
@@ -186,15 +186,58 @@ def _search(
         **_node_arrays(game, count, nodes),
         used=np.ones(count, np.int64),
         noise=noise(streams, game.actions) * np.float32(settings.noise),
-        summed=np.zeros((count, game.players)),  # so wide that the order of the sum is no matter
-        done=np.zeros(count, np.int64),
-        candidates=np.zeros(count, np.int64),
+        value_sums=np.zeros((count, game.players)),  # so wide that their order is no matter
+        simulations=np.zeros(count, np.int64),
+        considered=np.zeros(count, np.int64),
         schedule=_halving_schedule(settings.simulations, settings.considered),
         scale=float(settings.value_scale),
     )
     grow(forest, rows, streams)
     actions = np.empty(count, np.int64)
     policy, values = np.empty((2, count, game.actions), np.float32)
-    conclude(game.rules, forest, actions, policy, values)
-    win_probabilities = (forest.summed / (settings.simulations + 1)).astype(np.float32)
+    policy_output(game.rules, forest, actions, policy, values)
+    win_probabilities = (forest.value_sums / (settings.simulations + 1)).astype(np.float32)
     return SearchResult(actions, policy, win_probabilities, values)
+
+
+def can_branch(game: Game, forest: Forest) -> bool:
+    """Whether it is one large tree, which has room for the one node that each simulation adds."""
+    (trees, nodes), simulations = forest.values.shape, forest.schedule.shape[1] - 2
+    return trees == 1 and not game.faces and _LEAST_SIMULATIONS <= simulations < nodes
+
+
+def stages(forest: Forest, most: int) -> Iterator[tuple[list[Forest], int]]:
+    """Forests that may grow at once, and how many simulations to run in each, up to `most`.
+
+    Between two halvings, each considered action gets as many simulations, and none reads what
+    another's have found. So threads can grow their branches apart, with one thread's very result.
+    """
+    yield [forest], 1  # the root's own valuing, which settles how many actions it considers
+    schedule = forest.schedule[forest.considered[0]]
+    widths = np.bincount(schedule[1:-1].astype(np.int64))  # of each round
+    while (visits := int(schedule[forest.simulations[0]])) != GROWN:
+        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits).tolist()
+        rounds = int(np.count_nonzero(widths[visits : visits + most] == len(actions)))
+        if visits == 0 or widths[visits] < len(actions):  # a round that picks among them
+            yield [forest], int(widths[visits])
+            continue
+        branches = [_branch(forest, action, visits, rounds) for action in actions]
+        yield branches, rounds
+        forest.value_sums[:] += sum(branch.value_sums for branch in branches)
+
+
+def _branch(forest: Forest, action: int, visits: int, rounds: int) -> Forest:
+    """The same tree, in which the root may only try `action`, with nodes set aside for that."""
+    noise = np.full_like(forest.noise, -np.inf)
+    noise[0, action] = 0
+    branch = forest._replace(
+        used=forest.used.copy(),
+        noise=noise,
+        value_sums=np.zeros_like(forest.value_sums),
+        simulations=np.zeros_like(forest.simulations),
+        considered=np.zeros_like(forest.considered),
+        schedule=np.arange(visits, visits + rounds, dtype=np.float32)[None],
+    )
+    forest.used[0] += rounds
+    forest.simulations[0] += rounds
+    return branch

@@ -1,18 +1,18 @@
 """The trees of the Gumbel search, and one simulation's way down a tree and back up it.
 
-Between two halvings, each remaining candidate gets the same number of simulations, and none of
-them reads what another candidate's have found. So each candidate's branch can grow by itself.
+The words are those of the paper and of mctx. An action's completed Q-value is its mean result, or
+if it is unvisited the node's mixed value. The improved policy is the softmax of each logit plus
+its completed Q-value, scaled. The root picks by sequential halving, and any other node takes the
+action whose visits fall furthest short of the improved policy.
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Ints, Row, Stream
 from omega_env.core import interface
-from omega_env.core.game import Game
 from omega_env.core.rng import below, mix
 from omega_env.core.row import FINISHED, MAX_ACTIONS, PLAYER, STATUS, TO_ROLL
 from omega_env.jit import helper, inlined, kernel, scratch
@@ -31,79 +31,79 @@ class Forest(NamedTuple):
     """A tree for each game."""
 
     children: Array  # (games, nodes, width): the node after each action, or each face less 1
-    edges: Floats  # (games, nodes, 3, width): logit, visits, and the mover's wins
+    edges: Floats  # (games, nodes, 3, width): the prior logit, visits, and the mover's wins
     values: Floats  # (games, nodes): the network's win probability for the mover
-    tries: Array  # (games, nodes): how many actions have had a visit
-    tried: Array  # (games, nodes, width): and which
-    untried: Array  # (games, nodes, 2): what `_note_untried` writes, or 0 once that is stale
+    visited: Array  # (games, nodes, width): the actions that have had a visit
+    visited_count: Array  # (games, nodes)
+    unvisited: Array  # (games, nodes, 2): what `_summarise_unvisited` writes, or 0 if stale
     used: Ints  # (games,) nodes
-    noise: Floats  # (games, actions)
-    summed: Array  # (games, players): the win probabilities of every position valued so far
-    done: Ints  # (games,) simulations, the root's own valuing being the first
-    candidates: Ints  # (games,) actions that the root tries
-    schedule: Floats  # by candidates and `done`: how often the action to try has been tried
+    noise: Floats  # (games, actions): the root's Gumbel noise
+    value_sums: Array  # (games, players): over every position that has been valued
+    simulations: Ints  # (games,) run so far, of which the root's own valuing is the first
+    considered: Ints  # (games,) actions that the root tries
+    schedule: Floats  # by those two: how many visits the root's next action must have had
     scale: float  # of the values against the logits
 
 
-class Walk(NamedTuple):
+class Reached(NamedTuple):
     """Where a simulation ended."""
 
     node: int  # or NO_CHILD for the root, and for a position that gets no node
     depth: int
+    path: Array  # the node, action and mover of each step
 
 
 @inlined
-def visits_due(forest: Forest, game: int) -> float:
-    """Simulations with one figure go down different branches, so none waits for another."""
-    return float(forest.schedule[forest.candidates[game], forest.done[game]])
+def considered_visit(forest: Forest, game: int) -> float:
+    """The visits of the root's next action. Simulations with equal ones take different actions."""
+    return float(forest.schedule[forest.considered[game], forest.simulations[game]])
 
 
-class _Tally(NamedTuple):
-    """Of the visits from one node."""
+class _Completion(NamedTuple):
+    """What completes and scales the Q-values of one node."""
 
     visits: float
-    untried_value: float  # what an action that has had none is taken to be worth
+    mixed_value: float  # the node's value, mixed with its visited actions' Q-values
     weight: float  # of a value against a logit
 
 
 @inlined
 def _visit(forest: Forest, game: int, node: int, action: int) -> None:
     if not forest.edges[game, node, VISITS, action]:
-        forest.tried[game, node, forest.tries[game, node]] = action
-        forest.tries[game, node] += 1
-        forest.untried[game, node, _ODDS] = 0
+        forest.visited[game, node, forest.visited_count[game, node]] = action
+        forest.visited_count[game, node] += 1
+        forest.unvisited[game, node, _ODDS] = 0
     forest.edges[game, node, VISITS, action] += 1
 
 
 @inlined
-def _tally(forest: Forest, game: int, node: int) -> _Tally:
+def _completion(forest: Forest, game: int, node: int) -> _Completion:
     edges, value = forest.edges[game, node], forest.values[game, node]
     total = most = weight = weighted = 0.0
-    for action in forest.tried[game, node, : forest.tries[game, node]]:
+    for action in forest.visited[game, node, : forest.visited_count[game, node]]:
         visits, prior = edges[VISITS, action], math.exp(edges[LOGIT, action]) + 1e-30
         total += visits
         most = max(most, visits)
         weight += prior
         weighted += prior * edges[WINS, action] / visits
-    untried = (value + total * weighted / weight) / (1 + total) if total else value
-    return _Tally(total, untried, (_VISIT_OFFSET + most) * forest.scale)
+    mixed = (value + total * weighted / weight) / (1 + total) if total else value
+    return _Completion(total, mixed, (_VISIT_OFFSET + most) * forest.scale)
 
 
 @inlined
-def _improved(edges: Floats, tally: _Tally, action: int) -> float:
-    """The action's logit plus its scaled value."""
+def _improved_logit(edges: Floats, completion: _Completion, action: int) -> float:
     visits = edges[VISITS, action]
-    probability = edges[WINS, action] / visits if visits else tally.untried_value
-    return float(edges[LOGIT, action] + tally.weight * probability)
+    q_value = edges[WINS, action] / visits if visits else completion.mixed_value
+    return float(edges[LOGIT, action] + completion.weight * q_value)
 
 
 @helper
 def _improve_root(rules: Rules, forest: Forest, game: int, logits: Array) -> float:
     """Write every action's improved logit, and return the root's visits."""
-    edges, tally = forest.edges[game, 0], _tally(forest, game, 0)
+    edges, completion = forest.edges[game, 0], _completion(forest, game, 0)
     for action in range(rules.actions):
-        logits[action] = _improved(edges, tally, action)
-    return tally.visits
+        logits[action] = _improved_logit(edges, completion, action)
+    return completion.visits
 
 
 @inlined
@@ -119,7 +119,7 @@ def _softmax(logits: Array) -> None:
 
 
 @inlined
-def _best_at_root(rules: Rules, edges: Floats, logits: Array, noise: Floats, visits: float) -> int:
+def _root_action(rules: Rules, edges: Floats, logits: Array, noise: Floats, visits: float) -> int:
     best, choice = -np.inf, 0
     for action in range(rules.actions):
         if edges[VISITS, action] == visits and logits[action] + noise[action] > best:
@@ -128,8 +128,8 @@ def _best_at_root(rules: Rules, edges: Floats, logits: Array, noise: Floats, vis
 
 
 @inlined
-def _extra_or(rules: Rules, edges: Floats, choice: int) -> int:
-    """An untried action that is no cell, such as a swap, if one is legal.
+def _unvisited_extra_or(rules: Rules, edges: Floats, choice: int) -> int:
+    """An unvisited action that is no cell, such as a swap, if one is legal.
 
     It is legal so seldom that a policy which had not learnt its worth would never try it.
     """
@@ -140,55 +140,53 @@ def _extra_or(rules: Rules, edges: Floats, choice: int) -> int:
 
 
 @inlined
-def _note_untried(rules: Rules, edges: Floats, untried: Array) -> None:
-    """Write the likeliest untried action, and all untried actions' odds over its own."""
+def _summarise_unvisited(rules: Rules, edges: Floats, unvisited: Array) -> None:
+    """Write the likeliest unvisited action, and all unvisited actions' odds over its own."""
     top, odds = -np.inf, 0.0
     for action in range(rules.actions):
         if edges[VISITS, action] == 0 and edges[LOGIT, action] > top:
-            top, untried[_LIKELIEST] = edges[LOGIT, action], action
+            top, unvisited[_LIKELIEST] = edges[LOGIT, action], action
     for action in range(rules.actions):
         if edges[VISITS, action] == 0 and edges[LOGIT, action] > -np.inf:
             odds += math.exp(edges[LOGIT, action] - top)
-    untried[_ODDS] = odds
+    unvisited[_ODDS] = odds
 
 
 @inlined
-def _best_within(rules: Rules, forest: Forest, game: int, node: int) -> int:
-    """The action whose visits fall furthest short of the improved policy.
-
-    Untried actions share one value, so only the likeliest can be that, and the rest are summed.
-    """
-    edges, untried = forest.edges[game, node], forest.untried[game, node]
-    tried, tally = forest.tried[game, node, : forest.tries[game, node]], _tally(forest, game, node)
+def _interior_action(rules: Rules, forest: Forest, game: int, node: int) -> int:
+    """Unvisited actions share one Q-value, so only the likeliest competes, and all are summed."""
+    edges, unvisited = forest.edges[game, node], forest.unvisited[game, node]
+    visited = forest.visited[game, node, : forest.visited_count[game, node]]
+    completion = _completion(forest, game, node)
     shares = scratch(np.float64, MAX_ACTIONS)
-    if not untried[_ODDS]:
-        _note_untried(rules, edges, untried)
-    for index in range(len(tried)):
-        shares[index] = _improved(edges, tally, tried[index])
-    best, choice = -np.inf, int(untried[_LIKELIEST])
-    if untried[_ODDS]:
-        shares[len(tried)] = _improved(edges, tally, choice) + math.log(untried[_ODDS])
-        _softmax(shares[: len(tried) + 1])
-        best = shares[len(tried)] / untried[_ODDS]
+    if not unvisited[_ODDS]:
+        _summarise_unvisited(rules, edges, unvisited)
+    for index in range(len(visited)):
+        shares[index] = _improved_logit(edges, completion, visited[index])
+    best, choice = -np.inf, int(unvisited[_LIKELIEST])
+    if unvisited[_ODDS]:
+        shares[len(visited)] = _improved_logit(edges, completion, choice) + math.log(
+            unvisited[_ODDS]
+        )
+        _softmax(shares[: len(visited) + 1])
+        best = shares[len(visited)] / unvisited[_ODDS]
     else:
-        _softmax(shares[: len(tried)])
-    for index in range(len(tried)):
-        shortfall = shares[index] - edges[VISITS, tried[index]] / (1 + tally.visits)
-        if shortfall > best or (shortfall == best and tried[index] < choice):
-            best, choice = shortfall, int(tried[index])
+        _softmax(shares[: len(visited)])
+    for index in range(len(visited)):
+        shortfall = shares[index] - edges[VISITS, visited[index]] / (1 + completion.visits)
+        if shortfall > best or (shortfall == best and visited[index] < choice):
+            best, choice = shortfall, int(visited[index])
     return choice
 
 
 @inlined
 def _child(forest: Forest, game: int, node: int, choice: int) -> int:
     """The node after a choice, made if need be; NO_CHILD when the tree is full."""
-    if (
-        forest.children[game, node, choice] == NO_CHILD
-        and forest.used[game] < forest.values.shape[1]
-    ):
-        forest.children[game, node, choice] = forest.used[game]
+    children = forest.children[game, node]
+    if children[choice] == NO_CHILD and forest.used[game] < forest.values.shape[1]:
+        children[choice] = forest.used[game]
         forest.used[game] += 1
-    return int(forest.children[game, node, choice])
+    return int(children[choice])
 
 
 @inlined
@@ -203,16 +201,15 @@ def _next_face(rules: Rules, edges: Floats, stream: Stream, earlier_rolls: int) 
 
 
 @helper
-def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path: Array) -> Walk:
-    """Play `row` down a tree to a position that it has not valued, and count the visits.
-
-    `path` gets the node, action and mover of each step.
-    """
+def simulate(
+    rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path: Array
+) -> Reached:
+    """Play `row` down a tree to a position that it has not valued, and count the visits."""
     logits = scratch(np.float64, MAX_ACTIONS)
-    known, visits = forest.used[game], visits_due(forest, game)
-    forest.done[game] += 1
+    known, visits = forest.used[game], considered_visit(forest, game)
+    forest.simulations[game] += 1
     if visits == AT_ROOT:
-        return Walk(NO_CHILD, 0)
+        return Reached(NO_CHILD, 0, path)
     node = depth = rolls = 0
     while True:
         edges = forest.edges[game, node]
@@ -223,44 +220,37 @@ def walk(rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path
         else:
             if depth == 0:
                 total = _improve_root(rules, forest, game, logits)
-                choice = _best_at_root(rules, edges, logits, forest.noise[game], visits)
+                choice = _root_action(rules, edges, logits, forest.noise[game], visits)
                 # Once the policy's own choice has had its turn:
                 if visits == 0 and total > 0 and choice < rules.cells:
-                    choice = _extra_or(rules, edges, choice)
+                    choice = _unvisited_extra_or(rules, edges, choice)
             else:
-                choice = _best_within(rules, forest, game, node)
+                choice = _interior_action(rules, forest, game, node)
             _visit(forest, game, node, choice)
             path[depth, 0], path[depth, 1], path[depth, 2] = node, choice, row[PLAYER]
             depth += 1
             interface.play(rules, row, choice)
         if row[STATUS] >= FINISHED:
-            return Walk(NO_CHILD, depth)
+            return Reached(NO_CHILD, depth, path)
         # Widened, since newer Pythons compile each arm of the last return's `if` apart.
         node = int(np.int64(_child(forest, game, node, choice)))
         if node == NO_CHILD:
             while row[STATUS] == TO_ROLL:
                 interface.apply_roll(rules, row, 1 + below(stream, rules.faces))
-            return Walk(NO_CHILD, depth)
+            return Reached(NO_CHILD, depth, path)
         if row[STATUS] != TO_ROLL and (node >= known or depth == len(path)):
-            return Walk(node if node >= known else NO_CHILD, depth)
+            return Reached(node if node >= known else NO_CHILD, depth, path)
 
 
 @helper
-def back_up(
-    rules: Rules,
-    forest: Forest,
-    game: int,
-    leaf: Row,
-    end: Walk,
-    path: Array,
-    logits: Floats,
-    win_probabilities: Floats,
+def backward(
+    rules: Rules, forest: Forest, game: int, leaf: Row, end: Reached, logits: Floats, wins: Floats
 ) -> None:
-    """Take in what the network said of a walk's `leaf`, which is not read if the game is over."""
+    """Take in what the network said of the `leaf`, which is not read if the game is over."""
     if leaf[STATUS] >= FINISHED:
-        final_probabilities(rules, leaf, win_probabilities)
+        final_probabilities(rules, leaf, wins)
     elif end.node != NO_CHILD or end.depth == 0:
-        forest.values[game, end.node] = win_probabilities[leaf[PLAYER]]
+        forest.values[game, end.node] = wins[leaf[PLAYER]]
         top, legal = -np.inf, 0
         for action in range(rules.actions):
             top = max(top, logits[action])
@@ -268,15 +258,17 @@ def back_up(
         for action in range(rules.actions):
             forest.edges[game, end.node, LOGIT, action] = logits[action] - top
         if end.depth == 0:
-            forest.candidates[game] = min(legal, len(forest.schedule) - 1)
+            forest.considered[game] = min(legal, len(forest.schedule) - 1)
     for step in range(end.depth):
-        forest.edges[game, path[step, 0], WINS, path[step, 1]] += win_probabilities[path[step, 2]]
+        forest.edges[game, end.path[step, 0], WINS, end.path[step, 1]] += wins[end.path[step, 2]]
     for player in range(rules.players):
-        forest.summed[game, player] += win_probabilities[player]
+        forest.value_sums[game, player] += wins[player]
 
 
 @kernel
-def conclude(rules: Rules, forest: Forest, actions: Ints, policy: Floats, values: Floats) -> None:
+def policy_output(
+    rules: Rules, forest: Forest, actions: Ints, policy: Floats, values: Floats
+) -> None:
     for game in range(len(actions)):
         edges, logits = forest.edges[game, 0], policy[game]
         _improve_root(rules, forest, game, logits)
@@ -284,47 +276,5 @@ def conclude(rules: Rules, forest: Forest, actions: Ints, policy: Floats, values
         for action in range(rules.actions):
             most = max(most, edges[VISITS, action])
             values[game, action] = edges[WINS, action] / edges[VISITS, action]
-        actions[game] = _best_at_root(rules, edges, logits, forest.noise[game], most)
+        actions[game] = _root_action(rules, edges, logits, forest.noise[game], most)
         _softmax(logits)
-
-
-_LEAST_SIMULATIONS = 200  # with fewer, waking the threads takes what they save
-
-
-def can_branch(game: Game, forest: Forest) -> bool:
-    """Whether it is one large tree, which has room for the one node that each simulation adds."""
-    (trees, nodes), simulations = forest.values.shape, forest.schedule.shape[1] - 2
-    return trees == 1 and not game.faces and _LEAST_SIMULATIONS <= simulations < nodes
-
-
-def stages(forest: Forest, most: int) -> Iterator[tuple[list[Forest], int]]:
-    """Forests that may grow at once, and how many simulations to run in each, up to `most`."""
-    yield [forest], 1  # the root's own valuing, which settles the number of candidates
-    schedule = forest.schedule[forest.candidates[0]]
-    widths = np.bincount(schedule[1:-1].astype(np.int64))  # of each round
-    while (visits := int(schedule[forest.done[0]])) != GROWN:
-        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits).tolist()
-        rounds = int(np.count_nonzero(widths[visits : visits + most] == len(actions)))
-        if visits == 0 or widths[visits] < len(actions):  # a round that picks among them
-            yield [forest], int(widths[visits])
-            continue
-        branches = [_branch(forest, action, visits, rounds) for action in actions]
-        yield branches, rounds
-        forest.summed[:] += sum(branch.summed for branch in branches)
-
-
-def _branch(forest: Forest, action: int, visits: int, rounds: int) -> Forest:
-    """The same tree, in which the root may only try `action`, with nodes set aside for that."""
-    noise = np.full_like(forest.noise, -np.inf)
-    noise[0, action] = 0
-    branch = forest._replace(
-        used=forest.used.copy(),
-        noise=noise,
-        summed=np.zeros_like(forest.summed),
-        done=np.zeros_like(forest.done),
-        candidates=np.zeros_like(forest.candidates),
-        schedule=np.arange(visits, visits + rounds, dtype=np.float32)[None],
-    )
-    forest.used[0] += rounds
-    forest.done[0] += rounds
-    return branch

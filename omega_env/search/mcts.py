@@ -1,13 +1,13 @@
 """Monte Carlo tree search with random playouts: plain UCT, or our best without a network.
 
-A chance node keeps a value for every face, and passes up their mean, not the one sample. The
-luck of one roll is far larger than the difference between two moves, and would drown it.
-Its `edges[player, face - 1]` are mean shares, and `edges[_SAMPLES]` count them.
-
 A simulation descends the tree, values the position that it reaches, and backs that value up.
 The best search adds to UCT. RAVE credits an action with every playout that ends with its colour
 on its cell. A game may bias little-tried actions by its heuristic, and estimate a position in
 place of a playout. And without dice, wins and losses that the tree has proved are certain.
+
+A chance node keeps a value for every face, and passes up their mean, not the one sample. The
+luck of one roll is far larger than the difference between two moves, and would drown it.
+Its `edges[player, face - 1]` are mean shares, and `edges[_SAMPLES]` count them.
 
 A tree is flat arrays, with `width` the larger of the numbers of actions and of die faces.
 Positions are not stored: each simulation replays its path from the root.
@@ -38,52 +38,10 @@ from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.search.trees import MAX_DEPTH, NO_CHILD, final_probabilities, rank, ranked_action
 
-_SAMPLES = MAX_PLAYERS
-
-
-@helper
-def value_leaf(
-    rules: Rules, row: Row, plain: bool, stream: Stream, win_probabilities: Floats
-) -> None:
-    """Write each player's share, by `estimate_wins` or else by a playout. It uses up `row`."""
-    if plain or not interface.estimate_wins(rules, row, win_probabilities):
-        if row[STATUS] < FINISHED:
-            interface.play_out(rules, row, stream)
-        final_probabilities(rules, row, win_probabilities)
-
-
-@helper
-def open_chance(rules: Rules, row: Row, spare: Row, edges: Floats, stream: Stream) -> None:
-    win_probabilities = scratch(np.float32, MAX_PLAYERS)
-    for face in range(rules.faces):
-        copy_row(row, spare)
-        interface.apply_roll(rules, spare, face + 1)
-        value_leaf(rules, spare, False, stream, win_probabilities)
-        edges[_SAMPLES, face] = 1
-        for player in range(rules.players):
-            edges[player, face] = win_probabilities[player]
-
-
-@inlined
-def add_sample(rules: Rules, edges: Floats, face: int, win_probabilities: Floats) -> None:
-    edges[_SAMPLES, face] += 1
-    for player in range(rules.players):
-        edges[player, face] += (win_probabilities[player] - edges[player, face]) / edges[
-            _SAMPLES, face
-        ]
-
-
-@inlined
-def expect(rules: Rules, edges: Floats, win_probabilities: Floats) -> None:
-    for player in range(rules.players):
-        win_probabilities[player] = 0
-        for face in range(rules.faces):
-            win_probabilities[player] += edges[player, face] / rules.faces
-
-
 # What a node knows of each of its actions, as its mover sees them.
-_FIGURES = 6
-_VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _PROOF = range(_FIGURES)
+_STATISTICS = 6
+_VISITS, _WINS, _RAVE_VISITS, _RAVE_WINS, _PRIOR, _PROOF = range(_STATISTICS)
+_SAMPLES = MAX_PLAYERS  # at a chance node
 # Values of _PROOF. They are added to scores, which they outweigh.
 _WON, _OPEN, _LOST, _ILLEGAL = 8.0, 0.0, -8.0, -16.0
 
@@ -97,7 +55,7 @@ _UNTRIED = np.float32(4)  # above the UCB1 score of any action that was tried
 _ONE = np.float32(1)
 
 
-class Settings(NamedTuple):
+class _Settings(NamedTuple):
     simulations: int
     plain: bool
     uses_rave: bool
@@ -108,7 +66,7 @@ class Settings(NamedTuple):
 
 class _Tree(NamedTuple):
     children: Array  # (nodes, width): the node after each action, or after each face less 1
-    edges: Floats  # (nodes, figures, width)
+    edges: Floats  # (nodes, statistics, width)
     totals: Array  # (nodes,): visits
     row: Row  # the position that a simulation has reached
     spare: Row
@@ -133,8 +91,47 @@ class SearchResult(NamedTuple):
 
 
 @helper
+def _value_leaf(
+    rules: Rules, row: Row, plain: bool, stream: Stream, win_probabilities: Floats
+) -> None:
+    """Write each player's share, by `estimate_wins` or else by a playout. It uses up `row`."""
+    if plain or not interface.estimate_wins(rules, row, win_probabilities):
+        if row[STATUS] < FINISHED:
+            interface.play_out(rules, row, stream)
+        final_probabilities(rules, row, win_probabilities)
+
+
+@helper
+def _open_chance(rules: Rules, row: Row, spare: Row, edges: Floats, stream: Stream) -> None:
+    win_probabilities = scratch(np.float32, MAX_PLAYERS)
+    for face in range(rules.faces):
+        copy_row(row, spare)
+        interface.apply_roll(rules, spare, face + 1)
+        _value_leaf(rules, spare, False, stream, win_probabilities)
+        edges[_SAMPLES, face] = 1
+        for player in range(rules.players):
+            edges[player, face] = win_probabilities[player]
+
+
+@inlined
+def _add_sample(rules: Rules, edges: Floats, face: int, win_probabilities: Floats) -> None:
+    edges[_SAMPLES, face] += 1
+    for player in range(rules.players):
+        error = win_probabilities[player] - edges[player, face]
+        edges[player, face] += error / edges[_SAMPLES, face]
+
+
+@inlined
+def _expect(rules: Rules, edges: Floats, win_probabilities: Floats) -> None:
+    for player in range(rules.players):
+        win_probabilities[player] = 0
+        for face in range(rules.faces):
+            win_probabilities[player] += edges[player, face] / rules.faces
+
+
+@helper
 def _open_node(
-    rules: Rules, row: Row, spare: Row, settings: Settings, edges: Floats, stream: Stream
+    rules: Rules, row: Row, spare: Row, settings: _Settings, edges: Floats, stream: Stream
 ) -> None:
     mask, win_probabilities = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
     interface.mark_legal(rules, row, mask)
@@ -169,7 +166,7 @@ def _blended_value(edges: Floats, action: int, rave_bias: np.float32) -> np.floa
 
 
 @inlined
-def _select(rules: Rules, settings: Settings, edges: Floats, total: int) -> int:
+def _select(rules: Rules, settings: _Settings, edges: Floats, total: int) -> int:
     exploration = np.float32(settings.exploration * math.sqrt(math.log(total + 1)))
     rave_bias = np.float32(settings.rave_bias)
     best = np.int32(-(2**31))
@@ -220,7 +217,7 @@ def _add_node(tree: _Tree) -> None:
 
 @inlined
 def _descend(
-    rules: Rules, settings: Settings, tree: _Tree, path: _Path, stream: Stream
+    rules: Rules, settings: _Settings, tree: _Tree, path: _Path, stream: Stream
 ) -> tuple[int, int]:
     """Play `tree.row` from the root to an untried action, or as far as the game or tree goes.
 
@@ -235,7 +232,7 @@ def _descend(
             if not is_roll:
                 _open_node(rules, row, spare, settings, edges[node], stream)
             elif not settings.plain:
-                open_chance(rules, row, spare, edges[node], stream)
+                _open_chance(rules, row, spare, edges[node], stream)
                 return depth, node
         if is_roll:
             choice, is_untried = below(stream, rules.faces), False
@@ -261,11 +258,11 @@ def _descend(
 @inlined
 def _back_up(
     rules: Rules,
-    settings: Settings,
+    settings: _Settings,
     tree: _Tree,
     path: _Path,
     depth: int,
-    win_probabilities: Floats,
+    values: Floats,
     sure_winner: int,
 ) -> int:
     """Credit each step with the leaf's value, and return who is sure to win at the root."""
@@ -274,15 +271,15 @@ def _back_up(
         edges = tree.edges[node]
         if mover == NOBODY:
             if not settings.plain:
-                add_sample(rules, edges, choice, win_probabilities)
-                expect(rules, edges, win_probabilities)
+                _add_sample(rules, edges, choice, values)
+                _expect(rules, edges, values)
             continue
         tree.totals[node] += 1
         edges[_VISITS, choice] += _ONE
-        edges[_WINS, choice] += win_probabilities[mover]
+        edges[_WINS, choice] += values[mover]
         if settings.uses_rave:
             board = tree.row[BOARD:]
-            _credit_cells(rules, board, path.colours[step], win_probabilities[mover], edges)
+            _credit_cells(rules, board, path.colours[step], values[mover], edges)
         if sure_winner != NOBODY:
             sure_winner = _prove(rules, edges, choice, mover, sure_winner)
     return sure_winner
@@ -290,7 +287,7 @@ def _back_up(
 
 @helper
 def _grow_tree(
-    rules: Rules, root: Row, settings: Settings, tree: _Tree, stream: Stream, root_values: Floats
+    rules: Rules, root: Row, settings: _Settings, tree: _Tree, stream: Stream, root_values: Floats
 ) -> bool:
     """Go on with the search of `root`, and say whether it ended within the budget."""
     row, counters = tree.row, tree.counters
@@ -312,9 +309,9 @@ def _grow_tree(
         depth, chance_node = _descend(rules, settings, tree, path, stream)
         sure_winner = NOBODY if settings.plain or rules.faces else row[WINNER]
         if chance_node == NO_CHILD:
-            value_leaf(rules, row, settings.plain, stream, win_probabilities)
+            _value_leaf(rules, row, settings.plain, stream, win_probabilities)
         else:
-            expect(rules, tree.edges[chance_node], win_probabilities)
+            _expect(rules, tree.edges[chance_node], win_probabilities)
         sure_winner = _back_up(rules, settings, tree, path, depth, win_probabilities, sure_winner)
 
         if sure_winner != NOBODY:
@@ -330,7 +327,7 @@ def _grow_tree(
 
 @inlined
 def _report(
-    rules: Rules, settings: Settings, root: Floats, result: SearchResult, game: int
+    rules: Rules, settings: _Settings, root: Floats, result: SearchResult, game: int
 ) -> None:
     """The best action is a proved win, or else the most visited that is no proved loss."""
     best = -np.inf
@@ -351,7 +348,7 @@ def _search(
     rules: Rules,
     rows: Rows,
     streams: Streams,
-    settings: Settings,
+    settings: _Settings,
     tree: _Tree,
     result: SearchResult,
 ) -> None:
@@ -363,11 +360,11 @@ def _search(
         tree.counters[_GAME] += 1
 
 
-def _settings_for(game: Game, simulations: int, plain: bool) -> Settings:
+def _settings_for(game: Game, simulations: int, plain: bool) -> _Settings:
     if plain:
-        return Settings(simulations, True, False, _UCB1, rave_bias=0.0, heuristic_weight=0.0)
+        return _Settings(simulations, True, False, _UCB1, rave_bias=0.0, heuristic_weight=0.0)
     style = game.search_style
-    return Settings(
+    return _Settings(
         simulations,
         plain=False,
         uses_rave=style.rave_bias is not None,
@@ -379,12 +376,12 @@ def _settings_for(game: Game, simulations: int, plain: bool) -> Settings:
 
 def _empty_tree(game: Game, simulations: int) -> _Tree:
     width = max(game.actions, game.faces)
-    node_bytes = 4 * (1 + _FIGURES) * width
+    node_bytes = 4 * (1 + _STATISTICS) * width
     # A simulation adds at most one node for a move, and as a rule one for the roll before it.
     nodes = min(simulations * (2 if game.faces else 1), _MAX_TREE_BYTES // node_bytes)
     return _Tree(
         children=np.empty((nodes, width), np.int32),
-        edges=np.empty((nodes, _FIGURES, width), np.float32),
+        edges=np.empty((nodes, _STATISTICS, width), np.float32),
         totals=np.empty(nodes, np.int32),
         row=game.start(),
         spare=game.start(),

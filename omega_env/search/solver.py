@@ -1,9 +1,8 @@
 """Exact play in two-player games that fill up and have no dice.
 
-At each depth it first tries the actions that have lately won there. The table keeps 63 bits of
-each position's hash, so a false match has a chance of about one in 10^11 in the largest search.
-
-A small board is solved outright, by `tablebase`. On any other, `proof` solves the endgame.
+A small board is solved outright, by `tablebase`. On any other, a depth-first search proves the
+endgame, and tries first the actions that have lately won at each depth. Its transposition table
+keeps 63 bits of a hash, so a false match has a chance of about one in 10^11 in the largest search.
 """
 
 import math
@@ -22,16 +21,8 @@ from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.search import tablebase
 
-__all__ = [
-    "SOLVABLE_ACTIONS",
-    "action_values",
-    "can_solve",
-    "keep_wins",
-    "solves_outright",
-    "winning_actions",
-    "within_reach",
-]
-
+#: Endgames with at most this many legal actions are solved. Two more take many times as long.
+SOLVABLE_ACTIONS = 15
 MOST_ACTIONS = 32
 
 _POSITIONS_PER_CALL = 200_000  # Python sees Ctrl-C only between calls
@@ -41,13 +32,6 @@ _ONE = np.uint64(1)
 # The slots of `_Work.counters`.
 _QUESTION, _DEPTH, _BUDGET, _DRAWS = range(4)
 _UNBEGUN = -1  # as a depth
-
-
-class Proofs(NamedTuple):
-    """What `prove` found."""
-
-    is_won: Flags  # by question
-    met_draw: bool  # without one, it makes no difference to whom draws go
 
 
 class _Work(NamedTuple):
@@ -62,39 +46,17 @@ class _Work(NamedTuple):
     record: Array  # by option too: how often it has won lately
 
 
-def prove(
-    game: Game,
-    rows: Rows,
-    games: Ints,
-    actions: Ints,
-    draws_win: bool,
-    one_each: bool,
-    budget: float = math.inf,
-) -> Proofs:
-    """Whether the mover of `rows[games[i]]` wins by force with the legal `actions[i]`.
-
-    With `draws_win`, a draw counts as that mover's win. With `one_each`, a game's questions,
-    which must be adjacent, are dropped after the first that is won. After `budget` positions, it
-    raises TimeoutError.
-    """
-    depths, most = MOST_ACTIONS + 1, int(np.bincount(games).max(initial=0))
-    work = _Work(
-        np.array([0, _UNBEGUN, 0, 0], np.int64),
-        np.zeros(2 ** min(8 + most * 5 // 6, 24), np.uint64),
-        np.empty((depths, rows.shape[1]), np.int16),
-        np.empty(depths, np.uint64),
-        np.empty(depths, np.int64),
-        np.empty(depths, np.int64),
-        np.zeros((depths, MOST_ACTIONS), np.float32),
+def _new_work(game: Game, most_actions: int) -> _Work:
+    depths = MOST_ACTIONS + 1
+    return _Work(
+        counters=np.array([0, _UNBEGUN, 0, 0], np.int64),
+        table=np.zeros(2 ** min(8 + most_actions * 5 // 6, 24), np.uint64),
+        stack=np.empty((depths, game.row_length), np.int16),
+        keys=np.empty(depths, np.uint64),
+        untried=np.empty(depths, np.int64),
+        latest=np.empty(depths, np.int64),
+        record=np.zeros((depths, MOST_ACTIONS), np.float32),
     )
-    is_won = np.zeros(len(games), np.bool_)
-    while work.counters[_QUESTION] < len(games):
-        if budget <= 0:
-            raise TimeoutError("the proof needs more positions than its budget")
-        budget -= _POSITIONS_PER_CALL
-        work.counters[_BUDGET] = _POSITIONS_PER_CALL
-        _answer(game.rules, rows, games, actions, draws_win, one_each, work, is_won)
-    return Proofs(is_won, bool(work.counters[_DRAWS]))
 
 
 @inlined
@@ -204,10 +166,6 @@ def _answer(
         counters[_QUESTION], counters[_DEPTH] = question, _UNBEGUN
 
 
-#: Endgames with at most this many legal actions are solved. Two more take many times as long.
-SOLVABLE_ACTIONS = 15
-
-
 def can_solve(game: Game) -> bool:
     """Whether the solver applies to this game's endgames."""
     return game.fills_up and game.players == 2 and not game.faces
@@ -219,16 +177,9 @@ def solves_outright(game: Game) -> bool:
 
 
 def within_reach(game: Game, masks: Mask, most_actions: int | None = None) -> Flags:
-    """Which positions the solver should be given.
+    """Which positions, with these (N, actions) masks, have a mover and few enough legal actions.
 
-    Args:
-        game: The game of all the positions.
-        masks: Their legal actions, of shape (N, actions).
-        most_actions: The most legal actions that a position may have. By default there is no
-            limit where the game is solved outright, and elsewhere it is `SOLVABLE_ACTIONS`.
-
-    Returns:
-        A flag for each position. It is false for those in which nobody is to move.
+    By default that is any number in a game that is solved outright, and else `SOLVABLE_ACTIONS`.
     """
     if most_actions is None:
         most_actions = game.actions if solves_outright(game) else SOLVABLE_ACTIONS
@@ -238,21 +189,11 @@ def within_reach(game: Game, masks: Mask, most_actions: int | None = None) -> Fl
 
 
 def action_values(game: Game, rows: Rows) -> Floats:
-    """What each action is worth to the mover, with best play by both from there on.
-
-    Args:
-        game: The game of all the positions.
-        rows: Positions within reach, of shape (N, row length).
-
-    Returns:
-        An array of shape (N, actions): 1 for a win, 0.5 for a draw, 0 for a loss, and NaN for an
-        illegal action.
-    """
-    masks = masks_of(game.rules, rows, game.actions)
+    """(N, actions): with best play, 1 for a win, 0.5 for a draw, 0 for a loss; NaN if illegal."""
     if solves_outright(game):
         return tablebase.action_values(game, rows)
-    games, actions = np.nonzero(masks)
-    return _search(game, rows, masks, games, actions, one_each=False)
+    games, actions = np.nonzero(masks_of(game.rules, rows, game.actions))
+    return _search(game, rows, games, actions, one_each=False)
 
 
 def winning_actions(game: Game, rows: Rows, masks: Mask) -> Mask:
@@ -274,7 +215,7 @@ def keep_wins(game: Game, rows: Rows, actions: Ints) -> Ints:
         # One win is enough, and the chosen action is the likeliest.
         games, legal = np.nonzero(masks)
         order = np.lexsort((legal != chosen[games], games))
-        values = _search(game, rows[near], masks, games[order], legal[order], one_each=True)
+        values = _search(game, rows[near], games[order], legal[order], one_each=True)
     is_worse = values[np.arange(len(near)), chosen] < np.nanmax(values, axis=1)
     kept = actions.copy()
     kept[near[is_worse]] = np.nanargmax(values[is_worse], axis=1)
@@ -292,29 +233,37 @@ def best_action(game: Game, row: Row, first: int, budget: float = math.inf) -> t
     if solves_outright(game):
         [values] = tablebase.action_values(game, row[None])
     else:
-        [values] = _search(game, row[None], masks, np.zeros_like(actions), actions, True, budget)
+        [values] = _search(game, row[None], np.zeros_like(actions), actions, True, budget)
     best = actions[values[actions].argmax()]
     return int(best), float(values[best])
 
 
 def _search(
-    game: Game,
-    rows: Rows,
-    masks: Mask,
-    games: Ints,
-    actions: Ints,
-    one_each: bool,
-    budget: float = math.inf,
+    game: Game, rows: Rows, games: Ints, actions: Ints, one_each: bool, budget: float = math.inf
 ) -> Floats:
-    """The values of these actions. With `one_each`, only the first best of a game is sure."""
-    most = int(masks.sum(axis=-1).max(initial=0))
+    """The value to the mover of `rows[games[i]]` of the legal `actions[i]`.
+
+    With `one_each`, a game's actions, which must be adjacent, are dropped after the first that
+    wins. After `budget` positions, it raises TimeoutError.
+    """
+    most = int(np.bincount(games).max(initial=0))
     if not can_solve(game) or most + game.actions - game.cells >= MOST_ACTIONS:
         raise InputError(f"{game!r} cannot be solved with {most} legal actions")
     games, actions = np.ascontiguousarray([games, actions])
-    wins = prove(game, rows, games, actions, False, one_each, budget)
-    is_held = wins.is_won
-    if wins.met_draw:
-        is_held = is_held | prove(game, rows, games, actions, True, one_each, budget).is_won
-    values = np.full(masks.shape, np.nan, np.float32)
-    values[games, actions] = np.mean([wins.is_won, is_held], axis=0)
+
+    def prove(draws_win: bool) -> tuple[Flags, bool]:
+        """Which actions win, and whether the search met a draw."""
+        work, is_won, left = _new_work(game, most), np.zeros(len(games), np.bool_), budget
+        while work.counters[_QUESTION] < len(games):
+            if left <= 0:
+                raise TimeoutError("the proof needs more positions than its budget")
+            left -= _POSITIONS_PER_CALL
+            work.counters[_BUDGET] = _POSITIONS_PER_CALL
+            _answer(game.rules, rows, games, actions, draws_win, one_each, work, is_won)
+        return is_won, bool(work.counters[_DRAWS])
+
+    is_won, met_draw = prove(draws_win=False)
+    is_held = is_won | prove(draws_win=True)[0] if met_draw else is_won
+    values = np.full((len(rows), game.actions), np.nan, np.float32)
+    values[games, actions] = np.mean([is_won, is_held], axis=0)
     return values

@@ -44,7 +44,7 @@ class _Order(NamedTuple):
     last_extra: int  # the most stones at which an extra action is offered, or -1
 
 
-class _Table(NamedTuple):
+class _Tablebase(NamedTuple):
     symmetries: Ints
     least: Array  # by set: the least of its images
     symmetry: Array  # by set: the symmetry that gives that image
@@ -112,7 +112,7 @@ def _order_of(game: Game) -> _Order:
 
 
 @functools.lru_cache(maxsize=4)
-def _table_of(game: Game) -> _Table:
+def _table_of(game: Game) -> _Tablebase:
     order = _order_of(game)
     sets = np.arange(2**game.cells)
     counts = np.bitwise_count(sets)
@@ -135,7 +135,9 @@ def _table_of(game: Game) -> _Table:
         layers.append((blocks, colourings))
 
     symmetry = images.argmin(axis=0).astype(np.int8)
-    table = _Table(game.symmetries.copy(), least, symmetry, start, rank, np.empty(size, np.int8))
+    table = _Tablebase(
+        game.symmetries.copy(), least, symmetry, start, rank, np.empty(size, np.int8)
+    )
     blocks, colourings = layers.pop()
     games = _games_ending_in(colourings, order)
     _score_finals(game.rules, table, blocks, games, game.start(), game.start())
@@ -162,14 +164,14 @@ def _count_bits(bits: int) -> int:
 
 
 @inlined
-def _bit_of(table: _Table, occupied: int, cell: int) -> int:
+def _bit_of(table: _Tablebase, occupied: int, cell: int) -> int:
     """The bit that stands for a cell of this set in the colourings of its least image."""
     image = table.symmetries[table.symmetry[occupied], cell]
     return 1 << _count_bits(table.least[occupied] & (1 << image) - 1)
 
 
 @kernel
-def _look_up(table: _Table, boards: Array, halves: Array) -> None:
+def _look_up(table: _Tablebase, boards: Array, halves: Array) -> None:
     for index in range(len(boards)):
         board = boards[index]
         occupied = colouring = 0
@@ -191,7 +193,7 @@ def _list_cells(rules: Rules, occupied: int, cells: Array) -> None:
 
 @kernel
 def _score_finals(
-    rules: Rules, table: _Table, blocks: Ints, games: Array, start: Row, row: Row
+    rules: Rules, table: _Tablebase, blocks: Ints, games: Array, start: Row, row: Row
 ) -> None:
     """Fill the last blocks by playing each of `games` on their cells."""
     cells = scratch(np.int64, _MOST_CELLS)
@@ -216,7 +218,7 @@ def _fill_unions(bits: Array, first: int, unions: Array) -> None:
 
 @kernel
 def _work_back(
-    rules: Rules, table: _Table, order: _Order, stones: int, blocks: Ints, colourings: Ints
+    rules: Rules, table: _Tablebase, order: _Order, stones: int, blocks: Ints, colourings: Ints
 ) -> None:
     """Fill the blocks with this many stones from those with one more."""
     cells, bits = scratch(np.int64, _MOST_CELLS), scratch(np.uint32, _MOST_CELLS)

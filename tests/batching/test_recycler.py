@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from omega_env import make_batch
-from omega_env.batching.recycler import Recycler
+from omega_env.batching.batch import Recycler
 
 HOLDERS = {
     "the array": lambda array: array,

@@ -80,6 +80,8 @@ def test_a_second_process_compiles_nothing_and_can_fork():
     for kind in KINDS:
         for name in game_names():
             kind(name, features=True).play(seed=0)
+    batch = omega_env.make_batch("omega", 1)
+    batch.step(batch.reset().action_mask.argmax(axis=1))
     code = """
         import os
         import numpy as np

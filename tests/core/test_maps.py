@@ -14,7 +14,8 @@ SAVED_AS = {
     "utf-16": MAP.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + MAP).encode("utf-16-be"),
     "stray spaces": b"\n  # . . . \n\t. . . .\t\n\n . . . .  \n\n",
-    "ansi with hard spaces": MAP.replace("\n", "\u00a0\n").encode("cp1252"),
+    "hard spaces": MAP.replace("\n", "\u00a0\n").encode(),
+    "utf-16 without a mark": MAP.encode("utf-16-le"),
     "a border of gaps": b"######\n##...#\n#....#\n#....#\n######\n",
 }
 
@@ -71,10 +72,10 @@ def test_bad_maps_are_refused(board_map, message):
     [
         (b"." * 65_537, "larger than the limit of 65,536 bytes"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not text"),
-        (MAP.encode("utf-16-le"), "save it as UTF-8"),
-        (MAP.encode("utf-16")[:-1], "is not text"),
+        (MAP.replace("\n", "\u00a0\n").encode("cp1252"), "line 1.*save it as UTF-8"),
+        (MAP.encode("utf-16")[:-1], "line 3.*save it as UTF-8"),
     ],
-    ids=["huge", "picture", "utf-16 without a mark", "cut short"],
+    ids=["huge", "picture", "ansi", "cut short"],
 )
 def test_bad_files_are_refused(tmp_path, data, message):
     path = tmp_path / "board.txt"

@@ -49,7 +49,8 @@ def test_an_expert_has_the_steps_and_network_of_its_preset(name, preset, changes
     stored = read_stored(expert_file(name, game))
     assert config.steps <= stored.steps < 1.01 * config.steps
     if name == "expert-v2":
-        assert stored.blueprint.options == config.network.options
+        unsaid = {"symmetric": False}
+        assert unsaid | stored.blueprint.options == unsaid | config.network.options
     else:  # which is expert-v2, trained on
         start = read_stored(expert_file("expert-v2", game))
         assert stored.blueprint.options == start.blueprint.options

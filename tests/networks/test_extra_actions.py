@@ -21,7 +21,7 @@ def game():
 
 def test_each_game_names_its_best_planes(game):
     games = make_game("omega", pie_rule=True), make_game("oomw"), make_game("othello"), game
-    assert [game.best_planes for game in games] == ["groups", "graph", "graph", "actions"]
+    assert [game.best_planes for game in games] == ["groups", "graph", "actions", "actions"]
 
 
 def test_a_column_is_described_at_the_cell_where_its_stone_lands(game):
@@ -33,12 +33,29 @@ def test_a_column_is_described_at_the_cell_where_its_stone_lands(game):
     def marked(name):
         return [game.action_names[cell] for cell in np.flatnonzero(planes[name])]
 
-    numbers = planes["number of the extra action that fills it"]
-    assert marked("an extra action fills it") == ["c7", "d2", "e1", "f3", "f4", "f5", "f6"]
+    numbers = planes["number of the extra action"]
+    assert marked("has an action") == ["c7", "d2", "e1", "f3", "f4", "f5", "f6"]
     assert numbers[numbers > 0].tolist() == [7, 2, 1, 3, 4, 5, 6]
-    assert marked("that action wins at once") == []
-    losing = marked("that action loses, or lets the next mover win at once")
+    assert marked("action wins at once") == []
+    losing = marked("action or a reply loses at once")
     assert losing == ["d2", "e1", "f3", "f4", "f5", "f6"]  # only the block saves the game
+
+
+@pytest.mark.parametrize(
+    ("columns", "name", "wanted"),
+    [
+        ("3747", "extra action forces a win", [2, 5]),  # an open three
+        ("374", "extra action allows a forced loss", [1, 6, 7]),
+    ],
+)
+def test_a_short_search_finds_double_threats(game, columns, name, wanted):
+    position = Position.from_moves(game, [f"column{column}" for column in columns])
+    observer = observer_for(game, "actions")
+    by_cell = observer.observations(position.row[None])[0].reshape(game.cells, -1)
+    planes = dict(zip((plane.name for plane in observer.planes), by_cell.T, strict=True))
+    marked = planes["number of the extra action"][planes[name] > 0].tolist()
+    assert sorted(set(marked) - {3, 4}) == wanted
+    assert name.endswith("win") == set(marked).isdisjoint({3, 4})
 
 
 def test_compiled_code_and_torch_agree_on_logits_and_gradients(game, monkeypatch):

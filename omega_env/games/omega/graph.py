@@ -1,9 +1,12 @@
-"""Omega for the `graph` network: the free cells are the nodes.
+"""Omega for the `graph` network. Stored networks read these features, so they never change.
 
-A gain is the change in the logarithm of a colour's score. A group's room is the free cells
-beside it.
+The free cells are the nodes. For each colour, a node says what a stone there would join and gain,
+and what a second stone beside the joined group would then gain. A gain is the change in the
+logarithm of a colour's score. A group's liberties are the free cells beside it, which the names of
+the features call its room.
 
-`survey.py` says what gains and room are. Stored networks read these features, so they never change.
+`_find_joins` works out every stone's gain in one sweep, and the `_describe` functions read that.
+The loops add and multiply flags in place of branching, since their branches cannot be predicted.
 """
 
 from typing import NamedTuple
@@ -11,10 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from omega_env._utils.arrays import Array, Planes, Row
-from omega_env.batching.stepping import COLOUR_SLOTS
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
-from omega_env.core.row import BOARD, MAX_ACTIONS, MAX_PLAYERS, PLAYER, colour_of
+from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, MAX_PLAYERS, PLAYER, colour_of
 from omega_env.games.omega.rules import (
     DUE,
     MAX_CELLS,
@@ -28,64 +30,6 @@ from omega_env.games.omega.rules import (
 )
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
-
-# Logarithms are whole numbers, so that every machine gives the same planes.
-FINE = 8  # bits below a plane's last
-LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << FINE)).astype(np.int32)
-
-NO_GROUP = MAX_CELLS  # of size 0
-PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
-TOUCHED = 3  # the most groups of one colour that a cell can touch
-TOUCHES = PAIRS * TOUCHED
-LISTED = MAX_ACTIONS * 7
-
-
-class Survey(NamedTuple):
-    """A group goes by its first cell, and a pair is `cell * MAX_PLAYERS + colour - 1`."""
-
-    group: Array  # by cell; free cells form groups too
-    size: Array  # by group
-    room: Array  # by group: how many free cells it touches
-    room_start: Array  # by group: where `rooms` lists them
-    rooms: Array
-    touched: Array  # for each pair, the groups of that colour beside the cell
-    joined: Array  # by pair: the size of the group that a stone there would be in
-    gain: Array  # by pair
-
-
-@inlined
-def take_survey(rules: Rules, board: Row, free: Array, survey: Survey) -> None:
-    group, size, room, room_start, rooms, touched, joined, gain = survey
-    find_groups(rules, board, group, size)
-    size[NO_GROUP] = room[NO_GROUP] = room_start[NO_GROUP] = 0
-    for pair in range((rules.cells + 1) * MAX_PLAYERS):
-        gain[pair] = 0
-    listed = 0
-    for cell in range(rules.cells):
-        room[cell], room_start[cell] = 0, listed
-        # A group of n stones touches at most 2n + 4 cells.
-        listed += (2 * size[cell] + 4) * ((group[cell] == cell) & (board[cell] > 0))
-
-    for cell in free:
-        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
-            joined[pair] = 1
-            for slot in range(TOUCHED):
-                touched[pair * TOUCHED + slot] = NO_GROUP
-        for side in range(6):
-            neighbour = rules.neighbours[cell, side]
-            if board[neighbour] > 0:
-                pair, first = cell * MAX_PLAYERS + np.uint16(board[neighbour] - 1), group[neighbour]
-                at = pair * TOUCHED
-                if (touched[at] != first) & (touched[at + 1] != first) & (touched[at + 2] != first):
-                    touched[at + 2], touched[at + 1] = touched[at + 1], touched[at]
-                    touched[at] = first
-                    joined[pair] += size[first]
-                    gain[pair] -= LOG[size[first]]
-                    rooms[room_start[first] + room[first]] = cell
-                    room[first] += 1
-        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
-            gain[pair] += LOG[joined[pair]]
-
 
 _OF_THE_CELL = Features()
 _FREE = _OF_THE_CELL.add("free")
@@ -149,10 +93,20 @@ _CELL_PLANES, _STONE_PLANES = len(_OF_THE_CELL.names), len(_OF_A_STONE.names)
 _ROUND_PLANES, _COLOUR_PLANES = len(_OF_THE_ROUND.names), len(_OF_A_COLOUR.names)
 _RIVAL_PLANES = len(_OF_A_RIVAL.names)
 
+# Logarithms are whole numbers, so that every machine gives the same planes.
+_FINE = 8  # bits below a plane's last
+_LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << _FINE)).astype(np.int32)
+
+_NO_GROUP = MAX_CELLS  # of size 0
+_PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
+_TOUCHED = 3  # the most groups of one colour that a cell can touch
+_TOUCHES = _PAIRS * _TOUCHED
+_LIBERTIES = MAX_ACTIONS * 7
+
 _SHARE = ONE // np.maximum(np.arange(MAX_ACTIONS), 1).astype(np.uint16)
 _ROUNDING = 4  # a loss no larger than this is the logarithms' own error
 _HUGE = 2**24
-_OUT_OF_THE_RACE = 3 * (ONE << FINE) // 2  # behind the best rival
+_OUT_OF_THE_RACE = 3 * (ONE << _FINE) // 2  # behind the best rival
 
 
 def omega_graph(players: int) -> graph.Graph:
@@ -172,20 +126,67 @@ def omega_graph(players: int) -> graph.Graph:
     )
 
 
-@inlined
-def _byte(logarithm: int) -> int:
-    return clipped(logarithm + (1 << FINE - 1) >> FINE)
+class _Joins(NamedTuple):
+    """A group goes by its first cell, and a pair is `cell * MAX_PLAYERS + colour - 1`."""
+
+    group: Array  # by cell; free cells form groups too
+    size: Array  # by group
+    liberty_count: Array  # by group: how many free cells it touches
+    liberty_start: Array  # by group: where `liberties` lists them
+    liberties: Array
+    touched: Array  # for each pair, the groups of that colour beside the cell
+    joined: Array  # by pair: the size of the group that a stone there would be in
+    gain: Array  # by pair
 
 
 @inlined
-def _tally(size: int) -> int:
+def _find_joins(rules: Rules, board: Row, free: Array, joins: _Joins) -> None:
+    group, size, liberty_count, liberty_start, liberties, touched, joined, gain = joins
+    find_groups(rules, board, group, size)
+    size[_NO_GROUP] = liberty_count[_NO_GROUP] = liberty_start[_NO_GROUP] = 0
+    for pair in range((rules.cells + 1) * MAX_PLAYERS):
+        gain[pair] = 0
+    listed = 0
+    for cell in range(rules.cells):
+        liberty_count[cell], liberty_start[cell] = 0, listed
+        # A group of n stones touches at most 2n + 4 cells.
+        listed += (2 * size[cell] + 4) * ((group[cell] == cell) & (board[cell] > 0))
+
+    for cell in free:
+        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
+            joined[pair] = 1
+            for slot in range(_TOUCHED):
+                touched[pair * _TOUCHED + slot] = _NO_GROUP
+        for side in range(6):
+            neighbour = rules.neighbours[cell, side]
+            if board[neighbour] > 0:
+                pair, first = cell * MAX_PLAYERS + np.uint16(board[neighbour] - 1), group[neighbour]
+                at = pair * _TOUCHED
+                if (touched[at] != first) & (touched[at + 1] != first) & (touched[at + 2] != first):
+                    touched[at + 2], touched[at + 1] = touched[at + 1], touched[at]
+                    touched[at] = first
+                    joined[pair] += size[first]
+                    gain[pair] -= _LOG[size[first]]
+                    liberties[liberty_start[first] + liberty_count[first]] = cell
+                    liberty_count[first] += 1
+        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
+            gain[pair] += _LOG[joined[pair]]
+
+
+@inlined
+def _as_feature(logarithm: int) -> int:
+    return clipped(logarithm + (1 << _FINE - 1) >> _FINE)
+
+
+@inlined
+def _size_and_log(size: int) -> int:
     """A group's size and, above sixteen bits, its logarithm, so that one sum adds up both."""
-    return int(LOG[size] << 16 | size)
+    return int(_LOG[size] << 16 | size)
 
 
 @inlined
 def _describe_cell(
-    rules: Rules, board: Row, cell: int, survey: Survey, rounds: int, out: Planes
+    rules: Rules, board: Row, cell: int, joins: _Joins, rounds: int, out: Planes
 ) -> None:
     free = arcs = 0
     was_free = board[rules.neighbours[cell, 5]] == 0
@@ -194,13 +195,13 @@ def _describe_cell(
         free += is_free
         arcs += is_free > was_free
         was_free = is_free
-    region = survey.size[survey.group[cell]]
+    region = joins.size[joins.group[cell]]
     out[_FREE] = ONE
     out[_FREE_NEIGHBOURS] = free * ONE // 4
     for count in range(3):
         out[_HAS_FREE + count] = ONE * (free == count)
     out[_PARTS] = ONE * (arcs > 1)
-    out[_LOG_REGION] = _byte(LOG[region] // 4)
+    out[_LOG_REGION] = _as_feature(_LOG[region] // 4)
     out[_REGION_OF_2] = ONE * (region == 2)
     out[_REGION_OF_3] = ONE * (region == 3)
     out[_REGION_OF_4_OR_5] = ONE * (region >> 1 == 2)
@@ -211,80 +212,80 @@ def _describe_cell(
 
 @inlined
 def _describe_stone(
-    rules: Rules, board: Row, cell: int, shade: int, survey: Survey, seen: Array, out: Planes
+    rules: Rules, board: Row, cell: int, colour: int, joins: _Joins, seen: Array, out: Planes
 ) -> None:
-    """`shade` is the stone's colour less 1. `seen` is by cell, and holds the pairs done so far."""
-    _, size, room, room_start, rooms, touched, joined, gain = survey
-    pair = np.uint16(cell * MAX_PLAYERS + shade)
-    own, at = joined[pair], pair * TOUCHED
+    """`colour` counts from 0. `seen` is by cell, and holds the pairs done so far."""
+    _, size, liberty_count, liberty_start, liberties, touched, joined, gain = joins
+    pair = np.uint16(cell * MAX_PLAYERS + colour)
+    own, at = joined[pair], pair * _TOUCHED
     if own > 1:
         out[_JOINED_2 + min(own, 6) - 2] = ONE
-        out[_LOG_JOINED] = _byte(LOG[own] // 2)
-        out[_GAIN] = _byte(gain[pair])
-        out[_MERGES] = ONE * (touched[at + 1] != NO_GROUP)
+        out[_LOG_JOINED] = _as_feature(_LOG[own] // 2)
+        out[_GAIN] = _as_feature(gain[pair])
+        out[_MERGES] = ONE * (touched[at + 1] != _NO_GROUP)
 
-    # List the joined group's room: that of the groups which it takes in, then the cell's own.
-    # Each entry's `shared` is the sum of the `_tally` of those groups that it touches.
-    beside, shared = scratch(np.uint16, MAX_ACTIONS), scratch(np.int64, MAX_ACTIONS)
+    # List the joined group's liberties: those of the groups which it takes in, then the cell's own.
+    # Each entry's `shared` is the sum of the `_size_and_log` of those groups that it touches.
+    around, shared = scratch(np.uint16, MAX_ACTIONS), scratch(np.int64, MAX_ACTIONS)
     count = worst = losses = 0
     seen[cell] = pair
-    for slot in range(TOUCHED):
+    for slot in range(_TOUCHED):
         first = touched[at + slot]
-        if first == NO_GROUP:
+        if first == _NO_GROUP:
             break
-        kind, tally = min(size[first], 3) - 1, _tally(size[first])
-        out[_ROOM_SHARE + kind] += _SHARE[room[first]]
-        out[_LAST_ROOM + kind] += ONE * (room[first] == 1)
-        for index in range(np.uint64(room[first])):
-            other = rooms[room_start[first] + index]
-            is_new, there = seen[other] != pair, gain[other * MAX_PLAYERS + shade]
-            seen[other], beside[np.uint64(count)] = pair, other
-            shared[other] = tally + shared[other] * (not is_new)
+        kind, packed = min(size[first], 3) - 1, _size_and_log(size[first])
+        out[_ROOM_SHARE + kind] += _SHARE[liberty_count[first]]
+        out[_LAST_ROOM + kind] += ONE * (liberty_count[first] == 1)
+        for index in range(np.uint64(liberty_count[first])):
+            other = liberties[liberty_start[first] + index]
+            is_new, other_gain = seen[other] != pair, gain[other * MAX_PLAYERS + colour]
+            seen[other], around[np.uint64(count)] = pair, other
+            shared[other] = packed + shared[other] * (not is_new)
             count += is_new
-            worst = min(worst, there * is_new)
-            losses += is_new & (there < -_ROUNDING)
-    out[_WORST_ELSEWHERE] = _byte(worst)
+            worst = min(worst, other_gain * is_new)
+            losses += is_new & (other_gain < -_ROUNDING)
+    out[_WORST_ELSEWHERE] = _as_feature(worst)
     out[_LOSSES_ELSEWHERE] = min(losses, 7) * (ONE // 2)
 
     least = greatest = 0
     for side in range(6):
         other = rules.neighbours[cell, side]
-        there, is_new = gain[other * MAX_PLAYERS + shade], seen[other] != pair
-        least, greatest = min(least, there), max(greatest, there)
-        beside[np.uint64(count)] = other
+        other_gain, is_new = gain[other * MAX_PLAYERS + colour], seen[other] != pair
+        least, greatest = min(least, other_gain), max(greatest, other_gain)
+        around[np.uint64(count)] = other
         shared[other] *= not is_new
         count += (board[other] == 0) & is_new
-    out[_LEAST_NEXT_DOOR] = _byte(least)
-    out[_MOST_NEXT_DOOR] = _byte(greatest)
-    _describe_sequel(pair, beside, count, shared, survey, out)
+    out[_LEAST_NEXT_DOOR] = _as_feature(least)
+    out[_MOST_NEXT_DOOR] = _as_feature(greatest)
+    _describe_second_stone(pair, around, count, shared, joins, out)
 
 
 @inlined
-def _describe_sequel(
-    pair: np.uint16, beside: Array, count: int, shared: Array, survey: Survey, out: Planes
+def _describe_second_stone(
+    pair: np.uint16, around: Array, count: int, shared: Array, joins: _Joins, out: Planes
 ) -> None:
-    """What one more stone of the colour would do on each cell `beside` the joined group."""
-    own = survey.joined[pair]
+    """What one more stone of the colour would do on each cell beside the joined group."""
+    own = joins.joined[pair]
     worst = second_worst = best = losses = lost = averted = 0
     for index in range(count):
-        other = beside[index]
+        other = around[index]
         other_pair = other * MAX_PLAYERS + pair % MAX_PLAYERS
-        there, before = survey.joined[other_pair], survey.gain[other_pair]
-        merged = np.uint16(own + there - shared[other])
-        after = LOG[merged] - LOG[own] + before - LOG[there] + (shared[other] >> 16)
+        other_size, before = joins.joined[other_pair], joins.gain[other_pair]
+        merged = np.uint16(own + other_size - shared[other])
+        after = _LOG[merged] - _LOG[own] + before - _LOG[other_size] + (shared[other] >> 16)
         second_worst = min(second_worst, max(worst, after))
         worst, best = min(worst, after), max(best, after)
         losses += after < -_ROUNDING
         lost += min(after, 0)
         averted += max(min(after, 0) - before, 0)
-    out[_LOG_ROOM_AFTER] = _byte(LOG[np.uint64(count + 1)] // 2)
+    out[_LOG_ROOM_AFTER] = _as_feature(_LOG[np.uint64(count + 1)] // 2)
     out[_NO_ROOM_AFTER] = ONE * (count == 0)
-    out[_WORST_AFTER] = _byte(worst)
-    out[_SECOND_WORST_AFTER] = _byte(second_worst)
-    out[_BEST_AFTER] = _byte(best)
+    out[_WORST_AFTER] = _as_feature(worst)
+    out[_SECOND_WORST_AFTER] = _as_feature(second_worst)
+    out[_BEST_AFTER] = _as_feature(best)
     out[_LOSSES_AFTER] = min(losses, 7) * (ONE // 2)
-    out[_LOST_AFTER] = _byte(lost)
-    out[_AVERTED] = _byte(averted)
+    out[_LOST_AFTER] = _as_feature(lost)
+    out[_AVERTED] = _as_feature(averted)
 
 
 @inlined
@@ -325,7 +326,7 @@ def _describe_round(rules: Rules, row: Row, free: int, out: Planes) -> None:
     for left in range(1, 4):
         out[_ONE_ROUND_LEFT + left - 1] = ONE * (rounds == left)
     out[_FREE_SHARE] = ONE * free // rules.cells
-    out[_LOG_TO_PLACE] = _byte(LOG[to_place] // 4)
+    out[_LOG_TO_PLACE] = _as_feature(_LOG[to_place] // 4)
     out[_SPARE_CELLS] = clipped(ONE * (free - to_place) // (to_place + 2))
     out[_SWAP_IS_OPEN] = ONE * row[SWAP_OPEN]
     out[_MAY_SWAP] = ONE * may_swap(row)
@@ -333,28 +334,29 @@ def _describe_round(rules: Rules, row: Row, free: int, out: Planes) -> None:
 
 
 @inlined
-def _describe_prospects(free: Array, shade: int, gain: Array, out: Planes) -> None:
+def _describe_prospects(free: Array, colour: int, gain: Array, out: Planes) -> None:
+    """The best and the worst gains on the board. `colour` counts from 0."""
     best = second_best = worst = second_worst = losses = 0
     for cell in free:
-        there = gain[cell * MAX_PLAYERS + shade]
-        best, second_best = max(best, there), max(second_best, min(best, there))
-        worst, second_worst = min(worst, there), min(second_worst, max(worst, there))
-        losses += there < -_ROUNDING
-    out[_BEST] = _byte(best)
-    out[_SECOND_BEST] = _byte(second_best)
-    out[_WORST] = _byte(worst)
-    out[_SECOND_WORST] = _byte(second_worst)
-    out[_LOG_LOSSES] = _byte(LOG[losses + 1] // 2)
+        other_gain = gain[cell * MAX_PLAYERS + colour]
+        best, second_best = max(best, other_gain), max(second_best, min(best, other_gain))
+        worst, second_worst = min(worst, other_gain), min(second_worst, max(worst, other_gain))
+        losses += other_gain < -_ROUNDING
+    out[_BEST] = _as_feature(best)
+    out[_SECOND_BEST] = _as_feature(second_best)
+    out[_WORST] = _as_feature(worst)
+    out[_SECOND_WORST] = _as_feature(second_worst)
+    out[_LOG_LOSSES] = _as_feature(_LOG[losses + 1] // 2)
 
 
 @inlined
-def _describe_position(rules: Rules, row: Row, free: Array, survey: Survey, facts: Planes) -> None:
+def _describe_position(rules: Rules, row: Row, free: Array, joins: _Joins, facts: Planes) -> None:
     board, players = row[BOARD:], rules.players
     scores, total = scratch(np.int64, COLOUR_SLOTS), 0
     for colour in range(players + 1):
         scores[colour] = 0
     for cell in range(rules.cells):
-        score = LOG[survey.size[cell]] * ((survey.group[cell] == cell) & (board[cell] > 0))
+        score = _LOG[joins.size[cell]] * ((joins.group[cell] == cell) & (board[cell] > 0))
         scores[board[cell]] += score
         total += score
     winning = leading_colour(rules, board)
@@ -362,12 +364,12 @@ def _describe_position(rules: Rules, row: Row, free: Array, survey: Survey, fact
     facts = facts[_describe_step(rules, row, scores, facts) :]
     _describe_round(rules, row, len(free), facts[players:])
     for colour in range(1, players + 1):
-        facts[colour - 1] = _byte(scores[colour] - total // players)
+        facts[colour - 1] = _as_feature(scores[colour] - total // players)
         lead = scores[colour] - _best_other(rules, scores, colour)
         out = facts[players + _ROUND_PLANES + (colour - 1) * _COLOUR_PLANES :]
-        out[_NARROW_LEAD] = max(-ONE, min(_byte(4 * lead), ONE))
+        out[_NARROW_LEAD] = max(-ONE, min(_as_feature(4 * lead), ONE))
         out[_IS_WINNING] = ONE * (colour == winning)
-        _describe_prospects(free, colour - 1, survey.gain, out)
+        _describe_prospects(free, colour - 1, joins.gain, out)
 
 
 @OMEGA.implements(graph.describe_graph)
@@ -376,24 +378,24 @@ def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> Non
     free, seen = scratch(np.uint16, MAX_ACTIONS), scratch(np.uint16, MAX_ACTIONS)
     count = 0
     for cell in range(rules.cells + 1):  # with the entry that stands for no neighbour
-        seen[cell], free[np.uint64(count)] = PAIRS, cell
+        seen[cell], free[np.uint64(count)] = _PAIRS, cell
         count += board[cell] == 0
-    survey = Survey(
+    joins = _Joins(
         group=scratch(np.uint16, MAX_ACTIONS),
         size=scratch(np.uint16, MAX_ACTIONS),
-        room=scratch(np.uint16, MAX_ACTIONS),
-        room_start=scratch(np.uint16, MAX_ACTIONS),
-        rooms=scratch(np.uint16, LISTED),
-        touched=scratch(np.uint16, TOUCHES),
-        joined=scratch(np.uint16, PAIRS),
-        gain=scratch(np.int32, PAIRS),
+        liberty_count=scratch(np.uint16, MAX_ACTIONS),
+        liberty_start=scratch(np.uint16, MAX_ACTIONS),
+        liberties=scratch(np.uint16, _LIBERTIES),
+        touched=scratch(np.uint16, _TOUCHES),
+        joined=scratch(np.uint16, _PAIRS),
+        gain=scratch(np.int32, _PAIRS),
     )
-    take_survey(rules, board, free[:count], survey)
+    _find_joins(rules, board, free[:count], joins)
 
     for cell in free[:count]:
         out = planes[rules.square_of[cell]]
-        _describe_cell(rules, board, cell, survey, rounds, out)
-        for shade in range(rules.players):
-            first = _CELL_PLANES + shade * _STONE_PLANES
-            _describe_stone(rules, board, cell, shade, survey, seen, out[first:])
-    _describe_position(rules, row, free[:count], survey, facts)
+        _describe_cell(rules, board, cell, joins, rounds, out)
+        for colour in range(rules.players):
+            first = _CELL_PLANES + colour * _STONE_PLANES
+            _describe_stone(rules, board, cell, colour, joins, seen, out[first:])
+    _describe_position(rules, row, free[:count], joins, facts)

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from omega_env._utils.arrays import Array, Row
-from omega_env.batching.stepping import COLOUR_SLOTS
 from omega_env.core import interface
-from omega_env.core.row import BOARD, MAX_ACTIONS, PLAYER, colour_of
+from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, PLAYER, colour_of
 from omega_env.games.omega.rules import (
     DUE,
     OMEGA,

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from omega_env._utils.arrays import Planes, Row
-from omega_env.batching.stepping import COLOUR_SLOTS, lead
+from omega_env.batching.stepping import lead
 from omega_env.core import interface
 from omega_env.core.game import Plane
-from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of, seat_after
+from omega_env.core.graph import LIMIT, clipped
+from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, colour_of, seat_after
 from omega_env.games.omega.rules import (
     DUE,
     OMEGA,
@@ -22,7 +23,6 @@ from omega_env.games.omega.rules import (
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
 
-_LIMIT = 127
 _LOG_UNIT = 16  # steps of a plane in one unit of natural logarithm
 
 
@@ -36,11 +36,11 @@ def fact_planes(players: int) -> tuple[Plane, ...]:
 
 def feature_planes(players: int) -> tuple[Plane, ...]:
     return (
-        *(Plane(f"group size {seat}", 0, _LIMIT) for seat in range(players)),
-        *(Plane(f"gain {seat}", -_LIMIT, _LIMIT) for seat in range(players)),
-        *(Plane(f"lead {seat}", -_LIMIT, _LIMIT) for seat in range(players)),
-        Plane("room", 0, _LIMIT),
-        Plane("turns left", 0, _LIMIT),
+        *(Plane(f"group size {seat}", 0, LIMIT) for seat in range(players)),
+        *(Plane(f"gain {seat}", -LIMIT, LIMIT) for seat in range(players)),
+        *(Plane(f"lead {seat}", -LIMIT, LIMIT) for seat in range(players)),
+        Plane("room", 0, LIMIT),
+        Plane("turns left", 0, LIMIT),
     )
 
 
@@ -55,7 +55,7 @@ def describe(rules: Rules, row: Row, observer: int, facts: Planes) -> None:
 
 @inlined
 def _in_log_units(logarithm: float) -> int:
-    return max(-_LIMIT, min(round(logarithm * _LOG_UNIT), _LIMIT))
+    return clipped(round(logarithm * _LOG_UNIT))
 
 
 @OMEGA.implements(interface.add_features)
@@ -74,7 +74,7 @@ def add_features(rules: Rules, row: Row, observer: int, planes: Planes, first: i
     room = scratch(np.uint16, MAX_ACTIONS)
     count_room(rules, board, group, room)
 
-    turns_left = min((rules.stones - row[PLACED] + players - 1) // players, _LIMIT)
+    turns_left = min((rules.stones - row[PLACED] + players - 1) // players, LIMIT)
     joined, lost = scratch(np.float64, COLOUR_SLOTS), scratch(np.float64, COLOUR_SLOTS)
     for cell in range(rules.cells):
         out = planes[rules.square_of[cell], first:]
@@ -84,10 +84,10 @@ def add_features(rules: Rules, row: Row, observer: int, planes: Planes, first: i
         for seat in range(players):
             colour = 1 + seat_after(rules, own - 1, seat)
             if is_free:
-                out[seat] = min(joined[colour], _LIMIT)
+                out[seat] = min(joined[colour], LIMIT)
                 out[players + seat] = _in_log_units(math.log(joined[colour] / lost[colour]))
             elif board[cell] == colour:
-                out[seat] = min(size[group[cell]], _LIMIT)
+                out[seat] = min(size[group[cell]], LIMIT)
             out[2 * players + seat] = leads[colour]
-        out[3 * players] = min(size[group[cell]] if is_free else room[group[cell]], _LIMIT)
+        out[3 * players] = min(size[group[cell]] if is_free else room[group[cell]], LIMIT)
         out[3 * players + 1] = turns_left

@@ -11,13 +11,13 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Mask, Row, Stream
 from omega_env._utils.errors import InputError, one_of, whole_number
-from omega_env.batching.stepping import COLOUR_SLOTS
 from omega_env.core import interface
 from omega_env.core.grid import Grid, Matrix, parse_map
 from omega_env.core.layout import Layout
 from omega_env.core.rng import below
 from omega_env.core.row import (
     BOARD,
+    COLOUR_SLOTS,
     FINISHED,
     FIRST_OWNER,
     FORFEITED,

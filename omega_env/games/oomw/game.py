@@ -12,8 +12,8 @@ from omega_env._utils.errors import InputError, unknown, whole_number
 from omega_env._utils.text import counted
 from omega_env.core import flow
 from omega_env.core.commentary import Commentary, Rule
-from omega_env.core.game import Game, SearchStyle
-from omega_env.core.grid import ROW_LETTERS, Grid
+from omega_env.core.game import Game, SearchStyle, grid_labels
+from omega_env.core.grid import Grid
 from omega_env.core.position import Position
 from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
 from omega_env.games.oomw import heuristics, rules
@@ -31,29 +31,19 @@ from omega_env.games.oomw.rules import (
     TO_TAKE,
     TURNS,
 )
-from omega_env.render.scene import Colour, Label, Mark, Scene, Score
+from omega_env.render.scene import Colour, Mark, Scene, Score
 
 __all__ = ["Oomw", "heuristics"]
 COLOURS = (Colour("black", "B", "#1d1f23"), Colour("gold", "G", "#e69f00"))
+_LABEL_MARGIN = -0.85  # clear of the beads, and a whole line or two characters away in text
+_REMOVE_ONE = 5  # the only roll that beads in hand cannot serve
+_MOST_TURNS = 30_000  # a row counts in 16 bits
 
 
 def spacing(grid: Grid) -> float:
     """The distance between rows: less on a staggered board, where only diagonals touch."""
     is_staggered = len({sum(square) % 2 for square in grid.cells}) == 1
     return math.sqrt(0.5) if is_staggered else 1.0
-
-
-def labels(grid: Grid) -> tuple[Label, ...]:
-    step = spacing(grid)
-    rows, columns = grid.shape
-    margin = -0.85  # clear of the beads, and a whole line or two characters away in text
-    return (
-        *(Label(margin, row * step, ROW_LETTERS[row]) for row in range(rows)),
-        *(Label(column * step, margin, str(column + 1)) for column in range(columns)),
-    )
-
-
-_REMOVE_ONE = 5  # the only roll that beads in hand cannot serve
 
 
 class OomwCommentary(Commentary):
@@ -119,8 +109,6 @@ def _titles(position: Position, player: int) -> tuple[str, str]:
 
 
 # importing `heuristics` adds its functions to the layout
-
-_MOST_TURNS = 30_000  # a row counts in 16 bits
 
 
 class Oomw(Game):
@@ -237,7 +225,7 @@ class Oomw(Game):
             text_step=(step, step),
             colours=self.colours,
             cells=self.scene_cells(row, ((x * step, y * step) for y, x in self.grid.cells)),
-            labels=labels(self.grid),
+            labels=grid_labels(self.grid, step, _LABEL_MARGIN),
             scores=tuple(
                 Score(
                     player + 1, player, f"{row[SUPPLY + player]} in hand, {counted(fives, 'five')}"

@@ -5,6 +5,7 @@ import numpy as np
 from omega_env._utils.arrays import Planes, Row
 from omega_env.core import interface
 from omega_env.core.game import Plane
+from omega_env.core.graph import LIMIT, clipped
 from omega_env.core.row import PLAYER
 from omega_env.games.oomw.heuristics import gains_by, lead_by, worth_table
 from omega_env.games.oomw.rules import (
@@ -19,7 +20,7 @@ from omega_env.games.oomw.rules import (
     beads_in,
     empty_spaces,
 )
-from omega_env.jit import inlined, scratch
+from omega_env.jit import scratch
 from omega_env.jit.dispatch import Rules
 
 FACT_PLANES = (
@@ -30,13 +31,12 @@ FACT_PLANES = (
     Plane("supply 1", 0, BEADS),
 )
 _FEWEST = 4  # beads of one colour in a five, from which on it is counted
-_LIMIT = 127
 # Not the heuristic's table: that may improve, but observations are fixed for the version.
 _PROSPECT = worth_table(5 / 8, 1 / 8)
 FEATURE_PLANES = (
     *(Plane(f"fives with {beads} of {seat}", 0, 5) for seat in (0, 1) for beads in (4, 5)),
-    Plane("prospect gain", 0, _LIMIT),
-    Plane("prospect lead", -_LIMIT, _LIMIT),
+    Plane("prospect gain", 0, LIMIT),
+    Plane("prospect lead", -LIMIT, LIMIT),
     Plane("lead", -MAX_SPACES, MAX_SPACES),
     Plane("empty spaces", 0, MAX_SPACES),
 )
@@ -68,12 +68,7 @@ def add_features(rules: Rules, row: Row, observer: int, planes: Planes, first: i
     prospect = lead_by(rules, row, observer, _PROSPECT)
     for space in range(rules.cells):
         out = planes[rules.square_of[space], first:]
-        out[4] = _whole(32 * gains[space])
-        out[5] = _whole(8 * prospect)
+        out[4] = clipped(round(32 * gains[space]))
+        out[5] = clipped(round(8 * prospect))
         out[6] = lead
         out[7] = empty_spaces(rules, row)
-
-
-@inlined
-def _whole(value: float) -> int:
-    return max(-_LIMIT, min(round(value), _LIMIT))

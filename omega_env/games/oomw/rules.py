@@ -7,13 +7,14 @@ import numpy as np
 from omega_env._utils.arrays import Array, Ints, Mask, Row
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.core import interface
-from omega_env.core.grid import MAX_SIDE, Grid, Matrix, parse_map
+from omega_env.core.grid import Grid, Matrix, parse_map
 from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
     FINISHED,
     FIRST_OWNER,
     FORFEITED,
+    MAX_SIDE,
     NOBODY,
     OWN_SLOTS,
     PLAYER,
@@ -253,11 +254,6 @@ def is_valid(rules: Rules, row: Row) -> bool:
     if status == FINISHED:
         is_idle &= row[WINNER] == _winner(rules, row)
     return bool(is_idle & (row[ROLL] == 0))
-
-
-@OOMW.implements(interface.placed_colour)
-def placed_colour(rules: Rules, row: Row) -> int:
-    return int(row[PLAYER] + 1)
 
 
 @OOMW.implements(interface.standings)

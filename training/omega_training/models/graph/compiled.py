@@ -1,6 +1,7 @@
 """The compiled gradient of the `graph` network, and the network as one step of torch's autograd.
 
-A name that starts with `d` is the loss's gradient with respect to what the rest of it names.
+Each position goes backwards straight after it has gone forwards, while it is in the processor's
+cache. A name that starts with `d` is the loss's gradient with respect to what the rest of it names.
 """
 
 import math
@@ -19,6 +20,7 @@ from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.vectors import (
     LANES,
     add_product,
+    add_to,
     aligned_zeros,
     if_greater,
     load,
@@ -100,14 +102,19 @@ class Backprop(NamedTuple):
 
 
 @inlined
-def _back_through_head(
-    extras: Floats,
-    transposed: Transposed,
-    buffers: Buffers,
-    d_outputs: Floats,
-    d_buffers: GradientBuffers,
-    d: Weights,
+def _back_through_extras(
+    extras: Floats | None, d_extras: Any, buffers: Buffers, d_logits: Floats, d_hidden: Floats
 ) -> None:
+    if extras is not None:
+        for extra, d_logit in enumerate(d_logits[len(buffers.board.square_of) :]):
+            for column in range(len(d_hidden)):
+                d_extras[extra, column] += d_logit * buffers.hidden[0, column]
+                d_hidden[column] += d_logit * extras[extra, column]
+
+
+@inlined
+def _back_through_head(backprop: Backprop, d_outputs: Floats) -> None:
+    weights, transposed, buffers, d_buffers, d = backprop
     players, width = buffers.players, buffers.hidden.shape[1]
     actions, d_out, d_finals = len(d_outputs) - 2 * players, d_buffers.out[0], d_buffers.finals[0]
     store(d_buffers.out, 0, 0, splat(0.0))
@@ -122,11 +129,9 @@ def _back_through_head(
 
     add_product(buffers.hidden.T, d_buffers.out, d.out)
     multiply(d_buffers.out, transposed.out, d_buffers.hidden)
-    if len(extras):
-        for extra, d_logit in enumerate(d_outputs[len(buffers.board.square_of) : actions]):
-            for column in range(width):
-                d.extras[extra, column] += d_logit * buffers.hidden[0, column]
-                d_buffers.hidden[0, column] += d_logit * extras[extra, column]
+    _back_through_extras(
+        weights.extras, d.extras, buffers, d_outputs[:actions], d_buffers.hidden[0]
+    )
     for column in range(0, width, LANES):
         slope = if_greater(load(buffers.hidden, 0, column), splat(0.0), splat(1.0), splat(LEAK))
         store(d_buffers.hidden, 0, column, load(d_buffers.hidden, 0, column) * slope)
@@ -147,7 +152,7 @@ def _unpool(trunk: TrunkBuffers, layer: int, nodes: int, d_tops: Floats, d_rows:
         for node in range(nodes):
             row = load(rows, node, column)
             claimed = if_greater(top, row, zero, unclaimed)
-            store(d_rows, node, column, load(d_rows, node, column) + claimed)
+            add_to(d_rows, node, column, claimed)
             unclaimed = if_greater(top, row, unclaimed, zero)
 
 
@@ -174,7 +179,7 @@ def _back_through_read_out(
 def _back_through_groups(
     transposed: Floats, hop: int, trunk: TrunkBuffers, d_buffers: GradientBuffers, d: Floats
 ) -> None:
-    """From the gradient of what the nodes have heard, which is in `trunk.messages`."""
+    """From the gradient of the aggregated messages, which is in `trunk.messages`."""
     groups, d_rows, d_pooled = trunk.groups, d_buffers.rows, d_buffers.groups
     pooled, d_messages, width, zero = groups.pooled[hop], groups.messages, len(d[0, 0]), splat(0.0)
     for column in range(0, width, LANES):
@@ -182,8 +187,7 @@ def _back_through_groups(
             store(d_messages, group, column, zero)
         for touch in range(groups.touch_count[0]):
             node, group = groups.touches[touch, 0], groups.touches[touch, 1]
-            d_heard = load(trunk.messages, node, column)
-            store(d_messages, group, column, load(d_messages, group, column) + d_heard)
+            add_to(d_messages, group, column, load(trunk.messages, node, column))
     for colour in range(len(d)):
         first, last = groups.firsts[colour], groups.firsts[colour + 1]
         add_product(pooled[first:last].T, d_messages[first:], d[colour])
@@ -196,18 +200,13 @@ def _back_through_groups(
             unclaimed = load(d_pooled, group, width + column)  # as in `_unpool`
             store(d_pooled, group, width + column, if_greater(top, row, unclaimed, zero))
             d_row = load(d_pooled, group, column) + if_greater(top, row, zero, unclaimed)
-            store(d_rows, node, column, load(d_rows, node, column) + d_row)
+            add_to(d_rows, node, column, d_row)
 
 
 @inlined
-def _back_through_hop(
-    transposed: Transposed,
-    hop: int,
-    trunk: TrunkBuffers,
-    nodes: int,
-    d_buffers: GradientBuffers,
-    d: Trunk,
-) -> None:
+def _back_through_hop(backprop: Backprop, hop: int, nodes: int) -> None:
+    _, transposed, buffers, d_buffers, gradient = backprop
+    trunk, d = buffers.trunk, gradient.trunk
     d_rows, d_shift, d_messages = d_buffers.rows, d_buffers.shift, trunk.messages
     width, before, after = d_rows.shape[1], trunk.rows[hop], trunk.rows[hop + 1]
     for column in range(0, width, LANES):
@@ -218,7 +217,7 @@ def _back_through_hop(
             store(d_messages, node, column, d_own)
             total += d_own
         store(d_shift, 0, column, total)
-        store(d.biases, hop + 1, column, load(d.biases, hop + 1, column) + total)
+        add_to(d.biases, hop + 1, column, total)
         for node in range(nodes):  # links run both ways, so summing over them is its own reverse
             d_sent = sum_linked(trunk.links, node, d_messages, column)
             store(d_messages, node, width + column, d_sent)
@@ -241,7 +240,7 @@ def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk
             d_row = load(d_rows, node, column) * slope
             store(d_rows, node, column, d_row)
             total += d_row
-        store(d.biases, 0, column, load(d.biases, 0, column) + total)
+        add_to(d.biases, 0, column, total)
     add_product(trunk.inputs[:nodes].T, d_rows, d.stem)
 
 
@@ -249,17 +248,17 @@ def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk
 def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
     """Add to the gradient, for the position that `run_network` has left in the buffers."""
     weights, transposed, buffers, d_buffers, d = backprop
-    _back_through_head(weights.extras, transposed, buffers, d_outputs, d_buffers, d)
+    _back_through_head(backprop, d_outputs)
     d_logits = scratch(np.float32, MAX_ACTIONS)  # by node
     for node in range(nodes):
         d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
-        if len(weights.extras):
+        if weights.extras is not None:
             action = action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
             d_logits[node] += d_outputs[action] if action >= 0 else 0
     _back_through_read_out(buffers, nodes, d_logits, d_buffers)
     add_product(buffers.step.T, d_buffers.shift, d.queries)
     for hop in range(len(transposed.hops) - 1, -1, -1):
-        _back_through_hop(transposed, hop, buffers.trunk, nodes, d_buffers, d.trunk)
+        _back_through_hop(backprop, hop, nodes)
     _back_through_stem(buffers.trunk, nodes, d_buffers.rows, d.trunk)
 
 

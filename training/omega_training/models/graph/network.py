@@ -1,9 +1,5 @@
 """A small graph network over a position's nodes. Its weights fit any board of their game.
 
-Most of a row's numbers belong to one colour each, and the rest to none. Two weights are tied if
-exchanging colours turns one into the other. Tied weights start equal and get the mean of their
-gradients, so they stay equal, and the network is stored and played like any other.
-
 `trunk.py` and `head.py` in `omega_env/networks` give its equations, and on the CPU do the work.
 On other devices, and for export, torch takes the same sums over the whole grid.
 """
@@ -33,8 +29,11 @@ from omega_training.models.graph.compiled import run_compiled
 from omega_training.models.model import as_arrays
 from omega_training.models.networks import NetworkSpec, Outputs
 
+_COLOURED_SHARE = 3 / 4  # of a row's numbers belong to one colour each
+_FAR = 1e4  # beyond any standing
 
-def linked_squares(game: Game) -> Tensor:
+
+def _linked_squares(game: Game) -> Tensor:
     """(squares, links): a square, or the number of squares where there is none."""
     board, squares = board_of(game), game.grid.squares
     linked = np.full((squares, board.links.shape[1]), squares)
@@ -42,7 +41,7 @@ def linked_squares(game: Game) -> Tensor:
     return torch.tensor(linked)
 
 
-def touched_groups(planes: Tensor, links: Tensor) -> Tensor:
+def _touched_groups(planes: Tensor, links: Tensor) -> Tensor:
     """(N, squares × links): each group that a node touches, once, and otherwise 0."""
     by_square = planes.flatten(1, 2)
     colours, numbers = by_square[..., COLOUR].long(), by_square[..., NUMBER].long()
@@ -51,7 +50,7 @@ def touched_groups(planes: Tensor, links: Tensor) -> Tensor:
     return torch.where(is_repeat | (by_square[..., :1] == 0), 0, groups).flatten(1)
 
 
-def hear_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor:
+def _aggregate_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor:
     """For each of the `rows`, (N, H, W, width), the sum of its groups' messages."""
     (colours, _, width), by_square = matrices.shape, rows.flatten(1, 2)
     links = touched.shape[1] // by_square.shape[1]
@@ -61,11 +60,8 @@ def hear_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor:
     sums, tops = zeros.scatter_add(1, index, sent), zeros.scatter_reduce(1, index, sent, "amax")
     pooled = torch.cat([sums, tops], dim=2)[:, 1:].unflatten(1, (colours, LIMIT))
     messages = functional.pad((pooled @ matrices).flatten(1, 2), (0, 0, 1, 0))
-    heard: Tensor = messages.gather(1, index).unflatten(1, (-1, links)).sum(2)
-    return heard.view_as(rows)
-
-
-_COLOURED_SHARE = 3 / 4  # of a row
+    summed: Tensor = messages.gather(1, index).unflatten(1, (-1, links)).sum(2)
+    return summed.view_as(rows)
 
 
 class _Role(NamedTuple):
@@ -93,8 +89,12 @@ def _unit_roles(prefix: str, width: int, players: int) -> list[_Role]:
     return [_Role(f"{prefix} {unit}", colour) for unit, colour in coloured + plain]
 
 
-class Ties:
-    """The sets of tied weights in a matrix, or in each of a stack of matrices."""
+class _Ties:
+    """The sets of tied weights in a matrix, or in each of a stack of matrices.
+
+    Two weights are tied if exchanging colours turns one into the other. They start equal and get
+    the mean of their gradients, so the network is stored and played like any other.
+    """
 
     def __init__(self, rows: Sequence[_Role], columns: Sequence[_Role]) -> None:
         found: dict[tuple[str | bool, ...], int] = {}
@@ -120,9 +120,9 @@ class Ties:
         return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
 
 
-def colour_ties(
+def _colour_ties(
     names: Sequence[str], features: Sequence[str], players: int, width: int
-) -> dict[str, Ties]:
+) -> dict[str, _Ties]:
     """By the weights' names. What reads the step stays free, since the order of play matters."""
     own, sent, top = (_unit_roles(prefix, width, players) for prefix in ("own", "sent", "top"))
     colours = range(1, players + 1)
@@ -134,13 +134,10 @@ def colour_ties(
         "gains": (own, [_Role("gain", colour) for colour in colours]),
         "groups": ([role._replace(group=colour) for colour in colours for role in own + top], own),
     }
-    return {name: Ties(*roles[name]) for name in names if name in roles}
+    return {name: _Ties(*roles[name]) for name in names if name in roles}
 
 
-_FAR = 1e4  # beyond any standing
-
-
-def _rectify(numbers: Tensor) -> Tensor:
+def _leaky_relu(numbers: Tensor) -> Tensor:
     return functional.leaky_relu(numbers, LEAK)
 
 
@@ -148,10 +145,10 @@ class GraphNetwork(nn.Module):
     """The network called `graph`.
 
     Args:
-        spec: The game, with the planes called `graph`, or with planes that extend those. With
-            `groups`, the nodes beside one group hear each other. Any others become their features.
+        spec: The game, with the planes `graph`, `groups` or `actions`, or planes that extend
+            those, which become further features of the nodes.
         width: How many numbers each node has: a multiple of 16.
-        hops: How many times the nodes hear from their neighbours.
+        hops: The rounds of message passing.
         symmetric: Whether the nodes' weights treat every colour alike, which learns sooner.
 
     Attributes:
@@ -167,7 +164,7 @@ class GraphNetwork(nn.Module):
         super().__init__()
         shapes = weight_shapes(spec.game, spec.planes, width, hops)
         appended = appended_planes(spec.game, spec.planes)
-        if spec.game.best_planes == ACTIONS and "extras" not in shapes:
+        if spec.game.actions > spec.game.cells + 1 and "extras" not in shapes:
             warnings.warn(
                 f"with the planes {spec.planes!r}, the network {GRAPH!r} has one logit for all the "
                 f"extra actions of {spec.game.title}; use or extend the planes {ACTIONS!r}",
@@ -194,7 +191,7 @@ class GraphNetwork(nn.Module):
         names = [plane.name for plane in observer_for(spec.game, spec.planes).planes]
         features = *names[: len(self.stem) - len(appended)], *(plane.name for plane in appended)
         tied = self._names if true_or_false("symmetric", symmetric) else ()
-        self._ties = colour_ties(tied, features, self.game.players, width)
+        self._ties = _colour_ties(tied, features, self.game.players, width)
         for name, ties in self._ties.items():
             weights = self.get_parameter(name)
             weights.data = ties.equalise(weights.data)
@@ -209,7 +206,7 @@ class GraphNetwork(nn.Module):
         self.squares = nn.Buffer(torch.tensor(self.game.grid.square_of), persistent=False)
         self.hop_scales = nn.Buffer(torch.tensor(scales(width)["hops"]), persistent=False)
         self.group_scales = nn.Buffer(torch.tensor(scales(width)["groups"]), persistent=False)
-        self.links = nn.Buffer(linked_squares(self.game), persistent=False)
+        self.links = nn.Buffer(_linked_squares(self.game), persistent=False)
         self.seats = nn.Buffer(torch.arange(self.game.players), persistent=False)
         self.not_itself = nn.Buffer(torch.eye(self.game.players) * -_FAR, persistent=False)
         factors = [max(1, ONE // max(1, plane.high, -plane.low)) for plane in appended]
@@ -262,7 +259,7 @@ class GraphNetwork(nn.Module):
         final_leads = self._leads(standings + total @ self.gains)
         squashed = functional.softsign(torch.cat([total, top], dim=1))
         summary = torch.cat([squashed, facts, 2 * final_leads.detach().asinh()], dim=1)
-        hidden = _rectify(summary @ self.hidden)
+        hidden = _leaky_relu(summary @ self.hidden)
         out = hidden @ self.out
         values = final_leads - self._leads(standings) + out[:, :players]
         if extras := self.game.actions - self.game.cells:
@@ -284,18 +281,18 @@ class GraphNetwork(nn.Module):
         features, width = self.stem.shape
         inputs = planes[..., :features].float() / ONE
         is_node = inputs[..., :1]
-        rows = _rectify(inputs @ self.stem + self.biases[0]) * is_node
+        rows = _leaky_relu(inputs @ self.stem + self.biases[0]) * is_node
         hops = self.hops * self.hop_scales
-        touched = None if self.groups is None else touched_groups(planes, self.links)
+        touched = None if self.groups is None else _touched_groups(planes, self.links)
         for hop, (pool, bias) in enumerate(zip(self.pools, self.biases[1:], strict=True)):
             own, sent = (rows @ hops[hop]).split(width, dim=3)
             if self.groups is not None and touched is not None:
-                own = own + hear_groups(self.groups[hop] * self.group_scales, touched, rows)
+                own = own + _aggregate_groups(self.groups[hop] * self.group_scales, touched, rows)
             linked = functional.conv2d(
                 sent.permute(0, 3, 1, 2), self.stencil, padding=self._reach, groups=width
             ).permute(0, 2, 3, 1)
             pooled = rows.amax((1, 2), keepdim=True).relu() @ pool
-            rows = rows + _rectify(own + linked + pooled + bias) * is_node
+            rows = rows + _leaky_relu(own + linked + pooled + bias) * is_node
         logits = (rows * queries[:, None, None]).sum(3).flatten(1)[:, self.squares]
         return logits, rows.sum((1, 2)) * PART_SCALE, rows.amax((1, 2)).relu()
 
