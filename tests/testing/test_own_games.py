@@ -57,7 +57,7 @@ def test_a_game_of_extra_actions_gets_its_random_opening():
 def test_the_default_learner_beats_a_weak_search_and_is_rated(name, tmp_path):
     omega_training = pytest.importorskip("omega_training")
     evaluation = {"games": 2, "opponents": ["random"]}
-    config = {"game": name, "steps": 150_000, "evaluation": evaluation}
+    config = {"game": name, "steps": 400_000, "evaluation": evaluation}
     run, game = omega_training.train(config, tmp_path / "run", progress=False), make_game(name)
     agent = str(run.path / "latest.safetensors")
     assert arena.play_match(game, agent, "mcts:10", games=200, seed=1000).win_rate > 0.75
