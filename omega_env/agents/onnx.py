@@ -73,9 +73,10 @@ class OnnxPredictor:
         game = self._game
         rows = game.start()[None].repeat(2, axis=0)
         planes, masks = observer_for(game, self.planes).observe(rows)
-        logits, shares = self.predict(game, planes, masks)
-        if (logits.shape, shares.shape) != ((2, game.actions), (2, game.players)):
-            raise InputError(f"its outputs do not fit {game!r}, which its description names")
+        takes = tuple(self._session.get_inputs()[0].shape[1:])
+        outputs = self.predict(game, planes, masks) if takes == planes.shape[1:] else ()
+        if [output.shape for output in outputs] != [(2, game.actions), (2, game.players)]:
+            raise InputError(f"it is damaged: it does not fit {game!r}, which its metadata names")
 
     def check(self, game: Game) -> None:
         if _layout(game) != _layout(self._game):

@@ -10,6 +10,7 @@ from omega_env import InputError, make_game
 from omega_env.arena import PairTally, Sprt, play_arena, play_sprt, playing, read_records
 from omega_env.arena.sprt import STALE_PAIRS
 from omega_env.stats.intervals import log_likelihood, score_of
+from omega_env.workers.pool import LazyPool
 from tests.arena import players
 from tests.cli.commands import output, refusal
 
@@ -89,8 +90,13 @@ def test_the_result_depends_on_neither_batches_nor_workers(monkeypatch):
     assert summary(play_sprt(SIDE_4, "random", "random", WIDE, workers=2)) == summary(alone)
 
 
-def test_batches_that_finish_early_wait_their_turn():
-    assert "".join(playing._sorted([(2, "c"), (0, "a"), (3, "d"), (1, "b")])) == "abcd"
+def test_batches_that_finish_early_wait_their_turn(monkeypatch):
+    def out_of_order(pool, function, tasks):
+        listed = list(tasks)
+        return (function(listed[at]) for at in (2, 0, 3, 1))
+
+    monkeypatch.setattr(LazyPool, "map_unordered", out_of_order)
+    assert list(LazyPool(1, None).map_in_order(str.upper, "abcd")) == list("ABCD")
 
 
 def test_an_undecided_test_can_be_resumed_to_the_same_end(tmp_path):
