@@ -12,7 +12,7 @@ import omega_training
 from omega_env import InputError, make_game
 from omega_env.arena import play_match
 from omega_env.ladder import build_ladder
-from omega_env.networks.stored import read_stored
+from omega_env.networks.stored import read_stored, write_stored
 from omega_training.runs.evaluation import _clear_lead
 from tests.cli.commands import output, refusal
 from tests.training import runs
@@ -128,6 +128,15 @@ def test_a_name_in_a_file_imports_nothing_unless_the_user_asks(key, tmp_path, mo
     assert f"{key}_agent" not in sys.modules
     __import__(f"{key}_agent")
     assert omega_training.train("theirs", resume=True, overrides={"steps": 256}).steps == 256
+
+
+def test_a_runs_version_of_expert_cannot_name_code(tmp_path):
+    run = runs.run(tmp_path, "selfplay", steps=1, evaluation__opponents=["expert"])
+    stored = read_stored(run.folder.latest, notes=True, state=True)
+    stored.notes["expert"] = "python:theirs:agent"
+    write_stored(run.folder.latest, stored)
+    with pytest.raises(InputError, match="unknown version of expert"):
+        omega_training.train(run, resume=True)
 
 
 def test_a_figure_of_an_evaluation_reaches_later_callbacks_and_stays_text(tmp_path):

@@ -10,6 +10,7 @@ from typing import Any
 
 import omega_training
 from omega_env._utils.errors import InputError, import_extra
+from omega_env.agents.names import modules_in
 from omega_env.cli.arguments import (
     add_game_arguments,
     add_pool_arguments,
@@ -130,7 +131,7 @@ def _train_seeds(args: argparse.Namespace, options: dict[str, Any]) -> None:
                 args.source, args.seeds, args.out, progress=progress, **options
             )
     except seeds.SeedsInterrupted as stop:
-        stop.add_note(f"Saved. Continue with: {command_hint('train', stop.path, '--resume')}")
+        stop.add_note(_resume_hint(stop.path, SeedFolder(stop.path).read_plan().config))
         raise
     folder = runs[0].path.parent
     print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
@@ -141,18 +142,15 @@ def _train(args: argparse.Namespace, options: dict[str, Any]) -> None:
     try:
         run = trainer.train(args.source, args.out, **options)
     except trainer.Interrupted as stop:
-        stop.add_note(f"Saved. Continue with: {_resume_hint(stop.run)}")
+        stop.add_note(_resume_hint(stop.run.path, stop.run.config.in_use()))
         raise
     print(f"Trained {run.path}. Try: {_measure_hint(run)}")
 
 
-def _resume_hint(run: "omega_training.Run") -> str:
+def _resume_hint(folder: Path, config: dict[str, Any]) -> str:
     """A name in the run's own config imports nothing, so the command has to ask for that."""
-    from omega_training.runs.copies import agents_of
-
-    modules = {name.split(":")[1] for name in agents_of(run) if name.startswith("python:")}
-    imports = [word for module in sorted(modules) for word in ("--import", module)]
-    return command_hint("train", run.path, "--resume", *imports)
+    imports = [word for module in sorted(set(modules_in(config))) for word in ("--import", module)]
+    return f"Saved. Continue with: {command_hint('train', folder, '--resume', *imports)}"
 
 
 def _measure_hint(run: "omega_training.Run") -> str:

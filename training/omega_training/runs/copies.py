@@ -4,11 +4,12 @@ The original may be moved, or may be a run that is still training.
 """
 
 import os
-import re
 
+from omega_env._utils.errors import one_of
 from omega_env.agents.names import parse_name
 from omega_env.ladder import Ladder, ladders
 from omega_env.ladder.rungs import copy_weights, open_ladder
+from omega_env.networks.experts import EXPERTS
 from omega_training.config.values import PAST, opponent_names
 from omega_training.runs.run import Run
 
@@ -22,7 +23,9 @@ def agents_of(run: Run) -> dict[str, str]:
 
 def agent_of(run: Run, name: str) -> str:
     """What a name stands for in this run: its own copy, or its version of `expert`."""
-    return _copy_of(run, name) or re.sub(r"^expert(?=:|$)", run.expert, name)
+    if name.partition(":")[0] == "expert":  # the version comes from a file, so it could be anything
+        return one_of("version of expert", run.expert, EXPERTS) + name.removeprefix("expert")
+    return _copy_of(run, name) or name
 
 
 def ladder_of(run: Run) -> Ladder | None:

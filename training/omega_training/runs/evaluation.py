@@ -1,8 +1,10 @@
 """Measuring a network during training, and keeping the weights that did best."""
 
+import contextlib
 import logging
 import math
 import statistics
+from collections.abc import Iterator
 
 import torch
 
@@ -76,22 +78,28 @@ def measure(run: Run, model: Model) -> Metrics:
     agent, settings = model.agent(), run.config.evaluation
     results: Metrics = {}
     for name in settings.opponents:
-        try:
+        with _unless_forfeited(name):
             match = play_match(run.game, agent, agent_of(run, name), settings.games, _SEED)
             if match.forfeits:
                 raise AgentFailedError(match.forfeits[0].reason)
             results[WINS + name] = match.wins / match.games
             results[DRAWS + name] = match.draws / match.games
-        except AgentFailedError as error:
-            _log.warning("left %s out of the evaluation: %s", name, error)
     if ladder := ladder_of(run):
-        rated = rate(agent, games=settings.games, seed=_SEED, ladder=ladder)
-        if rated.forfeits:
-            _log.warning("left the rating out of the evaluation: %s", rated.forfeits[0].reason)
-        else:
+        with _unless_forfeited("the rating"):
+            rated = rate(agent, games=settings.games, seed=_SEED, ladder=ladder)
+            if rated.forfeits:
+                raise AgentFailedError(rated.forfeits[0].reason)
             figures = rated.rating, rated.low, rated.high
             results |= loggable(dict(zip(RATING_KEYS, figures, strict=True)))
     return results
+
+
+@contextlib.contextmanager
+def _unless_forfeited(part: str) -> Iterator[None]:
+    try:
+        yield
+    except AgentFailedError as error:
+        _log.warning("left %s out of the evaluation: %s", part, error)
 
 
 def _clear_lead(new: Metrics, old: Metrics, games: int) -> float:

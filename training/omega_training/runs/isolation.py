@@ -1,4 +1,4 @@
-"""What a run borrows from its process and gives back: random state and threads."""
+"""The global random state, which a run borrows from its process and gives back."""
 
 import contextlib
 import random
@@ -7,8 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-
-from omega_env.batching.threads import usable_cores
 
 _CPU = torch.device("cpu")
 
@@ -33,13 +31,3 @@ def seeded(seed: int, device: torch.device = _CPU) -> Iterator[None]:
         finally:
             random.setstate(python_state)
             np.random.set_state(numpy_state)
-
-
-@contextlib.contextmanager
-def torch_threads(threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or min(before, usable_cores()))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

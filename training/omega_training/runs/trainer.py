@@ -12,6 +12,7 @@ import torch
 from omega_env._utils.errors import InputError
 from omega_env._utils.interrupts import stop_requests
 from omega_env.agents import make_agent
+from omega_env.batching.threads import usable_cores
 from omega_env.ladder.rating import enter_rungs
 from omega_env.workers import open_pool
 from omega_training.algorithms import learner as trial
@@ -21,7 +22,7 @@ from omega_training.config.layers import Overrides, Source
 from omega_training.config.loading import resolve
 from omega_training.config.schema import ALGORITHMS
 from omega_training.models.checkpoint import Tensors, load_checkpoint
-from omega_training.models.hardware import choose_device, choose_precision
+from omega_training.models.hardware import choose_device, choose_precision, torch_threads
 from omega_training.models.model import Model, blank_planes
 from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import weights_file
@@ -34,7 +35,7 @@ from omega_training.runs.checks import (
 )
 from omega_training.runs.copies import agent_of, agents_of, ladder_of
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.isolation import seeded, torch_threads
+from omega_training.runs.isolation import seeded
 from omega_training.runs.logs import Logs
 from omega_training.runs.loop import Loop
 from omega_training.runs.resuming import config_to_resume, note_changes, run_to_resume
@@ -104,7 +105,9 @@ def train(
         else:
             folder, config = _new_run(config, path, overrides or ())
         workers = _checked_workers(config.algorithm, workers, ray)
-        stack.enter_context(torch_threads(config.threads))
+        stack.enter_context(
+            torch_threads(config.threads or min(torch.get_num_threads(), usable_cores()))
+        )
         stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
         run, state = _start(config, folder, resume)
         probe = _checked(run)
