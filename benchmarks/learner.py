@@ -93,7 +93,7 @@ def scaling(rounds: int) -> Iterator[str]:
 
 
 def _multiply_adds(model: Model, planes: Array) -> tuple[float, float]:
-    """Those of the matrix products for the mean position, forwards and backwards."""
+    """Those of the matrix products for the mean position, forwards and backwards, bar groups."""
     sizes = {name: array.size for name, array in model.arrays().items()}
     nodes = np.count_nonzero(planes[..., 0]) / len(planes)
     for_all_nodes = nodes * (sizes["stem"] + sizes["hops"])

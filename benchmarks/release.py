@@ -46,8 +46,8 @@ def _training(preset: str, steps: int) -> Work:
 
     unmeasured = {"games": 2, "opponents": ["random"], "every": 10**9}
     changes = {"steps": steps, "evaluation": unmeasured}
-    if preset == "fast":  # releases differ in when a short run reaches its second board
-        changes["selfplay.boards"] = [{"games": 512}]
+    if preset == "fast":  # releases differ in their planes, and in when a second board begins
+        changes |= {"planes": "graph", "selfplay.boards": [{"games": 512}]}
 
     def work() -> int:
         with tempfile.TemporaryDirectory() as folder:
@@ -76,7 +76,7 @@ WORKS: dict[str, dict[str, Callable[[], Work]]] = {
         "vector steps against `expert`": lambda: ours.vector_loop(
             "vector_entry_point", opponent="expert"
         ),
-        "steps of `fast`": lambda: _training("fast", 100_000),
+        "steps of `fast`, on the planes `graph`": lambda: _training("fast", 100_000),
         "steps of `quickstart`": lambda: _training("quickstart", 8192),
     },
 }

@@ -51,7 +51,6 @@ def main() -> None:
             RELEASE: (earlier, []),
             "today": (TODAY, []),
             "today, `steps=850000`": (TODAY, ["steps=850000"]),
-            "today, `steps=700000 planes=groups`": (TODAY, ["steps=700000", "planes=groups"]),
         }
         runs = [
             [_seconds_and_rating(where, caches, seed, *rest) for where, rest in settings.values()]

@@ -71,7 +71,7 @@ Learner = Callable[[int, Budget], tuple[int, Agent]]
 def _ours(preset: str, changes: dict[str, Any], seed: int, budget: Budget) -> tuple[int, Agent]:
     class Rate(omega_training.Callback):
         def on_iteration(self, run: omega_training.Run, figures: dict[str, float]) -> None:
-            budget.allows_more(run.steps, lambda: run.model.copy().agent())
+            budget.allows_more(run.steps, run.model.agent)
 
     unmeasured = {"every": _ENDLESS, "games": 2, "opponents": ["random"], "ladder": None}
     changes = changes | {"seed": seed, "threads": 1, "evaluation": unmeasured}
@@ -142,7 +142,7 @@ def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:
 LEARNERS: dict[str, Learner] = {
     "fast": functools.partial(_ours, "fast", {}),
     "ppo": functools.partial(_ours, "quickstart", {}),
-    # The preset is for an hour on four boards. Five minutes need small iterations on one.
+    # The preset has four boards. Five minutes go further with small iterations on one.
     "alphazero": functools.partial(_ours, "alphazero", {"alphazero.boards": [{"games": 64}]}),
     "SB3 MaskablePPO": _maskable_ppo,
     "SB3 DQN": _dqn,

@@ -3,6 +3,7 @@
 The Gymnasium env, the vector env and the SB3 env are thin wrappers over this.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -52,7 +53,6 @@ from omega_env.jit.dispatch import Rules
 #: One opponent, or several with weights. Each game draws one, who takes all the other seats.
 Opponent = AgentLike | Mapping[Any, float]
 
-_MOST_WEIGHT = 1e300  # so that their sum is finite
 _SHARED_ATTRIBUTES = ("opponent", "render_mode")  # by the games of a vector environment
 _SHARED_METHODS = ("set_opponent", "set_opponent_weights")
 
@@ -80,11 +80,11 @@ def _await_learner(rows: Rows, seats: Ints, games: Ints) -> bool:
 
 def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
     """The running totals of the opponents' weights."""
-    listed = weights.tolist() if isinstance(weights, np.ndarray) else weights
+    listed = weights.tolist() if hasattr(weights, "tolist") else weights
     if not isinstance(listed, Sequence) or len(listed) != opponents:
         raise InputError(f"expected a list of {opponents} weights, not {weights!r}")
-    usable = all(isinstance(weight, Real) and 0 <= weight < _MOST_WEIGHT for weight in listed)
-    if not usable or not sum(listed):
+    usable = all(isinstance(one, Real) and 0 <= one < math.inf for one in listed)
+    if not usable or not 0 < sum(listed) < math.inf:
         raise InputError(
             f"each opponent needs a finite weight of 0 or more, and one above 0, not {list(listed)}"
         )

@@ -189,3 +189,21 @@ def test_a_models_agent_keeps_the_weights_of_the_moment(name):
             weights += torch.randn_like(weights) / 4
     np.testing.assert_array_equal(agent.analyse(position).policy, before)
     assert not np.allclose(model.agent().analyse(position).policy, before)
+
+
+@pytest.mark.slow
+def test_a_checkpoint_takes_the_types_that_people_hold(tmp_path):
+    loaded, path = load_checkpoint(SAMPLE), tmp_path / "new" / "mine.safetensors"
+    save_checkpoint(path, loaded.model.for_game("omega").place("cpu", torch.float32))
+    assert load_checkpoint(path).game == make_game("omega")
+
+    notes, state = {"loss": np.float32(0.5), "wins": torch.ones(2)}, {"counts": np.arange(2)}
+    compiled = torch.compile(loaded.network)
+    save_checkpoint(
+        path, checkpoints.Checkpoint("omega", compiled, 0, notes, state, loaded.blueprint)
+    )
+    again = load_checkpoint(path, with_state=True)
+    assert (again.notes, again.state["counts"].tolist()) == ({"loss": 0.5, "wins": [1, 1]}, [0, 1])
+    torch.testing.assert_close(again.network.state_dict(), loaded.network.state_dict())
+    with pytest.raises(InputError, match="notes must be plain values"):
+        save_checkpoint(path, dataclasses.replace(loaded, notes={"where": tmp_path}))

@@ -6,7 +6,7 @@ from omega_env import Position, make_game
 from omega_env.batching.planes import observer_for
 from omega_training.algorithms.alphazero.learner import losses
 from omega_training.algorithms.alphazero.self_play import Examples
-from omega_training.models.networks import masked_log_softmax, sample_actions
+from omega_training.models.networks import NetworkSpec, masked_log_softmax, sample_actions
 from tests.training import runs
 
 
@@ -72,3 +72,7 @@ def test_a_symmetry_moves_the_targets_with_the_board():
     for symmetry, images in enumerate(game.symmetries):
         turned = losses(model, example(game.symmetries[0]), symmetry)
         torch.testing.assert_close(turned, losses(model, example(images), 0))
+
+
+def test_a_spec_takes_a_games_name():
+    assert NetworkSpec("oomw", "plain") == NetworkSpec(make_game("oomw"), "plain")

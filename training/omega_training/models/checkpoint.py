@@ -1,6 +1,7 @@
 """Checkpoints as torch networks. `omega_env.networks.stored` knows the file itself."""
 
 import dataclasses
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
 from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.agents.network import Predictor
 from omega_env.core.game import Game
+from omega_env.games import make_game
 from omega_env.networks.stored import (
     BEST,
     FORMAT_VERSION,
@@ -69,7 +72,7 @@ class Checkpoint:
         """The network as a `Model`, which makes agents and plays other boards."""
         if self.blueprint is None:
             raise InputError("a checkpoint needs a blueprint, such as run.model.blueprint")
-        return Model(self.network, self.game, self.blueprint)
+        return Model(self.network, make_game(self.game), self.blueprint)
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
@@ -83,21 +86,32 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {name[len(start) :]: t for name, t in tensors.items() if name.startswith(start)}
 
 
-def save_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint) -> None:
-    """Write a checkpoint, so that a kill leaves the old file or the new one.
+def save_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint | Model) -> None:
+    """Write a checkpoint, or a model alone, so that a kill leaves the old file or the new one.
 
     Raises:
         InputError: If the file would not open again. Nothing is written then.
     """
+    if isinstance(checkpoint, Model):
+        checkpoint = Checkpoint(checkpoint.game, checkpoint.network, blueprint=checkpoint.blueprint)
     model, state = checkpoint.model, as_arrays(checkpoint.state)
+    weights = model.arrays()
+    consume_prefix_in_state_dict_if_present(weights, "_orig_mod.")  # which torch.compile adds
     try:
         blueprint = make_blueprint(*model.blueprint)
-        _model_of(model.game, blueprint, model.arrays())
+        steps = whole_number("steps", checkpoint.steps, 0)
+        _model_of(model.game, blueprint, weights)
+        notes = json.loads(json.dumps(checkpoint.notes, default=_plain))
     except InputError as error:
         raise InputError(f"cannot save checkpoint {path}: {error}") from error
-    steps = whole_number("steps", checkpoint.steps, 0)
-    stored = Stored(model.game, blueprint, model.arrays(), steps, checkpoint.notes, state)
-    write_stored(path, stored)
+    Path(path).expanduser().parent.mkdir(parents=True, exist_ok=True)
+    write_stored(path, Stored(model.game, blueprint, weights, steps, notes, state))
+
+
+def _plain(note: Any) -> Any:
+    if not hasattr(note, "tolist"):  # as the numbers and arrays of NumPy and torch have
+        raise InputError(f"its notes must be plain values, not {note!r}")
+    return note.tolist()
 
 
 def load_checkpoint(path: str | os.PathLike[str], with_state: bool = False) -> Checkpoint:

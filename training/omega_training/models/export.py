@@ -36,7 +36,7 @@ class _Exported(nn.Module):
         return masked_logits(outputs.logits, action_mask.float()), outputs.wins.softmax(dim=1)
 
 
-def to_onnx(network: Model, game: Game) -> bytes:
+def to_onnx(network: Model, game: Game | str) -> bytes:
     """The contents of an `.onnx` file that plays `game` with a model, such as `run.model`.
 
     Raises:
@@ -58,7 +58,7 @@ def to_onnx(network: Model, game: Game) -> bytes:
         ) from error
     _clear_notes(proto)
     proto.producer_name, proto.producer_version = "omega-env", omega_env.__version__
-    proto.metadata_props.add(key=METADATA_KEY, value=describe(game, model.planes))
+    proto.metadata_props.add(key=METADATA_KEY, value=describe(model.game, model.planes))
     contents: bytes = proto.SerializeToString()
     _check_plays(contents, model)
     return contents

@@ -15,6 +15,7 @@ from omega_env._utils.text import in_one_line
 from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
+from omega_env.games import make_game
 from omega_env.networks.stored import Blueprint, check_fits
 from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 
@@ -111,8 +112,9 @@ class Model:
                 )
         return outputs
 
-    def place(self, device: torch.device, precision: torch.dtype) -> "Model":
+    def place(self, device: torch.device | str, precision: torch.dtype) -> "Model":
         """Move to a device and compute in a precision from now on. Returns this model."""
+        device = torch.device(device)
         if device.type == "cuda" and precision == torch.float32:
             # cuDNN would round a convolution's inputs to ten bits. The backward pass reads this
             # switch too, wherever it is called from, so it is set for the whole process.
@@ -126,12 +128,12 @@ class Model:
         self._on_other_boards.clear()
         return self
 
-    def for_game(self, game: Game, name: object = None) -> "Model":
+    def for_game(self, game: Game | str, name: object = None) -> "Model":
         """This model on another board. The two share their parameters, and so their training.
 
         It raises `InputError`, about `name`, if the weights do not fit that game or board.
         """
-        if game == self.game:
+        if (game := make_game(game)) == self.game:
             return self
         if (other := self._on_other_boards.get(game)) is None:
             if len(self._on_other_boards) == _BOARDS_KEPT:
@@ -272,11 +274,11 @@ def shapes_of(tensors: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
     return {name: tuple(tensor.shape) for name, tensor in tensors.items()}
 
 
-def as_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+def as_arrays(tensors: Mapping[str, Tensor | Array]) -> dict[str, Array]:
     """NumPy has no bfloat16, and float32 holds it exactly."""
     return {
         name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
-        for name, tensor in tensors.items()
+        for name, tensor in zip(tensors, map(_tensor, tensors.values()), strict=True)
     }
 
 

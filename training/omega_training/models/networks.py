@@ -13,6 +13,7 @@ from omega_env._utils.errors import InputError, unknown
 from omega_env._utils.registry import Registry
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
+from omega_env.games import make_game
 from omega_env.networks.stored import Blueprint
 
 NETWORKS = Registry[type[nn.Module]]("network", "omega_training.register_network")
@@ -32,6 +33,9 @@ class NetworkSpec:
 
     game: Game
     planes: str = FEATURES
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "game", make_game(self.game))  # which may be a name
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
