@@ -83,7 +83,7 @@ def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
     listed = weights.tolist() if hasattr(weights, "tolist") else weights
     if not isinstance(listed, Sequence) or len(listed) != opponents:
         raise InputError(f"expected a list of {opponents} weights, not {weights!r}")
-    usable = all(isinstance(one, Real) and 0 <= one < math.inf for one in listed)
+    usable = all(isinstance(one, Real) and 0 <= float(one) < math.inf for one in listed)
     if not usable or not 0 < sum(listed) < math.inf:
         raise InputError(
             f"each opponent needs a finite weight of 0 or more, and one above 0, not {list(listed)}"
