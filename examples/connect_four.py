@@ -1,6 +1,7 @@
 """Connect Four as a game of your own, with one action for each column.
 
-cd examples
+From this folder:
+
 omega train fast --import connect_four --game connect_four --out runs/connect-four
 omega eval runs/connect-four mcts:100 --import connect_four --games 200 --seed 1000
 omega play --import connect_four --game connect_four
