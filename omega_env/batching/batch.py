@@ -145,7 +145,7 @@ class Batch(OwnsArrays):
         step = stepping.step_by_default if is_usual else stepping.step_games
 
         def advance(part: slice) -> None:
-            step(rules, scheme, flags, games, chosen, out, (part.start, part.stop))
+            step(rules, scheme, flags, games, chosen, out, part.start, part.stop)
             if not flags & stepping.PAINTS:
                 self._observer.fill(rows[part], players[part], painted[part])
 
@@ -320,7 +320,7 @@ class Batch(OwnsArrays):
 
     def _show(self, rows: Rows, shown: stepping.Shown) -> None:
         def show(part: slice) -> None:
-            stepping.show_games(self._game.rules, rows, self._flags, shown, (part.start, part.stop))
+            stepping.show_games(self._game.rules, rows, self._flags, shown, part.start, part.stop)
             if not self._flags & stepping.PAINTS:
                 painted, _, players = shown
                 self._observer.fill(rows[part], players[part], painted[part])

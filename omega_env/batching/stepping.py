@@ -105,7 +105,6 @@ DEFAULT_FLAGS = ROLLS + RESTARTS + PAYS + PAINTS
 
 #: The rows, the dice, what was paid, which games have just ended, their last rows, and the start.
 Games = tuple[Rows, Streams, Array, Flags, Rows, Row]
-Span = tuple[int, int]  # the range of games that one thread takes
 Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
 Shown = tuple[Planes, Mask, Ints]  # the first three of those
 
@@ -137,9 +136,9 @@ def _show(rules: Rules, row: Row, flags: int, painted: Planes, mask: Mask) -> No
 
 
 @kernel
-def show_games(rules: Rules, rows: Rows, flags: int, shown: Shown, span: Span) -> None:
+def show_games(rules: Rules, rows: Rows, flags: int, shown: Shown, first: int, last: int) -> None:
     painted, masks, players = shown
-    for game in range(np.uint64(span[0]), np.uint64(span[1])):  # unsigned indices need no wrapping
+    for game in range(np.uint64(first), np.uint64(last)):  # unsigned indices need no wrapping
         players[game] = rows[game, PLAYER]
         _show(rules, rows[game], flags, painted[game], masks[game])
 
@@ -174,11 +173,18 @@ def _pay_and_restart(
 
 @kernel
 def step_games(
-    rules: Rules, scheme: int, flags: int, games: Games, actions: Ints, out: Outputs, span: Span
+    rules: Rules,
+    scheme: int,
+    flags: int,
+    games: Games,
+    actions: Ints,
+    out: Outputs,
+    first: int,
+    last: int,
 ) -> None:
     rows, dice = games[:2]
     painted, masks, players = out[:3]
-    for game in range(np.uint64(span[0]), np.uint64(span[1])):
+    for game in range(np.uint64(first), np.uint64(last)):
         row = rows[game]
         is_live = row[STATUS] < FINISHED
         if row[STATUS] == TO_MOVE:
@@ -194,13 +200,20 @@ def step_games(
 
 @kernel
 def step_by_default(
-    rules: Rules, scheme: int, flags: int, games: Games, actions: Ints, out: Outputs, span: Span
+    rules: Rules,
+    scheme: int,
+    flags: int,
+    games: Games,
+    actions: Ints,
+    out: Outputs,
+    first: int,
+    last: int,
 ) -> None:
     """`step_games` for the usual batch, in which every game has a mover. It is a tenth faster."""
     rows, dice, _, ended = games[:4]
     painted, masks, players = out[:3]
-    ended[span[0] : span[1]] = False  # in the loop, it would slow Oomw's by a twentieth
-    for game in range(np.uint64(span[0]), np.uint64(span[1])):
+    ended[first:last] = False  # in the loop, it would slow Oomw's by a twentieth
+    for game in range(np.uint64(first), np.uint64(last)):
         row = rows[game]
         interface.play(rules, row, actions[game])
         flow.roll_while_due(rules, row, dice[game])
