@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from omega_env.reports.report import short_number
+from omega_env._utils.text import short_number
 
 Entry = dict[str, Any]
 

@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Collection
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -41,7 +41,6 @@ def one_of(kind: str, name: object, known: Collection[str]) -> str:
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
-    """`value` as an int from `low` to `high`, or else an `InputError` about `name`."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         number = int(value)
         if number >= low and (high is None or number <= high):
@@ -51,7 +50,6 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
 
 
 def real_number(name: str, value: object, low: float, high: float = math.inf) -> float:
-    """`value` as a finite float from `low` to `high`."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         number: Any = value
         if low <= number <= min(high, np.finfo(float).max.item()):
@@ -70,8 +68,7 @@ class WholeNumber:
         self._name = name
 
     def __get__(self, instance: object, owner: type | None = None) -> int:
-        value: Any = self if instance is None else instance.__dict__[self._name]
-        return value  # type: ignore[no-any-return]
+        return cast(int, self if instance is None else instance.__dict__[self._name])
 
     def __set__(self, instance: object, value: int) -> None:
         instance.__dict__[self._name] = whole_number(self._name, value, self._low, self._high)

@@ -55,7 +55,9 @@ class Registry(Generic[T]):
         if (self._kind, name) in _taken_up:
             _taken_up.remove((self._kind, name))
             return
-        origin = _origin_of(entry if source is None else source)
+        source = entry if source is None else source
+        named: Any = source if hasattr(source, "__qualname__") else type(source)
+        origin = f"{getattr(named, '__module__', None)}.{named.__qualname__}"
         if name in self._entries and _origins.get((self._kind, name)) != origin:
             raise InputError(
                 f"the {self._kind} {name!r} is already registered; choose another name"
@@ -87,12 +89,6 @@ class Registry(Generic[T]):
         importlib.import_module(self._built_in)
         load_plugins()
         return iter(list(self._entries))
-
-
-def _origin_of(source: object) -> str:
-    """Its module and qualified name; for a callable object, those of its class."""
-    named: Any = source if hasattr(source, "__qualname__") else type(source)
-    return f"{getattr(named, '__module__', None)}.{named.__qualname__}"
 
 
 def _enter(kind: str, name: str, entry: Any, origin: str) -> None:
@@ -128,7 +124,6 @@ def import_registering(name: str) -> None:
 
 @functools.cache
 def plugins() -> tuple[metadata.EntryPoint, ...]:
-    """The installed plugins, loaded or not."""
     return tuple(metadata.entry_points(group=PLUGINS))
 
 

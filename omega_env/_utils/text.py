@@ -1,11 +1,18 @@
-"""Users' text stays text, in a terminal, a spreadsheet, a page or a drawing. Counts in words."""
+"""Users' text stays text, in a terminal, a spreadsheet, a page or a drawing. Figures as text."""
 
+import contextlib
+import math
 import os
 import re
 import unicodedata
+from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 _LONGEST_CAUSE = 300
+
+percent = "{:.0%}".format
+whole = "{:z.0f}".format
+signed = "{:+z.0f}".format
 
 
 def printable(text: str) -> str:
@@ -50,3 +57,25 @@ def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def span(low: float, high: float, written: Callable[[float], str] = "{:.1%}".format) -> str:
+    """An interval in words. Either end may be infinite."""
+    if math.isinf(high):
+        return "any" if math.isinf(low) else f"{written(low)} or more"
+    return f"{written(high)} or less" if math.isinf(low) else f"{written(low)} to {written(high)}"
+
+
+def short_number(number: float) -> str:
+    """As `4,096`, `250k` or `1.25M`."""
+    if number >= 999_500:
+        return f"{round(number / 1e6, 2):,g}M"
+    return f"{round(number / 1e3, 1):g}k" if number >= 10_000 else f"{number:,g}"
+
+
+def number_or_text(text: str) -> float | str:
+    """What is no number stays text, for a check to refuse in its own words."""
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
+    return text

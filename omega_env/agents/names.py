@@ -1,41 +1,117 @@
-"""From a name to an agent: the built-in ones, and how a name is read."""
+"""From a name to an agent: a built-in one, saved weights, or one in a user's module."""
 
 import dataclasses
 import functools
+import importlib
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from omega_env._utils.errors import (
-    InputError,
-    one_of,
-    real_number,
-    true_or_false,
-    unknown,
-    whole_number,
-)
-from omega_env.agents.loading import ShippedPredictor, import_agent, load_predictor, loader
+import numpy as np
+
+from omega_env._utils import errors
+from omega_env._utils.arrays import Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.errors import InputError, one_of, true_or_false
+from omega_env._utils.registry import search_working_folder
+from omega_env._utils.text import in_one_line, number_or_text
+from omega_env.agents import network, scripted
 from omega_env.agents.network import NetworkAgent, Predictor
 from omega_env.agents.policy import as_batch_agent
 from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent
-from omega_env.agents.scripted import GreedyAgent, HeuristicAgent, RandomAgent
-from omega_env.agents.searching import MctsAgent, SolverAgent, UctAgent
+from omega_env.core.game import Game
 from omega_env.core.position import Action, Position
 from omega_env.networks.experts import EXPERTS, expert_file
+from omega_env.networks.planes import COMPILED_PLANES, GRAPH
+from omega_env.networks.predictor import GraphPredictor
+from omega_env.networks.stored import read_stored
+from omega_env.search import gumbel
 from omega_env.search.trees import MAX_SIMULATIONS
+
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
+
+_DEFAULT_SIMULATIONS = 1000
+_OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
+_SWITCH = {"on": True, "off": False, "true": True, "false": False}
+
+
+def loader(kind: str) -> Any:
+    """Loaders are entry points, so that this package imports no network library itself."""
+    for entry in metadata.entry_points(group="omega_env.loaders", name=kind):
+        extra = "onnx" if kind == "onnx" else "train"
+        return getattr(errors.import_extra(entry.module, extra), entry.attr)
+    raise errors.MissingExtraError(f"no loader of {kind} agents is installed; reinstall omega-env")
+
+
+def load_predictor(path: Path, name: object = None) -> Predictor:
+    """From an ONNX file, a checkpoint or a run folder. Errors call it `name`, or its path."""
+    is_onnx = path.suffix.lower() == ".onnx"
+    stored = None if is_onnx else read_stored(path)
+    if stored and not all(np.isfinite(weights).all() for weights in stored.weights.values()):
+        raise InputError(f"{name or path} has NaN or infinity in its weights, so it cannot play")
+    if stored and stored.blueprint.name == GRAPH and stored.blueprint.planes in COMPILED_PLANES:
+        return GraphPredictor.from_stored(stored, name or path)  # which needs no torch
+    predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)
+    return predictor
+
+
+@functools.cache
+def _load_shipped(path: Path) -> Predictor:
+    return load_predictor(path, path.parent.name)
+
+
+class ShippedPredictor:
+    """Picks among the package's own weights by the game that it is asked about."""
+
+    home_game: Game | None = None
+
+    def __init__(self, file_for: Callable[[Game], Path]) -> None:
+        self._file_for = file_for
+        self._picked: dict[Game, Predictor] = {}
+
+    def _pick(self, game: Game) -> Predictor:
+        if (picked := self._picked.get(game)) is None:
+            picked = self._picked[game] = _load_shipped(self._file_for(game))
+        return picked
+
+    def check(self, game: Game) -> None:
+        self._pick(game).check(game)
+
+    def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
+        return self._pick(game).predict(game, planes, masks)
+
+    def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
+        return network.evaluate(self._pick(game), game, rows)
+
+    def search(
+        self, game: Game, rows: Rows, streams: Streams, settings: gumbel.Settings
+    ) -> gumbel.SearchResult:
+        return network.search(self._pick(game), game, rows, streams, settings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ShippedPredictor, (self._file_for,)
+
+
+def _import_agent(name: str) -> BatchAgent:
+    """`python:module:name`: an agent, a class of them with no arguments, or a function."""
+    _, module, attribute = [*name.split(":", 2), "", ""][:3]
+    if not module or not attribute:
+        raise InputError(f"{name!r} should have the form python:module:name")
+    search_working_folder()
+    try:
+        found = functools.reduce(getattr, attribute.split("."), importlib.import_module(module))
+        made = found() if isinstance(found, type) else found
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {name}: {in_one_line(error)}") from error
+    return as_batch_agent(made)
 
 
 class Scripted(NamedTuple):
     summary: str
-    make: Callable[[int | None], BatchAgent]  # from a seed
-
-
-class Searching(NamedTuple):
-    summary: str
-    make: Callable[[int, int | None], BatchAgent]  # from the simulations and a seed
+    kind: type[BatchAgent]
 
 
 class Trained(NamedTuple):
@@ -49,26 +125,19 @@ def _expert(name: str) -> Trained:
     return Trained(summary, lambda: ShippedPredictor(functools.partial(expert_file, name)))
 
 
-AGENTS: dict[str, Scripted | Searching | Trained] = {
-    "random": Scripted("any legal move", RandomAgent),
-    "greedy": Scripted("the move that scores best at once", GreedyAgent),
-    "heuristic": Scripted("rules of thumb, with no search", HeuristicAgent),
-    "uct": Searching("plain tree search with random playouts", UctAgent),
-    "mcts": Searching("the best tree search without a network", MctsAgent),
-    "solver": Searching("mcts with perfect endgames", SolverAgent),
+AGENTS: dict[str, Scripted | Trained] = {
+    "random": Scripted("any legal move", scripted.RandomAgent),
+    "greedy": Scripted("the move that scores best at once", scripted.GreedyAgent),
+    "heuristic": Scripted("rules of thumb, with no search", scripted.HeuristicAgent),
+    "uct": Scripted("plain tree search with random playouts", scripted.UctAgent),
+    "mcts": Scripted("the best tree search without a network", scripted.MctsAgent),
+    "solver": Scripted("mcts with perfect endgames", scripted.SolverAgent),
     "pretrained": Trained("an earlier, weaker network", lambda: loader("pretrained")()),
     **{name: _expert(name) for name in EXPERTS},
 }
 
 #: The names that need no file. Those after `heuristic` take `:N`, the simulations per step.
 BUILT_IN = tuple(AGENTS)
-
-
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Callable[[Position], Action]
-
-_DEFAULT_SIMULATIONS = 1000
-_OPTION = re.compile(r"(.+):(\w+)=([^:/\\]*)")
-_SWITCH = {"on": True, "off": False, "true": True, "false": False}
 
 
 def make_agent(
@@ -81,17 +150,10 @@ def make_agent(
 ) -> BatchAgent:
     """The agent with a built-in name, at a path, or at `python:module:name`.
 
-    Args:
-        name: A path is a run folder, a checkpoint or an `.onnx` file. Like the built-in agents
-            that can search, it takes `:N` for N simulations a move. After that, any name takes
-            `:temperature=T` and `:solver=off`, as in `expert:200:temperature=0.5`.
-        seed: Of the agent's random choices.
-        allow_pickle: Needed for a MaskablePPO `.zip`, which can run any code as it loads.
-        temperature: Above 0, moves are drawn from the agent's policy. It overrules the name.
-        solver: False leaves the endgame solver out of a network's search. It overrules the name.
-
-    Example:
-        >>> agent = make_agent("mcts:200:temperature=0.5", seed=0)
+    A path is a run folder, a checkpoint, an `.onnx` file or, with `allow_pickle`, a MaskablePPO
+    `.zip`, which can run any code as it loads. A network or a search takes `:N` for N simulations
+    a move. Options come last, as in `expert:200:temperature=0.5:solver=off`, and the keywords of
+    the same names overrule them.
     """
     parsed = parse_name(name)
     if solver is not None:
@@ -135,21 +197,14 @@ def name_of(agent: str | os.PathLike[str]) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class AgentName:
-    """An agent's name, taken apart.
-
-    Attributes:
-        source: What kind of thing `base` is.
-        base: A built-in name, `python:module:name` or a path, without what follows.
-        simulations: Per step, or 0 where the name gives none.
-        version: The versioned name that `base` stands for, if it may come to stand for another.
-    """
+    """An agent's name, taken apart."""
 
     source: Literal["built-in", "python", "file"]
-    base: str
-    simulations: int = 0
+    base: str  # a built-in name, `python:module:name` or a path, without what follows
+    simulations: int = 0  # where the name gives none
     temperature: float = 0.0
     solver: bool | None = None
-    version: str | None = None
+    version: str | None = None  # what `base` stands for, if it may come to stand for another
 
     @property
     def path(self) -> Path:
@@ -157,7 +212,6 @@ class AgentName:
 
     @property
     def summary(self) -> str:
-        """A few words on what the agent is."""
         if self.source != "built-in":
             return "your own agent" if self.source == "python" else "a saved network"
         searches = f", with {self.simulations:,} simulations" if self.simulations else ""
@@ -165,33 +219,31 @@ class AgentName:
 
     def make(self, seed: int | None = None, allow_pickle: bool = False) -> BatchAgent:
         if self.source == "python":
-            agent = import_agent(self.base)
+            agent = _import_agent(self.base)
         elif self.source == "built-in":
             agent = self._built_in(seed)
         else:
             agent = self._from_file(seed, allow_pickle)
         if self.solver is not None and not isinstance(agent, NetworkAgent):
-            raise InputError(
-                f"only a network's search has a solver to switch, and {self.base} is none"
-            )
+            raise InputError(f"only a network's search has a solver to switch, not {self.base}")
         return agent.with_temperature(self.temperature)
 
     def _built_in(self, seed: int | None) -> BatchAgent:
         entry = AGENTS[self.version or self.base]
-        if isinstance(entry, Searching):
-            return entry.make(self.simulations or _DEFAULT_SIMULATIONS, seed)
-        if not isinstance(entry, Scripted):
+        if isinstance(entry, Trained):
             return self._with_network(entry.predictor(), seed)
+        if issubclass(entry.kind, scripted.MctsAgent):
+            return entry.kind(self.simulations or _DEFAULT_SIMULATIONS, seed)
         if self.simulations:
             raise InputError(f"{self.base} does not search, so it takes no ':{self.simulations}'")
-        return entry.make(seed)
+        return entry.kind(seed)
 
     def _from_file(self, seed: int | None, allow_pickle: bool) -> BatchAgent:
         base, path = self.base, self.path
         if not base or not _exists(base):
             if path.suffix or len(path.parts) > 1:
                 raise InputError(f"no agent at {base}: there is no such file or folder")
-            raise unknown("agent", re.sub(r":\d+$", "", base), BUILT_IN)
+            raise errors.unknown("agent", re.sub(r":\d+$", "", base), BUILT_IN)
         if path.suffix.lower() != ".zip":
             return self._with_network(load_predictor(path), seed)
         if not allow_pickle:
@@ -218,8 +270,7 @@ def parse_name(name: str | os.PathLike[str]) -> AgentName:
     base, simulations = _split_simulations(text)
     if not isinstance(name, str) or base not in BUILT_IN:
         return AgentName("file", base, simulations, **options)
-    version = EXPERTS.get(base)
-    version = None if version == base else version
+    version = None if base in EXPERTS.values() else EXPERTS.get(base)
     return AgentName("built-in", base, simulations, version=version, **options)
 
 
@@ -233,7 +284,7 @@ def _split_options(name: str) -> tuple[str, dict[str, Any]]:
         if key == "solver":
             options[key] = _SWITCH[one_of("value of solver", value.lower(), _SWITCH)]
         else:
-            options[key] = real_number(key, _parsed(value, float), 0, MAX_TEMPERATURE)
+            options[key] = errors.real_number(key, number_or_text(value), 0, MAX_TEMPERATURE)
     return name, options
 
 
@@ -242,16 +293,8 @@ def _split_simulations(name: str) -> tuple[str, int]:
     base, _, count = name.rpartition(":")
     if not base or _exists(name) or not (base in BUILT_IN or _exists(base)):
         return name, 0
-    number = _parsed(count, int)
-    return base, whole_number(f"the simulations in {name!r}", number, 1, MAX_SIMULATIONS)
-
-
-def _parsed(text: str, kind: type) -> object:
-    """A number, or else the text itself, for a check to refuse in its own words."""
-    try:
-        return kind(text)
-    except ValueError:
-        return text
+    number = number_or_text(count)
+    return base, errors.whole_number(f"the simulations in {name!r}", number, 1, MAX_SIMULATIONS)
 
 
 def _exists(path: str) -> bool:

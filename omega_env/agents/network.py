@@ -7,8 +7,7 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import InputError, WholeNumber, true_or_false
-from omega_env.agents.opinions import Opinion, sample, softmax
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, Opinion, sample, softmax
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
@@ -24,11 +23,8 @@ _LARGEST_LOGIT = 1e9
 class Predictor(Protocol):
     """A network, as an agent sees it.
 
-    Every network has `predict`. It may also have any of these:
-
-    - `planes`: the name of the registered planes that it observes, if not "features";
-    - `evaluate(game, rows)`, which then stands in for this module's `evaluate`;
-    - `search(game, rows, streams, settings)`, which then stands in for this module's `search`.
+    It may also have `planes`, the name of the planes that it observes if not "features", and
+    methods `evaluate` and `search`, which then stand in for this module's functions.
     """
 
     #: The game that the network was trained on, or None.
@@ -50,9 +46,8 @@ def evaluate(predictor: Predictor, game: Game, rows: Rows) -> tuple[Floats, Floa
         found: tuple[Floats, Floats] = predictor.evaluate(game, rows)
         return found
     planes, masks = observer_for(game, getattr(predictor, "planes", FEATURES)).observe(rows)
-    logits, by_seat = (
-        np.asarray(one, np.float32) for one in predictor.predict(game, planes, masks)
-    )
+    outputs = predictor.predict(game, planes, masks)
+    logits, by_seat = (np.asarray(one, np.float32) for one in outputs)
     wanted = masks.shape, (len(rows), game.players)
     if (logits.shape, by_seat.shape) != wanted:
         raise InputError(
@@ -79,14 +74,10 @@ def search(
 
 
 class NetworkAgent(BatchAgent):
-    """Takes the network's likeliest action, or the best that a search finds.
+    """Takes the network's likeliest action, or the best that a search of `simulations` finds.
 
-    Args:
-        predictor: The network.
-        simulations: Per move, up to a million; 0 for no search.
-        seed: Of its random choices.
-        samples: Without search, whether to draw an action from the network's policy.
-        solver: With search, whether to play solvable endgames exactly.
+    Without search, `samples` draws the action from the network's policy. With search, `solver`
+    plays solvable endgames exactly.
     """
 
     simulations = WholeNumber(0, MAX_SIMULATIONS)
@@ -110,24 +101,21 @@ class NetworkAgent(BatchAgent):
         self.home_game = predictor.home_game
 
     @property
-    def keeps_wins(self) -> bool:
+    def keeps_wins(self) -> bool:  # type: ignore[override]
         return bool(self.simulations) and self._solves
 
     def check(self, game: Game) -> None:
         self.predictor.check(game)
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
-        if self.simulations:
-            return self._after_search(game, rows, streams)
-        logits, estimates = evaluate(self.predictor, game, rows)
-        return Opinion(
-            lambda: sample(logits, streams) if self._samples else logits.argmax(axis=1),
-            policy=lambda: softmax(logits),
-            logits=lambda: logits,
-            win_probabilities=lambda: estimates,
-        )
-
-    def _after_search(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        if not self.simulations:
+            logits, estimates = evaluate(self.predictor, game, rows)
+            return Opinion(
+                lambda: sample(logits, streams) if self._samples else logits.argmax(axis=1),
+                policy=lambda: softmax(logits),
+                logits=lambda: logits,
+                win_probabilities=lambda: estimates,
+            )
         considered = min(16, max(2, self.simulations // 8))
         settings = gumbel.Settings(self.simulations, considered, value_scale=1.0, noise=0.0)
         found = search(self.predictor, game, rows, streams, settings)

@@ -18,8 +18,6 @@ from omega_env.core.game import Game
 from omega_env.games import make_game
 from omega_env.games.catalogue import self_contained
 
-__all__ = ["OnnxPredictor"]
-
 FORMAT_VERSION = 2
 METADATA_KEY = "omega-env"
 INPUTS = ("observation", "action_mask")
@@ -30,35 +28,30 @@ _FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
 
 def describe(game: Game, planes: str) -> str:
     """The metadata of a network that is exported for this game."""
-    return json.dumps(
-        {
-            "format": FORMAT_VERSION,
-            "game": game.name,
-            "game_version": game.version,
-            "options": game.options,
-            "planes_name": planes,
-            "planes": [plane.name for plane in observer_for(game, planes).planes],
-            "actions": game.action_names,
-        }
-    )
+    description = {
+        "format": FORMAT_VERSION,
+        "game": game.name,
+        "game_version": game.version,
+        "options": game.options,
+        "planes_name": planes,
+        "planes": [plane.name for plane in observer_for(game, planes).planes],
+        "actions": game.action_names,
+    }
+    return json.dumps(description)
 
 
 class OnnxPredictor:
     """Plays the game and the board that the file was exported for."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], model: bytes | None = None) -> None:
+        self._name = name = os.fspath(path)
         try:
-            model = Path(path).read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-        self._open(os.fspath(path), model)
-
-    def _open(self, name: str, model: bytes) -> None:
-        self._name, self._model = name, model
-        try:
-            self._session = _start_session(model)
+            self._model = Path(path).read_bytes() if model is None else model
+            self._session = _start_session(self._model)
             self._game, self.planes = _read_description(self._session)
             self._try_out()
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}") from error
         except InputError as error:
             raise InputError(f"cannot use {name}: {error}") from error
         except Exception as error:  # onnxruntime's errors have no narrower base
@@ -86,17 +79,13 @@ class OnnxPredictor:
             )
 
     def predict(self, game: Game, planes: Planes, masks: Mask) -> tuple[Floats, Floats]:
-        logits, win_probabilities = self._session.run(
-            OUTPUTS, dict(zip(INPUTS, (planes, masks), strict=True))
-        )
+        inputs = dict(zip(INPUTS, (planes, masks), strict=True))
+        logits, win_probabilities = self._session.run(OUTPUTS, inputs)
         return logits, win_probabilities
 
-    def __getstate__(self) -> tuple[str, bytes]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """With the file's contents, since a worker on another machine cannot read the path."""
-        return self._name, self._model
-
-    def __setstate__(self, state: tuple[str, bytes]) -> None:
-        self._open(*state)
+        return OnnxPredictor, (self._name, self._model)
 
 
 def _layout(game: Game) -> tuple[Any, ...]:

@@ -9,21 +9,15 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from omega_env._utils import errors
 from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
-from omega_env._utils.errors import (
-    IllegalActionError,
-    InputError,
-    as_array,
-    true_or_false,
-    whole_number,
-)
+from omega_env._utils.errors import IllegalActionError, InputError
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.opinions import Opinion
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, Opinion
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.batching.stepping import win_probabilities_of
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position, action_number, trusted_position
+from omega_env.core.position import Position, action_number, trusted_position
 
 Policy = Callable[[Array, Mask], Any]
 
@@ -34,8 +28,7 @@ class _PicklesAnyFunction:
     """Plain pickle, as in the pipes of vector envs, would refuse a lambda among the attributes."""
 
     def __getstate__(self) -> bytes:
-        state: bytes = cloudpickle.dumps(vars(self))
-        return state
+        return bytes(cloudpickle.dumps(vars(self)))
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(pickle.loads(state))
@@ -44,19 +37,12 @@ class _PicklesAnyFunction:
 class UserAgent(_PicklesAnyFunction, BatchAgent):
     """Asks the user's own agent or function, about a list of positions if it can take one."""
 
-    def __init__(
-        self,
-        act: Callable[[Position], Action] | None,
-        act_batch: Callable[[list[Position]], Iterable[Action]] | None = None,
-    ) -> None:
+    def __init__(self, act_batch: Callable[[list[Position]], Any], is_batched: bool) -> None:
         super().__init__(0)
-        self._act, self._act_batch = act, act_batch
-        self.is_batched = act_batch is not None
+        self._act_batch, self.is_batched = act_batch, is_batched
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
-        positions = [trusted_position(game, row.copy()) for row in rows]
-        ask: Any = self._act_batch or functools.partial(map, self._act)
-        answer = ask(positions)
+        answer = self._act_batch([trusted_position(game, row.copy()) for row in rows])
         answer = answer.tolist() if hasattr(answer, "tolist") else answer
         if not isinstance(answer, Iterable) or isinstance(answer, str):
             raise InputError(f"act_batch must return a list of actions, not {answer!r}")
@@ -72,13 +58,12 @@ def as_batch_agent(agent: object) -> BatchAgent:
         return agent
     if isinstance(agent, type):
         raise InputError(f"{agent.__name__} is a class; pass an instance of it")
-    act, act_batch = getattr(agent, "act", None), getattr(agent, "act_batch", None)
-    if callable(act) or callable(act_batch):
-        return UserAgent(act, act_batch if callable(act_batch) else None)
-    if callable(make := getattr(agent, "agent", None)):  # a run's model
-        return as_batch_agent(make())
-    if callable(agent):
-        return UserAgent(agent)
+    if callable(act_batch := getattr(agent, "act_batch", None)):
+        return UserAgent(act_batch, is_batched=True)
+    if not hasattr(agent, "act") and callable(make := getattr(agent, "agent", None)):
+        return as_batch_agent(make())  # a run's model
+    if callable(act := getattr(agent, "act", agent)):
+        return UserAgent(functools.partial(map, act), is_batched=False)
     raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")
 
 
@@ -99,36 +84,23 @@ def policy_agent(
     Args:
         policy: `policy(observations, masks)` takes the movers' observations, as an environment
             with the next three options gives them, and int8 masks of shape (N, actions). It
-            returns float logits of shape (N, actions), which need not be masked; or
-            `(logits, values)`; or whole numbers of shape (N,), which are the actions.
-            A value is the expected `win` reward, from -1 to 1: of shape (N,) or (N, 1) for the
-            mover, or (N, players) for the mover and then the others in turn order. Results may
-            be NumPy, torch or JAX arrays.
-        features: Whether the policy observes the game's feature planes.
-        planes: The name of the registered planes that it observes.
-        flat: Whether it observes flat float vectors.
+            returns logits of that shape, which need not be masked; or `(logits, values)`; or
+            the actions. A value is the expected `win` reward, from -1 to 1: of shape (N,) or
+            (N, 1) for the mover, or (N, players) with the others after it in turn order.
         simulations: Above 0, each move is searched for, which needs the values.
-        temperature: Above 0, moves are drawn from the policy, and not taken at its peak.
         solver: Whether a search also plays solvable endgames exactly.
-        seed: Of the agent's random choices.
         batch_size: If given, the policy always gets exactly this many rows, so that a compiled
             one is traced once. More are split up, and fewer are padded with copies.
-
-    Example:
-        >>> import numpy as np
-        >>> def lowest_cell(observations, masks):
-        ...     return -np.cumsum(masks, axis=1, dtype=float)
-        >>> agent = policy_agent(lowest_cell, temperature=0.5)
     """
     if not callable(policy):
         raise InputError(f"a policy is a function of observations and masks, not {policy!r}")
-    if true_or_false("features", features) and planes not in (None, FEATURES):
+    if errors.true_or_false("features", features) and planes not in (None, FEATURES):
         raise InputError(f"features=True means planes={FEATURES!r}; leave it out for {planes!r}")
     name = (FEATURES if features else PLAIN) if planes is None else planes
     PLANE_SETS[name]
     if batch_size is not None:
-        batch_size = whole_number("batch_size", batch_size, 1, _LARGEST_BATCH)
-    predictor = _PolicyPredictor(policy, name, true_or_false("flat", flat), batch_size)
+        batch_size = errors.whole_number("batch_size", batch_size, 1, _LARGEST_BATCH)
+    predictor = _PolicyPredictor(policy, name, errors.true_or_false("flat", flat), batch_size)
     return _PolicyAgent(predictor, simulations, seed, solver=solver).with_temperature(temperature)
 
 
@@ -186,7 +158,7 @@ def _numbers(what: str, returned: Any) -> Array:
     if hasattr(returned, "detach"):  # torch, which this package does not import
         returned = returned.detach().cpu()
         returned = returned.float() if returned.is_floating_point() else returned
-    array = as_array(f"the policy's {what}", returned)
+    array = errors.as_array(f"the policy's {what}", returned)
     if array.dtype.kind not in "biuf":
         raise InputError(f"the policy's {what} must be numbers, not {type(returned).__name__}")
     if np.isnan(array).any():

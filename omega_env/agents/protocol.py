@@ -1,14 +1,14 @@
 """What an agent is. It implements one method, and `BatchAgent` derives the rest from that."""
 
 from abc import ABC
-from collections.abc import Iterable
-from typing import Protocol, overload, runtime_checkable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, overload, runtime_checkable
 
 import numpy as np
 
-from omega_env._utils.arrays import Ints, Rows, Streams
+from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env._utils.errors import InputError, real_number
-from omega_env.agents.opinions import TIE, Analysis, Decisions, Opinion, sample, softmax
 from omega_env.batching.batch import Batch, live_rows
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
@@ -16,13 +16,69 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
+from omega_env.search import gumbel
 
+TIE = 1e-12  # logits this close differ only by the order of their sums
 MAX_TEMPERATURE = 1000.0
 _COLDEST = 1e-9  # lower temperatures are no different, and could overflow
 _NO_POLICY = (
     "this agent gives only moves, so it takes no temperature; "
     "omega_env.policy_agent makes one that has a policy"
 )
+
+
+class Analysis(NamedTuple):
+    """How an agent sees one position: a probability for each action, and `shares`.
+
+    Those are each player's chance of the win, a draw being shared, or None if not estimated.
+    """
+
+    policy: Floats
+    shares: Floats | None
+
+    @property
+    def win_probabilities(self) -> Floats | None:
+        """`shares`, by the name that the rest of the package uses."""
+        return self.shares
+
+
+class Decisions(NamedTuple):
+    """An agent's (N,) actions in `N` positions, with what led to them if the agent can say.
+
+    The policy is (N, actions), and the win probabilities are (N, players), by player number.
+    """
+
+    actions: Ints
+    policy: Floats | None = None
+    win_probabilities: Floats | None = None
+
+
+@dataclass(slots=True)
+class Opinion:
+    """What an agent makes of `N` positions. Each part is worked out only when it is called."""
+
+    actions: Callable[[], Ints]  # may draw on the positions' streams
+    policy: Callable[[], Floats] | None = None
+    logits: Callable[[], Array] | None = None  # for a temperature, if not the policy's logarithm
+    win_probabilities: Callable[[], Floats | None] = lambda: None
+
+    @classmethod
+    def of(cls, decisions: Decisions) -> "Opinion":
+        actions, policy, win_probabilities = decisions
+        given = None if policy is None else lambda: policy
+        return cls(lambda: actions, given, None, lambda: win_probabilities)
+
+
+def softmax(logits: Array) -> Floats:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    policy: Floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
+    return policy
+
+
+def sample(logits: Array, streams: Streams) -> Ints:
+    """A draw from the softmax of each row."""
+    actions: Ints = (logits + gumbel.noise(streams, logits.shape[1])).argmax(axis=1)
+    return actions
 
 
 @runtime_checkable
@@ -40,26 +96,20 @@ class Agent(Protocol):
 class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three methods
     """An agent that moves in many games at once. Every agent of `make_agent` is one.
 
-    A subclass implements `choose`, or `decide` if it also has a policy, or else `analyse`.
-    The other methods follow from that one.
-
-    Args:
-        seed: Of its random choices in `act`, `act_batch` and `analyse`.
+    A subclass implements `choose`, or `decide` if it also has a policy, or else `analyse`. The
+    other methods follow from that one. `seed` is for `act`, `act_batch` and `analyse`.
     """
 
     #: The game that this agent was trained on, if it was.
     home_game: Game | None = None
     #: False if it gains nothing from being asked about many positions at once.
     is_batched = True
+    #: Whether it is sure to play perfectly wherever the solver reaches.
+    keeps_wins = False
     _has_policy = False
 
     def __init__(self, seed: int | None = None) -> None:
         self._streams = make_streams([seed], FOR_AGENTS)
-
-    @property
-    def keeps_wins(self) -> bool:
-        """Whether it is sure to play perfectly wherever the solver reaches."""
-        return False
 
     def check(self, game: Game) -> None:  # noqa: B027 - most agents play anything
         """Raise InputError if this agent cannot play `game`."""
@@ -106,15 +156,8 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
     def act_batch(self, positions: Batch | Iterable[Position]) -> Ints | list[int]:
         """`act` for many positions of one game, which a network answers in one pass.
 
-        For a list of positions or `Positions`, it returns a list. For a `Batch` it returns an array
-        that `batch.step` takes: a game that has ended gets 0, and one that waits for a roll gets
-        a random face less 1.
-
-        Example:
-            >>> import omega_env
-            >>> batch = omega_env.make_batch("omega", 256)
-            >>> step = batch.reset(seed=0)
-            >>> step = batch.step(omega_env.make_agent("greedy").act_batch(batch))
+        For a `Batch` it returns an array that `batch.step` takes: a game that has ended gets 0,
+        and one that waits for a roll gets a random face less 1. Otherwise it returns a list.
         """
         if isinstance(positions, Batch):
             return self._act_in(positions.game, live_rows(positions))
@@ -175,7 +218,6 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
         return self._streams
 
     def _new_streams(self, count: int) -> Streams:
-        """A stream for each of `count` games."""
         streams = consecutive_streams(int(self._streams[0, 0]), count + 1, FOR_AGENTS)
         self._streams = streams[:1].copy()
         return streams[1:]

@@ -3,7 +3,7 @@
 from omega_env.analysis.games import GameAnalysis, Step, analyse_game
 from omega_env.analysis.positions import PositionAnalysis, analyse_position, default_analyst
 from omega_env.analysis.report import game_report
-from omega_env.arena.best_response import ExactResult, best_response
+from omega_env.arena.perfect_play import ExactResult, best_response
 from omega_env.reports import Report
 from omega_env.stats.seeds import (
     Difference,

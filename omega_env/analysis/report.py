@@ -4,13 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from omega_env._utils.text import tag
+from omega_env._utils.text import percent, tag
 from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
 from omega_env.analysis.positions import after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
-from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
-from omega_env.reports.report import describe_game, percent
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, describe_game
 
 #: How many of a game's costliest turns are listed, and how many of those are drawn.
 _COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3

@@ -6,9 +6,9 @@ import os
 import pickle
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError, true_or_false
 from omega_env.agents.names import AgentLike as AgentLike
@@ -16,22 +16,16 @@ from omega_env.agents.names import AgentName, name_of, parse_name
 from omega_env.agents.policy import as_batch_agent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.networks.experts import EXPERTS
-from omega_env.workers.tasks import pickled
+from omega_env.workers.transport import pickled
 
 MAX_AGENTS = 1000
 
-
-@dataclass(frozen=True)
-class _Parcel:
-    """An agent on its way to a worker, which unpacks it once and keeps it for the arena."""
-
-    key: uuid.UUID
-    contents: AgentName | bytes = field(compare=False)
+Agents: TypeAlias = "Sequence[AgentLike | Entrant] | Mapping[str, AgentLike | Entrant]"
 
 
 @functools.lru_cache(maxsize=64)
-def _unpack(parcel: _Parcel) -> "Entrant":
-    contents = parcel.contents
+def _unpack(key: uuid.UUID, contents: AgentName | bytes) -> "Entrant":
+    """A worker makes each entrant once, and keeps it under its `key` for the arena."""
     return Entrant(pickle.loads(contents) if isinstance(contents, bytes) else contents.make(0))
 
 
@@ -44,14 +38,14 @@ class Entrant:
     parsed: AgentName | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (Entrant, (self.agent,)) if self.name is None else (_unpack, (self._parcel,))
+        return (Entrant, (self.agent,)) if self.name is None else (_unpack, self._packed)
 
     @functools.cached_property
-    def _parcel(self) -> _Parcel:
+    def _packed(self) -> tuple[uuid.UUID, AgentName | bytes]:
         # Workers never read a saved agent's files: training may replace them at any moment.
         if self.parsed and self.parsed.source != "file":
-            return _Parcel(uuid.uuid4(), self.parsed)
-        return _Parcel(uuid.uuid4(), pickled(self.agent))
+            return uuid.uuid4(), self.parsed
+        return uuid.uuid4(), pickled(self.agent)
 
     @property
     def built_in(self) -> str | None:
@@ -93,10 +87,7 @@ def weights_digest(path: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def enter_all(
-    agents: Sequence[AgentLike | Entrant] | Mapping[str, AgentLike | Entrant],
-    allow_pickle: bool = False,
-) -> dict[str, Entrant]:
+def enter_all(agents: Agents, allow_pickle: bool = False) -> dict[str, Entrant]:
     """Entrants by name. A repeated name gets a number, as `random #2`."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise InputError(f"agents must be a list, or a dict by name, not {agents!r}")
@@ -107,15 +98,11 @@ def enter_all(
     entrants: dict[str, Entrant] = {}
     for agent in agents:
         entrant = enter(agent, allow_pickle)
-        name = plain = entrant.name or _name_of(agent)
+        given = entrant.agent if isinstance(agent, Entrant) else agent
+        name = plain = entrant.name or getattr(given, "__name__", type(given).__name__)
         copies = 1
         while name in entrants:
             copies += 1
             name = f"{plain} #{copies}"
         entrants[name] = entrant
     return entrants
-
-
-def _name_of(agent: object) -> str:
-    agent = agent.agent if isinstance(agent, Entrant) else agent
-    return getattr(agent, "__name__", type(agent).__name__)

@@ -1,32 +1,136 @@
-"""Plays a schedule's games in batches, here or in workers, so that agents move in many at once."""
+"""An arena's schedule, and its games played in batches, so that agents move in many at once.
+
+A table is a set of agents. In each round every table gets one opening, which it plays once
+for each rotation of its seats. Games are numbered round by round, so asking for more games
+leaves the earlier ones as they were.
+"""
 
 import contextlib
+import functools
 import itertools
+import math
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from omega_env._utils.arrays import Ints, Streams
+from omega_env._utils.errors import InputError, whole_number
 from omega_env.agents.network import NetworkAgent
 from omega_env.agents.policy import UserAgent
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.referee import RefereedGames
-from omega_env.arena.schedule import MAX_GAMES, Schedule
 from omega_env.core.game import Game
 from omega_env.core.position import Position, trusted_position
-from omega_env.core.rng import FOR_AGENTS, FOR_DICE
-from omega_env.records.game_record import GameRecord
+from omega_env.core.rng import FOR_AGENTS, FOR_DICE, make_streams
+from omega_env.records.game_record import GameRecord, stored_game
 from omega_env.workers.pool import LazyPool
 
-T = TypeVar("T")
+MAX_GAMES = 10_000_000
+MAX_TABLES = 20_000
 
 _LARGEST_BATCH = 512
 _SEARCH_PER_BATCH = 10**8  # simulations × cells²: a second or two of work
 _FOR_OPENING_MOVES = 101
 _FOR_OPENING_DICE = 102
+
+T = TypeVar("T")
+Seating = tuple[int, ...]  # an agent's number for each seat
+
+
+@dataclass(frozen=True)
+class Schedule:
+    game: Game
+    agents: tuple[str, ...]
+    games: int  # for each table
+    seed: int
+    opening: int  # random moves at the start of each game
+    gauntlet: bool
+    tournament: bool
+    paired: bool = False  # whether intervals count a pair of games from one opening as one
+
+    @functools.cached_property
+    def tables(self) -> list[Seating]:
+        agents, players = range(len(self.agents)), self.game.players
+        if self.gauntlet:
+            return [(0, *[other] * (players - 1)) for other in agents[1:]]
+        if len(agents) >= players:
+            return list(itertools.combinations(agents, players))
+        pairs = itertools.permutations(agents, 2)
+        return [(alone, *[other] * (players - 1)) for alone, other in pairs]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        names = ("seed", "opening", "gauntlet", "tournament")
+        return stored_game(self.game) | {name: getattr(self, name) for name in names}
+
+    @property
+    def total(self) -> int:
+        return self.games * len(self.tables)
+
+    def indices_at(self, table: int) -> Iterator[int]:
+        players = self.game.players
+        for game in range(self.games):
+            round_, rotation = divmod(game, players)
+            yield (round_ * len(self.tables) + table) * players + rotation
+
+    def includes(self, index: int) -> bool:
+        deal, rotation = divmod(index, self.game.players)
+        return deal // len(self.tables) * self.game.players + rotation < self.games
+
+    def seating(self, index: int) -> Seating:
+        deal, rotation = divmod(index, self.game.players)
+        round_, table = divmod(deal, len(self.tables))
+        first, *others = self.tables[table]
+        # It matters who moves after whom, so the order around the table changes by round.
+        orders = list(itertools.permutations(others))
+        circle = (first, *orders[round_ % len(orders)])
+        return circle[-rotation:] + circle[:-rotation]
+
+    def streams(self, numbers: Ints, purpose: int) -> Streams:
+        """A stream for each number. Other seeds and purposes give unrelated ones."""
+        [[base]] = make_streams([self.seed], purpose).tolist()
+        return make_streams([base + number for number in numbers.tolist()], purpose)
+
+
+def make_schedule(
+    game: Game,
+    agents: Sequence[str],
+    games: int,
+    seed: int,
+    opening: int | None = None,
+    gauntlet: bool = False,
+    tournament: bool = False,
+    paired: bool = False,
+) -> Schedule:
+    if len(agents) < 2:
+        raise InputError(f"an arena needs at least two agents, not {len(agents)}")
+    if not gauntlet and (tables := math.comb(len(agents), game.players)) > MAX_TABLES:
+        raise InputError(
+            f"{len(agents)} agents make {tables:,} tables, and the limit is {MAX_TABLES:,}; "
+            "try a gauntlet"
+        )
+    games = whole_number("games", games, 1, MAX_GAMES)
+    if tournament or paired:
+        purpose = "the tournament format" if tournament else "a sequential test"
+        if game.players != 2:
+            raise InputError(f"{purpose} is for two players, not {game.players}")
+        if games % 2:
+            raise InputError(f"{purpose} plays games in pairs, so games must be even, not {games}")
+    if tournament and game.options.get("pie_rule"):
+        raise InputError("the tournament format has no pie rule; leave out one of the two")
+    if opening is None:
+        opening = 0 if game.faces else min(4, game.cells // 8)  # dice make games differ anyway
+    opening = whole_number("the opening on this board", opening, 0, game.cells // 2)
+    seed = whole_number("seed", seed, 0)
+    formats = bool(gauntlet), bool(tournament), paired
+    schedule = Schedule(game, tuple(agents), games, seed, opening, *formats)
+    if schedule.total > MAX_GAMES:
+        raise InputError(f"this arena has {schedule.total:,} games; the limit is {MAX_GAMES:,}")
+    return schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +142,7 @@ class Outcome:
     winner: int | None
     forfeiter: int | None
     reason: str | None  # for the forfeit
-    fingerprint: int | None = None  # equal for games with the same moves and rolls
+    fingerprint: int  # equal for games with the same moves and rolls
 
 
 def outcome_of(record: GameRecord, final: Position) -> Outcome:
@@ -50,11 +154,6 @@ def outcome_of(record: GameRecord, final: Position) -> Outcome:
     return Outcome(index, final.scores(), final.winner, forfeiter, record.forfeit, fingerprint)
 
 
-class Played(NamedTuple):
-    outcome: Outcome
-    line: str  # for the record, if one is kept
-
-
 @dataclass(frozen=True)
 class Assignment:
     schedule: Schedule
@@ -62,9 +161,10 @@ class Assignment:
     entrants: Mapping[int, Entrant]  # those who play in these games, by number
 
 
-def play_games(assignment: Assignment, for_record: bool = False) -> list[Played]:
+def play_games(assignment: Assignment, for_record: bool = False) -> list[tuple[Outcome, str]]:
+    """Each game's outcome, and its line if a record is kept."""
     return [
-        Played(outcome_of(record, final), record.to_line() if for_record else "")
+        (outcome_of(record, final), record.to_line() if for_record else "")
         for record, final in play_assignment(assignment)
     ]
 
@@ -133,16 +233,12 @@ def _batch_size(agent: BatchAgent, game: Game) -> int:
 
 @contextlib.contextmanager
 def playing(
-    play: Callable[[Assignment], T],
-    assignments: Iterator[Assignment],
-    pool: LazyPool,
-    *,
-    in_order: bool = False,
+    play: Callable[[Assignment], T], tasks: Iterator[Assignment], pool: LazyPool, in_order: bool
 ) -> Iterator[Iterator[T]]:
     """What `play` makes of each assignment, as it finishes or else `in_order`.
 
     Leaving abandons the rest, and returns to the working folder if an agent has left it.
     """
-    results = (pool.map_in_order if in_order else pool.map_unordered)(play, assignments)
+    results = (pool.map_in_order if in_order else pool.map_unordered)(play, tasks)
     with contextlib.chdir(os.curdir), contextlib.closing(results):
         yield results

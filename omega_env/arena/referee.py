@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 import select
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from omega_env.envs.games import Games
 from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 
+Faults = dict[int, str]  # by row, why an agent's action is not to be played
+
 _EXHAUSTED = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 #: How torch, CUDA, JAX and ONNX Runtime word it on each system, none of them with a MemoryError.
@@ -32,26 +34,18 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
-def raise_unless_agents_fault(error: BaseException) -> None:
+def raise_unless_agents_fault(error: BaseException | None) -> None:
     """Raise what lies behind `error` if that is Ctrl-C, a spent resource or closed output."""
-    for cause in _causes(error):
-        if isinstance(cause, KeyboardInterrupt | MemoryError):
-            raise cause
-        if isinstance(cause, OSError) and cause.errno in _EXHAUSTED:
-            raise cause
-        if isinstance(cause, OSError) and _is_closed_output(cause):
-            raise cause
-        if _OUT_OF_MEMORY.search(str(cause)):
-            raise MemoryError(str(cause)) from cause
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """Libraries wrap errors: numba can turn a KeyboardInterrupt into a SystemError."""
     seen: list[BaseException] = []
     while error is not None and error not in seen:
+        if isinstance(error, KeyboardInterrupt | MemoryError):
+            raise error
+        if isinstance(error, OSError) and (error.errno in _EXHAUSTED or _is_closed_output(error)):
+            raise error
+        if _OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError(str(error)) from error
         seen.append(error)
-        yield error
-        error = error.__cause__ or error.__context__
+        error = error.__cause__ or error.__context__  # numba can wrap even a KeyboardInterrupt
 
 
 def _is_closed_output(error: OSError) -> bool:
@@ -63,10 +57,6 @@ def _is_closed_output(error: OSError) -> bool:
     for descriptor in (1, 2):
         outputs.register(descriptor, select.POLLERR | select.POLLHUP)
     return is_broken and bool(outputs.poll(0))
-
-
-#: By row, why an agent's action is not to be played.
-Faults = dict[int, str]
 
 
 def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Faults]:
@@ -102,18 +92,12 @@ def _try(agent: BatchAgent, game: Game, rows: Rows, streams: Streams, actions: I
 
 
 class RefereedGames(Games):
-    """Set `rows`, `dice` and `streams` before playing, where the defaults will not do.
-
-    Attributes:
-        moves: Those of each game, with the opening's.
-        rolls: Those of each game.
-        forfeits: By game, why its mover forfeited.
-    """
+    """Set `rows`, `dice` and `streams` before playing, where the defaults will not do."""
 
     def __init__(self, game: Game, count: int) -> None:
         super().__init__(game, count)
         self.moves, self.rolls = _Log(count), _Log(count)
-        self.forfeits: Faults = {}
+        self.forfeits: Faults = {}  # by game
 
     def open(self, length: int) -> Ints:
         """Play up to `length` random moves in each game, and return how many."""
@@ -129,10 +113,8 @@ class RefereedGames(Games):
     def finish(self, agents: Mapping[int, BatchAgent], seatings: Ints, streams: Streams) -> None:
         """Play every game out, with each agent moving in all of its games at once.
 
-        Args:
-            agents: By number.
-            seatings: (games, players), the number of the agent in each seat.
-            streams: (games, players, 1), so that no agent's draws change another's.
+        `seatings` (games, players) has the number of the agent in each seat. `streams` is
+        (games, players, 1), so that no agent's draws change another's.
         """
         self.streams = streams.reshape(-1, 1)
         while len(self.in_play()):
@@ -144,7 +126,7 @@ class RefereedGames(Games):
 
     def move(self, agent: BatchAgent, games: Ints) -> None:
         """Let an agent take one step in each of these games, or forfeit those where it fails."""
-        actions, faults = self.hear(agent, games)
+        actions, faults = self.actions_of(agent, games)
         if faults:
             for index, reason in faults.items():
                 flow.forfeit(self.game, self.rows[games[index]])
@@ -152,7 +134,7 @@ class RefereedGames(Games):
             games, actions = np.delete([games, actions], list(faults), axis=1).copy()
         self.play(games, actions)
 
-    def hear(self, agent: BatchAgent, games: Ints) -> tuple[Ints, Faults]:
+    def actions_of(self, agent: BatchAgent, games: Ints) -> tuple[Ints, Faults]:
         """The agent's actions, and why some of them forfeit."""
         seats = games * self.game.players + self.rows[games, PLAYER]
         return self.ask(functools.partial(ask, agent), games, seats)

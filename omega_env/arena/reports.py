@@ -4,18 +4,24 @@ import csv
 import io
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from omega_env._utils.text import counted, printable, spreadsheet_text
+from omega_env._utils.text import counted, percent, printable, signed, span, spreadsheet_text
 from omega_env.arena.perfect_play import EndgameResult, WholeGameResult
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.sprt import SprtResult
 from omega_env.core.game import Game
-from omega_env.reports import Report, ReportSection, Table, interval_chart
-from omega_env.reports.report import TintedCell, describe_game, percent, signed, span
+from omega_env.reports import (
+    Report,
+    ReportSection,
+    Table,
+    TintedCell,
+    describe_game,
+    interval_chart,
+)
 from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
@@ -59,9 +65,8 @@ def to_csv(result: ArenaResult) -> str:
     for name, rating in result.ratings.items():
         standing = result.standings[name]
         totals = _csv_cells("rating", rating) | _csv_cells("margin", standing.margin)
-        write(
-            name, standing, own_forfeits=standing.own_forfeits, repeats=standing.repeats, **totals
-        )
+        totals |= {"own_forfeits": standing.own_forfeits, "repeats": standing.repeats}
+        write(name, standing, **totals)
         for seat, tally in enumerate(standing.by_seat):
             write(name, tally, seat=seat)
         for other, tally in result.cross_table[name].items():
@@ -77,6 +82,12 @@ def _csv_cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
 def arena_report(result: ArenaResult) -> Report:
     ranking, settings = _Ranking(result), result.settings
     ratings = ranking.ratings_from(result.anchor)
+    by_seat = [
+        ["" if line else name, *cells]
+        for name in result.ratings
+        for line, cells in enumerate(match_table(result.game, result.standings[name]).rows)
+    ]
+    seats = Table(("agent", "seat", *_TALLY_HEADER), by_seat, text_columns=2, kind="named")
     sections = [
         ReportSection(
             "Ratings",
@@ -92,7 +103,7 @@ def arena_report(result: ArenaResult) -> Report:
             "Under each is the row's win rate in its games with the column.",
             _cross_table(result),
         ),
-        ReportSection(f"By seat, {opening_text(result)}", table=_seats_table(result)),
+        ReportSection(f"By seat, {opening_text(result)}", table=seats),
     ]
     kind = "Gauntlet" if settings["gauntlet"] else "Round robin"
     method = f"{kind} of {counted(result.games, 'game')}, seed {settings['seed']}."
@@ -186,15 +197,6 @@ def _cross_table(result: ArenaResult) -> Table:
     return Table(("agent", *ranks.values()), rows, kind="cross", narrow=as_list)
 
 
-def _seats_table(result: ArenaResult) -> Table:
-    rows = [
-        ["" if line else name, *cells]
-        for name in result.ratings
-        for line, cells in enumerate(match_table(result.game, result.standings[name]).rows)
-    ]
-    return Table(("agent", "seat", *_TALLY_HEADER), rows, text_columns=2, kind="named")
-
-
 def match_table(game: Game, standing: Standing) -> Table:
     seats = ["all", *(colour.name for colour in game.colours)]
     tallies = zip(seats, [standing, *standing.by_seat], strict=True)
@@ -268,18 +270,14 @@ def caution_lines(result: ArenaResult) -> list[str]:
     return lines
 
 
-def forfeit_lines(forfeits: Iterable[Forfeit]) -> list[str]:
+def forfeit_lines(forfeits: Sequence[Forfeit]) -> list[str]:
     """One for each agent that forfeited."""
-    by_agent: dict[str, list[Forfeit]] = {}
-    for forfeit in forfeits:
-        by_agent.setdefault(forfeit.agent, []).append(forfeit)
-    return [
-        printable(
-            f"{agent} forfeited {counted(len(own), 'game')}, "
-            f"starting with game {own[0].index + 1}: {own[0].reason}"
-        )
-        for agent, own in by_agent.items()
-    ]
+    lines = []
+    for agent in dict.fromkeys(forfeit.agent for forfeit in forfeits):
+        own = [forfeit for forfeit in forfeits if forfeit.agent == agent]
+        start = f"starting with game {own[0].index + 1}: {own[0].reason}"
+        lines.append(printable(f"{agent} forfeited {counted(len(own), 'game')}, {start}"))
+    return lines
 
 
 def opening_text(result: ArenaResult) -> str:

@@ -11,8 +11,7 @@ import numpy as np
 from omega_env._utils.arrays import Array, Ints
 from omega_env._utils.errors import AgentFailedError, one_of
 from omega_env._utils.results import JSON_VERSION, Result, plain
-from omega_env.arena.playing import Outcome
-from omega_env.arena.schedule import Schedule, Seating
+from omega_env.arena.playing import Outcome, Schedule, Seating
 from omega_env.core.game import Game
 from omega_env.stats.elo import fit_ratings
 from omega_env.stats.intervals import Estimate, PairTally, Tally, effective_count, mean
@@ -22,11 +21,7 @@ _LOSS, _DRAW, _WIN = range(3)  # also their worth in half points
 
 @dataclass(frozen=True)
 class Forfeit(Result):
-    """A game that an agent lost by raising an error or playing an illegal action.
-
-    Attributes:
-        index: The game's index, as in the record. Reports call it game `index + 1`.
-    """
+    """A game lost by an error or an illegal action. Reports call it game `index + 1`."""
 
     agent: str
     index: int
@@ -39,11 +34,8 @@ class Forfeit(Result):
 class Standing(Tally):
     """One agent's results. An agent in several seats of a game wins it if any of them does.
 
-    Attributes:
-        by_seat: Its results in each seat.
-        margin: Its mean lead over the best other seat, in games that were played out.
-        forfeits: Those of any agent in its games.
-        repeats: How many of its games repeated an earlier one, move for move.
+    `margin` is its mean lead over the best other seat, in games that were played out. `forfeits`
+    are those of any agent in its games, and `repeats` counts those that repeated an earlier one.
     """
 
     agent: str
@@ -61,15 +53,10 @@ class Standing(Tally):
 
 
 class ArenaResult(Result):
-    """The figures of a finished arena.
+    """The figures of a finished arena of `games` games between `agents`, with `anchor` rated 0.
 
-    In the tournament format, all but the figures by seat and the margins count matches.
-
-    Attributes:
-        agents: The agents' names, in the order in which they were given.
-        anchor: The name of the agent that is rated 0.
-        games: The number of games.
-        repeats: How many of them repeated an earlier one: the same seats, moves and rolls.
+    `repeats` counts the games with the same seats, moves and rolls as an earlier one. In the
+    tournament format, all but the figures by seat and the margins count matches.
     """
 
     _json_keys = ("games", "repeats", "anchor", "forfeits")
@@ -91,7 +78,7 @@ class ArenaResult(Result):
             if (seat := outcome.forfeiter) is not None
         }
         # Games with one number are the same, and those in one unit are not independent.
-        self._distinct = _numbered(map(_identity, ordered, seatings))
+        self._distinct = _numbered(zip((one.fingerprint for one in ordered), seatings, strict=True))
         self.repeats = _repeats_in(self._distinct)
         self._units = _pairs_in(self._distinct).repeat(2) if schedule.paired else self._distinct
         # A contest is what is won or lost: a game, or a tournament's match of two.
@@ -99,9 +86,8 @@ class ArenaResult(Result):
         self._contest_units = self._units
         if schedule.tournament:
             self._contest_seatings = self._seatings[::2]
-            self._contest_points = np.array(
-                list(map(_match_half_points, ordered[::2], ordered[1::2]))
-            )
+            matches = map(_match_half_points, ordered[::2], ordered[1::2])
+            self._contest_points = np.array(list(matches))
             self._contest_units = _pairs_in(self._distinct)
 
     @property
@@ -209,10 +195,6 @@ def failure_of(agent: str, forfeits: Iterable[Forfeit]) -> AgentFailedError:
 def _tally(points: Array, units: Ints) -> Tally:
     wins, draws, losses = (int(np.sum(points == kind)) for kind in (_WIN, _DRAW, _LOSS))
     return Tally(wins, draws, losses, effective_games=effective_count(units))
-
-
-def _identity(outcome: Outcome, seating: Seating) -> Hashable:
-    return outcome.index if outcome.fingerprint is None else (outcome.fingerprint, seating)
 
 
 def _numbered(keys: Iterable[Hashable]) -> Ints:

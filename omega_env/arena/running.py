@@ -1,19 +1,29 @@
-"""Runs a match or an arena from start to result."""
+"""Runs a match or an arena from start to result, and keeps its record.
+
+A record has the settings on its first line, and then the games as they finish.
+"""
 
 import contextlib
+import functools
 import itertools
+import json
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any, BinaryIO
 
-from omega_env._utils.errors import one_of
-from omega_env.arena.entrants import AgentLike, Entrant, enter_all
-from omega_env.arena.journal import open_journal
-from omega_env.arena.playing import Played
+from omega_env._utils.errors import InputError, one_of
+from omega_env.arena import playing
+from omega_env.arena.entrants import AgentLike, Agents, Entrant, enter_all
+from omega_env.arena.playing import Outcome, Schedule, make_schedule, outcome_of
 from omega_env.arena.results import ArenaResult, Standing, failure_of
-from omega_env.arena.schedule import make_schedule
 from omega_env.core.game import Game
 from omega_env.games import make_game
+from omega_env.records import lines
+from omega_env.records.files import append_lines, open_for_appending
+from omega_env.records.game_record import RecordParser
 from omega_env.workers.pool import LazyPool
 
 #: Called with the games finished so far and the number in all.
@@ -31,9 +41,6 @@ def play_match(
     """How `agent` does, in each seat in turn, against `opponent` in all the others.
 
     The `options` are those of `play_arena`, such as `opening`, `workers` and `allow_pickle`.
-
-    Example:
-        `play_match("omega", "runs/a", "heuristic", games=400).win_interval`
     """
     result = play_arena(game, [agent, opponent], games, seed, gauntlet=True, **options)
     return result.standings[result.agents[0]]
@@ -41,7 +48,7 @@ def play_match(
 
 def play_arena(
     game: str | Game,
-    agents: Sequence[AgentLike | Entrant] | Mapping[str, AgentLike | Entrant],
+    agents: Agents,
     games: int = 100,
     seed: int = 0,
     *,
@@ -59,17 +66,14 @@ def play_arena(
     """Play a round robin or a gauntlet, and rate the agents.
 
     Args:
-        game: A game, or its name.
         agents: A list, or a dict by name, of up to 1,000 agents. Each is a name, a path, an
             object with `act(position)` or a function of a position.
         games: How many each pair or table of agents plays.
-        seed: Fixes the openings, the dice and the built-in agents' random choices.
         gauntlet: Play only the first agent against each other one.
         tournament: Count matches of two games, with colours exchanged and scores summed.
         opening: Random moves that start each game. By default up to 4, and none with dice.
         anchor: The name of the agent that is rated 0. By default a built-in one.
-        record: A file to which games are added as they finish.
-        resume: Continue or extend `record`.
+        record: A file to which games are added as they finish. `resume` continues or extends it.
         workers: Processes that play. With None, this one plays for two seconds, and then one
             for each core. They change nothing in the result.
         ray: The address of a Ray cluster to play on, or "" to start one here.
@@ -86,18 +90,7 @@ def play_arena(
     entrants = enter_all(agents, allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
-
-    with (
-        open_journal(record, schedule, entrants, resume) as journal,
-        contextlib.closing(pool),
-        journal.play_the_rest(pool) as batches,
-    ):
-        outcomes = list(journal.outcomes.values())
-        for batch in itertools.chain([list[Played]()], batches):  # the record is progress too
-            journal.append(batch)
-            outcomes += [one.outcome for one in batch]
-            if progress:
-                progress(len(outcomes), schedule.total)
+    outcomes = play_schedule(schedule, entrants, record, resume, pool, progress)
     result = ArenaResult(schedule, outcomes, anchor)
     if len(result.agents) - len(result.failed) < 2:  # or else the others' results still stand
         raise failure_of(result.failed[0], result.forfeits)
@@ -110,3 +103,134 @@ def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:
     kinds = ("heuristic", "greedy", "random")
     scripted = [name for kind in kinds for name in built_in if built_in[name] == kind]
     return [*scripted, *built_in, *entrants][0]
+
+
+def play_schedule(
+    schedule: Schedule,
+    entrants: Mapping[str, Entrant],
+    record: str | os.PathLike[str] | None,
+    resume: bool,
+    pool: LazyPool,
+    progress: Progress | None,
+    end_of: Callable[[Mapping[int, Outcome]], int | None] | None = None,
+) -> list[Outcome]:
+    """Play the games that `record` lacks, and then close the pool.
+
+    `end_of` is shown the outcomes by index, as they arrive in the scheduled order. Once it returns
+    a number, only the games before that index count.
+    """
+    for entrant in entrants.values():  # before a file is made
+        entrant.agent.check(schedule.game)
+    if resume and record is None:
+        raise InputError("there is no record to resume; name one")
+    outcomes: dict[int, Outcome] = {}
+    with contextlib.ExitStack() as stack:
+        file = None
+        if record is not None:
+            opened = _open_record(Path(os.path.expanduser(record)), schedule, entrants, resume)
+            file, entrants, outcomes = stack.enter_context(opened)
+        stack.callback(pool.close)
+        play = functools.partial(playing.play_games, for_record=file is not None)
+        tasks = playing.assign(schedule, list(entrants.values()), outcomes)
+        batches = stack.enter_context(playing.playing(play, tasks, pool, in_order=bool(end_of)))
+        for batch in itertools.chain([()], batches):  # the record is progress too, and may suffice
+            outcomes.update((outcome.index, outcome) for outcome, _ in batch)
+            end = (end_of and end_of(outcomes)) or math.inf
+            if file:
+                append_lines(file, "".join(line for outcome, line in batch if outcome.index < end))
+            if progress:
+                progress(int(min(len(outcomes), end)), schedule.total)
+            if end < math.inf:
+                break
+    return [outcome for index, outcome in outcomes.items() if index < end]
+
+
+@contextlib.contextmanager
+def _open_record(
+    path: Path, schedule: Schedule, entrants: Mapping[str, Entrant], resume: bool
+) -> Iterator[tuple[BinaryIO, Mapping[str, Entrant], dict[int, Outcome]]]:
+    """The file, the entrants as it began with them, and the outcomes that it holds."""
+    settings = _settings(schedule, entrants) | {"release": metadata.version("omega-env")}
+    header = json.dumps({"version": lines.FORMAT_VERSION, lines.ARENA_KEY: settings})
+    with contextlib.suppress(OSError):  # opening the file says what is wrong
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with open_for_appending(path) as file:
+        file.seek(0)
+        # Empty, or cut short before any game.
+        is_new = header.encode().startswith(file.read(len(header) + 1))
+        if is_new:
+            outcomes = {}
+            file.truncate(0)
+            append_lines(file, header + "\n")
+        elif resume:
+            whole = (line for line in lines.lines_of_file(path) if not line.is_torn)
+            entrants = _as_recorded(next(whole, None), path, schedule, entrants)
+            outcomes = _outcomes_in(whole, path, schedule)
+            _drop_torn_line(file)
+        else:
+            raise InputError(
+                f"{path} already exists; continue it with --resume (in Python, resume=True), "
+                "or choose another place"
+            )
+        length = file.seek(0, os.SEEK_END)
+        try:
+            yield file, entrants, outcomes
+        except BaseException:
+            if is_new and file.tell() == length:  # so that a false start blocks no second try
+                file.truncate(0)
+            raise
+
+
+def _settings(schedule: Schedule, entrants: Mapping[str, Entrant]) -> dict[str, Any]:
+    """All that decides the games. Their number does not, so a record can be extended."""
+    weights = {name: one.weights for name, one in entrants.items() if one.weights}
+    return {**schedule.settings, "agents": list(schedule.agents), "weights": weights}
+
+
+def _drop_torn_line(file: BinaryIO) -> None:
+    """A kill can cut the last line short. That game is simply played again."""
+    before = file.seek(max(0, file.seek(0, os.SEEK_END) - lines.MAX_LINE_LENGTH))
+    tail = file.read()
+    written = tail.rstrip(lines.PADDING.encode())  # an editor may have ended the line since
+    start = max(written.rfind(b"\n"), written.rfind(b"\r")) + 1
+    is_torn = lines.is_cut_short(written[start:].decode(errors="replace"))
+    file.truncate(before + (start if is_torn else len(tail.rstrip(b"\0"))))
+
+
+def _as_recorded(
+    first: lines.Line | None, path: Path, schedule: Schedule, entrants: Mapping[str, Entrant]
+) -> Mapping[str, Entrant]:
+    """The entrants with the weights that the record names, if it is this arena's."""
+    recorded = first and first.fields().get(lines.ARENA_KEY)
+    if not isinstance(recorded, dict):
+        raise InputError(f"{path} is not an arena's record: it does not start with the settings")
+    if isinstance(weights := recorded.get("weights"), dict):
+        entrants = {name: one.with_weights(weights.get(name)) for name, one in entrants.items()}
+    settings = _settings(schedule, entrants)
+    for key in (*settings, "game_version"):
+        if recorded.get(key) != settings.get(key):
+            raise InputError(
+                f"cannot resume {path}: it was played with {key} "
+                f"{json.dumps(recorded.get(key, 0))}, not {json.dumps(settings.get(key, 0))}"
+            )
+    return entrants
+
+
+def _outcomes_in(rest: Iterator[lines.Line], path: Path, schedule: Schedule) -> dict[int, Outcome]:
+    outcomes, refusal = {}, f"cannot resume {path}"
+    firsts: dict[int, tuple[int, int]] = {}
+    for line, record in RecordParser(schedule.game).games_in(rest):
+        index, final = record.index, record.final_position()
+        names = tuple(schedule.agents[agent] for agent in schedule.seating(index or 0))
+        is_ours = record.game == schedule.game and record.agents == names
+        if index is None or not final.is_over or not is_ours:
+            raise InputError(f"{refusal}: line {line.number} is not a game of this arena")
+        number, first = firsts.setdefault(index, (line.number, hash(record)))
+        if first != hash(record):
+            raise InputError(
+                f"{refusal}: lines {number} and {line.number} "
+                f"differ, but both are game {index + 1}; delete one"
+            )
+        if schedule.includes(index):
+            outcomes[index] = outcome_of(record, final)
+    return outcomes

@@ -4,11 +4,9 @@ It is the generalised form: each hypothesis fixes only the mean score, and gets 
 of the five outcomes of a pair that suit it best.
 """
 
-import contextlib
-import dataclasses
-import itertools
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,31 +16,25 @@ from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError, real_number
 from omega_env._utils.results import Result, plain
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
-from omega_env.arena.journal import open_journal
-from omega_env.arena.playing import (
-    Outcome,
-    Played,
-)
+from omega_env.arena.playing import Outcome, make_schedule
 from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
-from omega_env.arena.running import Progress
-from omega_env.arena.schedule import Schedule, make_schedule
+from omega_env.arena.running import Progress, play_schedule
 from omega_env.core.game import Game
 from omega_env.games import make_game
 from omega_env.stats.intervals import PairTally, log_likelihood, score_of
 from omega_env.workers.pool import LazyPool
 
 MAX_ELO = 1000
+DEFAULT_MOST_GAMES = 20_000
+STALE_PAIRS = 200  # after so many repeated pairs in a row, the agents have no new games to show
 
 
 @dataclass(frozen=True)
 class Sprt:
     """A test of H0, that an agent leads by `elo0`, against H1, that it leads by `elo1`.
 
-    Attributes:
-        elo0: The lead that is not enough. With a negative one, H1 means "not worse".
-        elo1: The lead that the test should find. Halving the gap takes four times the games.
-        alpha: The chance of accepting H1 when the lead is `elo0`.
-        beta: The chance of accepting H0 when the lead is `elo1`.
+    `alpha` is the chance of accepting H1 when H0 holds, and `beta` that of the reverse. Halving the
+    gap takes four times the games. With a negative `elo0`, H1 can mean "not worse".
     """
 
     elo0: float = 0.0
@@ -74,23 +66,11 @@ class Sprt:
         return "H0" if llr <= lower else "H1" if llr >= upper else None
 
 
-DEFAULT_MOST_GAMES = 20_000
-
-#: After this many repeated pairs in a row, the agents have no new games to show.
-STALE_PAIRS = 200
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class SprtResult(Result):
-    """How a sequential test ended.
+    """How a sequential test ended, with the last `llr`, and the games so far as an `arena` of two.
 
-    Attributes:
-        test: The hypotheses and the risks.
-        verdict: "H1" if the agent is the stronger, "H0" if it is not, and None if the games
-            ran out first.
-        llr: The last log-likelihood ratio.
-        pairs: The agent's results by pairs, with its score and its lead in Elo.
-        arena: The games up to the stop, as an arena of two.
+    `verdict` is "H1" if the agent is the stronger, "H0" if not, and None if the games ran out.
     """
 
     test: Sprt
@@ -126,72 +106,44 @@ def play_sprt(
     allow_pickle: bool = False,
     progress: Progress | None = None,
 ) -> SprtResult:
-    """Play pairs of games until a sequential test says whether `agent` is the stronger.
+    """Play pairs of games until `test`, by default `Sprt()`, says whether `agent` is the stronger.
 
-    `test` has the hypotheses and the risks, by default those of `Sprt()`. `games` is the most to
-    play, an even number. The other arguments are as for `play_arena`. The test sees the pairs in
-    their scheduled order, so workers change nothing in the result.
-
-    Example:
-        `play_sprt("omega", "runs/new", "runs/old", Sprt(elo1=50)).verdict == "H1"`
+    `games` is the most to play, an even number. The other arguments are as for `play_arena`. The
+    test sees the pairs in their scheduled order, so workers change nothing in the result.
     """
     game, pool = make_game(game), LazyPool(workers, ray)
     if not isinstance(test := test or Sprt(), Sprt):
         raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
     entrants = enter_all([agent, opponent], allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, True, paired=True)
-    trial = _Trial(test, schedule)
-    with (
-        open_journal(record, schedule, entrants, resume) as journal,
-        contextlib.closing(pool),
-        journal.play_the_rest(pool, in_order=True) as batches,
-    ):
-        unseen = dict(journal.outcomes)
-        for batch in itertools.chain([list[Played]()], batches):  # the record may suffice
-            unseen.update((one.outcome.index, one.outcome) for one in batch)
-            is_over = trial.see(unseen)
-            last = len(trial.seen) if is_over else schedule.total
-            journal.append(one for one in batch if one.outcome.index < last)
-            if progress:
-                progress(len(trial.seen), schedule.total)
-            if is_over:
-                break
-    arena = ArenaResult(schedule, trial.seen, schedule.agents[1])
+    trial = _Trial(test)
+    outcomes = play_schedule(schedule, entrants, record, resume, pool, progress, trial.end_of)
+    arena = ArenaResult(schedule, outcomes, schedule.agents[1])
     if arena.failed:
         raise failure_of(arena.failed[0], arena.forfeits)
-    return SprtResult(test, test.verdict(trial.llr), trial.llr, trial.tally(), arena)
+    assert arena.pairs is not None
+    return SprtResult(test, test.verdict(trial.llr), trial.llr, arena.pairs, arena)
 
 
 class _Trial:
     """The test's state after the pairs that it has seen."""
 
-    def __init__(self, test: Sprt, schedule: Schedule) -> None:
-        self.seen: list[Outcome] = []
+    def __init__(self, test: Sprt) -> None:
         self.llr = 0.0
-        self._test, self._schedule = test, schedule
-        self._counts = np.zeros(5, np.int64)
-        self._distinct: set[tuple[int | None, ...]] = set()
-        self._repeats_in_a_row = 0
+        self._test, self._counts = test, np.zeros(5, np.int64)
+        self._distinct: set[tuple[int, int]] = set()
+        self._seen = self._last_new = 0  # in games
 
-    def tally(self) -> PairTally:
-        return PairTally(tuple(self._counts.tolist()), len(self.seen) // 2 - len(self._distinct))
-
-    def see(self, unseen: dict[int, Outcome]) -> bool:
-        """Take the pairs that come next out of `unseen`, and say whether the test is over."""
-        while (first := len(self.seen)) in unseen and first + 1 in unseen:
-            pair = [unseen.pop(first), unseen.pop(first + 1)]
-            self.seen += pair
-            if (key := tuple(game.fingerprint for game in pair)) in self._distinct:
-                self._repeats_in_a_row += 1
-            else:
+    def end_of(self, outcomes: Mapping[int, Outcome]) -> int | None:
+        """See the pairs that come next. If they end the test, the number of its games."""
+        while self._seen in outcomes and self._seen + 1 in outcomes:
+            first, second = outcomes[self._seen], outcomes[self._seen + 1]
+            self._seen += 2
+            if (key := (first.fingerprint, second.fingerprint)) not in self._distinct:
                 self._distinct.add(key)
-                self._repeats_in_a_row = 0
-                self._counts[sum(map(self._half_points, pair))] += 1
+                self._last_new = self._seen
+                self._counts[half_points(first, (0, 1))[0] + half_points(second, (1, 0))[1]] += 1
                 self.llr = float(self._test.llr(self._counts))
-            if self._test.verdict(self.llr) or self._repeats_in_a_row == STALE_PAIRS:
-                return True
-        return False
-
-    def _half_points(self, game: Outcome) -> int:
-        seating = self._schedule.seating(game.index)
-        return half_points(game, seating)[seating.index(0)]
+            if self._test.verdict(self.llr) or self._seen - self._last_new == 2 * STALE_PAIRS:
+                return self._seen
+        return None

@@ -16,7 +16,6 @@ from omega_env.cli.arguments import add_flags_of_other_games
 from omega_env.cli.messages import flush_output, logs_shown, say
 from omega_env.jit.cache import compile_listeners
 
-__all__ = ["main"]
 _UNFINISHED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -31,16 +30,6 @@ class _Parser(argparse.ArgumentParser):
 def _add_import_argument(parser: argparse.ArgumentParser) -> None:
     text = "first import this module, which holds your own game, network or agent; may be repeated"
     parser.add_argument("--import", action="append", dest="imports", metavar="MODULE", help=text)
-
-
-def _after_imports(arguments: Sequence[str]) -> list[str]:
-    """Obey `--import` and return the other arguments. A game that it registers adds flags."""
-    parser = _Parser(prog="omega", add_help=False, allow_abbrev=False)
-    _add_import_argument(parser)
-    known, others = parser.parse_known_args(arguments)
-    for module in known.imports or ():
-        import_registering(module)
-    return others
 
 
 def _make_parser(arguments: Sequence[str]) -> _Parser:
@@ -95,7 +84,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    arguments = _after_imports(arguments)
+    first = _Parser(prog="omega", add_help=False, allow_abbrev=False)
+    _add_import_argument(first)  # which is obeyed first, since a game that it registers adds flags
+    known, arguments = first.parse_known_args(arguments)
+    for module in known.imports or ():
+        import_registering(module)
     parser = _make_parser(arguments)
     args = parser.parse_args(arguments)
     if "run" not in args:

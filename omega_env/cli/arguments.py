@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output, write_atomically
+from omega_env._utils.text import number_or_text
 from omega_env.agents.names import AGENTS, BUILT_IN
 from omega_env.agents.protocol import BatchAgent
 from omega_env.cli.messages import say
@@ -27,6 +28,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Group = argparse._ArgumentGroup
 
+_UNVERSIONED = [name for name in BUILT_IN if name not in EXPERTS.values()]
+AGENT_HELP = (
+    ", ".join(f"{name} ({AGENTS[name].summary})" for name in _UNVERSIONED)
+    + ", a run folder, a checkpoint, an .onnx or .zip file, or python:module:name. "
+    "NAME:N searches with N simulations"
+)
 _JSON_HELP = "print one JSON object, not tables"
 _HELP = {
     "size": "cells along a side, or rows of the grid",
@@ -45,18 +52,8 @@ _OUTDATES = {
     "size": ("board_map", "columns"),
     "columns": ("board_map",),
 }
-
-
 _SWITCH: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
 _PREFIX = "game_option_"  # keeps other games' options apart from the command's own arguments
-
-
-def _number_or_text(value: str) -> float | str:
-    """The game checks its own options, and says best what is wrong with one."""
-    for kind in (int, float):
-        with contextlib.suppress(ValueError):
-            return kind(value)
-    return value
 
 
 def add_game_arguments(parser: ArgumentParser) -> None:
@@ -65,7 +62,7 @@ def add_game_arguments(parser: ArgumentParser) -> None:
     games = f"{' or '.join(game_names())} (default: {DEFAULT_GAME}); NAME_vN picks a version"
     group.add_argument("--game", help=games)
     for option, text in _HELP.items():
-        how = _SWITCH if option == "pie_rule" else {"type": _number_or_text}
+        how = _SWITCH if option == "pie_rule" else {"type": number_or_text}
         group.add_argument(_flag(option), help=text, **how)
     parser.set_defaults(takes_a_game=True)
 
@@ -80,7 +77,7 @@ def add_flags_of_other_games(parser: ArgumentParser) -> None:
             if option in added:
                 continue
             added.add(option)
-            kind = str if isinstance(default, str) else _number_or_text
+            kind = str if isinstance(default, str) else number_or_text
             how = _SWITCH if isinstance(default, bool) else {"type": kind, "metavar": "VALUE"}
             text = f"of {game} (default: {default})".replace("%", "%%")
             for flag in (_flag(option), _flag(f"game_{option}")):
@@ -119,14 +116,6 @@ def add_pool_arguments(parser: ArgumentParser, default: str = "one for each core
     group.add_argument("--workers", type=int, metavar="N", help=text)
     text = "play on the Ray cluster at this address, or without one on a Ray started here"
     group.add_argument("--ray", nargs="?", const="", metavar="ADDRESS", help=text)
-
-
-_UNVERSIONED = [name for name in BUILT_IN if name not in EXPERTS.values()]
-AGENT_HELP = (
-    ", ".join(f"{name} ({AGENTS[name].summary})" for name in _UNVERSIONED)
-    + ", a run folder, a checkpoint, an .onnx or .zip file, or python:module:name. "
-    "NAME:N searches with N simulations"
-)
 
 
 def user_path(text: str) -> Path:

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.ladder.rungs import ladders, open_ladder
-    from omega_env.reports.report import Report, ReportSection, Table, describe_game
+    from omega_env.reports import Report, ReportSection, Table, describe_game
 
     if not args.build and (args.game or shared.given_options(args)):
         raise InputError("the game's flags go with --build; a ladder that exists has its own game")
@@ -45,8 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _build(args: argparse.Namespace) -> None:
-    from omega_env.ladder.building import build_ladder, make_rung
-    from omega_env.ladder.rungs import open_ladder
+    from omega_env.ladder.rungs import build_ladder, make_rung, open_ladder
 
     if bool(args.build) == bool(args.ladder):
         raise InputError("name either a ladder to measure again, or agents with --build")

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from omega_env._utils.registry import Registrations
 
-__all__ = ["command_hint"]
-
 _LOGGERS = ("omega_env", "omega_training")
 
 

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from omega_env._utils.errors import InputError, import_extra, one_of, true_or_false
 from omega_env._utils.text import counted, printable
 from omega_env.arena.entrants import AgentLike, Entrant, enter_all
-from omega_env.arena.playing import assign, playing
+from omega_env.arena.playing import assign, make_schedule, playing
 from omega_env.arena.running import Progress
-from omega_env.arena.schedule import make_schedule
 from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.datasets.episodes import Notes, episodes_of, play_with_notes
@@ -21,7 +20,7 @@ from omega_env.games import DEFAULT_GAME, make_game
 from omega_env.records import GameRecord
 from omega_env.records.files import open_numbered
 from omega_env.records.game_record import stored_game
-from omega_env.reports.report import describe_game
+from omega_env.reports import describe_game
 from omega_env.workers.pool import LazyPool
 
 if TYPE_CHECKING:

@@ -10,29 +10,21 @@ from typing import Any, Literal
 
 from omega_env._utils.errors import whole_number
 from omega_env._utils.results import JSON_VERSION, Result
+from omega_env._utils.text import span, whole
 from omega_env.agents.names import parse_name
 from omega_env.arena.entrants import AgentLike, Entrant, enter, enter_all
-from omega_env.arena.playing import Outcome, assign, play_games, playing
+from omega_env.arena.playing import MAX_GAMES, Outcome, assign, make_schedule, play_games, playing
 from omega_env.arena.reports import forfeit_lines, record_text
 from omega_env.arena.results import ArenaResult, Forfeit, Standing, failure_of
 from omega_env.arena.running import Progress
-from omega_env.arena.schedule import MAX_GAMES, Schedule, make_schedule
 from omega_env.core.game import Game
 from omega_env.games import make_game
-from omega_env.ladder.rungs import (
-    MAX_RUNGS,
-    Ladder,
-    LadderLike,
-    Rung,
-    baselines,
-    ladder_for,
-    open_ladder,
-)
+from omega_env.ladder import rungs
+from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung
 from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
-from omega_env.reports import Report, ReportSection, Table, interval_chart
-from omega_env.reports.report import describe_game, span, whole
-from omega_env.stats.elo import Results, fit_rating, likely_level
+from omega_env.reports import Report, ReportSection, Table, describe_game, interval_chart
+from omega_env.stats.elo import fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
 from omega_env.workers.pool import LazyPool
 
@@ -49,14 +41,10 @@ _YARDSTICKS = ("heuristic", "mcts:1000", "expert")
 
 @dataclass(frozen=True)
 class Rating(Result):
-    """An agent's place on a ladder. `agent` and `ladder` are their names.
+    """An agent's `rating` on a ladder, with `random` at 0, and its 95% interval `low` to `high`.
 
-    Attributes:
-        rating: On Elo's scale, with `random` at 0.
-        low: The start of its 95% interval; minus infinity if it lost every game.
-        high: The end; infinity if it won every game.
-        off_end: "below" or "above" if the whole interval lies beyond that end of the ladder.
-        standings: Its results against each rung that it met, from the weakest.
+    After a clean sweep one end is infinite. `off_end` says whether the whole interval lies beyond
+    the ladder. `standings` has the agent's results against each rung that it met, from the weakest.
     """
 
     agent: str
@@ -135,13 +123,13 @@ class Rating(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega rate --json` prints. An infinite end of an interval is None."""
-        rungs = [
+        met = [
             {"agent": rung.name, "rating": rung.rating, "implied": _rounded(*implied)}
             | {kind: getattr(self.standings[rung], kind) for kind in ("wins", "draws", "losses")}
             for rung, implied in self.by_rung.items()
         ]
         fields = stored_game(self.game) | _rounded(self.rating, self.low, self.high)
-        return {"version": JSON_VERSION, **fields, **super().to_dict(), "rungs": rungs}
+        return {"version": JSON_VERSION, **fields, **super().to_dict(), "rungs": met}
 
 
 def _rounded(*estimate: float) -> dict[str, int | None]:
@@ -163,53 +151,77 @@ def rate(
 ) -> Rating:
     """One rating for an agent, which can be compared with anyone's on the same ladder.
 
-    The arguments that are not listed are as for `play_arena`.
-
-    Args:
-        game: Its shipped ladder is used. By default, the game that the agent was trained on,
-            or else two-player Omega on side 5.
-        games: How many to play, rounded up so that the agent has each seat equally often.
-        ladder: In place of `game`: a `Ladder`, a shipped one's name, or a file.
-
-    Raises:
-        InputError: If the board has no ladder, or the agent cannot play it or fails in every game.
-
-    Example:
-        `rate("runs/fast").quote`
+    `ladder` is a `Ladder`, a shipped one's name, or a file. By default it is the shipped one for
+    `game`, or for the game that the agent was trained on, or else for Omega on side 5. `games` is
+    rounded up so that the agent has each seat equally often. The rest is as for `play_arena`.
     """
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
     pool = LazyPool(workers, ray)
     [(name, entrant)] = enter_all([agent], allow_pickle).items()
     game = None if game is None else make_game(game)
     if ladder is None:
-        ladder = ladder_for(game or entrant.agent.home_game or make_game())
-    ladder = open_ladder(ladder, game)
+        ladder = rungs.ladder_for(game or entrant.agent.home_game or make_game())
+    ladder = rungs.open_ladder(ladder, game)
     entrant.agent.check(ladder.game)
     players, bottom, top = ladder.game.players, ladder.rungs[0].rating, ladder.rungs[-1].rating
     total = math.ceil(games / players) * players
-    matches = _RungMatches(name, entrant, ladder, seed, total, progress)
-
-    probe = min(_PROBE, max(1, total // _FEWEST_PROBES // players) * players)
-    level, doubt = top / 2, math.inf
     with contextlib.closing(pool):
-        while matches.left and doubt > _LEVEL_IS_FOUND:
-            matches.play({_nearest(ladder, level): min(probe, matches.left)}, pool)
-            level, doubt = likely_level(matches.results, players, top)
-        for share in (1 / 4, 1):  # the first part sharpens the level for the rest
-            matches.play(_spread(ladder, level, share * matches.left), pool)
-            level, _ = likely_level(matches.results, players, top)
-
-    rating, low, high = fit_rating(matches.results, players)
+        met = _climb(name, entrant, ladder, total, seed, pool, progress)
+    rating, low, high = fit_rating({rung.rating: one for rung, one in met.items()}, players)
     if math.isinf(low):  # nothing shows that it is above the lowest rung
         rating = min(rating, float(bottom))
-    off_end: Literal["below", "above"] | None
-    off_end = "above" if low > top else "below" if high < bottom else None
+    off_end: Any = "above" if low > top else "below" if high < bottom else None
     # `dataclasses.asdict`, and so pandas, would turn a dict's keys into dicts.
-    standings = UserDict(sorted(matches.standings.items(), key=lambda item: item[0].rating))
+    standings = UserDict(sorted(met.items(), key=lambda item: item[0].rating))
     result = Rating(name, ladder.name, ladder.game, rating, low, high, seed, off_end, standings)
     if sum(standing.own_forfeits for standing in standings.values()) == total:
         raise failure_of(name, result.forfeits)
     return result
+
+
+def _climb(
+    name: str,
+    entrant: Entrant,
+    ladder: Ladder,
+    total: int,
+    seed: int,
+    pool: LazyPool,
+    progress: Progress | None,
+) -> dict[Rung, Standing]:
+    """The agent's results in `total` games: short probes for its level, and the rest near it."""
+    game, top, opponents = ladder.game, ladder.rungs[-1].rating, enter_rungs(ladder)
+    outcomes: dict[Rung, list[Outcome]] = defaultdict(list)
+    standings: dict[Rung, Standing] = {}
+    left = total
+
+    def play(games: Mapping[Rung, int]) -> tuple[float, float]:
+        """So many more against each of these rungs. It returns the level, and the doubt of it."""
+        nonlocal left
+        batches = []
+        for rung, more in games.items():
+            done, names = len(outcomes[rung]), (name, f"the rung {rung.name}")
+            own_seed = seed * MAX_RUNGS + ladder.rungs.index(rung)  # for openings of its own
+            match = make_schedule(game, names, done + more, own_seed, ladder.opening, gauntlet=True)
+            assigned = assign(match, [entrant, opponents[rung]], range(done))
+            batches += [(rung, one) for one in assigned]
+        with playing(play_games, (one for _, one in batches), pool, in_order=True) as finished:
+            for (rung, _), batch in zip(batches, finished, strict=True):
+                outcomes[rung] += [outcome for outcome, _ in batch]
+                left -= len(batch)
+                if progress:
+                    progress(total - left, total)
+        for rung, last in dict(batches).items():
+            standings[rung] = ArenaResult(last.schedule, outcomes[rung], name).standings[name]
+        results = {rung.rating: one for rung, one in standings.items()}
+        return likely_level(results, game.players, top)
+
+    probe = min(_PROBE, max(1, total // _FEWEST_PROBES // game.players) * game.players)
+    level, doubt = top / 2, math.inf
+    while left and doubt > _LEVEL_IS_FOUND:
+        level, doubt = play({_nearest(ladder, level): min(probe, left)})
+    for share in (1 / 4, 1):  # the first part sharpens the level for the rest
+        level, _ = play(_spread(ladder, level, share * left))
+    return standings
 
 
 def _nearest(ladder: Ladder, level: float) -> Rung:
@@ -242,60 +254,9 @@ def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
     return entrants
 
 
-class _RungMatches:
-    """An agent's matches against a ladder's rungs, each of which is played a part at a time."""
-
-    def __init__(
-        self,
-        name: str,
-        entrant: Entrant,
-        ladder: Ladder,
-        seed: int,
-        total: int,
-        progress: Progress | None,
-    ) -> None:
-        self.left = total
-        self.standings: dict[Rung, Standing] = {}
-        self._name, self._entrant, self._ladder, self._seed = name, entrant, ladder, seed
-        self._total, self._progress = total, progress
-        self._rungs = enter_rungs(ladder)
-        self._outcomes: dict[Rung, list[Outcome]] = defaultdict(list)
-
-    @property
-    def results(self) -> Results:
-        return {rung.rating: standing for rung, standing in self.standings.items()}
-
-    def play(self, games: Mapping[Rung, int], pool: LazyPool) -> None:
-        """Play so many more games against each of these rungs."""
-        schedules = {rung: self._schedule(rung, more) for rung, more in games.items()}
-        batches = [
-            (rung, assignment)
-            for rung, schedule in schedules.items()
-            for assignment in assign(
-                schedule, [self._entrant, self._rungs[rung]], range(len(self._outcomes[rung]))
-            )
-        ]
-        assignments = (assignment for _, assignment in batches)
-        with playing(play_games, assignments, pool, in_order=True) as finished:
-            for (rung, _), batch in zip(batches, finished, strict=True):
-                self._outcomes[rung] += [played.outcome for played in batch]
-                self.left -= len(batch)
-                if self._progress:
-                    self._progress(self._total - self.left, self._total)
-        for rung, schedule in schedules.items():
-            arena = ArenaResult(schedule, self._outcomes[rung], self._name)
-            self.standings[rung] = arena.standings[self._name]
-
-    def _schedule(self, rung: Rung, more: int) -> Schedule:
-        ladder, games = self._ladder, len(self._outcomes[rung]) + more
-        seed = self._seed * MAX_RUNGS + ladder.rungs.index(rung)  # each has openings of its own
-        names = self._name, f"the rung {rung.name}"
-        return make_schedule(ladder.game, names, games, seed, ladder.opening, gauntlet=True)
-
-
 def rating_report(result: Rating) -> Report:
     """What `omega rate` prints, and its page."""
-    if known := baselines(result.ladder):
+    if known := rungs.baselines(result.ladder):
         others = {name: known[EXPERTS.get(name, name)] for name in _YARDSTICKS}
         others["random"] = Estimate(0, 0, 0)
     else:
@@ -308,7 +269,7 @@ def rating_report(result: Rating) -> Report:
         Table(("agent", "rating"), [[name, whole(one.value)] for name, one in ranked.items()]),
         [interval_chart(ranked, "Ratings with 95% intervals", whole)],
     )
-    rows = []
+    header, rows = ("rung", "its rating", "win-draw-loss", "implies", "95% interval"), []
     for rung, (value, low, high) in result.by_rung.items():
         implied = whole(value) if math.isfinite(high - low) else "-", span(low, high, whole)
         rows.append([rung.name, str(rung.rating), record_text(result.standings[rung]), *implied])
@@ -316,9 +277,7 @@ def rating_report(result: Rating) -> Report:
         "By rung",
         "The games against each rung imply a rating for the agent. Where one number describes "
         "the agent, these intervals overlap.",
-        Table(
-            ("rung", "its rating", "win-draw-loss", "implies", "95% interval"), rows, kind="named"
-        ),
+        Table(header, rows, kind="named"),
     )
     method = f"{describe_game(result.game)}. Ratings are on Elo's scale, with random at 0."
     title = f"{result.agent} on the ladder {result.ladder}"

@@ -3,9 +3,6 @@
 The model is Luce's: each seat wins with odds of 10^(rating / 400), which for two players is
 Bradley and Terry's. A draw shares the win. Firth's penalty keeps a clean sweep finite without
 dragging distant agents together, as virtual draws between every pair would.
-
-The model is the arena's: each seat wins with odds of 10^(rating / 400), and a draw shares the
-win. Only one rating is unknown, so every whole number in a wide range is simply tried.
 """
 
 import math
@@ -19,6 +16,9 @@ from omega_env.stats.intervals import Estimate, Tally, Z, effective_count
 _POINTS = 400 / math.log(10)  # for one unit of log odds
 _RIDGE = 1e-10  # keeps the information invertible at extreme strengths
 _MOST_STEPS = 1000
+_REACH = 3000  # beyond the opponents; no number of games that is allowed can show a wider gap
+
+Results = Mapping[int, Tally]  # against a table of one opponent, by that opponent's rating
 
 
 def fit_ratings(
@@ -69,7 +69,7 @@ class _LuceModel:
         return strengths
 
     def _scoring_step(self, strengths: Array) -> Array:
-        chances = np.exp(self._log_chances(strengths))
+        chances = self._chances(strengths)
         inverse = np.linalg.inv(self._information(chances, self.games))
         spread = self.design @ inverse @ self.design.mT
         leverage = np.einsum("tss->ts", spread) - 2 * np.einsum("tsr,tr->ts", spread, chances)
@@ -80,7 +80,7 @@ class _LuceModel:
 
     def standard_errors(self, strengths: Array) -> Array:
         """The sandwich estimate, since games that are often drawn vary less than the model says."""
-        chances = np.exp(self._log_chances(strengths))
+        chances = self._chances(strengths)
         seen = (self.won + 1 / self.won.shape[1]) / (self.games + 1)[:, None]
         variation = 1 - self.shared / ((self.games + 1) * (1 - (seen**2).sum(axis=1)))
         inverse = np.linalg.inv(self._information(chances, self.games))
@@ -88,10 +88,10 @@ class _LuceModel:
         errors: Array = np.sqrt(np.diag(covariance))
         return errors
 
-    def _log_chances(self, strengths: Array) -> Array:
+    def _chances(self, strengths: Array) -> Array:
         by_seat = self.design @ strengths
-        log_chances: Array = by_seat - np.logaddexp.reduce(by_seat, axis=1, keepdims=True)
-        return log_chances
+        chances: Array = np.exp(by_seat - np.logaddexp.reduce(by_seat, axis=1, keepdims=True))
+        return chances
 
     def _information(self, chances: Array, weights: Array) -> Array:
         centred = self.design - np.einsum("ts,tsa->ta", chances, self.design)[:, None]
@@ -100,16 +100,11 @@ class _LuceModel:
         return information
 
 
-_REACH = 3000  # beyond the opponents; no number of games that is allowed can show a wider gap
-
-#: The agent's results against a table of one opponent, by that opponent's rating.
-Results = Mapping[int, Tally]
-
-
 def fit_rating(results: Results, players: int) -> Estimate:
     """The rating that expects the points that were won, with those that could have won them.
 
-    For one opponent this is Wilson's interval. After a clean sweep, one end is infinite.
+    Only one rating is unknown, so every whole number in a wide range is tried. For one opponent
+    this is Wilson's interval. After a clean sweep, one end is infinite.
     """
     ratings = np.arange(min(results) - _REACH, max(results) + _REACH)
     chances = _chances(ratings, results, players)

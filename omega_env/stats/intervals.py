@@ -1,8 +1,8 @@
 """Counts, means and scores over pairs of games, with their 95% intervals.
 
-The two are not independent. An opening that decides the game gives each agent one win, and one
-that suits an agent's style gives it both. So a pair is one draw from five outcomes, 0 to 2 points
-in halves, and nothing is assumed about their probabilities: the pentanomial model.
+The games of a pair are not independent. An opening that decides the game gives each agent one win,
+and one that suits an agent's style gives it both. So a pair is one draw from five outcomes, 0 to 2
+points in halves, and nothing is assumed about their probabilities: the pentanomial model.
 """
 
 import math
@@ -16,8 +16,12 @@ import numpy as np
 from omega_env._utils.arrays import Array, Ints
 from omega_env._utils.results import Result, plain
 
-#: Standard errors on each side of a 95% interval.
-Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)  # standard errors on each side of a 95% interval
+
+_SCORES = np.linspace(0, 1, 5)
+_BISECTIONS = 40
+#: Half a win and half a loss, which keep a clean sweep's Elo finite, at the arena's own figure.
+_PRIOR = np.array([0.25, 0, 0, 0, 0.25])
 
 
 class Estimate(NamedTuple):
@@ -46,10 +50,7 @@ def effective_count(units: Ints) -> float:
 
 
 def proportion(count: int, total: int, effective: float | None = None) -> Estimate:
-    """With Wilson's interval, which stays honest at none and at all.
-
-    The interval is that of `effective` independent trials, by default `total`.
-    """
+    """With Wilson's interval for `effective` trials, which stays honest at none and at all."""
     if not total:
         return Estimate(0.0, 0.0, 1.0)
     rate, trials = count / total, effective or total
@@ -80,13 +81,10 @@ def interval_end(is_rejected: Callable[[float], bool], inside: float, edge: floa
 
 @dataclass(frozen=True)
 class Tally(Result):
-    """Wins, draws and losses.
+    """Wins, draws (also at a turn limit) and losses (also by forfeit).
 
-    Attributes:
-        draws: Games drawn, or stopped at a turn limit.
-        losses: Games lost, forfeits included.
-        effective_games: The independent games that these are worth, from which the intervals
-            come. It is less than `games` if some repeat others. None means `games`.
+    The intervals are those of `effective_games` independent games, which is less than `games` if
+    some repeat others. None means `games`.
     """
 
     wins: int
@@ -123,13 +121,6 @@ class Tally(Result):
             rate, *interval = self.share(count).to_dict().values()
             fields |= {f"{kind}_rate": rate, f"{kind}_interval": interval}
         return fields
-
-
-_SCORES = np.linspace(0, 1, 5)
-_BISECTIONS = 40
-
-#: Half a win and half a loss, which keep a clean sweep's Elo finite, at the arena's own figure.
-_PRIOR = np.array([0.25, 0, 0, 0, 0.25])
 
 
 def score_of(elo: float) -> float:
@@ -174,11 +165,9 @@ def _mean_score(counts: Array) -> Estimate:
 
 @dataclass(frozen=True)
 class PairTally(Result):
-    """An agent's results in pairs of games.
+    """`counts` of the distinct pairs of games that gave an agent 0, ½, 1, 1½ and 2 points.
 
-    Attributes:
-        counts: How many distinct pairs gave it 0, ½, 1, 1½ and 2 points. A draw is half a point.
-        repeats: Pairs that repeated an earlier one move for move, and so are not in `counts`.
+    The pairs that repeated an earlier one move for move are only in `repeats`.
     """
 
     counts: tuple[int, ...]

@@ -29,13 +29,10 @@ _RATING_VARIANCE = (800 / math.log(10)) ** 2  # of what one even game says
 
 @dataclass(frozen=True)
 class Difference(Result):
-    """How one setting's seeds stand to another's.
+    """How the seeds of the setting that is `ahead` stand to those of the one `behind`.
 
-    Attributes:
-        ahead: The setting with the higher interquartile mean.
-        behind: The other.
-        lead: The difference of their interquartile means, with its interval.
-        improvement: The probability that a run of `ahead` scores more than a run of `behind`.
+    `lead` is the difference of their interquartile means, and `improvement` the probability that a
+    run of the first scores more than a run of the second.
     """
 
     ahead: str
@@ -66,16 +63,9 @@ def interquartile_mean(
 ) -> Estimate:
     """The mean of the middle half of the seeds' scores, with a 95% bootstrap interval.
 
-    Args:
-        scores: One for each seed, from 0 to 1. With up to three, none is left out. With only one,
-            the interval is the whole range.
-        games: The games behind each score. If given, seeds that happen to agree are not taken
-            to be surer than so many games allow.
-        ratings: Whether the scores are ratings on Elo's scale, which has no ends.
-
-    Example:
-        >>> round(interquartile_mean([0.0, 0.6, 0.8, 0.9]).value, 2)
-        0.7
+    Scores are from 0 to 1, unless they are `ratings`. With up to three, none is left out, and with
+    one the interval is the whole range. Given the `games` behind each score, seeds that happen to
+    agree are not taken to be surer than so many games allow.
     """
     estimate = _with_interval(*_summarise(scores, games, ratings), _ERROR_RATE)
     return estimate if ratings else _clipped(estimate, 0.0, 1.0)

@@ -23,7 +23,7 @@ from omega_env.records.files import Numbering
 from omega_env.records.game_record import GameRecord, RecordParser, field_in, names_in
 from omega_env.records.lines import lines_of_bytes
 from omega_env.render.layout import Bounds, contrasting, pointers
-from omega_env.reports.report import describe_game
+from omega_env.reports import describe_game
 from omega_env.web.playthrough import HUMAN, Playthrough
 from omega_env.web.roster import Roster
 

@@ -6,24 +6,16 @@ import itertools
 import logging
 import signal
 import socket
-import threading
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator
+from threading import Event
 from types import ModuleType
 from typing import Any
 
 from omega_env._utils.errors import InputError, import_extra
 from omega_env.batching.threads import usable_cores
-from omega_env.workers.tasks import (
-    ATTEMPTS,
-    STOP_SECONDS,
-    WorkerLostError,
-    is_set,
-    pack_task,
-    run_task,
-    unpack_result,
-    variables_set,
-)
+from omega_env.workers import transport
+from omega_env.workers.transport import ATTEMPTS, STOP_SECONDS, WorkerLostError, variables_set
 
 _CONNECT_SECONDS = 10
 
@@ -31,7 +23,7 @@ _CONNECT_SECONDS = 10
 def _run_without_gpus(packed: bytes) -> bytes:
     """Ray hides other GPUs only from a task that has reserved one."""
     with variables_set({"CUDA_VISIBLE_DEVICES": "-1"}):
-        return run_task(packed)
+        return transport.run_task(packed)
 
 
 class RayPool:
@@ -53,35 +45,31 @@ class RayPool:
         calls = 1 if has_choice else 0
         # Ray gives a task as many math threads as CPUs, and itself retries one whose worker dies.
         remote = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=ATTEMPTS - 1, max_calls=calls)
-        self._run = remote(run_task if gpus else _run_without_gpus)
+        self._run = remote(transport.run_task if gpus else _run_without_gpus)
 
     def map_unordered(
-        self,
-        function: Callable[[Any], Any],
-        tasks: Iterable[Any],
-        stop: threading.Event | None = None,
+        self, function: Callable[[Any], Any], tasks: Iterable[Any], stop: Event | None = None
     ) -> Iterator[Any]:
         ray = self._ray
-        started = (self._run.remote(pack_task(function, task)) for task in tasks)
+        started = (self._run.remote(transport.pack_task(function, task)) for task in tasks)
         running = list(itertools.islice(started, self.workers))
         try:
-            while running and not is_set(stop):
+            while running and not transport.is_set(stop):
                 finished, running = ray.wait(running, timeout=STOP_SECONDS)
                 if finished:
-                    result = unpack_result(self._reply_of(finished[0]))
+                    result = transport.unpack_result(self._reply_of(finished[0]))
                     running += itertools.islice(started, 1)
                     yield result
         finally:
             for abandoned in running if ray.is_initialized() else ():
                 ray.cancel(abandoned, force=True)
 
-    def _reply_of(self, finished: Any) -> bytes:
+    def _reply_of(self, finished: Any) -> Any:
         try:
-            reply: bytes = self._ray.get(finished)
+            return self._ray.get(finished)
         except self._ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise WorkerLostError(f"Ray could not finish a task: {cause}") from error
-        return reply
 
 
 @contextlib.contextmanager
@@ -121,9 +109,7 @@ def on_loopback_only() -> Iterator[None]:
     Ray has no public switch for this. Given 127.0.0.1, it swaps in the machine's outside address
     unless clusters are disabled, which it reads on import. And with the dashboard and usage
     statistics off, it still starts an API server that asks cloud metadata services where it is.
-
-    Raises:
-        InputError: If this release of Ray cannot be kept on loopback. Nothing has been started.
+    A release of Ray that cannot be kept on loopback raises `InputError` before anything starts.
     """
     ray = import_extra("ray", "ray")
     settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
@@ -155,16 +141,11 @@ def _start(ray: ModuleType, cores: int) -> None:
 
 def _connect(ray: ModuleType, address: str) -> None:
     try:
-        if address != "auto":
-            _check_listening(address)
+        if address != "auto":  # Ray would spend minutes retrying one at which nothing listens
+            parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+            if not parts.hostname or not parts.port:
+                raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
+            socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
         ray.init(address=address, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot reach a Ray cluster at {address}: {error}") from error
-
-
-def _check_listening(address: str) -> None:
-    """Ray would spend minutes retrying an address at which nothing listens."""
-    parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
-    if not parts.hostname or not parts.port:
-        raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
-    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()

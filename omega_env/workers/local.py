@@ -19,23 +19,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from threading import Event
 from typing import Any
 
 from omega_env._utils.errors import InputError
-from omega_env.workers.tasks import (
-    ATTEMPTS,
-    ONE_MATH_THREAD,
-    STOP_SECONDS,
-    WorkerLostError,
-    is_set,
-    pack_task,
-    run_task,
-    unpack_result,
-    variables_set,
-)
+from omega_env.workers import transport
+from omega_env.workers.transport import ATTEMPTS, STOP_SECONDS, WorkerLostError, variables_set
 
 #: Before Python 3.13, Windows waits on at most 63 handles. The standard library's pool stops here.
 _MOST_ON_OLD_WINDOWS = 61
+#: Workers already fill the cores, so their libraries must not start threads as well.
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _SECONDS_TO_LEAVE = 1
 _NAME = "omega-env worker"
 _UNGUARDED_SCRIPT = 78  # a worker's exit status
@@ -54,10 +48,12 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # a fork would inherit torch's locks
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, name=_NAME, args=(far_end,), daemon=True)
-        with _STARTING, variables_set(ONE_MATH_THREAD), _interrupts_held():
+        with _STARTING, variables_set(dict.fromkeys(_THREADS, "1")), _interrupts_held():
             self.process.start()
         far_end.close()
         self._is_up = False
+        # A reply, or its death. On Windows, one that dies as it starts leaves its pipe open.
+        self.events: list[Any] = [self.pipe, self.process.sentinel]
         atexit.register(self.stop)  # multiprocessing would send SIGTERM, and then wait for ever
 
     def send(self, job: _Job) -> None:
@@ -67,11 +63,6 @@ class _Worker:
         if self._is_up:
             with contextlib.suppress(OSError):  # a death shows in `receive`
                 self.pipe.send_bytes(job.packed)
-
-    @property
-    def events(self) -> list[Any]:
-        """A reply, or its death. On Windows, one that dies as it starts leaves its pipe open."""
-        return [self.pipe, self.process.sentinel]
 
     def receive(self) -> bytes | None:
         """After one of the `events`: the reply, or None if the worker has died."""
@@ -91,23 +82,23 @@ class ProcessPool:
     """Workers start when there is a task for them, and are kept for later calls."""
 
     def __init__(self, workers: int) -> None:
-        _leave_if_importing_a_script()
+        # A new worker imports its parent's script, and must not do that script's work over again.
+        is_starting = multiprocessing.parent_process() is None
+        if is_starting and multiprocessing.current_process().name == _NAME:
+            os._exit(_UNGUARDED_SCRIPT)
         is_limited = sys.platform == "win32" and sys.version_info < (3, 13)
         self.workers = min(workers, _MOST_ON_OLD_WINDOWS) if is_limited else workers
         self._started: list[_Worker] = []
         self._idle: list[_Worker] = []
 
     def map_unordered(
-        self,
-        function: Callable[[Any], Any],
-        tasks: Iterable[Any],
-        stop: threading.Event | None = None,
+        self, function: Callable[[Any], Any], tasks: Iterable[Any], stop: Event | None = None
     ) -> Iterator[Any]:
-        jobs = (_Job(pack_task(function, task)) for task in tasks)
+        jobs = (_Job(transport.pack_task(function, task)) for task in tasks)
         busy: dict[_Worker, _Job] = {}
         try:
             self._assign(list(itertools.islice(jobs, self.workers)), busy)
-            while busy and not is_set(stop):
+            while busy and not transport.is_set(stop):
                 owners = {event: worker for worker in busy for event in worker.events}
                 if not (ready := wait(list(owners), STOP_SECONDS)):
                     continue
@@ -117,7 +108,7 @@ class ProcessPool:
                     self._replace(worker, job, busy)
                     continue
                 self._idle.append(worker)
-                result = unpack_result(reply)
+                result = transport.unpack_result(reply)
                 self._assign(list(itertools.islice(jobs, 1)), busy)
                 yield result
         finally:
@@ -166,13 +157,6 @@ class ProcessPool:
         self._assign([job], busy)
 
 
-def _leave_if_importing_a_script() -> None:
-    """A new worker imports its parent's script, and must not do that script's work over again."""
-    is_starting = multiprocessing.parent_process() is None
-    if is_starting and multiprocessing.current_process().name == _NAME:
-        os._exit(_UNGUARDED_SCRIPT)
-
-
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
     """A child inherits the hold, so no signal to stop can hit it while it is still importing."""
@@ -187,18 +171,14 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _leave_signals_to_parent() -> None:
-    """A terminal or a scheduler signals the whole group, and the parent needs us to wind up."""
+def _serve(pipe: Connection) -> None:
+    # A terminal or a scheduler signals the whole group, and the parent needs us to wind up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Processes that a task starts would inherit SIG_IGN, and could then not be terminated.
     signal.signal(signal.SIGTERM, lambda *_: None)
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
-
-
-def _serve(pipe: Connection) -> None:
-    _leave_signals_to_parent()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     # To the parent this stays a daemon, ended on exit. But a daemon may start no processes.
     multiprocessing.current_process().daemon = False
@@ -207,7 +187,7 @@ def _serve(pipe: Connection) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send_bytes(b"up")
         while True:
-            pipe.send_bytes(run_task(pipe.recv_bytes()))
+            pipe.send_bytes(transport.run_task(pipe.recv_bytes()))
 
 
 def _exit_with_parent() -> None:

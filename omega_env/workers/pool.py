@@ -3,16 +3,16 @@
 import contextlib
 import functools
 import itertools
-import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from threading import Event
 from typing import Protocol, TypeVar
 
 from omega_env._utils.errors import InputError, real_number, whole_number
 from omega_env.batching.threads import usable_cores
 from omega_env.workers.cluster import open_ray_pool
 from omega_env.workers.local import ProcessPool
-from omega_env.workers.tasks import is_set
+from omega_env.workers.transport import is_set
 
 MAX_WORKERS = 4096
 
@@ -28,10 +28,7 @@ class Pool(Protocol):
     workers: int
 
     def map_unordered(
-        self,
-        function: Callable[[Task], Result],
-        tasks: Iterable[Task],
-        stop: threading.Event | None = None,
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], stop: Event | None = None
     ) -> Iterator[Result]:
         """Each task's result, exactly once, as it finishes.
 
@@ -45,10 +42,7 @@ class _ThisProcess:
     workers = 1
 
     def map_unordered(
-        self,
-        function: Callable[[Task], Result],
-        tasks: Iterable[Task],
-        stop: threading.Event | None = None,
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], stop: Event | None = None
     ) -> Iterator[Result]:
         return (function(task) for task in itertools.takewhile(lambda _: not is_set(stop), tasks))
 
@@ -63,12 +57,9 @@ def open_pool(
 ) -> Iterator[Pool]:
     """A pool for the length of a `with` block. Its workers know what has been registered here.
 
-    Args:
-        workers: How many tasks run at once, up to 4,096. By default, one for each core.
-            Without Ray, a single worker is this process.
-        ray: A cluster's address, or "" to start Ray on this machine.
-        gpus: The share of a GPU, from 0 to 1, that each task reserves on Ray. A task that
-            reserves none sees none.
+    `workers` tasks run at once: up to 4,096, and by default one for each core. Without Ray, a
+    single worker is this process. `ray` is a cluster's address, or "" to start one here. There each
+    task reserves the share `gpus` of a GPU, and one that reserves none sees none.
     """
     workers, gpus = checked_workers(workers), real_number("gpus", gpus, 0, 1)
     if ray is not None:

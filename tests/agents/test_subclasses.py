@@ -6,7 +6,7 @@ import pytest
 from omega_env import Analysis, InputError, Position, make_agent, make_game
 from omega_env.agents import BatchAgent, Decisions
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.searching import MctsAgent
+from omega_env.agents.scripted import MctsAgent
 from omega_env.arena import play_match
 from omega_env.batching.planes import observer_for
 

@@ -20,8 +20,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 
 from omega_env._utils.arrays import Array, Rows, Streams
 from omega_env._utils.errors import InputError
-from omega_env.agents.opinions import Opinion, softmax
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, Opinion, softmax
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer
 from omega_env.core.game import Game
 

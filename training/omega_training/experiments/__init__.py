@@ -1,7 +1,12 @@
 """From runs to a result: several seeds, their comparison, progress, and exploitability."""
 
-from omega_training.experiments.comparison import Comparison, Setting, compare
-from omega_training.experiments.comparison_report import comparison_csv, comparison_report
+from omega_training.experiments.comparison import (
+    Comparison,
+    Setting,
+    compare,
+    comparison_csv,
+    comparison_report,
+)
 from omega_training.experiments.exploiting import Exploitation, exploit, exploit_report
 from omega_training.experiments.seeds import train_seeds
 from omega_training.experiments.snapshots import SnapshotRatings, rate_snapshots, snapshots_report

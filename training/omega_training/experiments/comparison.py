@@ -1,46 +1,63 @@
 """Whether one setting trains better agents than another."""
 
 import contextlib
+import csv
+import io
+import json
 import os
-from collections.abc import Sequence
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
+from omega_env._utils.text import (
+    counted,
+    percent,
+    short_number,
+    signed,
+    span,
+    spreadsheet_text,
+    whole,
+)
 from omega_env.arena import Estimate, play_match
 from omega_env.arena.entrants import Entrant, enter
+from omega_env.arena.playing import MAX_GAMES
 from omega_env.arena.reports import forfeit_lines
 from omega_env.arena.running import Progress
-from omega_env.arena.schedule import MAX_GAMES
 from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
+from omega_env.reports import (
+    Axis,
+    Report,
+    ReportSection,
+    Table,
+    curve_chart,
+    describe_game,
+    interval_chart,
+)
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
-from omega_training.experiments.gathering import Settings, gather, last_opponent
+from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
 from omega_training.runs.copies import ladder_of
 from omega_training.runs.run import DRAWS, RATING, WINS, Run
 
-#: What a learning curve can be drawn against.
-AXES = ("steps", "seconds")
-
+_AXES = ("steps", "seconds")  # of a learning curve
 _MOST_POINTS = 60
+_NEARLY_NONE = 0.02  # of the games
 
 
 @dataclass(frozen=True)
 class Setting(Result):
-    """The seeds of one setting, and how they did.
+    """The `runs` of one setting, one for each seed, with their `scores` and interquartile mean.
 
-    Attributes:
-        runs: One for each seed.
-        scores: Each run's share of its fresh games, a draw counting half; or its rating.
-        score: Their interquartile mean.
-        curves: By `steps` and by `seconds`, the interquartile mean of the evaluations that were
-            made in training, over the span that every seed covers.
+    A score is the share of the fresh games, a draw counting half, or a rating. `curves` has that
+    mean of the evaluations in training, by `steps` and by `seconds`, where every seed has them.
     """
 
     runs: tuple[Run, ...]
@@ -63,19 +80,10 @@ class Setting(Result):
 
 @dataclass(frozen=True)
 class Comparison(Result):
-    """What `compare` found.
+    """What `compare` found: the `settings` by name and their `differences`, the best first.
 
-    Attributes:
-        opponent: The agent that each run played, or the ladder's name.
-        games: How often it did.
-        seed: Of those games.
-        weights: "last" or "best".
-        settings: By name, the best first.
-        differences: One for each pair of settings, starting with those of the best.
-        curve_opponent: The opponent in the curves, or None if the runs were evaluated on none
-            in common.
-        warnings: What may make the figures mislead.
-        by_rating: Whether the scores are ratings.
+    `opponent` is the agent that each run played, or if `by_rating` the ladder's name.
+    `curve_opponent` is the one in the curves, or None if the runs' evaluations share none.
     """
 
     game: Game
@@ -135,23 +143,16 @@ def compare(
     allow_pickle: bool = False,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Score every run on fresh games, and compare the settings with seeds as the unit.
-
-    `seed`, `workers`, `ray` and `allow_pickle` are as for `play_arena`.
+    """Score every run on `games` fresh games, and compare the settings with seeds as the unit.
 
     Args:
         settings: A list of folders, each a run or a folder of seeds; or a dict from names to
-            such a folder or a list of them.
+            such a folder or a list of them. All runs must be of one game.
         opponent: An agent's name. By default, the last of the runs' evaluation opponents.
-        games: For each run.
-        rating: Whether to score by the rating on the runs' ladder, in place of an opponent.
+        rating: Score by the rating on the runs' ladder, in place of an opponent.
         ladder: Another ladder to rate on, as for `rate`. It implies `rating`.
-        weights: Which weights play. The best were picked on the runs' own evaluations.
-        partial: Whether to go on, with a warning, though seeds are missing or unfinished.
-        progress: Called with the number of runs scored, and the number in all.
-
-    Raises:
-        InputError: If the runs differ in their game or opponents, or some are incomplete.
+        partial: Go on, with a warning, though seeds are missing or unfinished.
+        progress: Counts the runs scored. The rest is as for `play_arena`.
     """
     one_of("weights", weights, ("last", "best"))
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
@@ -189,7 +190,7 @@ def compare(
     found, against = {}, None if rating else shown
     for name, own in gathered.items():
         scores = tuple(score_of[run] for run in own)
-        curves = {axis: _curve(own, against, axis) if shown else [] for axis in AXES}
+        curves = {axis: _curve(own, against, axis) if shown else [] for axis in _AXES}
         score = interquartile_mean(scores, games, ratings=rating)
         found[name] = Setting(tuple(own), scores, score, curves)
     ranked = dict(sorted(found.items(), key=lambda item: -item[1].score.value))
@@ -257,3 +258,159 @@ def _curve(runs: Sequence[Run], opponent: str | None, axis: str) -> list[tuple[f
 
 def _listed(names: list[str], joiner: str) -> str:
     return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+class _Wording(NamedTuple):
+    """How scores of one kind are written."""
+
+    short: Callable[[float], str]
+    exact: Callable[[float], str]
+    lead: Callable[[float], str]
+    points: str
+    against: str
+
+
+_SHARES = _Wording(
+    percent, "{:.1%}".format, lambda lead: f"{100 * lead:+z.1f}", "percentage points", "against"
+)
+_RATINGS = _Wording(whole, whole, signed, "rating points", "on the ladder")
+
+
+def _wording(comparison: Comparison) -> _Wording:
+    return _RATINGS if comparison.by_rating else _SHARES
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    """What `omega compare` prints, and its page."""
+    picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
+    method = (
+        f"{describe_game(comparison.game)}. Each run's {comparison.weights} weights{picked} played "
+        f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
+        f"{comparison.opponent}. Intervals are over seeds."
+    )
+    sections = [_scores(comparison)]
+    if comparison.differences:
+        sections.append(_leads(comparison))
+    if comparison.curve_opponent:
+        sections.append(_curves(comparison))
+    if changed := _changed_keys(comparison):
+        sections.append(changed)
+    sections.append(_runs(comparison))
+    title = " v ".join(comparison.settings)
+    return Report(title, method, _finding(comparison), sections, comparison.warnings)
+
+
+def _finding(comparison: Comparison) -> str:
+    """The conclusion, with the best setting's lead over the next, and what to do about a doubt."""
+    if not comparison.differences:
+        return comparison.conclusion
+    pair, wording = comparison.differences[0], _wording(comparison)
+    lead, low, high = map(wording.lead, pair.lead)
+    seeds = min(len(setting.runs) for setting in comparison.settings.values())
+    interval = f" (95% interval {low} to {high})" if seeds > 1 else ""
+    over = f" over {pair.behind}" if len(comparison.settings) > 2 else ""
+    text = f"{comparison.conclusion} Its lead{over} is {lead} {wording.points}{interval}."
+    if pair.is_clear:
+        return text
+    best, second = (comparison.settings[name].score.value for name in (pair.ahead, pair.behind))
+    if not comparison.by_rating and best <= _NEARLY_NONE:
+        return f"{text} Both lose nearly every game, so try a weaker --opponent, or --rating."
+    if not comparison.by_rating and second >= 1 - _NEARLY_NONE:
+        return f"{text} Both win nearly every game, so try a stronger --opponent, or --rating."
+    more = " ".join(map(str, range(max(2 * seeds, 3))))
+    return f"{text} More seeds may tell: train each setting with --seeds {more}."
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    """A row for each run, with its setting, seed, steps, seconds and score."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(("setting", "seed", "steps", "seconds", "finished", "weights", "score"))
+    for name, setting in comparison.settings.items():
+        for run, score in zip(setting.runs, setting.scores, strict=True):
+            budget = (run.config.seed, run.steps, round(run.seconds, 1), int(run.is_finished))
+            writer.writerow((spreadsheet_text(name), *budget, comparison.weights, score))
+    return text.getvalue()
+
+
+def _scores(comparison: Comparison) -> ReportSection:
+    wording = _wording(comparison)
+
+    def row(name: str, setting: Setting) -> list[str]:
+        value, low, high = map(wording.exact, setting.score)
+        interval = f"{low} to {high}" if len(setting.runs) > 1 else "-"
+        steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
+        seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
+        return [name, str(len(setting.runs)), steps, seconds, value, interval]
+
+    header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
+    scores = {name: setting.score for name, setting in comparison.settings.items()}
+    return ReportSection(
+        "Scores (interquartile means)",
+        "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
+        "are the mean for one run.",
+        Table(header, [row(*named) for named in comparison.settings.items()], kind="named"),
+        [interval_chart(scores, "Scores with 95% intervals", wording.short)],
+    )
+
+
+def _leads(comparison: Comparison) -> ReportSection:
+    wording = _wording(comparison)
+    rows = []
+    for pair in comparison.differences:
+        lead = wording.lead(pair.lead.value), span(*pair.lead[1:], wording.lead)
+        chance = percent(pair.improvement.value), span(*pair.improvement[1:], percent)
+        rows.append([f"{pair.ahead} over {pair.behind}", *lead, *chance])
+    header = ("pair", "lead", "95% interval", "P(improvement)", "95% interval")
+    return ReportSection(
+        "Differences",
+        f"The lead is in {wording.points}, and the intervals of all leads hold together. "
+        "P(improvement) is the chance that one run of the first beats one run of the second.",
+        Table(header, rows, kind="named"),
+    )
+
+
+def _curves(comparison: Comparison) -> ReportSection:
+    wording = _wording(comparison)
+    up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
+    charts = []
+    for axis in _AXES:
+        curves = {name: setting.curves[axis] for name, setting in comparison.settings.items()}
+        charts.append(curve_chart(curves, Axis(f"{axis} of training", short_number, (0,)), up))
+    note = "The interquartile mean of the evaluations made in training, with its 95% interval."
+    return ReportSection("Learning curves", note, pictures=charts)
+
+
+def _changed_keys(comparison: Comparison) -> ReportSection | None:
+    changed = differences([setting.runs[0] for setting in comparison.settings.values()])
+    rows = [
+        ["" if at else key, name, _written(value)]
+        for key, values in changed.items()
+        for at, (name, value) in enumerate(zip(comparison.settings, values, strict=True))
+    ]
+    table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
+    note = "The config keys that bear on learning and are not alike."
+    return ReportSection("What differs", note, table) if rows else None
+
+
+def _written(value: object) -> str:
+    """A config's value as a person would say it."""
+    if isinstance(value, dict) and value and all(key.isdecimal() for key in value):  # a schedule
+        points = [f"{_written(each)} at step {short_number(int(at))}" for at, each in value.items()]
+        return ", ".join(points) if len(points) > 1 else _written(*value.values())
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_written(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _runs(comparison: Comparison) -> ReportSection:
+    written = _wording(comparison).exact
+    rows = [
+        ["" if at else name, str(run.config.seed), f"{run.steps:,}", written(score)]
+        for name, setting in comparison.settings.items()
+        for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
+    ]
+    table = Table(("setting", "seed", "steps", "score"), rows, kind="named")
+    return ReportSection("Every run", "The scores behind the figures above.", table)

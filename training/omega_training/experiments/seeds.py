@@ -56,34 +56,24 @@ def train_seeds(
     ray: str | None = None,
     progress: Progress | None = None,
 ) -> list[Run]:
-    """Train a run for each seed, in `seed-0/`, `seed-1/` and so on under one folder.
+    """Train a run for each seed, in `seed-0/`, `seed-1/` and so on under `out`, and return them.
 
     Each has one thread unless the config sets `threads`, so that its result does not depend on
-    how many train at once. The finished runs are returned in the order of their seeds.
+    how many `workers` train at once. A seed's failure is raised once the others have finished, and
+    Ctrl-C once they are saved. A Ray cluster's nodes must share the folder.
 
-    Args:
-        config: As for `train`. With `resume` it may also be the folder, or be left out.
-        seeds: The seeds. With `resume`, they are added to those that the folder has.
-        out: The folder. By default it is a new one under `runs/`.
-        overrides: As for `train`. They apply to every seed.
-        resume: Whether to go on with a folder that exists, starting any seed that is missing.
-        workers: How many seeds train at once; by default, one for each core.
-        ray: The address of a Ray cluster whose nodes share the folder, or "" to start one here.
-        progress: Called from a thread with the percentage that has been saved, and 100.
-
-    Raises:
-        InputError: For bad input, or if a seed fails. The other seeds are finished first.
-        KeyboardInterrupt: After Ctrl-C or SIGTERM, once every seed under way has been saved.
+    With `resume`, `config` may be the folder or be left out, `seeds` are added to those that it
+    has, and any that is missing is started. `progress` gets the percentage saved, from a thread.
     """
     added = checked_seeds(seeds) if seeds is not None or not resume else []
     folder = _folder(config, out, resume)
     if "seed" in dict(parsed_overrides(overrides or ())):
         raise InputError("each run gets its seed from --seeds, so leave out --set seed")
     plan = _resumed if resume else _new
-    configs = plan(folder, config, added, overrides or ())
+    planned = plan(folder, config, added, overrides or ())
     configs = {
         seed: one.model_copy(update={"seed": seed, "threads": one.threads or 1})
-        for seed, one in configs.items()
+        for seed, one in planned.items()
     }
     first, existed = next(iter(configs.values())), folder.path.exists()
     with open_pool(workers, ray, gpus=int(first.device.startswith("cuda"))) as pool:
@@ -113,7 +103,6 @@ def train_seeds(
 
 
 def _folder(config: Source | None, out: str | os.PathLike[str] | None, resume: bool) -> SeedFolder:
-    """Where the seeds go, or are."""
     named = Path(os.path.expanduser(config)) if isinstance(config, str | os.PathLike) else None
     path = None if out is None else Path(os.path.expanduser(out))
     if resume and named and not (named.is_file() or config in presets()):

@@ -9,14 +9,13 @@ import numpy as np
 
 from omega_env._utils.errors import InputError, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
-from omega_env._utils.text import counted
+from omega_env._utils.text import counted, short_number, signed
 from omega_env.arena import ArenaResult, Estimate, play_arena
 from omega_env.arena.entrants import enter
 from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
 from omega_env.arena.running import Progress
-from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart
-from omega_env.reports.report import describe_game, short_number, signed
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, describe_game
 from omega_training.experiments.gathering import last_opponent
 from omega_training.runs.run import open_run
 
@@ -27,14 +26,10 @@ _RECENT = 0.25  # the part of a run in which to look for a gain
 
 @dataclass(frozen=True)
 class SnapshotRatings(Result):
-    """What `rate_snapshots` found. Ratings are on Elo's scale.
+    """What `rate_snapshots` found in the run at `path`, by the round robin `arena`.
 
-    Attributes:
-        path: The run's folder.
-        ratings: By steps, each snapshot's rating above the anchor. The last are the latest weights.
-        gains: By steps, how far the latest weights are above that snapshot. These intervals stay
-            narrow when the anchor is much weaker than both.
-        arena: The round robin, in which a snapshot's name is like `step 50,000`.
+    By steps, `ratings` are above the anchor, and `gains` are how far the latest weights are above
+    that snapshot. The intervals of the gains stay narrow when the anchor is much weaker than both.
     """
 
     path: Path
@@ -78,12 +73,9 @@ def rate_snapshots(
 ) -> SnapshotRatings:
     """Play a round robin of a run's snapshots, its latest weights and an anchor.
 
-    The arguments that are not listed are as for `play_arena`.
-
-    Args:
-        run: A run that was trained with `snapshot_every`, or its folder. It may still be training.
-        anchor: The name of the agent rated 0. By default, the run's last evaluation opponent.
-        most: How many weights to rate, evenly spread over those that were kept.
+    The run needs `snapshot_every`, and may still be training. At `most` so many weights play,
+    evenly spread. The anchor is by default its last evaluation opponent. The rest is as for
+    `play_arena`.
     """
     opened = open_run(run)
     kept = {opened.steps: opened.folder.latest} | opened.snapshots

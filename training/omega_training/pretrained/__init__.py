@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from omega_env.agents.loading import ShippedPredictor, loader
+from omega_env.agents.names import ShippedPredictor, loader
 from omega_env.core.game import Game
 from omega_env.networks.experts import EXPERTS, expert_file, shipped_file
 

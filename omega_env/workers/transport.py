@@ -14,19 +14,8 @@ import cloudpickle
 from omega_env._utils.errors import InputError
 from omega_env._utils.registry import Registrations
 
-#: How often a task is started before its workers' deaths are blamed on it.
-ATTEMPTS = 3
-
-#: How long a pool waits for a result before it looks whether it has been told to stop.
-STOP_SECONDS = 0.1
-
-#: Workers already fill the cores, so their libraries must not start threads as well.
-ONE_MATH_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "VECLIB_MAXIMUM_THREADS": "1",
-}
+ATTEMPTS = 3  # how often a task is started before its workers' deaths are blamed on it
+STOP_SECONDS = 0.1  # how long a pool waits for a result before it looks whether it is to stop
 
 
 class WorkerLostError(ChildProcessError):
@@ -56,10 +45,9 @@ def is_set(stop: threading.Event | None) -> bool:
 
 def pickled(value: object) -> bytes:
     try:
-        packed: bytes = cloudpickle.dumps(value)
+        return bytes(cloudpickle.dumps(value))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"this cannot be sent to a worker ({error}); use one worker") from error
-    return packed
 
 
 def pack_task(function: Callable[[Any], Any], task: Any) -> bytes:
