@@ -2,10 +2,10 @@ import pytest
 
 from omega_env import InputError
 from omega_training.config import dump_config, load_config
-from omega_training.config.problems import config_keys
-from omega_training.config.reference import config_reference
+from omega_training.config.schema import config_keys
 from omega_training.config.values import value_at
 from omega_training.preset_files import presets
+from tests.training.config_reference import config_reference
 
 CLEAN = "steps: 1000000\nlearning_rate: 0.0003\ngame:\n  size: 6\nppo:\n  epochs: 10\n"
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from tensorboard.summary.writer import record_writer
 
 import omega_training
 from omega_env import InputError
@@ -23,7 +24,7 @@ from omega_training import open_run
 from omega_training.algorithms import learner
 from omega_training.models import hardware
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.runs import checks, events, logs
+from omega_training.runs import checks, logs
 from omega_training.runs.folder import RunFolder
 from tests.signals import sends_signals
 from tests.training import runs
@@ -163,13 +164,13 @@ def test_a_disk_that_fills_gets_one_line_and_the_run_goes_on_from_its_last_save(
             raise OSError(errno.ENOSPC, "No space left on device")
         fsync(file)
 
-    def unwritable(file, writer=events.RecordWriter):
+    def unwritable(file, writer=record_writer.RecordWriter):
         filling(file)
         return writer(file)
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", filling)
-        patch.setattr(events, "RecordWriter", unwritable)
+        patch.setattr(record_writer, "RecordWriter", unwritable)
         assert main([*arguments, *map(str, seeds)]) == 2
     [line] = [
         one for one in capsys.readouterr().err.splitlines() if "omega:" in one or "No " in one

@@ -19,11 +19,6 @@ def presets() -> dict[str, Path]:
     return {name: found[name] for name in STARTERS} | found
 
 
-def summary(path: Path) -> str:
-    """A preset's opening comment line."""
-    return path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
-
-
 def config_file(name: str | os.PathLike[str], beside: Path = Path()) -> Path:
     """The file of that name in the folder `beside`, or else the preset."""
     path = beside / os.path.expanduser(name)

@@ -14,7 +14,7 @@ from omega_env.batching.rewards import Payer
 from omega_env.core.game import Game
 from omega_env.envs.games import Games
 from omega_env.workers.pool import Pool
-from omega_training.config.schema import ALGORITHMS, Algorithm, Config
+from omega_training.config.schema import ALGORITHMS, Config
 from omega_training.config.values import Section
 from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Model, Portable
@@ -141,11 +141,11 @@ def register_algorithm(name: str, learner: type[Learner], section: type[Section]
         raise InputError(f"the algorithm {name!r} needs a method iterate(steps, seed)")
     if name in (*Config.model_fields, *dir(Config)):
         raise InputError(f"a config already has a {name!r}; choose another name for the algorithm")
-    ALGORITHMS.add(name, Algorithm(learner, section), source=learner)
+    ALGORITHMS.add(name, (learner, section), source=learner)
 
 
 def learner_class(algorithm: str) -> type[Learner]:
-    return ALGORITHMS[algorithm].learner
+    return ALGORITHMS[algorithm][0]
 
 
 def is_due(every: int, before: int, after: int) -> bool:

@@ -8,7 +8,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import omega_training
 from omega_env._utils.errors import InputError, import_extra
 from omega_env.agents.names import modules_in
 from omega_env.cli.arguments import (
@@ -21,7 +20,7 @@ from omega_env.cli.arguments import (
 )
 from omega_env.cli.messages import command_hint
 from omega_env.games import game_class
-from omega_training.preset_files import STARTERS, config_file, presets, summary
+from omega_training.preset_files import STARTERS, config_file, presets
 from omega_training.seed_folder import SeedFolder
 
 
@@ -42,9 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="override config keys, as in --set steps=2e6 or --set minutes=5",
     )
-    parser.add_argument(
-        "--resume", action="store_true", help="continue a run from where it stopped"
-    )
+    parser.add_argument("--resume", action="store_true", help="continue a run where it stopped")
     parser.add_argument(
         "--init",
         metavar="CHECKPOINT",
@@ -78,16 +75,8 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume:
         config_file(args.source)  # a misspelt name need not wait for torch
     overrides = [*args.overrides, *_overrides_of_flags(args)]
-    options = {
-        "overrides": overrides,
-        "resume": args.resume,
-        "workers": args.workers,
-        "ray": args.ray,
-    }
-    if args.seeds or (args.resume and _names_seeds(args)):
-        _train_seeds(args, options)
-    else:
-        _train(args, options)
+    train = _train_seeds if args.seeds or (args.resume and _names_seeds(args)) else _train
+    train(args, overrides=overrides, resume=args.resume, workers=args.workers, ray=args.ray)
 
 
 def _list_presets(every: bool) -> None:
@@ -95,7 +84,8 @@ def _list_presets(every: bool) -> None:
     width = max(map(len, shown))
     print("Presets, for omega train NAME:")
     for name, path in shown.items():
-        print(f"  {name:<{width}}  {summary(path)}")
+        summary = path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
+        print(f"  {name:<{width}}  {summary}")
     print("\nThey take the game's flags, as in: omega train fast --players 3 --size 8")
     if not every:
         print("Times are for two cores. omega train --all also lists our agents' recipes.")
@@ -123,7 +113,7 @@ def _names_seeds(args: argparse.Namespace) -> bool:
     return SeedFolder(folder).plan.exists()
 
 
-def _train_seeds(args: argparse.Namespace, options: dict[str, Any]) -> None:
+def _train_seeds(args: argparse.Namespace, **options: Any) -> None:
     seeds = import_extra("omega_training.experiments.seeds", "train")
     try:
         with progress_bar("percent") as progress:
@@ -137,27 +127,23 @@ def _train_seeds(args: argparse.Namespace, options: dict[str, Any]) -> None:
     print(f"Trained {folder}. Try: {command_hint('compare', folder)}")
 
 
-def _train(args: argparse.Namespace, options: dict[str, Any]) -> None:
+def _train(args: argparse.Namespace, **options: Any) -> None:
     trainer = import_extra("omega_training.runs.trainer", "train")
     try:
         run = trainer.train(args.source, args.out, **options)
     except trainer.Interrupted as stop:
         stop.add_note(_resume_hint(stop.run.path, stop.run.config.in_use()))
         raise
-    print(f"Trained {run.path}. Try: {_measure_hint(run)}")
+    if "rating" not in run.history[-1]:
+        hint = command_hint("eval", run.path, "heuristic")
+    elif own := import_extra("omega_training.runs.run", "train").ladder_file(run):
+        hint = command_hint("rate", run.path, "--ladder", Path(own))
+    else:
+        hint = command_hint("rate", run.path)
+    print(f"Trained {run.path}. Try: {hint}")
 
 
 def _resume_hint(folder: Path, config: dict[str, Any]) -> str:
     """A name in the run's own config imports nothing, so the command has to ask for that."""
     imports = [word for module in sorted(set(modules_in(config))) for word in ("--import", module)]
     return f"Saved. Continue with: {command_hint('train', folder, '--resume', *imports)}"
-
-
-def _measure_hint(run: "omega_training.Run") -> str:
-    from omega_training.runs.copies import ladder_file
-
-    if "rating" not in run.history[-1]:
-        return command_hint("eval", run.path, "heuristic")
-    if own := ladder_file(run):
-        return command_hint("rate", run.path, "--ladder", Path(own))
-    return command_hint("rate", run.path)

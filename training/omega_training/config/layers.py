@@ -1,4 +1,4 @@
-"""The layers of a config, and how they merge: its file, those that it extends, and overrides."""
+"""The layers of a config, read from YAML as people write it, and how they merge."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import yaml
 
 from omega_env._utils.errors import InputError, refuse_newer
 from omega_env._utils.files import read_text
@@ -14,10 +15,91 @@ from omega_env.agents.names import name_of
 from omega_env.core.grid import parse_map
 from omega_env.games import DEFAULT_GAME
 from omega_env.networks.planes import GRAPH
-from omega_training.config.problems import config_keys, holds_keys, validated
-from omega_training.config.schema import FORMAT_VERSION, Config, spelt_out
-from omega_training.config.yaml_text import parse_yaml
+from omega_training.config.schema import (
+    FORMAT_VERSION,
+    Config,
+    config_keys,
+    holds_keys,
+    spelt_out,
+    validated,
+)
+from omega_training.config.values import DOTTED_THOUSANDS
 from omega_training.preset_files import config_file
+
+_SCIENTIFIC = re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$")
+#: What YAML says of a stray or a missing space.
+_MISALIGNED = re.compile("mapping values are not allowed|<block|expected ':'")
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        # Aliases can make a short file stand for an enormous one.
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.MarkedYAMLError(
+                problem="aliases are not supported", problem_mark=self.get_mark()
+            )
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for written, _ in node.value:
+            key = self.construct_object(written)
+            if key in seen:
+                problem = f"{written.value!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=written.start_mark)
+            seen.add(key)
+        return mapping
+
+
+def _integer(loader: _Loader, node: Any) -> int | str:
+    """YAML 1.1 would read 010 as eight, and 1:30 as ninety."""
+    try:
+        return int(node.value.replace("_", ""))
+    except ValueError:
+        return str(node.value)
+
+
+def _decimal(loader: _Loader, node: Any) -> float | str:
+    """What can be read two ways stays text, so that a key for whole numbers can refuse it."""
+    if ":" in node.value or DOTTED_THOUSANDS.fullmatch(node.value):
+        return str(node.value)
+    return loader.construct_yaml_float(node)
+
+
+def _scientific(loader: _Loader, node: Any) -> float:
+    """YAML 1.1 would read 3e-4 as text."""
+    number = float(node.value.replace("_", ""))
+    return int(number) if number.is_integer() else number
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_Loader.add_constructor("tag:yaml.org,2002:float", _decimal)
+_Loader.add_constructor("!scientific", _scientific)
+_Loader.add_implicit_resolver("!scientific", _SCIENTIFIC, list("-+.0123456789"))
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("[Nn]one$"), list("Nn"))
+
+
+class Dumper(yaml.SafeDumper):
+    # So that it quotes any text that the loader would take for something else, such as 3e-4.
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+
+
+def _parse_yaml(text: str, source: str) -> Any:
+    try:
+        return yaml.load(text.expandtabs(2), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = " ".join(filter(None, [error.context, error.problem]))
+        if _MISALIGNED.search(problem):
+            problem = (
+                "this line or the one before is not 'key: value' in line with its neighbours; "
+                "check the indentation, and the space after each colon"
+            )
+        raise InputError(f"{source}{line}: {problem}") from error
+    except Exception as error:  # PyYAML's constructors raise all kinds, given a tag that misfits
+        raise InputError(f"{source} is not readable YAML") from error
+
 
 #: A preset's name, a file, the values that a file would hold, or a config.
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
@@ -43,11 +125,9 @@ class Layer:
 
     @classmethod
     def read(cls, file: Path) -> "Layer":
-        values = parse_yaml(read_text(file, "config"), str(file))
+        values = _parse_yaml(read_text(file, "config"), str(file))
         if not isinstance(values, dict):
-            raise InputError(
-                f"{file} holds no settings; it should have lines such as 'steps: 100000'"
-            )
+            raise InputError(f"{file} holds no settings, such as 'steps: 100000'")
         return cls(values, file)
 
 
@@ -87,7 +167,7 @@ def parsed_overrides(overrides: Overrides) -> Iterator[tuple[str, Any]]:
         key, equals, text = str(assignment).partition("=")
         if not equals:
             raise InputError(f"--set takes key=value, not {assignment!r}")
-        yield key.strip(), parse_yaml(text, f"--set {key}")
+        yield key.strip(), _parse_yaml(text, f"--set {key}")
 
 
 def merged(
@@ -100,13 +180,17 @@ def merged(
     for layer in layers:
         _add(settings, _flat(layer.values, layer))
         for variant in layer.variants:
-            if facts and variant.suits(facts):
+            if facts and all(_is_among(facts.get(key), one) for key, one in variant.when.items()):
                 _assign(settings, variant.use, layer)
     if changes:
         overrides = Layer({})
         overrides.folder = layers[-1].folder
         _assign(settings, changes, overrides)
     return settings
+
+
+def _is_among(fact: Any, wanted: Any) -> bool:
+    return fact in (wanted if isinstance(wanted, list) else [wanted])
 
 
 def nested(settings: Settings) -> dict[str, Any]:

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from omega_env._utils.errors import InputError
 from omega_env.agents.names import refuse_imports
 from omega_env.batching.planes import observer_for
-from omega_env.core.game import Game
 from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
 from omega_training.config.layers import (
+    Dumper,
     Layer,
     Overrides,
     Settings,
@@ -23,10 +25,8 @@ from omega_training.config.layers import (
     nested,
     parsed_overrides,
 )
-from omega_training.config.problems import validated
-from omega_training.config.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections
+from omega_training.config.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections, validated
 from omega_training.config.values import MAX_WHOLE, stretched
-from omega_training.config.yaml_text import dump_yaml
 from omega_training.pretrained import weights_file
 
 _log = logging.getLogger(__name__)
@@ -50,13 +50,8 @@ _FORMAT_1 = {
 def make_config(source: Source, overrides: Overrides = ()) -> Config:
     """A checked config from a preset's name, a file, a dict or a `Config`.
 
-    Args:
-        source: The settings to start from. A `Config` from here has already been fitted to its
-            game and its steps, so to have a preset fit others, start from its name.
-        overrides: Values by dotted key, as in `{"game.size": 6}`, or `["game.size=6"]`.
-
-    Raises:
-        InputError: Naming the first key that is wrong.
+    `overrides` are by dotted key, as in `{"game.size": 6}` or `["game.size=6"]`. A `Config` from
+    here is already fitted to its game and its steps, so to fit a preset to others, give its name.
     """
     return resolve(source, overrides)
 
@@ -69,24 +64,17 @@ def load_config(path: Path, overrides: Overrides = ()) -> Config:
 def dump_config(config: Config) -> str:
     """Every setting that is in use, as YAML that `load_config` reads back."""
     is_resolved = config.model_fields_set >= Config.model_fields.keys()
-    return dump_yaml((config if is_resolved else resolve(config)).in_use())
+    values = (config if is_resolved else resolve(config)).in_use()
+    return yaml.dump(values, Dumper=Dumper, sort_keys=False)
 
 
 def resolve(
-    source: Source,
-    overrides: Overrides = (),
-    *,
-    saved: Stored | None = None,
-    to_train: bool = False,
+    source: Source, overrides: Overrides = (), saved: Stored | None = None, to_train: bool = False
 ) -> Config:
     """The defaults, then each layer with its variants, and then the overrides, which win.
 
-    Args:
-        source: As for `make_config`.
-        overrides: Likewise.
-        saved: The latest checkpoint, with its notes, if the config is for a stored run.
-        to_train: Whether to refuse what only a run minds: an agent whose module only a file
-            asks to import, and another network than that of its weights.
+    For a stored run, `saved` is its latest checkpoint. `to_train` refuses what only a run minds:
+    an agent whose module only a file asks to import, and another network than that of its weights.
     """
     layers, changes = layers_of(source), dict(parsed_overrides(overrides))
     if saved:  # a file that names no format is read as it was when the run began
@@ -95,23 +83,16 @@ def resolve(
     # Variants and defaults depend on the algorithm, the game and the network, so those come first.
     outline = _outline(merged(layers, changes))
     _check_is_used(outline, changes)
-    if "schedule_steps" in changes:  # which speaks of the schedules that are already there
-        layers[-1].schedule_steps = outline.schedule_steps
-    game = outline.make_game()
-    weights = saved.blueprint if saved else _first_weights(outline, game)
-    facts = {
-        **game.options,
-        "game": game.name,
-        "algorithm": outline.algorithm,
-        "network": (weights or outline.network).name,
-        "init": outline.init is not None,
-    }
+    for key in changes.keys() & {"schedule_steps", "variants"}:  # which speak of the source itself
+        setattr(layers[-1], key, getattr(outline, key))
+    said = merged(layers, changes, _facts(outline, saved))
 
-    said = merged(layers, changes, facts)
-    settings = _defaults(outline, game, facts) | said
+    outline = _outline(said)  # a variant may have changed any of them
+    weights = _weights(outline, saved)
+    settings = _defaults(outline, _facts(outline, saved)) | said
     config = validated(nested(settings))
     if weights:
-        config = config.with_blueprint(weights if saved else _widened(weights, config.planes, game))
+        config = config.with_blueprint(weights if saved else _widened(weights, config))
     if to_train:
         for value, layer in said.values():
             if layer.file:
@@ -135,6 +116,8 @@ def _outline(said: Settings) -> Config:
 def _check_is_used(config: Config, changes: Mapping[str, Any]) -> None:
     for key in changes:
         section, _, inner = key.partition(".")
+        if key == "extends":
+            raise InputError("--set extends has no effect; name that config in place of this one")
         if section in sections() and section != config.algorithm:
             raise InputError(f"--set {key} has no effect while algorithm is {config.algorithm}")
         if section == "network" and inner in BOARD_KEYS and config.network.name != BOARD:
@@ -144,17 +127,31 @@ def _check_is_used(config: Config, changes: Mapping[str, Any]) -> None:
             )
 
 
-def _first_weights(config: Config, game: Game) -> Blueprint | None:
-    """The network and planes that `init` brings. If it is missing, training says so."""
-    if config.init is None or not (file := weights_file(config.init, game)).exists():
+def _weights(config: Config, saved: Stored | None) -> Blueprint | None:
+    """The network and planes of a stored run, or of `init`. If it is missing, training says so."""
+    if saved:
+        return saved.blueprint
+    if config.init is None or not (file := weights_file(config.init, config.make_game())).exists():
         return None
     return read_stored(file).blueprint
 
 
-def _widened(weights: Blueprint, planes: str | None, game: Game) -> Blueprint:
+def _facts(outline: Config, saved: Stored | None) -> dict[str, Any]:
+    """What the conditions of a variant are compared with."""
+    game = outline.make_game()
+    return game.options | {
+        "game": game.name,
+        "algorithm": outline.algorithm,
+        "network": (_weights(outline, saved) or outline.network).name,
+        "init": outline.init is not None,
+    }
+
+
+def _widened(weights: Blueprint, config: Config) -> Blueprint:
     """Better planes only add weights, so a network of the planes `graph` can take them up."""
-    if (weights.name, weights.planes) == (GRAPH, GRAPH) and planes in (GROUPS, game.best_planes):
-        return weights._replace(planes=planes)
+    are_better = config.planes in (GROUPS, config.make_game().best_planes)
+    if (weights.name, weights.planes) == (GRAPH, GRAPH) and config.planes and are_better:
+        return weights._replace(planes=config.planes)
     return weights
 
 
@@ -163,12 +160,12 @@ def _tuned() -> Layer:
     return Layer.read(Path(__file__).with_name("defaults.yaml"))
 
 
-def _defaults(outline: Config, game: Game, facts: Mapping[str, Any]) -> Settings:
+def _defaults(outline: Config, facts: Mapping[str, Any]) -> Settings:
     chosen = {"algorithm": outline.algorithm, "network": outline.network.name}
     if outline.format == 1:
         layers = [Layer(_FORMAT_1 | chosen)]
     else:
-        planes = game.best_planes if facts["network"] == GRAPH else None
+        planes = outline.make_game().best_planes if facts["network"] == GRAPH else None
         layers = [Layer(chosen | {"planes": planes}), _tuned()]
     unused = sections().keys() - {outline.algorithm}
     if outline.network.name != facts["network"]:  # its options are those of the first weights

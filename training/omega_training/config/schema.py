@@ -1,17 +1,19 @@
-"""The keys of any run's config. Each registered algorithm adds a section under its name."""
+"""The keys of any run's config, and what is wrong with one, in one line and in its own terms."""
 
+import difflib
 import functools
 import json
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
+import pydantic
 from pydantic import BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic.fields import FieldInfo
 
-from omega_env._utils.errors import InputError, one_of
+from omega_env._utils.errors import InputError, one_of, unknown
 from omega_env._utils.registry import Registry
 from omega_env.batching.threads import MAX_THREADS
 from omega_env.core.game import Game
-from omega_env.games import DEFAULT_GAME, game_options, game_versions, make_game
+from omega_env.games import DEFAULT_GAME, game_names, game_options, game_versions, make_game
 from omega_env.networks.planes import GRAPH
 from omega_env.networks.stored import BOARD, MAX_BLOCKS, MAX_CHANNELS, Blueprint
 from omega_training.config.values import Count, Positive, Schedule, Section, Step, Weight, Whole
@@ -19,13 +21,8 @@ from omega_training.config.values import Count, Positive, Schedule, Section, Ste
 FORMAT_VERSION = 2
 BOARD_KEYS = ("channels", "blocks")
 
-
-class Algorithm(NamedTuple):
-    learner: type[Any]  # a `Learner`
-    section: type[Section]
-
-
-ALGORITHMS = Registry[Algorithm](
+#: Each one's `Learner`, and the section that it adds to a config under its name.
+ALGORITHMS = Registry[tuple[type[Any], type[Section]]](
     "algorithm", "omega_training.register_algorithm", built_in="omega_training.algorithms"
 )
 
@@ -60,8 +57,6 @@ def _as_a_file_holds_them(options: Any) -> Any:
 
 
 class Network(Section):
-    """Which network is trained."""
-
     name: str = Field(
         default=GRAPH, description="A registered network. `channels` or `blocks` imply `board`."
     )
@@ -84,19 +79,8 @@ class Network(Section):
             )
         return self
 
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """What the network is built with."""
-        return self.model_dump(include={*BOARD_KEYS}) if self.name == BOARD else self.options
-
-    @property
-    def unused_keys(self) -> set[str]:
-        return {"options"} if self.name == BOARD else {*BOARD_KEYS}
-
 
 class Evaluation(Section):
-    """The matches that measure a run, and pick its best weights."""
-
     every: Count = Field(default=100_000, description="Steps between evaluations.")
     games: Count = Field(
         default=200, le=100_000, description="Games against each opponent, and on the ladder."
@@ -111,8 +95,6 @@ class Evaluation(Section):
 
 
 class Variant(Section):
-    """Settings that hold only for some games."""
-
     when: dict[str, Any] = Field(
         description="A value, or a list of them, for `game`, `algorithm`, `network` or a game's "
         "option. `init` is true or false."
@@ -126,21 +108,9 @@ class Variant(Section):
             one_of("condition", key, ["game", "algorithm", "network", "init", *sorted(options)])
         return self
 
-    def suits(self, facts: Mapping[str, Any]) -> bool:
-        return all(
-            facts.get(key) in (wanted if isinstance(wanted, list) else [wanted])
-            for key, wanted in self.when.items()
-        )
-
 
 class Config(Section):
-    """Every setting of a run. Each algorithm's section is an attribute, such as `config.ppo`.
-
-    Example:
-        ```python
-        Config(game={"size": 4}, steps=50_000, ppo={"envs": 64})
-        ```
-    """
+    """Every setting of a run. Each algorithm's section is an attribute, such as `config.ppo`."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -218,7 +188,8 @@ class Config(Section):
         wanted = tuple(
             (name, section)
             for name, section in sections().items()
-            if name in (self.algorithm, *given) or not _has_required_keys(section)
+            if name in (self.algorithm, *given)
+            or not any(field.is_required() for field in section.model_fields.values())
         )
         given.update(_holder_of(wanted).model_validate(given))
         return self
@@ -231,7 +202,8 @@ class Config(Section):
     def in_use(self, mode: str = "python") -> dict[str, Any]:
         """Every value but those of other algorithms and networks."""
         unused: dict[str, Any] = {name: True for name in ALGORITHMS if name != self.algorithm}
-        return self.model_dump(mode=mode, exclude=unused | {"network": self.network.unused_keys})
+        unused["network"] = {"options"} if self.network.name == BOARD else {*BOARD_KEYS}
+        return self.model_dump(mode=mode, exclude=unused)
 
     def make_game(self, **changes: Any) -> Game:
         """The run's game, with these options changed."""
@@ -247,14 +219,100 @@ class Config(Section):
 
 def sections() -> dict[str, type[Section]]:
     """Each registered algorithm's section, by its key."""
-    return {name: ALGORITHMS[name].section for name in ALGORITHMS}
-
-
-def _has_required_keys(section: type[Section]) -> bool:
-    return any(field.is_required() for field in section.model_fields.values())
+    return {name: ALGORITHMS[name][1] for name in ALGORITHMS}
 
 
 @functools.cache
 def _holder_of(named: tuple[tuple[str, type[Section]], ...]) -> type[Section]:
-    fields: dict[str, Any] = {name: (section, None) for name, section in named}
+    fields: dict[str, Any] = {
+        name: (section, Field(None, description=section.__doc__)) for name, section in named
+    }
     return create_model("Config", __base__=Section, **fields)
+
+
+#: By the first word of pydantic's name for the problem.
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list, as [a, b]",
+    "dict": "keys with values, as {key: value}",
+    "model": "keys with values, as {key: value}",
+}
+_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+
+
+def validated(values: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(values)
+    except pydantic.ValidationError as error:
+        # A misspelt key comes first, since it is also why the right one is missing.
+        problem = min(error.errors(), key=lambda found: found["type"] not in _UNKNOWN_KEY)
+        place = problem["loc"]
+        if problem["type"] in _UNKNOWN_KEY:
+            raise _unknown_key(_dotted(place[:-1]), str(place[-1])) from error
+        key = f"config key {_dotted(place)!r}: " if place else ""
+        raise InputError(key + _reason(problem)) from error
+
+
+def _dotted(location: Any) -> str:
+    return ".".join(part for part in location if isinstance(part, str) and part != "[key]")
+
+
+def _reason(problem: Any) -> str:
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] == "missing":
+        return "it is missing"
+    if problem["type"] == "less_than_equal":
+        limit = f"{problem['ctx']['le']:,}".removesuffix(".0")
+        return f"should be at most {limit} (got {problem['input']!r})"
+    kind = _KINDS.get(problem["type"].partition("_")[0])
+    wanted = f"should be {kind}" if kind else problem["msg"].removeprefix("Input ").lower()
+    given = "nothing" if problem["input"] is None else repr(problem["input"])
+    return f"{wanted} (got {given})"
+
+
+def _unknown_key(section: str, name: str) -> InputError:
+    key = f"{section}.{name}" if section else name
+    options = {option: None for game in game_names() for option in game_options(game)}
+    holder = f"{section}.options" if section.endswith(".boards") else "game"
+    known = [*config_keys(), *(f"{holder}.{option}" for option in options)]
+    if "." in name and key in known:
+        outer, _, inner = name.partition(".")
+        return InputError(
+            f"config key {name!r}: dots are for --set; "
+            f"in a file, indent '{inner}:' under '{outer}:'"
+        )
+    if misplaced := [other for other in known if other.rpartition(".")[2] == name]:
+        nearest = max(misplaced, key=lambda other: other.startswith(f"{section}."))
+        return InputError(f"unknown config key {key!r}; did you mean {nearest!r}?")
+    if section == "network" and not difflib.get_close_matches(name, Network.model_fields):
+        return InputError(f"unknown config key {key!r}; did you mean 'network.options.{name}'?")
+    return unknown("config key", key, [k for k in known if k.rpartition(".")[0] == section])
+
+
+def config_keys() -> dict[str, FieldInfo]:
+    """Every dotted key of a config, with its default, limits and description."""
+    return _keys_of(Config) | _keys_of(_holder_of(tuple(sections().items())))
+
+
+def holds_keys(key: str) -> bool:
+    """Whether a dotted key names a section, and not a value."""
+    field = config_keys().get(key)
+    return key in ("game", "network.options") or _is_section(field and field.annotation)
+
+
+def _is_section(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Section)
+
+
+@functools.cache
+def _keys_of(section: type[Section], prefix: str = "") -> dict[str, FieldInfo]:
+    keys = {}
+    for name, field in section.model_fields.items():
+        keys[prefix + name] = field
+        for kind in filter(_is_section, [field.annotation, *get_args(field.annotation)]):
+            keys |= _keys_of(kind, f"{prefix}{name}.")
+    return keys

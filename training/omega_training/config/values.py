@@ -44,20 +44,12 @@ Schedule = Annotated[
 
 
 def value_at(schedule: dict[int, float], step: int) -> float:
-    """A schedule's value at a step."""
     steps = sorted(schedule)
     return float(np.interp(step, steps, [schedule[known] for known in steps]))
 
 
 class Section(BaseModel):
-    """A part of a config: a frozen pydantic model that refuses keys which it does not know.
-
-    Example:
-        ```python
-        class Evolution(omega_training.Section):
-            mutants: int = pydantic.Field(8, ge=1, description="Tried in each iteration.")
-        ```
-    """
+    """A part of a config: a frozen pydantic model that refuses keys which it does not know."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -77,8 +69,6 @@ PAST = "past"  # as an opponent, the pool of the learner's own snapshots
 
 
 class BoardSettings(Section):
-    """One of the boards that share a run."""
-
     options: dict[str, Any] = Field(default={}, description="Game options, over those of `game`.")
     games: Count = Field(
         default=256, le=1_000_000, description="Games in each iteration, whole or in progress."
@@ -93,15 +83,11 @@ class BoardSettings(Section):
 
 
 class Stage(Section):
-    """The opponents from one step on."""
-
     from_step: Step = Field(default=0, description="The step at which the stage begins.")
     opponents: dict[str, Weight] = Field(min_length=1, description="A weight for each agent name.")
 
 
 class Snapshots(Section):
-    """A pool of the learner's past networks as opponents."""
-
     pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
     snapshot_every: Count = Field(
         default=100_000, description="Steps between additions to the pool."

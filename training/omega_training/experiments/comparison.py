@@ -44,7 +44,7 @@ from omega_env.reports import (
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
-from omega_training.runs.copies import ladder_of
+from omega_training.runs.evaluation import ladder_of
 from omega_training.runs.run import DRAWS, RATING, WINS, Run
 
 _AXES = ("steps", "seconds")  # of a learning curve

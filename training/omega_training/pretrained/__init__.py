@@ -1,5 +1,6 @@
 """The trained agents that ship with the package: one for each game and number of players."""
 
+import os
 from pathlib import Path
 
 from omega_env.agents.names import ShippedPredictor, loader
@@ -19,7 +20,7 @@ def is_shipped(name: str) -> bool:
 def weights_file(name: str, game: Game) -> Path:
     """The weights that `--init` or `omega export` means by a shipped agent's name or a path."""
     if not is_shipped(name):
-        return Path(name)
+        return Path(os.path.expanduser(name))
     return expert_file(name, game) if name in EXPERTS else pretrained_file(game)
 
 

@@ -15,17 +15,20 @@ from omega_env._utils.text import in_one_line
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.networks.stored import Blueprint
-from omega_training.algorithms import learner as trial
-from omega_training.algorithms.learner import Footprint, Need, learner_class
+from omega_training.algorithms.learner import GAMES, Footprint, Need, learner_class, random_games
 from omega_training.config.schema import Config
-from omega_training.models.hardware import usable_memory
-from omega_training.models.model import Model, outline
+from omega_training.models.hardware import seeded, usable_memory
+from omega_training.models.model import Model, blank_planes, outline
 from omega_training.models.networks import Outputs
 from omega_training.models.optimiser import Optimiser
-from omega_training.runs.isolation import seeded
 
-LARGEST_LOGIT = 1e4
+_log = logging.getLogger(__name__)
+
+_LARGEST_LOGIT = 1e4
 _USUAL_WEIGHT, _SUDDEN_GROWTH = 10.0, 10.0
+_ROUNDING = 1e-2  # far above float32's, so that bfloat16's passes too
+_COPIES = 4  # the weights, their gradients, and the optimiser's two
+_NETWORK = "the size of the network"
 
 
 class Probe:
@@ -34,7 +37,7 @@ class Probe:
     def __init__(self, model: Model) -> None:
         self._model = model
         observer = observer_for(model.game, model.planes)
-        steps = [observer.observe(rows) for rows in trial.random_games(model.game)]
+        steps = [observer.observe(rows) for rows in random_games(model.game)]
         step = steps[len(steps) // 3]
         self.planes, masks = (torch.tensor(part, device=model.device) for part in step)
         self.legal = masks.bool()
@@ -53,39 +56,31 @@ class Probe:
         self._largest_weight = self._measure_weights()
         return math.isfinite(self._largest_weight)
 
-    @torch.no_grad()
     def has_diverged(self) -> bool:
         """Since the last call. Weights can be ruined long before they stop being finite."""
         before, self._largest_weight = self._largest_weight, self._measure_weights()
         if not self._largest_weight <= _SUDDEN_GROWTH * max(before, _USUAL_WEIGHT):  # or is NaN
             return True
-        with self._model.playing():
-            outputs = self._model(self.planes)
-        is_sane = outputs.logits[self.legal].abs().le(LARGEST_LOGIT).all()
+        outputs = _played(self._model, self.planes)
+        is_sane = outputs.logits[self.legal].abs().le(_LARGEST_LOGIT).all()
         return not (is_sane and outputs.values.isfinite().all() and outputs.wins.isfinite().all())
-
-
-_COPIES = 4  # the weights, their gradients, and the optimiser's two
-_NETWORK = "the size of the network"
 
 
 def check_before_building(config: Config, game: Game, blueprint: Blueprint) -> None:
     """Building the network could itself take all the memory, and even its outline takes seconds."""
     needs = _needs(config, game, blueprint.planes, weights=0, activations=0)
-    on_host = {key: need.size for key, need in needs.items() if not need.on_device}
-    _check(on_host, usable_memory(), "this machine")
+    _check({key: need for key, need in needs.items() if not need.on_device}, usable_memory())
     if (empty := outline(game, blueprint)) is not None:
-        _check({_NETWORK: _COPIES * _bytes_of(empty)}, usable_memory(), "this machine")
+        _check({_NETWORK: Need(_COPIES * _bytes_of(empty))}, usable_memory())
 
 
-def check_run_fits(config: Config, model: Model, planes: Tensor | None = None) -> None:
-    """With `planes`, a few observations, the network's activations are measured and counted too."""
-    activations = 0 if planes is None else _activation_bytes(model, planes) // len(planes)
+def check_run_fits(config: Config, model: Model) -> None:
+    activations = _activation_bytes(model, blank_planes(model, GAMES)) // GAMES
     needs = _needs(config, model.game, model.planes, _bytes_of(model.network), activations)
     if model.device.type == "cuda":
-        on_card = {key: needs.pop(key).size for key in list(needs) if needs[key].on_device}
+        on_card = {key: needs.pop(key) for key in list(needs) if needs[key].on_device}
         _check(on_card, torch.cuda.get_device_properties(model.device).total_memory, "the GPU")
-    _check({key: need.size for key, need in needs.items()}, usable_memory(), "this machine")
+    _check(needs, usable_memory())
 
 
 def _needs(
@@ -96,13 +91,13 @@ def _needs(
     return {_NETWORK: Need(_COPIES * weights, on_device=True)} | learner_needs
 
 
-def _check(needs: Mapping[str, float], available: int, where: str) -> None:
-    if (total := sum(needs.values())) > available:
+def _check(needs: Mapping[str, Need], available: int, where: str = "this machine") -> None:
+    if (total := sum(need.size for need in needs.values())) > available:
         largest = max(needs, key=needs.__getitem__)
         raise InputError(
             f"this run needs at least {total / 1e9:,.1f} GB of memory, and {where} allows "
             f"{available / 1e9:,.1f} GB; lower {largest}, "
-            f"which takes {needs[largest] / 1e9:,.1f} GB"
+            f"which takes {needs[largest].size / 1e9:,.1f} GB"
         )
 
 
@@ -128,20 +123,14 @@ def _activation_bytes(model: Model, planes: Tensor) -> int:
     return max(0, kept_for_backward(torch.cat([planes, planes])) - kept_for_backward(planes))
 
 
-_log = logging.getLogger(__name__)
-
-_ROUNDING = 1e-2  # far above float32's, so that bfloat16's passes too
-
-
-def check_runs(model: Model, planes: Tensor) -> None:
+def check_runs(model: Model) -> None:
     """Raise `InputError` unless it has something to train, and answers in the right shapes."""
     if not any(parameter.requires_grad for parameter in model.network.parameters()):
-        raise InputError(f"{_name(model)} has no parameters to train")
+        raise _refusal(model, "has no parameters to train")
     for key, value in model.network.state_dict().items():
         if not isinstance(value, Tensor):
-            raise InputError(
-                f"{_name(model)} keeps {key} in its state_dict, where only tensors may be"
-            )
+            raise _refusal(model, f"keeps {key} in its state_dict, where only tensors may be")
+    planes = blank_planes(model, GAMES)
     shape = f"planes (N, H, W, C) = {tuple(planes.shape)}"
     with _refusing(model, f"fails on {shape}, from which it must return (logits, values)"):
         _played(model, planes)
@@ -152,14 +141,12 @@ def check_contract(model: Model, probe: Probe) -> None:
     outputs = _played(model, probe.planes)
     logits = outputs.logits[probe.legal]
     if not all(part.isfinite().all() for part in (logits, *outputs[1:]) if part is not None):
-        raise InputError(f"{_name(model)} returns NaN or infinity before any training")
-    if logits.abs().max() > LARGEST_LOGIT:
-        raise InputError(
-            f"{_name(model)} returns logits beyond {LARGEST_LOGIT:,.0f} before any training; "
-            "scale its inputs or its first weights down"
-        )
+        raise _refusal(model, "returns NaN or infinity before any training")
+    if logits.abs().max() > _LARGEST_LOGIT:
+        problem = f"returns logits beyond {_LARGEST_LOGIT:,.0f} before any training"
+        raise _refusal(model, f"{problem}; scale its inputs or its first weights down")
     if outputs.summary is not None and not hasattr(model.network, "win_head"):
-        raise InputError(f"{_name(model)} returns a summary, so it needs a submodule win_head")
+        raise _refusal(model, "returns a summary, so it needs a submodule win_head")
     if not type(model.network).__module__.startswith("omega_training."):
         _rehearse(model, probe)
 
@@ -177,15 +164,13 @@ def _rehearse(model: Model, probe: Probe) -> None:
 
     if not torch.allclose(first, again, atol=1e-6):
         problem = "answers the same planes differently in eval mode, so its games will not repeat"
-        _log.warning("%s %s", _name(model), problem)
+        _log.warning("%s", _refusal(model, problem))
     elif _differ(first[:1], alone):
         problem = "mixes the positions of a batch in eval mode, so its moves depend on other games"
-        _log.warning("%s %s", _name(model), problem)
+        _log.warning("%s", _refusal(model, problem))
     elif _differ(_answers(twin, probe), _answers(loaded, probe)):
-        raise InputError(
-            f"{_name(model)} depends on something that its state_dict lacks, so it would play "
-            "and resume as another network; keep that in a persistent buffer"
-        )
+        problem = "depends on something that its state_dict lacks, so it would play and resume as"
+        raise _refusal(model, f"{problem} another network; keep that in a persistent buffer")
 
 
 def _update(model: Model, probe: Probe) -> None:
@@ -198,10 +183,9 @@ def _update(model: Model, probe: Probe) -> None:
         optimiser.step()
     for name, parameter in model.network.named_parameters():
         if parameter.grad is not None and not parameter.isfinite().all():
-            raise InputError(
-                f"{_name(model)} has NaN or infinity in {name} after one small update; look for "
-                "a root, a logarithm or a division at 0, or for weights in float16"
-            )
+            problem = f"has NaN or infinity in {name} after one small update"
+            causes = "a root, a logarithm or a division at 0, or for weights in float16"
+            raise _refusal(model, f"{problem}; look for {causes}")
 
 
 def _saved_and_loaded(model: Model) -> Model:
@@ -228,8 +212,8 @@ def _played(model: Model, planes: Tensor) -> Outputs:
         return model(planes)
 
 
-def _name(model: Model) -> str:
-    return f"the network {model.blueprint.name!r}"
+def _refusal(model: Model, problem: str) -> InputError:
+    return InputError(f"the network {model.blueprint.name!r} {problem}")
 
 
 @contextlib.contextmanager
@@ -239,4 +223,4 @@ def _refusing(model: Model, problem: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{_name(model)} {problem}: {in_one_line(error)}") from error
+        raise _refusal(model, f"{problem}: {in_one_line(error)}") from error

@@ -12,7 +12,6 @@ from omega_env._utils.errors import AgentFailedError
 from omega_env.arena import play_match
 from omega_env.ladder import rate
 from omega_training.models.model import Model
-from omega_training.runs.copies import agent_of, ladder_of
 from omega_training.runs.run import (
     DRAWS,
     RATING,
@@ -20,6 +19,8 @@ from omega_training.runs.run import (
     WINS,
     Metrics,
     Run,
+    agent_of,
+    ladder_of,
     load_model,
     loggable,
 )
@@ -31,15 +32,11 @@ _SEED = 2**40
 
 
 class Evaluator:
-    """Evaluates a run. Its best weights give way only to those that do better in the same test.
-
-    Attributes:
-        best: The weights of `run.best` as they were measured, once there has been an evaluation.
-    """
+    """Evaluates a run. Its best weights give way only to those that do better in the same test."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.best: Model | None = None
+        self.best: Model | None = None  # the weights of `run.best`, as they were measured
 
     def evaluate(self) -> Metrics:
         run = self._run
@@ -106,7 +103,7 @@ def _clear_lead(new: Metrics, old: Metrics, games: int) -> float:
     """In rating, or else in mean score, where that is beyond chance. 0 if neither tells."""
     if RATING in new and RATING in old:
         return new[RATING] - old[RATING]
-    shared = [name for name in _opponents(new) if WINS + name in old]
+    shared = [name for name in opponents_in(new) if WINS + name in old]
     if not shared:
         return 0
     new_score, old_score = (
@@ -118,18 +115,5 @@ def _clear_lead(new: Metrics, old: Metrics, games: int) -> float:
     return new_score - old_score if abs(new_score - old_score) > 2 * error else 0
 
 
-def _opponents(results: Metrics) -> list[str]:
+def opponents_in(results: Metrics) -> list[str]:
     return [key.removeprefix(WINS) for key in results if key.startswith(WINS)]
-
-
-def in_words(results: Metrics) -> str:
-    rates = []
-    for name in _opponents(results):
-        draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
-        rates.append(f"{name} {results[WINS + name]:.0%}{draws}")
-    rating = f"rating {results[RATING]:z.0f}; " if RATING in results else ""
-    return f"{rating}wins v {', '.join(rates)}"
-
-
-def report(run: Run, results: Metrics) -> str:
-    return f"{run.steps:>11,} steps {run.seconds:6.0f} s  {in_words(results)}"

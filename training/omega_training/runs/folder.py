@@ -2,15 +2,10 @@
 
 import contextlib
 import itertools
-import json
-import platform
-from collections.abc import Iterator, Mapping
-from importlib import metadata
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
-import torch
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import write_atomically
@@ -18,13 +13,10 @@ from omega_env.networks.stored import BEST, LATEST
 from omega_training.config import Config, dump_config
 
 FORMAT_VERSION = 1
-_LIBRARIES = ("omega-env", "numba", "numpy", "gymnasium", "sb3-contrib")
 _LOCK, _PARTIAL = ".lock", ".*.partial"
 
 
 class RunFolder:
-    """The paths of a run's files."""
-
     def __init__(self, path: Path) -> None:
         self._locate(Path(path))
         self._alternatives: Iterator[Path] | None = None
@@ -78,9 +70,7 @@ class RunFolder:
 
     def check_is_run(self) -> None:
         if not self.config.is_file():
-            raise InputError(
-                f"there is no run to resume in {self.path}: it has no {self.config.name}"
-            )
+            raise InputError(f"there is no run to resume in {self.path}: it has no config.yaml")
         # Only a run that was killed before its first save may start again from nothing.
         if not self.latest.exists() and (self.best.exists() or self.table.exists()):
             raise InputError(
@@ -91,7 +81,13 @@ class RunFolder:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Make the folder if need be, and keep other runs out of it."""
-        self._make()
+        while self._alternatives is not None:
+            try:
+                self.path.mkdir(parents=True)
+                self._alternatives = None
+            except FileExistsError:  # a run that started at the same time has taken it
+                self._locate(next(self._alternatives))
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / _LOCK).acquire(timeout=0)
         except filelock.Timeout as error:
@@ -105,22 +101,5 @@ class RunFolder:
                 with contextlib.suppress(OSError):  # on Windows, releasing the lock removes it
                     (self.path / _LOCK).unlink()
 
-    def _make(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        while (alternatives := self._alternatives) is not None:
-            try:
-                self.path.mkdir()
-                self._alternatives = None
-            except FileExistsError:  # a run that started at the same time has taken it
-                self._locate(next(alternatives))
-        self.path.mkdir(exist_ok=True)
-
     def write_config(self, config: Config) -> None:
         write_atomically(self.config, dump_config(config).encode(), patience=15)
-
-    def write_summary(self, progress: Mapping[str, Any]) -> None:
-        versions = {name: metadata.version(name) for name in _LIBRARIES}
-        versions["torch"] = str(torch.__version__)  # its metadata leaves out a build like +cu130
-        versions["python"] = platform.python_version()
-        summary = {"format": FORMAT_VERSION, **progress, "versions": versions}
-        write_atomically(self.summary, (json.dumps(summary, indent=2) + "\n").encode())

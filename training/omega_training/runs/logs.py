@@ -1,14 +1,19 @@
-"""The callbacks that report on a run: its summary, CSV, TensorBoard events, curve and progress bar.
+"""What reports on a run: its summary, CSV, TensorBoard events, curve and progress bar.
 
 A resume brings any file that is stale back in line with the history in the checkpoint.
 """
 
+import contextlib
 import csv
 import io
+import json
 import logging
+import platform
+import re
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from typing import Any
 
 import torch
 from rich.console import Console
@@ -16,101 +21,28 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from omega_env._utils.files import write_atomically
 from omega_env._utils.text import spreadsheet_text
-from omega_training.runs.evaluation import in_words, report
-from omega_training.runs.run import (
-    DRAWS,
-    RATING,
-    RATING_KEYS,
-    WINS,
-    Callback,
-    Metrics,
-    Run,
-    share_done,
-)
+from omega_training.runs.evaluation import opponents_in
+from omega_training.runs.folder import FORMAT_VERSION
+from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Metrics, Run, share_done
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+_log = logging.getLogger(__name__)
 
-
-_SECONDS_BETWEEN_CURVES = 60
+_LIBRARIES = ("omega-env", "numba", "numpy", "gymnasium", "sb3-contrib")
+_SECONDS_BETWEEN_CURVES = 60  # since drawing is slow
+_BAR = "the progress bar"
 
 
 class Logs:
-    """Our own callbacks. The failure of a log or a picture is worth a warning, and not the run."""
+    """The failure of a log or a picture is worth a warning, and not the run."""
 
     def __init__(self, run: Run, with_bar: bool) -> None:
-        from omega_training.runs.events import TensorBoard  # slow, and workers never need it
-
-        self._run, folder = run, run.folder
-        self._logs: dict[object, Callback] = {
-            folder.summary: Summary(),
-            folder.table: ProgressCsv(),
-            folder.tensorboard: TensorBoard(),
-            folder.curve: Curve(),
-            **({"the progress bar": ProgressBar()} if with_bar else {}),
-        }
+        self._run, self._with_bar = run, with_bar
         self._failures: dict[object, BaseException] = {}
         self._warned: set[object] = set()
-
-    def call(self, method: str, *arguments: Metrics) -> None:
-        for what, log in self._logs.items():
-            try:
-                getattr(log, method)(self._run, *arguments)
-            except (Exception, SystemExit) as error:  # rich exits when its pipe closes
-                self._failures.setdefault(what, error)
-
-    def warn(self) -> None:
-        """Call it after a save that works. On a full disk, that save's error says it all."""
-        for what in self._failures.keys() - self._warned:
-            _log.warning("cannot write %s, and training goes on: %s", what, self._failures[what])
-            self._warned.add(what)
-
-
-class Summary(Callback):
-    def on_start(self, run: Run) -> None:
-        self.on_save(run)
-
-    def on_save(self, run: Run) -> None:
-        run.folder.write_summary(
-            {
-                "steps": run.steps,
-                "seconds": round(run.seconds, 1),
-                "best": run.best,
-                # A change counts once the run has trained under it.
-                "changes": [change for change in run.changes if change["at_step"] < run.steps],
-                "device": str(run.model.device),
-                "precision": str(run.model.precision).removeprefix("torch."),
-                "threads": torch.get_num_threads(),
-            }
-        )
-
-
-class ProgressCsv(Callback):
-    def on_start(self, run: Run) -> None:
-        if run.history:
-            self.on_save(run)
-
-    def on_save(self, run: Run) -> None:
-        text = io.StringIO()
-        header = {key: spreadsheet_text(str(key)) for row in run.history for key in row}
-        writer = csv.DictWriter(text, list(header))
-        writer.writerow(header)
-        writer.writerows(run.history)
-        write_atomically(run.folder.table, text.getvalue().encode())
-
-
-class ProgressBar(Callback):
-    """A bar on a terminal, and a line for each evaluation unless logging already shows one."""
-
-    def on_start(self, run: Run) -> None:
-        console = Console(
-            stderr=True,
-            markup=False,
-            highlight=False,
-            emoji=False,
-            soft_wrap=True,
-            force_jupyter=False,
-        )
+        self._saved, self._drawn = len(run.history), 0  # entries of the history
+        self._drawn_at = time.monotonic()
+        plain: Any = dict.fromkeys(["markup", "highlight", "emoji", "force_jupyter"], False)
+        console = Console(stderr=True, soft_wrap=True, **plain)
         self._bar = Progress(
             BarColumn(bar_width=24),
             TaskProgressColumn(),
@@ -118,43 +50,128 @@ class ProgressBar(Callback):
             TextColumn("{task.description}", markup=False),
             console=console,
             transient=True,
-            disable=not console.is_terminal,
+            disable=not (with_bar and console.is_terminal),
         )
         self._task = self._bar.add_task("", total=1)
-        self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
-        self._bar.start()
 
-    def on_iteration(self, run: Run, figures: Metrics) -> None:
-        self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
+    def start(self) -> None:
+        run = self._run
+        self._write_tables()
+        with self._writing(folder := run.folder.tensorboard):
+            # TensorBoard reads files in the order of their names. Torch's writer names them by
+            # the clock, so after a quick restart, or on a slower clock, the older would win.
+            folder.mkdir(exist_ok=True)
+            names = " ".join(file.name for file in folder.iterdir())
+            earlier = map(int, re.findall(r"tfevents\.(\d+)", names))
+            second = max(int(time.time()), max(earlier, default=0) + 1)
+            self._events = folder / f"events.out.tfevents.{second:010d}.omega"
+            self._add_event(file_version="brain.Event:2")
+            # This withdraws whatever a killed run logged past its last checkpoint.
+            self._add_event(step=run.steps + 1, session_log={"status": "START"})
+        with self._writing(_BAR):
+            self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
+            self._bar.start()
 
-    def on_evaluation(self, run: Run, results: Metrics) -> None:
-        self._bar.update(self._task, description=in_words(results))
-        if not logging.getLogger("omega_training").isEnabledFor(logging.INFO):
-            self._bar.console.print(report(run, results))
+    def add(self, entry: Metrics, results: Metrics) -> None:
+        """An iteration's entry of the history, and the results of any evaluation in it."""
+        run = self._run
+        with self._writing(run.folder.tensorboard):
+            values = [  # TensorBoard groups charts by what comes before the slash
+                {"tag": key if "/" in key or key == RATING else f"train/{key}", "simple_value": one}
+                for key, one in entry.items()
+                if key != "steps" and isinstance(one, int | float)
+            ]
+            self._add_event(step=run.steps, summary={"value": values})
+        with self._writing(_BAR):
+            self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
+            if results:
+                report = f"{run.steps:>11,} steps {run.seconds:6.0f} s  {_in_words(results)}"
+                _log.info("%s", report)
+                self._bar.update(self._task, description=_in_words(results))
+                if self._with_bar and not _log.isEnabledFor(logging.INFO):
+                    self._bar.console.print(report)
 
-    def on_end(self, run: Run) -> None:
-        if not self._bar.disable:  # or an older rich prints an empty line
-            self._bar.stop()
-
-
-class Curve(Callback):
-    """Drawing is slow, so it keeps up only with a save now and then, and with the last."""
-
-    def on_start(self, run: Run) -> None:
-        self._saved, self._drawn = len(run.history), 0
-        self._drawn_at = time.monotonic()
-
-    def on_save(self, run: Run) -> None:
-        self._saved = len(run.history)
+    def catch_up(self) -> None:
+        """After a save that works. On a full disk, that save's error says it all."""
+        self._saved = len(self._run.history)
+        self._write_tables()
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
-            self.on_end(run)
+            self._draw()
+        self._warn()
 
-    def on_end(self, run: Run) -> None:
+    def end(self) -> None:
+        self._draw()
+        if not self._bar.disable:  # or an older rich prints an empty line
+            with self._writing(_BAR):
+                self._bar.stop()
+        if self._saved == len(self._run.history):
+            self._warn()
+
+    @contextlib.contextmanager
+    def _writing(self, what: object) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # rich exits when its pipe closes
+            self._failures.setdefault(what, error)
+
+    def _warn(self) -> None:
+        for what in self._failures.keys() - self._warned:
+            _log.warning("cannot write %s, and training goes on: %s", what, self._failures[what])
+            self._warned.add(what)
+
+    def _add_event(self, **fields: Any) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event  # slow, and workers never need it
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        with self._events.open("ab") as file:  # closed at once, so that a kill loses nothing
+            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+    def _write_tables(self) -> None:
+        run = self._run
+        with self._writing(run.folder.summary):
+            summary = json.dumps(_summary(run), indent=2) + "\n"
+            write_atomically(run.folder.summary, summary.encode())
+        if run.history:
+            with self._writing(run.folder.table):
+                text = io.StringIO()
+                header = {key: spreadsheet_text(str(key)) for row in run.history for key in row}
+                csv.DictWriter(text, list(header)).writerows([header, *run.history])
+                write_atomically(run.folder.table, text.getvalue().encode())
+
+    def _draw(self) -> None:
+        run, game = self._run, self._run.game
         if self._saved > self._drawn:
-            game, self._drawn_at = run.game, time.monotonic()
-            title = f"{game.title}, {game.cells} cells, {game.players} players"
-            write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
-            self._drawn = self._saved
+            self._drawn_at = time.monotonic()
+            with self._writing(run.folder.curve):
+                title = f"{game.title}, {game.cells} cells, {game.players} players"
+                write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
+                self._drawn = self._saved
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    versions = {name: metadata.version(name) for name in _LIBRARIES}
+    versions["torch"] = str(torch.__version__)  # its metadata leaves out a build like +cu130
+    return {
+        "format": FORMAT_VERSION,
+        "steps": run.steps,
+        "seconds": round(run.seconds, 1),
+        "best": run.best,
+        # A change counts once the run has trained under it.
+        "changes": [change for change in run.changes if change["at_step"] < run.steps],
+        "device": str(run.model.device),
+        "precision": str(run.model.precision).removeprefix("torch."),
+        "threads": torch.get_num_threads(),
+        "versions": versions | {"python": platform.python_version()},
+    }
+
+
+def _in_words(results: Metrics) -> str:
+    rates = []
+    for name in opponents_in(results):
+        draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
+        rates.append(f"{name} {results[WINS + name]:.0%}{draws}")
+    rating = f"rating {results[RATING]:z.0f}; " if RATING in results else ""
+    return f"{rating}wins v {', '.join(rates)}"
 
 
 def draw_curve(history: Sequence[Metrics], title: str) -> bytes:
@@ -166,7 +183,11 @@ def draw_curve(history: Sequence[Metrics], title: str) -> bytes:
     figure = Figure(figsize=(7, 6 if rated else 4), dpi=120, layout="constrained")
     panels = figure.subplots(2 if rated else 1, sharex=True, squeeze=False)[:, 0]
     if rated:
-        _draw_rating(panels[0], rated)
+        steps = [row["steps"] for row in rated]
+        ratings, lows, highs = ([row.get(key, row[RATING]) for row in rated] for key in RATING_KEYS)
+        panels[0].plot(steps, ratings, ".-")
+        panels[0].fill_between(steps, lows, highs, alpha=0.2)
+        panels[0].set(ylabel="rating, with its 95% interval")
     _draw_win_rates(panels[-1], history)
     panels[0].set(title=title)
     panels[-1].set(xlabel="steps", xlim=(0, None))
@@ -178,17 +199,9 @@ def draw_curve(history: Sequence[Metrics], title: str) -> bytes:
     return picture.getvalue()
 
 
-def _draw_rating(axes: "Axes", rows: Sequence[Metrics]) -> None:
-    steps = [row["steps"] for row in rows]
-    ratings, lows, highs = ([row.get(key, row[RATING]) for row in rows] for key in RATING_KEYS)
-    axes.plot(steps, ratings, ".-")
-    axes.fill_between(steps, lows, highs, alpha=0.2)
-    axes.set(ylabel="rating, with its 95% interval")
-
-
-def _draw_win_rates(axes: "Axes", history: Sequence[Metrics]) -> None:
-    for key in {key: 0 for row in history for key in row if key.startswith(WINS)}:
-        opponent = key.removeprefix(WINS)
+def _draw_win_rates(axes: Any, history: Sequence[Metrics]) -> None:
+    for opponent in dict.fromkeys(name for row in history for name in opponents_in(row)):
+        key = WINS + opponent
         rows = [row for row in history if key in row]
         steps = [row["steps"] for row in rows]
         name = opponent.replace("$", r"\$")  # a pair of them would start a formula
@@ -199,6 +212,3 @@ def _draw_win_rates(axes: "Axes", history: Sequence[Metrics]) -> None:
     axes.yaxis.set_major_formatter("{x:.0%}")
     if axes.lines:
         axes.legend()
-
-
-_log = logging.getLogger(__name__)

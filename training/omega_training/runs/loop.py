@@ -1,8 +1,14 @@
-"""The loop around any learner: iterating, evaluating, telling the callbacks, and saving."""
+"""The loop around any learner: iterating, evaluating, telling the callbacks, and saving.
+
+Files are written in an order that a kill at any point cannot spoil: the config, then `latest`,
+then `best`. So the config is never older than the checkpoint, and a resume can write a missing
+`best` from `latest`. A snapshot that is ahead of the checkpoint is made again on resuming.
+"""
 
 import contextlib
-import logging
+import copy
 import threading
+import time
 from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
@@ -11,15 +17,26 @@ import numpy as np
 from numba.core import event
 
 from omega_env._utils.errors import InputError, whole_number
+from omega_env.networks.stored import Stored, read_stored, write_stored
 from omega_training.algorithms.learner import Learner, is_due
+from omega_training.models.hardware import seeded
+from omega_training.models.model import Model, as_arrays
 from omega_training.runs.checks import Probe
-from omega_training.runs.evaluation import Evaluator, report
-from omega_training.runs.isolation import seeded
+from omega_training.runs.evaluation import Evaluator
 from omega_training.runs.logs import Logs
-from omega_training.runs.run import Callback, Metrics, Run, is_metric, loggable, scheduled_step
-from omega_training.runs.saving import Saver
+from omega_training.runs.resuming import structure
+from omega_training.runs.run import (
+    ARRAYS,
+    Callback,
+    Metrics,
+    Run,
+    is_metric,
+    loggable,
+    make_copies,
+    share_done,
+)
 
-_log = logging.getLogger(__name__)
+_SPARE_TIME = 0.02  # the share of the run's time that copies in memory may take
 
 
 class DivergedError(InputError):
@@ -32,16 +49,19 @@ class Loop:
     ) -> None:
         self._run, self._learner, self._probe = run, learner, probe
         self._callbacks, self._logs = callbacks, logs
-        self._saver, self._evaluator = Saver(run, learner), Evaluator(run)
+        self._evaluator, self._structure = Evaluator(run), structure(run.config)
         self._should_stop = False
+        self._saved_steps = run.steps
+        self._spare: Stored | None = None
+        self._next_spare_at = 0.0
 
     def train(self, interrupt: threading.Event) -> None:
         """Until the run's end, or until a callback or `interrupt` stops it."""
         run = self._run
-        self._saver.prepare()
+        self._prepare_folder()
         with contextlib.ExitStack() as stack:
-            self._logs.call("on_start")
-            stack.callback(self._end_logs)
+            self._logs.start()
+            stack.callback(self._logs.end)
             for callback in self._callbacks:
                 self._stop_if_false(callback.on_start(run))
                 stack.callback(callback.on_end, run)
@@ -56,6 +76,18 @@ class Loop:
                 self._rescue(error)
                 raise
 
+    def _prepare_folder(self) -> None:
+        """Start a new folder, or finish what a kill left undone in an old one."""
+        run, best = self._run, self._run.folder.best
+        if not run.steps:  # a resumed run keeps its old config until the new one has worked
+            run.folder.write_config(run.config)
+        make_copies(run)
+        if self._is_best() and not (best.exists() and read_stored(best).steps == run.steps):
+            write_stored(best, self._weights(run.model))
+        for steps, path in run.folder.snapshots_by_step().items():
+            if steps > run.steps:
+                path.unlink()
+
     def _step(self) -> None:
         """One iteration, and whatever falls due with it."""
         run, config, before = self._run, self._run.config, self._run.steps
@@ -66,30 +98,33 @@ class Loop:
             self._learn(seed)
             if run.is_finished or is_due(config.evaluation.every, before, run.steps):
                 results = self._evaluator.evaluate()
-        if results:
-            run.history[-1] |= results
-            _log.info("%s", report(run, results))
+        run.history[-1] |= results
         if config.snapshot_every and is_due(config.snapshot_every, before, run.steps):
-            self._saver.save_snapshot()
+            run.folder.snapshots.mkdir(exist_ok=True)
+            write_stored(run.folder.snapshot(run.steps), self._weights(run.model))
 
         try:
             self._on_iteration(results)
+        except DivergedError:
+            raise
         except (Exception, SystemExit):  # a callback's error ends the run, saved
-            self._log_iteration(results)
             self._save()
             raise
-        self._log_iteration(results)
-        if self._saver.is_best or is_due(config.checkpoint_every, before, run.steps):
+        if self._is_best() or is_due(config.checkpoint_every, before, run.steps):
             self._save()
         else:
-            self._saver.keep_spare()
+            self._keep_spare()
 
     def _learn(self, seed: int) -> None:
         run, started = self._run, perf_counter()
+        scheduled = run.steps
+        if run.config.schedule_steps:  # the schedules follow the clock
+            done = share_done(run.config, run.steps, run.seconds)
+            scheduled = int(run.config.schedule_steps * done)
         compiling: list[float] = []
         try:
             with event.install_timer("numba:compiler_lock", compiling.append):
-                taken, metrics = self._learner.iterate(scheduled_step(run), seed)
+                taken, metrics = self._learner.iterate(scheduled, seed)
         except Exception:  # weights that have diverged may be what made the learner raise
             self._check_not_diverged()
             raise
@@ -102,7 +137,8 @@ class Loop:
     def _on_iteration(self, results: Metrics) -> None:
         """Each callback has both its calls before the next, which so sees all that it logged."""
         run, entry = self._run, self._run.history[-1]
-        with run._logging():
+        run._takes_metrics = True
+        try:
             for callback in self._callbacks:
                 given: dict[str, Any] = dict(entry)  # a copy, since a tracker may pop from it
                 self._stop_if_false(callback.on_iteration(run, given))
@@ -110,37 +146,69 @@ class Loop:
                 entry |= loggable(added)
                 if results:
                     self._stop_if_false(callback.on_evaluation(run, {"steps": run.steps} | results))
+        finally:
+            run._takes_metrics = False
+            # JSON cannot hold what a callback may have written straight into the history.
+            entry |= {key: one.tolist() for key, one in entry.items() if isinstance(one, ARRAYS)}
+            self._check_callbacks_left_weights_finite()
+            self._logs.add(entry, results)
 
-    def _log_iteration(self, results: Metrics) -> None:
-        self._check_callbacks_left_weights_finite()
-        self._logs.call("on_iteration", self._run.history[-1])
-        if results:
-            self._logs.call("on_evaluation", results)
+    def _is_best(self) -> bool:
+        return self._run.best is not None and self._run.best["steps"] == self._run.steps
 
-    def _save(self) -> None:
-        if self._run.steps > self._saver.saved_steps:
-            self._saver.save(self._evaluator.best)
-            self._on_save()
+    def _weights(self, model: Model) -> Stored:
+        return Stored(model.game, model.blueprint, model.arrays(), self._run.steps)
 
-    def _on_save(self) -> None:
-        self._logs.call("on_save")
-        self._logs.warn()
+    def _everything(self) -> Stored:
+        run, stored = self._run, self._weights(self._run.model)
+        stored.state = as_arrays(self._learner.state())
+        stored.notes = {
+            "structure": self._structure,
+            "config": run.config.in_use("json"),
+            "config_format": run._config_format,
+            "history": run.history[:],
+            "best": run.best,
+            "changes": run.changes,
+            "expert": run.expert,
+            "copies": run._copies,
+        }
+        return stored
+
+    def _save(self, spare: Stored | None = None) -> None:
+        run = self._run
+        if run.steps == self._saved_steps:
+            return
+        stored = spare or self._everything()
+        self._spare = None
+        run.folder.write_config(run.config)
+        write_stored(run.folder.latest, stored)
+        self._saved_steps = run.steps
+        if self._evaluator.best and self._is_best():  # a callback may have changed `run.model`
+            write_stored(run.folder.best, self._weights(self._evaluator.best))
+        self._logs.catch_up()
         for callback in self._callbacks:
-            self._stop_if_false(callback.on_save(self._run))
+            self._stop_if_false(callback.on_save(run))
         self._check_callbacks_left_weights_finite()
+
+    def _keep_spare(self) -> None:
+        """Copy the state now and then, since an iteration that fails leaves it half changed."""
+        if (started := time.perf_counter()) >= self._next_spare_at:
+            self._spare = None  # freed before the copy is made
+            spare = self._everything()
+            spare.weights, spare.state = copy.deepcopy((spare.weights, spare.state))
+            self._spare = spare
+            self._next_spare_at = started + (time.perf_counter() - started) / _SPARE_TIME
 
     def _rescue(self, error: BaseException) -> None:
-        """Save the last whole iteration that is in memory."""
-        with contextlib.suppress(OSError):  # a full disk may be the error itself
-            if self._saver.fall_back():
-                self._on_save()
-        if steps := self._saver.saved_steps:
-            error.add_note(f"{self._run.path} is saved at step {steps:,}, and can be resumed.")
-
-    def _end_logs(self) -> None:
-        self._logs.call("on_end")
-        if self._run.steps == self._saver.saved_steps:
-            self._logs.warn()
+        """Take the run back to the last whole iteration that is in memory, and save that."""
+        run = self._run
+        if spare := self._spare:
+            run.steps = spare.steps
+            run.history, run.best = spare.notes["history"], spare.notes["best"]
+            with contextlib.suppress(OSError):  # a full disk may be the error itself
+                self._save(spare)
+        if steps := self._saved_steps:
+            error.add_note(f"{run.path} is saved at step {steps:,}, and can be resumed.")
 
     def _stop_if_false(self, answer: object) -> None:
         self._should_stop |= answer is not None and not answer

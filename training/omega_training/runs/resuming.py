@@ -64,18 +64,13 @@ def config_to_resume(folder: RunFolder, source: Source, overrides: Overrides) ->
 def structure(config: Config) -> dict[str, Any]:
     """What a run's saved state depends on, besides its network, and so what cannot change."""
     game = config.make_game()
-    fixed: dict[str, Any] = json.loads(
-        json.dumps(
-            {
-                "algorithm": config.algorithm,
-                "init": config.init,
-                "optimiser": config.optimiser,
-                "game": {"name": game.name, "version": game.version, **game.options},
-                **learner_class(config.algorithm).fixed(config),
-            }
-        )
-    )
-    return fixed
+    fixed = {
+        "algorithm": config.algorithm,
+        "init": config.init,
+        "optimiser": config.optimiser,
+        "game": {"name": game.name, "version": game.version, **game.options},
+    } | learner_class(config.algorithm).fixed(config)
+    return dict(json.loads(json.dumps(fixed)))  # as a checkpoint holds it
 
 
 def _conflicts(key: str, stored: Any, current: Any, remarks: Mapping[str, str]) -> Iterator[str]:

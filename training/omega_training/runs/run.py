@@ -1,47 +1,51 @@
-"""A run as its user sees it, under way or read from its folder, and the callbacks that watch it."""
+"""A run as its user sees it, under way or read from its folder, and the callbacks that watch it.
 
-import contextlib
+A run keeps a copy of each opponent and ladder that is a file, and goes on with that, since the
+original may be moved, or may be a run that is still training.
+"""
+
 import functools
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
 
 import numpy as np
 from torch import Tensor
 
-from omega_env._utils.errors import InputError
+from omega_env._utils.errors import InputError, one_of
+from omega_env.agents.names import parse_name
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
+from omega_env.ladder import Ladder, ladders
+from omega_env.ladder.rungs import copy_weights, open_ladder
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
 from omega_training.config import Config
 from omega_training.config.loading import resolve
+from omega_training.config.values import PAST, opponent_names
 from omega_training.models.checkpoint import load_checkpoint
+from omega_training.models.hardware import seeded
 from omega_training.models.model import Model
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.isolation import seeded
 
 Metrics = dict[str, float]
 
 WINS, DRAWS = "wins/", "draws/"  # and then an opponent's name
-RATING_KEYS = RATING, RATING_LOW, RATING_HIGH = "rating", "rating/low", "rating/high"
+RATING = "rating"
+RATING_KEYS = RATING, "rating/low", "rating/high"
 
-_ARRAYS = (np.generic, np.ndarray, Tensor)
+ARRAYS = (np.generic, np.ndarray, Tensor)
 
 
 class Run:
     """What `train` and `open_run` return, and callbacks are given.
 
     Attributes:
-        config: Every setting.
-        game: The game and board that it trains on.
-        steps: How many it has taken.
-        history: A dict for each iteration, which `pandas.DataFrame` takes as it is: `steps`,
-            `seconds`, the learner's figures, those given to `log` and, after an evaluation, the
-            shares of games `wins/OPPONENT` and `draws/OPPONENT`. Where the game has a ladder, an
-            evaluation also gives `rating`, with its interval in `rating/low` and `rating/high`.
+        history: A dict for each iteration: `steps`, `seconds`, the learner's metrics and those
+            given to `log`. An evaluation adds the shares of games `wins/OPPONENT` and
+            `draws/OPPONENT`, and on a ladder `rating`, between `rating/low` and `rating/high`.
         best: The `steps` and results of the best evaluation, or None before the first.
         changes: What each resume changed in the config.
         expert: The version that the opponent `expert` had when the run began, and keeps in it.
@@ -59,18 +63,7 @@ class Run:
         self.expert: str = notes.get("expert", "expert-v2") if steps else EXPERTS["expert"]
         self._copies: dict[str, str] = notes.get("copies", {})  # by the name in the config
         self._config_format: int = notes.get("config_format", 1) if steps else config.format
-        self._open_entry: Metrics | None = None
-
-    def _notes(self) -> dict[str, Any]:
-        return {
-            "config": self.config.in_use("json"),
-            "config_format": self._config_format,
-            "history": self.history,
-            "best": self.best,
-            "changes": self.changes,
-            "expert": self.expert,
-            "copies": self._copies,
-        }
+        self._takes_metrics = False
 
     @property
     def path(self) -> Path:
@@ -102,13 +95,10 @@ class Run:
     def agent(
         self, which: str | int = "best", simulations: int = 0, seed: int | None = None
     ) -> NetworkAgent:
-        """An agent with saved weights, which later training does not change.
+        """An agent with the saved weights "best" or "latest", or with those of a snapshot's steps.
 
-        Args:
-            which: "best", "latest", or the steps of a snapshot. Before the first evaluation,
-                the best are the latest.
-            simulations: Of search for each step. With 0 it plays the likeliest action.
-            seed: For the search.
+        Before the first evaluation, the best are the latest. With no `simulations` of search, it
+        plays the likeliest action.
         """
         if which == "best":
             path = checkpoint_file(self.path)
@@ -122,40 +112,18 @@ class Run:
         return NetworkAgent(load_model(path).predictor(path), simulations, seed)
 
     def log(self, figures: Mapping[str, SupportsFloat]) -> None:
-        """Add figures of your own to this iteration's entry of `history`.
+        """From a callback's `on_iteration` or `on_evaluation`, add to this entry of `history`.
 
-        Call it from a callback's `on_iteration` or `on_evaluation`. The figures are saved with
-        the run, and reach `progress.csv`, TensorBoard and the callbacks that come later.
-
-        Args:
-            figures: Numbers of Python, NumPy or torch, by name. NaN and infinity are left out.
-
-        Example:
-            ```python
-            run.log({"mine/norm": run.model.network.stem.norm()})
-            ```
+        It takes numbers of Python, NumPy or torch by name, and leaves out NaN and infinity.
         """
-        if self._open_entry is None:
+        if not self._takes_metrics:
             raise InputError("call run.log from a callback's on_iteration or on_evaluation")
         if not isinstance(figures, Mapping):
             raise InputError(f"run.log takes a dict of numbers by name, not {figures!r}")
         for key in figures:
             if key in ("steps", "seconds", *RATING_KEYS) or str(key).startswith((WINS, DRAWS)):
                 raise InputError(f"the run itself logs {key!r}; give your figure another name")
-        self._open_entry |= loggable(figures)
-
-    @contextlib.contextmanager
-    def _logging(self) -> Iterator[None]:
-        """Within this, the last entry of the history takes more figures."""
-        self._open_entry = entry = self.history[-1]
-        try:
-            yield
-        finally:
-            self._open_entry = None
-            # JSON cannot hold what a callback may have written straight into the history.
-            for key, value in entry.items():
-                if isinstance(value, _ARRAYS):
-                    entry[key] = value.tolist()
+        self.history[-1] |= loggable(figures)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -176,7 +144,7 @@ def loggable(figures: Mapping[str, Any]) -> Metrics:
     for name, value in figures.items():
         if not is_metric(name, value):
             raise InputError(f"a figure is one number under a name, not {name!r}: {value!r}")
-        number = float(value.item() if isinstance(value, _ARRAYS) else value)
+        number = float(value.item() if isinstance(value, ARRAYS) else value)
         if math.isfinite(number):
             plain[name] = float(f"{number:.7g}")
     return plain
@@ -187,27 +155,13 @@ def share_done(config: Config, steps: int, seconds: float) -> float:
     return min(1, max(by_time, steps / config.steps))
 
 
-def scheduled_step(run: Run) -> int:
-    """Where a run is in its schedules. In one that has `minutes`, they may follow the clock."""
-    if run.config.schedule_steps is None:
-        return run.steps
-    return int(run.config.schedule_steps * share_done(run.config, run.steps, run.seconds))
-
-
 def load_model(path: Path) -> Model:
     with seeded(0):  # building it borrows torch's generator, which a run in a thread may hold
         return load_checkpoint(path).model
 
 
 def open_run(path: str | os.PathLike[str]) -> Run:
-    """The run in a folder, as of its last save. It may still be training.
-
-    Example:
-        ```python
-        run = omega_training.open_run("runs/fast")
-        print(run.best, run.agent("latest"))
-        ```
-    """
+    """The run in a folder, as of its last save. It may still be training."""
     folder = RunFolder(Path(os.path.expanduser(path)))
     if not folder.config.is_file():
         raise InputError(f"there is no run in {folder.path}: it has no {folder.config.name}")
@@ -223,13 +177,6 @@ class Callback:
     """Override any of these methods. One that returns False ends the run, saved and resumable.
 
     An exception also ends the run after saving it, and then reaches the caller of `train`.
-
-    Example:
-        ```python
-        class Enough(omega_training.Callback):
-            def on_evaluation(self, run, results):
-                return results["wins/greedy"] < 0.95
-        ```
     """
 
     def on_start(self, run: Run) -> bool | None:
@@ -237,10 +184,7 @@ class Callback:
         return None
 
     def on_iteration(self, run: Run, figures: Metrics) -> bool | None:
-        """Called after each iteration and any evaluation, with the new entry of `run.history`.
-
-        Here and in `on_evaluation`, `run.log` adds figures of your own to that entry.
-        """
+        """Called after each iteration and any evaluation, with the new entry of `run.history`."""
         return None
 
     def on_evaluation(self, run: Run, results: Metrics) -> bool | None:
@@ -255,12 +199,43 @@ class Callback:
         """Called once, however the run ends."""
 
 
-def checked_callbacks(callbacks: object) -> list[Callback]:
-    given: list[Any] = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
-    for callback in given:
-        if not isinstance(callback, Callback):
-            raise InputError(
-                f"a callback is an instance of a subclass of omega_training.Callback, "
-                f"not {callback!r}"
-            )
-    return given
+def agents_of(run: Run) -> dict[str, str]:
+    """`agent_of` each opponent, in training and in evaluation."""
+    curriculum = getattr(run.config.settings, "curriculum", [])
+    trained_on = [name for name in opponent_names(curriculum) if name not in ("self", PAST)]
+    return {name: agent_of(run, name) for name in [*trained_on, *run.config.evaluation.opponents]}
+
+
+def agent_of(run: Run, name: str) -> str:
+    """What a name stands for in this run: its own copy, or its version of `expert`."""
+    if name.partition(":")[0] == "expert":  # the version comes from a file, so it could be anything
+        return one_of("version of expert", run.expert, EXPERTS) + name.removeprefix("expert")
+    return _copy_of(run, name) or name
+
+
+def ladder_of(run: Run) -> Ladder | None:
+    name = run.config.evaluation.ladder
+    if name == "auto":
+        return next((ladder for ladder in ladders() if ladder.game == run.game), None)
+    return None if name is None else open_ladder(_copy_of(run, name) or name, run.game)
+
+
+def ladder_file(run: Run) -> str | None:
+    """The run's copy of its ladder, if that is not a shipped one."""
+    return _copy_of(run, run.config.evaluation.ladder or "")
+
+
+def _copy_of(run: Run, name: str) -> str | None:
+    return os.path.join(run.path, run._copies[name]) if name in run._copies else None
+
+
+def make_copies(run: Run) -> None:
+    """Each is named by its contents, so it replaces none that an older checkpoint needs."""
+    for name in agents_of(run).keys() - run._copies.keys():
+        if parse_name(name).source == "file":
+            copy = copy_weights(name, run.folder.copies)
+            run._copies[name] = os.path.relpath(copy, run.path).replace(os.sep, "/")
+    if (ladder := ladder_of(run)) and ladder not in ladders() and not ladder_file(run):
+        run.folder.copies.mkdir(exist_ok=True)
+        ladder.save(path := run.folder.copies / f"{ladder.digest}.json")
+        run._copies[str(run.config.evaluation.ladder)] = path.relative_to(run.path).as_posix()

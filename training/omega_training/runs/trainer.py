@@ -15,31 +15,22 @@ from omega_env.agents import make_agent
 from omega_env.batching.threads import usable_cores
 from omega_env.ladder.rating import enter_rungs
 from omega_env.workers import open_pool
-from omega_training.algorithms import learner as trial
 from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config
 from omega_training.config.layers import Overrides, Source
 from omega_training.config.loading import resolve
 from omega_training.config.schema import ALGORITHMS
 from omega_training.models.checkpoint import Tensors, load_checkpoint
-from omega_training.models.hardware import choose_device, choose_precision, torch_threads
-from omega_training.models.model import Model, blank_planes
+from omega_training.models.hardware import choose_device, choose_precision, seeded, torch_threads
+from omega_training.models.model import Model
 from omega_training.models.networks import make_blueprint
 from omega_training.pretrained import weights_file
-from omega_training.runs.checks import (
-    Probe,
-    check_before_building,
-    check_contract,
-    check_run_fits,
-    check_runs,
-)
-from omega_training.runs.copies import agent_of, agents_of, ladder_of
+from omega_training.runs import checks
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.isolation import seeded
 from omega_training.runs.logs import Logs
 from omega_training.runs.loop import Loop
 from omega_training.runs.resuming import config_to_resume, note_changes, run_to_resume
-from omega_training.runs.run import Callback, Run, checked_callbacks
+from omega_training.runs.run import Callback, Run, agent_of, agents_of, ladder_of
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +56,7 @@ def train(
     ray: str | None = None,
     progress: bool = True,
 ) -> Run:
-    """Train an agent, as `omega train` does.
+    """Train an agent, as `omega train` does, and return its saved run.
 
     It works in a notebook and in a thread, reports to the logger `omega_training`, and leaves
     the global random state, torch's threads and the signal handlers as it found them.
@@ -75,39 +66,34 @@ def train(
             be a run or its folder, or be left out.
         out: The run's folder. By default it is a new one under `runs/`.
         overrides: Values by dotted key, as in `{"game.size": 6, "init": "expert"}`.
-        callbacks: They see each iteration, evaluation and save, and may stop the run.
-        resume: Whether to go on with a run that exists.
-        workers: Processes for an algorithm that uses them. By default `alphazero` has one for
-            each core, and `selfplay` is one process with threads.
-        ray: The address of a Ray cluster for those workers, or "" to start one here.
+        workers: By default `alphazero` has one for each core, and `selfplay` uses threads.
+        ray: The address of a Ray cluster for the workers, or "" to start one here.
         progress: Whether to show a progress bar and each evaluation on stderr.
-
-    Returns:
-        The run, saved. Its `is_finished` is False if a callback stopped it.
 
     Raises:
         InputError: For bad input, before anything is written, or if training diverges.
         KeyboardInterrupt: After Ctrl-C or SIGTERM, once the run has been saved.
-
-    Example:
-        ```python
-        run = omega_training.train({"game": "oomw", "minutes": 1}, "runs/a")
-        agent = run.agent()
-        ```
     """
-    callbacks = checked_callbacks(callbacks)
+    callbacks = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    for callback in callbacks:
+        if not isinstance(callback, Callback):
+            raise InputError(f"a callback is an instance of a Callback subclass, not {callback!r}")
     path = None if out is None else Path(os.path.expanduser(out))
     with contextlib.ExitStack() as stack:
         if resume:
             folder, source = run_to_resume(config, path)
             stack.enter_context(folder.locked())
             config = config_to_resume(folder, source, overrides or ())
+        elif config is None:
+            raise InputError("name a preset or a config file, or pass a dict or a Config")
         else:
-            folder, config = _new_run(config, path, overrides or ())
+            name = Path(config).stem if isinstance(config, str | os.PathLike) else None
+            config = resolve(config, overrides or (), to_train=True)
+            folder = RunFolder(path) if path else RunFolder.unused(name or config.algorithm)
+            folder.check_is_new()
         workers = _checked_workers(config.algorithm, workers, ray)
-        stack.enter_context(
-            torch_threads(config.threads or min(torch.get_num_threads(), usable_cores()))
-        )
+        threads = config.threads or min(torch.get_num_threads(), usable_cores())
+        stack.enter_context(torch_threads(threads))
         stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
         run, state = _start(config, folder, resume)
         probe = _checked(run)
@@ -116,7 +102,8 @@ def train(
             setup = Setup(run.config, run.model, pool, ray, workers, run.expert, agents_of(run))
             learner = learner_class(config.algorithm)(setup)
         stack.callback(learner.close)
-        _restore(learner, state)
+        if state:
+            _restore(learner, state)
         del state  # which may hold a whole replay buffer
 
         # Everything that can be checked has been, so a new run's folder is made only here.
@@ -134,18 +121,6 @@ def train(
 def stop_after_iteration() -> contextlib.AbstractContextManager[threading.Event]:
     """Ctrl-C and SIGTERM only set the event. Someone at a terminal is told why nothing stops."""
     return stop_requests(_STOPPING if os.isatty(2) else "")
-
-
-def _new_run(
-    source: Source | None, out: Path | None, overrides: Overrides
-) -> tuple[RunFolder, Config]:
-    if source is None:
-        raise InputError("name a preset or a config file, or pass a dict or a Config")
-    config = resolve(source, overrides, to_train=True)
-    name = Path(source).stem if isinstance(source, str | os.PathLike) else config.algorithm
-    folder = RunFolder(out) if out else RunFolder.unused(name)
-    folder.check_is_new()
-    return folder, config
 
 
 def _checked_workers(algorithm: str, workers: int | None, ray: str | None) -> int | None:
@@ -170,7 +145,11 @@ def _start(config: Config, folder: RunFolder, resume: bool) -> tuple[Run, Tensor
         else:
             model, steps, notes, state = first_model(config), 0, {}, {}
     run = Run(folder, config.with_blueprint(model.blueprint), model.game, steps, notes)
-    run.model = _placed(model, config.device, config.precision)
+    device, precision = choose_device(config.device), config.precision
+    if precision == "auto" and not hasattr(model.network, "precision"):
+        precision = "float32"
+    run.model = model.place(device, choose_precision(precision, device))
+    model.network.train()
     return run, state
 
 
@@ -178,8 +157,10 @@ def first_model(config: Config) -> Model:
     """New weights from the config's seed, or those of its `init`."""
     game = config.make_game()
     if config.init is None:
-        blueprint = make_blueprint(config.network.name, config.network.arguments, config.planes)
-        check_before_building(config, game, blueprint)
+        network = config.in_use()["network"]
+        name = network.pop("name")
+        blueprint = make_blueprint(name, network.get("options", network), config.planes)
+        checks.check_before_building(config, game, blueprint)
         with seeded(config.seed):
             return Model.build(game, blueprint)
     model = load_checkpoint(weights_file(config.init, game)).model.for_game(game, config.init)
@@ -190,34 +171,23 @@ def first_model(config: Config) -> Model:
     return wider
 
 
-def _placed(model: Model, device_name: str, precision: str) -> Model:
-    device = choose_device(device_name)
-    if precision == "auto" and not hasattr(model.network, "precision"):
-        precision = "float32"
-    model.network.train()
-    return model.place(device, choose_precision(precision, device))
-
-
-def _checked(run: Run) -> Probe:
+def _checked(run: Run) -> checks.Probe:
     """The quickest checks come first, since the later ones wait for compiled code."""
     config, model = run.config, run.model
     with seeded(config.seed, model.device):
         ladder = ladder_of(run)
-        blank = blank_planes(model, trial.GAMES)
-        check_runs(model, blank)
-        check_run_fits(config, model, blank)
+        checks.check_runs(model)
+        checks.check_run_fits(config, model)
         for name in config.evaluation.opponents:
             make_agent(agent_of(run, name)).check(run.game)
         if ladder:
             enter_rungs(ladder)
-        probe = Probe(model)
-        check_contract(model, probe)
+        probe = checks.Probe(model)
+        checks.check_contract(model, probe)
     return probe
 
 
 def _restore(learner: Learner, state: Tensors) -> None:
-    if not state:
-        return
     try:
         with seeded(0):
             learner.restore(state)

@@ -11,12 +11,11 @@ from pydantic.fields import FieldInfo
 
 from omega_training.config.layers import Layer, merged
 from omega_training.config.loading import make_config
-from omega_training.config.problems import config_keys
-from omega_training.config.schema import sections
+from omega_training.config.schema import config_keys, sections
 from omega_training.config.values import MAX_REAL, MAX_WHOLE
 
 _OPENING = """\
-<!-- Written by: python -m omega_training.config.reference > docs/config-keys.md -->
+<!-- Written by: python -m tests.training.config_reference > docs/config-keys.md -->
 # Config keys
 
 This page lists every key of a training config. [Training configs](config.md) explains how to write
