@@ -24,7 +24,7 @@ from omega_env.ladder import Rating, rate
 from omega_env.networks.predictor import forwards
 from omega_training.algorithms.learner import random_games
 from omega_training.algorithms.selfplay.ppo import Objective, Samples, backward
-from omega_training.algorithms.selfplay.runners import GraphRunner
+from omega_training.algorithms.selfplay.rollouts import GraphRunner
 from omega_training.models.graph.compiled import driver_for
 from omega_training.models.model import Model
 from omega_training.runs.run import Run

@@ -54,12 +54,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
     An action is a cell's number or name, or one more number for the swap under the pie rule. An
     observation is `{"observation": planes, "action_mask": mask}`, and the mask is 0 out of turn.
     It makes its own checks, since a chain of wrappers would cost several times what a step does.
-
-    Args:
-        game: A game's name, or a `Game`.
-        render_mode: None, `"ansi"`, `"human"` or `"rgb_array"`.
-        **options: The game's own, such as `size`, and `planes` or `features`, `flat`, `reward`,
-            `shaped`, `opening`, `illegal` and `illegal_penalty`, as docs/environments.md has them.
+    The `options` are the game's own, such as `size`, and those in docs/environments.md.
     """
 
     # Whether the caller can reach the live position, and so may have written to its row.
@@ -71,8 +66,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self._game = game = self._options.game
         self._observer = self._options.observer
         self.render_mode = checked_mode(render_mode)
-        self.metadata = render_metadata()
-        self.metadata.update(name=game.versioned_name, is_parallelizable=False)
+        self.metadata = render_metadata(name=game.versioned_name, is_parallelizable=False)
 
         self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
@@ -94,15 +88,11 @@ class BoardGameEnv(OwnsArrays, AECEnv):
 
     @property
     def game(self) -> Game:
-        """The game that is played."""
         return self._game
 
     @property
     def position(self) -> Position:
-        """The live position, which follows each step until the next `reset`.
-
-        Assigning one starts a game from it, with the dice as they are.
-        """
+        """The live position, until the next `reset`. Assigning one starts a game from it."""
         self._is_lent = True
         return self._position
 
@@ -110,42 +100,32 @@ class BoardGameEnv(OwnsArrays, AECEnv):
     def position(self, position: Position) -> None:
         if not self._is_started:
             raise InputError(_NOT_RUNNING)
-        if read_start(self._game, {"position": position}, 0).row[STATUS] != TO_MOVE:
+        row, _, _ = read_start(self._game, {"position": position}, 0)
+        if row[STATUS] != TO_MOVE:
             raise InputError("this position waits for a roll; roll it, or pass it to reset()")
         self._is_lent = True
         self._start_from(position)
 
     def _check_lent_row(self) -> None:
-        position = self._position
-        try:
-            row = self._game.checked_row(position.row)
+        try:  # it is copied if it has been made read-only
+            self._position.row = self._game.checked_row(self._position.row)
         except InputError:
-            raise InputError(
-                "env.position.row was written to, and is no longer legal; call reset()"
-            ) from None
-        if row is not position.row:  # as when it has been made read-only
-            position.row = row
+            problem = "env.position.row was written to, and is no longer legal; call reset()"
+            raise InputError(problem) from None
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The planes under `observation`, and the mask under `action_mask`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
-        """All the game's actions, legal or not."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game.
-
-        Args:
-            seed: Decides the rolls and all other random steps. Without one, they carry on.
-            options: A start, as `position`, `moves` or `diagram`, and scripted `rolls`.
-        """
-        start = read_start(self._game, options, self._options.opening)
+        """`options` may give a `position`, `moves` or a `diagram`, and scripted `rolls`."""
+        start, rolls, opening = read_start(self._game, options, self._options.opening)
         carries_on = seed is None and self._is_started
         stream = self._dice[None, :1] if carries_on else make_streams([seed], FOR_DICE)
-        dice, row = with_script(stream, start.rolls, slice(None)), np.empty_like(start.row)
-        begin_games(self._game, start.row, row[None], dice, _ONLY_GAME, start.opening)
+        dice, row = with_script(stream, rolls, slice(None)), np.empty_like(start)
+        begin_games(self._game, start, row[None], dice, _ONLY_GAME, opening)
         if row[STATUS] >= FINISHED:
             raise InputError("from this start, the game ends before anyone can move")
         self._dice, self._is_lent = dice[0], False
@@ -251,8 +231,7 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         """What any agent sees, in or out of turn."""
         if self._is_lent:
             self._check_lent_row()
-        player = self._players.get(agent)
-        if player is None:
+        if (player := self._players.get(agent)) is None:
             raise unknown("agent", agent, self.possible_agents)
         observer, row, mask = self._observer, self._position.row, self._empty_mask()
         if observer.is_plain and not observer.flat:
@@ -264,7 +243,6 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         return {"observation": observer.observe_one(row, player), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """The selected agent's observation, reward since its last step, two flags and info."""
         if not self.agents:
             raise InputError(_NOT_RUNNING)
         agent = self.agent_selection
@@ -277,7 +255,6 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """The agent to act, again after each `step`, until all have left or `max_iter` is met."""
         if not self._is_started:
             raise InputError(_NOT_RUNNING)
         return _Turns(self, max_iter)

@@ -21,6 +21,7 @@ from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 
 T = TypeVar("T")
+_MOST_DEALS = 1000
 
 
 class Games(OwnsArrays):
@@ -39,7 +40,6 @@ class Games(OwnsArrays):
         self.streams = consecutive_streams(seed, self.count, FOR_AGENTS)
 
     def in_play(self) -> Ints:
-        """The games in which someone is to move."""
         return np.flatnonzero(self.rows[:, STATUS] == TO_MOVE)
 
     def begin(self, games: Ints, start: Row | None = None, opening: int = 0) -> None:
@@ -96,9 +96,6 @@ def _play_if_legal(rules: Rules, rows: Rows, dice: Streams, games: Ints, actions
         interface.play(rules, rows[games[index]], actions[index])
         flow.roll_while_due(rules, rows[games[index]], dice[games[index]])
     return True
-
-
-_MOST_DEALS = 1000
 
 
 class LearnerGames(Games, ABC):
@@ -159,3 +156,12 @@ def _find_waiting(rows: Rows, seats: Ints, rivals: Ints, rival: int, games: Ints
             games[count] = game
             count += 1
     return count
+
+
+@kernel
+def await_learner(rows: Rows, seats: Ints, games: Ints) -> bool:
+    """False if one of these games is over, or was left in mid-turn by an opponent's error."""
+    waiting = 0
+    for game in games:
+        waiting += rows[game, STATUS] == TO_MOVE and rows[game, PLAYER] == seats[game]
+    return waiting == len(games)

@@ -1,10 +1,7 @@
-"""Games between a learner and its opponents, under the single, vector and SB3 environments.
-
-The Gymnasium env, the vector env and the SB3 env are thin wrappers over this.
-"""
+"""Games between a learner and its opponents, under the single, vector and SB3 environments."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -12,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Rows, Streams
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Streams
 from omega_env._utils.errors import InputError, true_or_false, whole_number
 from omega_env.agents.names import AgentLike, as_agent
 from omega_env.batching.checks import checked_actions, checked_batch_size
@@ -22,31 +19,10 @@ from omega_env.core import flow
 from omega_env.core.dice import with_script
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.core.rng import (
-    FOR_AGENTS,
-    FOR_DICE,
-    below,
-    make_streams,
-    uniform,
-)
-from omega_env.core.row import (
-    FINISHED,
-    FORFEITED,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    TO_MOVE,
-    TRUNCATED,
-    WINNER,
-)
-from omega_env.envs.games import LearnerGames
-from omega_env.envs.options import (
-    ENVIRONMENT_OPTIONS,
-    EnvOptions,
-    read_start,
-    render_metadata,
-    rendered,
-)
+from omega_env.core.rng import FOR_AGENTS, FOR_DICE, below, make_streams, uniform
+from omega_env.core.row import FINISHED, FORFEITED, NOBODY, STATUS, TRUNCATED, WINNER
+from omega_env.envs import options as common
+from omega_env.envs.games import LearnerGames, await_learner
 from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 
@@ -69,17 +45,7 @@ def _draw_sides(
             rivals[game] += 1
 
 
-@kernel
-def _await_learner(rows: Rows, seats: Ints, games: Ints) -> bool:
-    """False if one of these games is over, or was left in mid-turn by an opponent's error."""
-    waiting = 0
-    for game in games:
-        waiting += rows[game, STATUS] == TO_MOVE and rows[game, PLAYER] == seats[game]
-    return waiting == len(games)
-
-
 def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
-    """The running totals of the opponents' weights."""
     listed = weights.tolist() if hasattr(weights, "tolist") else weights
     if not isinstance(listed, Sequence) or len(listed) != opponents:
         raise InputError(f"expected a list of {opponents} weights, not {weights!r}")
@@ -92,7 +58,7 @@ def _bounds_of(weights: Sequence[float], opponents: int) -> Array:
 
 
 class Matches(LearnerGames):
-    """`SingleAgentEnv` describes the options."""
+    """docs/environments.md describes the options."""
 
     def __init__(
         self,
@@ -105,7 +71,7 @@ class Matches(LearnerGames):
         allow_pickle: bool = False,
         **options: Any,
     ) -> None:
-        self._options = shared = EnvOptions(game, **options)
+        self._options = shared = common.EnvOptions(game, **options)
         self.observer = shared.observer
         count = checked_batch_size("num_envs", games, shared.game, self.observer.bytes)
         super().__init__(shared.game, count, opponents=[])
@@ -124,7 +90,6 @@ class Matches(LearnerGames):
         self.is_seeded = False
 
     def set_opponent(self, opponent: Opponent) -> None:
-        """The games under way go on against the newcomer, or each against a draw from a mix."""
         mix = opponent.items() if isinstance(opponent, Mapping) else [(opponent, 1.0)]
         agents = [as_agent(one, self._allow_pickle) for one, _ in mix]
         for agent in agents:
@@ -140,7 +105,6 @@ class Matches(LearnerGames):
         _draw_sides(rules, games, self._seat, self._bounds, self.streams, self.seats, self.rivals)
 
     def set_weights(self, weights: Sequence[float]) -> None:
-        """How often each of the opponents is drawn, from the next game on."""
         self._bounds = _bounds_of(weights, len(self.opponents))
 
     def seed(self, seed: int | None) -> None:
@@ -161,21 +125,21 @@ class Matches(LearnerGames):
         seeds: Mapping[int, int] | None = None,
     ) -> None:
         """Start these games, and play each up to the learner's first step. `seeds` are by game."""
-        start = read_start(self.game, options, self._options.opening)
+        start, rolls, opening = common.read_start(self.game, options, self._options.opening)
         if seeds or not self.is_seeded:
             self.seed_each(seeds or {})
-        if start.rolls or self.dice.shape[1] > 1:
-            self.dice = with_script(self.dice, start.rolls, games)
+        if rolls or self.dice.shape[1] > 1:
+            self.dice = with_script(self.dice, rolls, games)
         self._paid[games] = 0
         self._played[games], self._replaced[games] = NOBODY, False
         self._is_started = True
-        self.deal(games, start.row, start.opening)
+        self.deal(games, start, opening)
 
     def step(self, actions: ArrayLike, games: Ints | None = None) -> tuple[Floats, Flags, Flags]:
         """Play the learner's actions, in all games or only in `games`, and the replies."""
         chosen = checked_actions(actions, self.count)
         games = self.everyone if games is None else games
-        if not self._is_started or not _await_learner(self.rows, self.seats, games):
+        if not self._is_started or not await_learner(self.rows, self.seats, games):
             raise InputError("no game is running; call reset() first")
         if self._options.illegal == "raise":
             self.refuse_illegal(games, chosen[games])
@@ -230,9 +194,13 @@ class AgainstOpponents:
     _matches: Matches
     render_mode: str | None
 
+    def _observe(self) -> tuple[Array, Mask]:
+        if self.render_mode == "human":
+            self.render()  # type: ignore[attr-defined]
+        return self._matches.observe()
+
     @property
     def game(self) -> Game:
-        """The game that is played."""
         return self._matches.game
 
     @property
@@ -279,46 +247,45 @@ class SeededByGenerator(AgainstOpponents):
         return None if self._matches.is_seeded else self.np_random_seed  # type: ignore[attr-defined]
 
 
-class SubEnvs:
-    """Reads, sets and calls by name, as if each game of a vector env were a single env."""
+class ManyGames(AgainstOpponents):
+    """A vector env, whose games answer by name as if each were a single env."""
 
-    def __init__(self, owner: AgainstOpponents) -> None:
-        self._owner, self._everyone = owner, range(owner._matches.count)
-        self._assigned: dict[tuple[str, int], Any] = {}
+    _assigned: dict[tuple[str, int], Any]
 
-    def get(self, name: str, games: Iterable[int]) -> list[Any]:
-        return [self._member(name, self._everyone[game]) for game in games]
+    def action_masks(self) -> Flags:
+        """(num_envs, actions): the legal actions. A game that is over has none."""
+        return self._matches.masks().view(np.bool_)
 
-    def set(self, name: str, values: Sequence[Any], games: Sequence[int]) -> None:
-        if name in _SHARED_ATTRIBUTES:
-            self._refuse_some(name, games)
-            if any(value != values[0] for value in values):
-                raise InputError(f"the games share their {name}, so give one for all of them")
-            setattr(self._owner, name, values[0])
-        elif name in (*ENVIRONMENT_OPTIONS, *self._owner.game.options, *_MEMBERS):
-            raise InputError(f"{name} cannot be set once the environment is made")
-        else:
-            for game, value in zip(games, values, strict=True):
-                self._assigned[name, self._everyone[game]] = value
-
-    def call(self, name: str, games: Sequence[int], /, *args: Any, **kwargs: Any) -> list[Any]:
-        """An attribute that cannot be called is returned as it is."""
-        if name in _SHARED_METHODS:
-            self._refuse_some("opponents", games)
-            return [getattr(self._owner, name)(*args, **kwargs)] * len(games)
-        return [one(*args, **kwargs) if callable(one) else one for one in self.get(name, games)]
-
-    def _member(self, name: str, game: int) -> Any:
+    def _get(self, name: str, game: int) -> Any:
         if name in _MEMBERS:
-            return _MEMBERS[name](self._owner, game)
+            return _MEMBERS[name](self, game)
         if name in _SHARED_ATTRIBUTES or name in _SHARED_METHODS:
-            return getattr(self._owner, name)
+            return getattr(self, name)
         if (name, game) in self._assigned:
             return self._assigned[name, game]
         raise AttributeError(f"the games of a native vector environment have no {name!r}")
 
+    def _set(self, name: str, values: Sequence[Any], games: Sequence[int]) -> None:
+        if name in _SHARED_ATTRIBUTES:
+            self._refuse_some(name, games)
+            if any(value != values[0] for value in values):
+                raise InputError(f"the games share their {name}, so give one for all of them")
+            setattr(self, name, values[0])
+        elif name in (*common.ENVIRONMENT_OPTIONS, *self.game.options, *_MEMBERS):
+            raise InputError(f"{name} cannot be set once the environment is made")
+        else:
+            self._assigned |= {(name, game): one for game, one in zip(games, values, strict=True)}
+
+    def _call(self, name: str, games: Sequence[int], /, *args: Any, **kwargs: Any) -> list[Any]:
+        """An attribute that cannot be called is returned as it is."""
+        if name in _SHARED_METHODS:
+            self._refuse_some("opponents", games)
+            return [getattr(self, name)(*args, **kwargs)] * len(games)
+        members = [self._get(name, game) for game in games]
+        return [one(*args, **kwargs) if callable(one) else one for one in members]
+
     def _refuse_some(self, what: str, games: Sequence[int]) -> None:
-        if len({self._everyone[game] for game in games}) != len(self._everyone):
+        if len(set(games)) != self._matches.count:
             raise InputError(f"the games share their {what}, so change it for all of them")
 
 
@@ -329,8 +296,8 @@ _MEMBERS: dict[str, Callable[[AgainstOpponents, int], Any]] = {
     "seat": lambda env, i: int(env._matches.seats[i]),
     "observation_space": lambda env, i: env._matches.observer.make_space(),
     "action_space": lambda env, i: spaces.Discrete(env.game.actions),
-    "metadata": lambda env, i: render_metadata(),
+    "metadata": lambda env, i: common.render_metadata(),
     "spec": lambda env, i: None,
     "action_masks": lambda env, i: lambda: env._matches.position(i).action_mask().view(np.bool_),
-    "render": lambda env, i: lambda: rendered(env._matches.position(i), env.render_mode),
+    "render": lambda env, i: lambda: common.rendered(env._matches.position(i), env.render_mode),
 }

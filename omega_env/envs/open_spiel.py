@@ -41,7 +41,6 @@ class AgentBot(pyspiel.Bot):
         self._agent = agent
 
     def step(self, state: "_State") -> int:
-        """The agent's action in a state of one of our games."""
         return action_number(state.position.game, self._agent.act(state.position.copy()))
 
     def restart_at(self, state: "_State") -> None:
@@ -55,7 +54,6 @@ class BotAgent:
         self._bot, self._game = bot, game
 
     def act(self, position: Position) -> int:
-        """The bot's action."""
         if position.game != self._game.game:
             raise InputError(f"this bot plays {self._game.game!r}, not {position.game!r}")
         return int(self._bot.step(_State(self._game, position.copy())))
@@ -189,13 +187,11 @@ def _as_parameters(game: Game) -> dict[str, Any]:
 
 def _parameters(name: str) -> dict[str, Any]:
     """A game's options with their defaults. OpenSpiel has no None, so 0 or "" stands for it."""
-    options = inspect.signature(game_class(name)).parameters.values()
-    return {
-        option.name: (0 if option.annotation == int | None else "")
-        if option.default is None
-        else option.default
-        for option in options
-    }
+    defaults = {}
+    for key, option in inspect.signature(game_class(name)).parameters.items():
+        nothing = 0 if option.annotation == int | None else ""
+        defaults[key] = nothing if option.default is None else option.default
+    return defaults
 
 
 def _game_type(name: str) -> pyspiel.GameType:

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from omega_env._utils.arrays import Array, Row
 from omega_env._utils.errors import InputError, one_of, real_number, unknown
@@ -27,11 +27,8 @@ _OF_GYMNASIUM = ("opponent", "seat", "full_infos", "allow_pickle", "autoreset_mo
 _OF_A_BATCH = ("autoreset", "chance_nodes", "threads")
 ENVIRONMENT_OPTIONS = (*_OF_EVERY_ENV, *_OF_MOST_ENVS, *_OF_GYMNASIUM, *_OF_A_BATCH)
 
-
-class Start(NamedTuple):
-    row: Row
-    rolls: list[int]  # scripted, to come before the seeded ones
-    opening: int
+#: The first row, the scripted rolls that come before the seeded ones, and the opening's steps.
+Start = tuple[Row, list[int], int]
 
 
 def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
@@ -47,8 +44,6 @@ def game_for(game: str | Game, options: Mapping[str, Any]) -> Game:
 
 
 class EnvOptions:
-    """A game, with what its environment's options come to."""
-
     def __init__(
         self,
         game: str | Game,
@@ -86,7 +81,7 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
     Keys unlike ours are ignored, because wrappers and the standard checkers pass their own.
     """
     if options is None:
-        return Start(game.start(), [], opening)
+        return game.start(), [], opening
     if not isinstance(options, Mapping):
         raise InputError(f"reset options must be a dict, not {options!r}")
     # These say what a diagram cannot, such as who is to move.
@@ -102,7 +97,7 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
     given = [key for key in _STARTS if key in options]
     rolls = checked_rolls(options.get("rolls", ()), game.faces)
     if not given:
-        return Start(game.start(), rolls, opening)
+        return game.start(), rolls, opening
     if len(given) > 1:
         raise InputError(f"give one start, not {' and '.join(given)}")
 
@@ -116,15 +111,15 @@ def read_start(game: Game, options: Mapping[str, Any] | None, opening: int) -> S
             raise InputError(f"the start must be a position of {game!r}, not {position!r}")
     if position.is_over:
         raise InputError("the start position is a game that is already over")
-    return Start(game.checked_row(position.row).copy(), rolls, 0)
+    return game.checked_row(position.row).copy(), rolls, 0
 
 
 def checked_mode(render_mode: str | None) -> str | None:
     return None if render_mode is None else one_of("render_mode", render_mode, _RENDER_MODES)
 
 
-def render_metadata() -> dict[str, Any]:
-    return {"render_modes": list(_RENDER_MODES), "render_fps": 4}
+def render_metadata(**more: Any) -> dict[str, Any]:
+    return {"render_modes": list(_RENDER_MODES), "render_fps": 4, **more}
 
 
 def rendered(position: Position, render_mode: str | None) -> str | Array | None:

@@ -19,15 +19,8 @@ class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
     """The learner has one seat, and its opponents move inside `reset` and `step`.
 
     An observation is the planes, and the mask is both `info["action_mask"]` and `action_masks()`.
-    The last `info` also holds `outcome` (1, 0 or -1) and `forfeit`.
-    It takes the options of `BoardGameEnv`, and the following.
-
-    Other Parameters:
-        opponent: An agent's name or path, an agent, a function of a position, or a dict from
-            these to weights. By default it is `"random"`.
-        seat: The learner's player, or `"random"` for a new draw each game.
-        full_infos: Whether every info has every key, as recorders such as Minari's need.
-        allow_pickle: Whether an opponent may be a `.zip`, which can run any code as it loads.
+    The last `info` also holds `outcome` (1, 0 or -1) and `forfeit`. It takes the options of
+    `BoardGameEnv`, and `opponent`, `seat`, `full_infos` and `allow_pickle`.
     """
 
     metadata = render_metadata()
@@ -60,29 +53,25 @@ class SingleAgentEnv(SeededByGenerator, gymnasium.Env[Array, Action]):
         first = self._first_seed(seed)
         self._matches.reset(self._matches.everyone, options, {} if first is None else {0: first})
         super().reset(seed=first)
-        return self._observe(False)
+        return self._seen(False)
 
     def step(self, action: Action) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Take the learner's action, and the opponents' up to its next one."""
         actions = np.array([action_number(self.game, action)])
         rewards, terminations, truncations = self._matches.step(actions)
         terminated, truncated = terminations.item(), truncations.item()
-        observation, info = self._observe(terminated or truncated)
+        observation, info = self._seen(terminated or truncated)
         return observation, rewards.item(), terminated, truncated, info
 
-    def _observe(self, is_over: bool) -> tuple[Array, dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        observations, masks = self._matches.observe()
+    def _seen(self, is_over: bool) -> tuple[Array, dict[str, Any]]:
+        observations, masks = self._observe()
         infos = self._matches.constant_infos() | (self._matches.results() if is_over else {})
         plain = {key: values.item() for key, values in infos.items()}
         return observations[0], {"action_mask": masks[0], **plain}
 
     def action_masks(self) -> Flags:
         """The legal actions, under the name that sb3-contrib looks for."""
-        mask: Flags = self._matches.masks()[0].view(np.bool_)
-        return mask
+        return self._matches.masks().view(np.bool_).ravel()
 
     def render(self) -> Any:
-        """The board as text or pixels, by `render_mode`. The human mode prints the text."""
         return rendered(self.position, self.render_mode)

@@ -13,7 +13,7 @@ from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.batching.checks import OwnsArrays
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.envs.matches import Matches, SeededByGenerator, SubEnvs
+from omega_env.envs.matches import ManyGames, Matches, SeededByGenerator
 from omega_env.envs.options import checked_mode, render_metadata
 
 __all__ = ["NativeVectorEnv"]
@@ -21,14 +21,10 @@ __all__ = ["NativeVectorEnv"]
 Infos = dict[str, Any]
 
 
-class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Array]):
+class NativeVectorEnv(OwnsArrays, SeededByGenerator, ManyGames, VectorEnv[Array, Array, Array]):
     """Step for step what `SyncVectorEnv` over `SingleAgentEnv` gives, with no loop over games.
 
-    Args:
-        autoreset_mode: Gymnasium's `"NextStep"`, `"SameStep"` or `"Disabled"`.
-        max_episode_steps: Truncate a game after so many of the learner's steps, as Gymnasium's
-            `TimeLimit` does. None and -1 set no limit.
-        **options: Those of `SingleAgentEnv`.
+    It takes that env's options. `max_episode_steps` counts the learner's steps, and -1 is no limit.
     """
 
     def __init__(
@@ -42,7 +38,7 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
         **options: Any,
     ) -> None:
         self._matches = Matches(game, num_envs, **options)
-        self._sub_envs = SubEnvs(self)
+        self._assigned = {}
         self.num_envs = self._count = self._matches.count
         self.render_mode = checked_mode(render_mode)
         self.metadata = render_metadata()
@@ -76,12 +72,7 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, Infos]:
-        """Start the games, and play each up to the learner's first step.
-
-        Args:
-            seed: Game `i` gets `seed + i`, or its own from a list.
-            options: The single environment's, and `reset_mask` to start only some games.
-        """
+        """Game `i` gets `seed + i`, or its own from a list. The option `reset_mask` picks games."""
         mask = options.get("reset_mask") if isinstance(options, Mapping) else None
         chosen = np.ones(self._count, np.bool_) if mask is None else np.asarray(mask)
         if chosen.shape != (self._count,) or chosen.dtype != np.bool_:
@@ -105,7 +96,6 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
         return observations, self._infos(chosen, masks)
 
     def step(self, actions: Array) -> tuple[Array, Array, Flags, Flags, Infos]:
-        """Take the learner's action in each game, and the opponents' up to its next one."""
         matches, waiting = self._matches, self._ended
         if not waiting.any():
             rewards, terminated, truncated = matches.step(actions)
@@ -132,11 +122,6 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
         infos.update(self._infos(np.ones(self._count, np.bool_), masks))
         return observations, rewards.astype(np.float64), terminated, truncated, infos
 
-    def _observe(self) -> tuple[Array, Mask]:
-        if self.render_mode == "human":
-            self.render()
-        return self._matches.observe()
-
     def _infos(self, present: Flags, masks: Mask) -> Infos:
         return _in_vector_form(present, action_mask=masks, **self._matches.constant_infos())
 
@@ -159,37 +144,25 @@ class NativeVectorEnv(OwnsArrays, SeededByGenerator, VectorEnv[Array, Array, Arr
             "_final_info": ended.copy(),
         }
 
-    def action_masks(self) -> Flags:
-        """(num_envs, actions): the legal actions. A game that is over has none."""
-        return self._matches.masks().view(np.bool_)
-
     def position(self, index: int) -> Position:
         """A copy of one game's position."""
         return self._matches.position(index)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """A method's result or an attribute, for each game as if it were a `SingleAgentEnv`.
-
-        Games step and reset only together, so those two methods are missing.
-        """
-        return tuple(self._sub_envs.call(name, range(self._count), *args, **kwargs))
+        """Each game answers as a `SingleAgentEnv` would, but has no `step` or `reset`."""
+        return tuple(self._call(name, range(self._count), *args, **kwargs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """An attribute of each game, such as `position` or `seat`."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute to one value, or from a list with one for each game.
-
-        The games share `opponent` and `render_mode`. Their other options are fixed.
-        """
+        """The games share `opponent` and `render_mode`. Their other options are fixed."""
         each = values if isinstance(values, list | tuple) else [values] * self._count
         if len(each) != self._count:
             raise InputError(f"expected one value or a list of {self._count}, not of {len(each)}")
-        self._sub_envs.set(name, each, range(self._count))
+        self._set(name, each, range(self._count))
 
     def render(self) -> tuple[Any, ...]:
-        """What each game renders."""
         return self.call("render")
 
 

@@ -16,9 +16,8 @@ from omega_env.agents.scripted import RandomAgent
 from omega_env.workers import WorkerLostError
 from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.config import make_config
-from omega_training.distributed.group import Gradients, Group, copy_leader, open_meeting
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.distributed import Gradients, Group, copy_leader, open_meeting
+from omega_training.models.model import Model, make_blueprint
 from omega_training.runs.trainer import first_model
 from tests.pipelines.ray_cluster import refuse_other_networks
 from tests.training import learners, runs, test_league, zoo
@@ -107,7 +106,7 @@ def test_replicas_play_games_of_their_own_and_keep_equal_weights():
 
 
 def test_a_meeting_at_a_port_needs_no_libuv_and_listens_on_one_address(monkeypatch):
-    monkeypatch.setattr("omega_training.distributed.group._ray_host", lambda: "127.0.0.1")
+    monkeypatch.setattr("omega_training.distributed._ray_host", lambda: "127.0.0.1")
     before = listening([psutil.Process()])
     with open_meeting(on_ray=True) as (meeting, store):
         (other := meeting.store()).set("greeting", "hello")

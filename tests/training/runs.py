@@ -7,8 +7,7 @@ import yaml
 import omega_training
 from omega_env.cli import main
 from omega_training.models.checkpoint import load_checkpoint
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.models.model import Model, make_blueprint
 
 LEVEL = {"entropy_weight": 0.2, "win_share": 0.1}
 _COMMON = {

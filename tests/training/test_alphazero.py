@@ -10,9 +10,14 @@ import torch
 
 import omega_training
 from omega_env import InputError, Position, make_game
-from omega_training.algorithms.alphazero import learner, self_play
-from omega_training.algorithms.alphazero.self_play import Examples, ReplayBuffer, Task, play_games
-from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.algorithms import alphazero
+from omega_training.algorithms.alphazero import (
+    AlphaZero,
+    Examples,
+    ReplayBuffer,
+    Task,
+    play_games,
+)
 from omega_training.models.checkpoint import load_checkpoint, save_checkpoint
 from omega_training.runs import trainer
 from tests.training import runs
@@ -41,8 +46,8 @@ def lambda_return(estimates, exact, result, blend):
     [({"players": 3}, 0, True), ({"pie_rule": True}, 7, True), ({}, 0, False)],
 )
 def test_value_targets_are_lambda_returns(options, solved, has_network, value_lambda, monkeypatch):
-    game, label, seen = make_game("omega", size=3, **options), self_play._label, []
-    monkeypatch.setattr(self_play, "_label", lambda *given: seen.extend(given) or label(*given))
+    game, label, seen = make_game("omega", size=3, **options), alphazero._label, []
+    monkeypatch.setattr(alphazero, "_label", lambda *given: seen.extend(given) or label(*given))
     settings = AlphaZero(
         value_lambda=value_lambda,
         solved_actions=solved,
@@ -119,7 +124,7 @@ def test_games_are_played_by_the_weights_of_one_iteration_before(tmp_path, monke
         players.append(task.weights.weights["stem.bias"].tolist())
         return play_games(task)
 
-    monkeypatch.setattr(self_play, "play_games", play)
+    monkeypatch.setattr(alphazero, "play_games", play)
     boards = {"alphazero__boards": [{"games": 4}], "alphazero__warm_start": {"steps": 0}}
     runs.run(tmp_path / "run", "alphazero", [Watch()], steps=256, **boards)
     assert learnt[0] != learnt[1] != learnt[2] != learnt[3]
@@ -147,13 +152,13 @@ def test_the_next_round_is_under_way_during_learning_and_a_stop_abandons_it(tmp_
         def on_iteration(self, run, figures):
             return False
 
-    def losses(*given, real=learner.losses):
+    def losses(*given, real=alphazero.losses):
         assert began.wait(60)
         return real(*given)
 
     alone = runs.run(tmp_path / "alone", "alphazero", [Stop()])
-    monkeypatch.setattr(learner, "losses", losses)
-    monkeypatch.setattr(self_play, "_give_way", lambda: None)
+    monkeypatch.setattr(alphazero, "losses", losses)
+    monkeypatch.setattr(alphazero, "_give_way", lambda: None)
     monkeypatch.setattr(trainer, "open_pool", lambda *_: contextlib.nullcontext(Pool()))
     spread = runs.run(tmp_path / "spread", "alphazero", [Stop()])
     assert abandoned.is_set()

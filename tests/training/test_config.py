@@ -95,7 +95,7 @@ def test_set_overrides_nested_keys(load):
         ("format: 3", "upgrade omega-env"),
         ("steps: 1,000", "write numbers as 1_000_000"),
         ("ppo: {batch_size: 63}", "last batch of one step"),
-        ("ppo: {self_play: {share: 85}}", "from 0 to 1"),
+        ("ppo: {self_play: {share: 85}}", r"share': should be at most 1 \(got 85"),
         ("ppo: {envs: 100}", "multiple of envs"),
         ("ppo: {curriculum: [{from_step: 5, opponents: {random: 1}}]}", "start at 0"),
         ("alphazero: {boards: [{until_step: 9}]}", "in use at step 9"),

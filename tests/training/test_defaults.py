@@ -127,3 +127,22 @@ def test_the_file_that_began_a_run_of_format_1_still_resumes_it(tmp_path):
         run = omega_training.train(file, folder, resume=True, overrides={"steps": steps})
         assert run.config.in_use() == before | {"steps": steps}
     assert [list(change) for change in run.changes] == [["at_step", "steps"]] * 2
+
+
+@pytest.mark.parametrize(
+    "use", [{"algorithm": "ppo"}, {"network": "board"}, {"init": "expert"}, {"game.players": 3}]
+)
+def test_the_defaults_follow_what_a_variant_chooses(use):
+    variants = [{"when": {"game": "omega"}, "use": use}]
+    assert make_config({"variants": variants}) == make_config({}, use)
+    assert make_config({}, {"variants": variants}) == make_config({}, use)
+
+
+def test_extends_cannot_be_overridden():
+    with pytest.raises(InputError, match="--set extends has no effect"):
+        make_config("fast", {"extends": "strong"})
+
+
+def test_weights_in_the_home_folder_bring_their_network(monkeypatch):
+    monkeypatch.setenv("HOME", str(SAMPLES))
+    assert make_config({"init": "~/run-1-ppo"}).network.name == "board"

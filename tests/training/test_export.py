@@ -20,8 +20,7 @@ from omega_env.agents.onnx import OnnxPredictor
 from omega_env.cli import main
 from omega_training.models.checkpoint import BEST, Checkpoint, load_predictor, save_checkpoint
 from omega_training.models.export import to_onnx
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.models.model import Model, make_blueprint
 from tests.training import own, runs  # noqa: F401 - it registers its networks
 
 # Written by the first release. Never replace it: add another beside it.

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from omega_env import Position, make_agent, make_game
-from omega_training.algorithms.alphazero.self_play import ReplayBuffer, Task, play_games
-from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.algorithms.alphazero import AlphaZero, ReplayBuffer, Task, play_games
 from tests.search.brute_force import winner_of
 from tests.training import runs
 

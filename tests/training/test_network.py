@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+import omega_training
 from omega_env import Position, make_game
 from omega_env.batching.planes import observer_for
-from omega_training.algorithms.alphazero.learner import losses
-from omega_training.algorithms.alphazero.self_play import Examples
-from omega_training.models.networks import NetworkSpec, masked_log_softmax, sample_actions
+from omega_env.networks.stored import read_stored, write_stored
+from omega_training.algorithms.alphazero import Examples, losses
+from omega_training.models.model import NetworkSpec, masked_log_softmax, sample_actions
+from tests.testing.own_games import own_games  # noqa: F401
 from tests.training import runs
 
 
@@ -76,3 +78,31 @@ def test_a_symmetry_moves_the_targets_with_the_board():
 
 def test_a_spec_takes_a_games_name():
     assert NetworkSpec("oomw", "plain") == NetworkSpec(make_game("oomw"), "plain")
+
+
+def test_board_learns_which_column_to_play():
+    torch.manual_seed(0)
+    game = make_game("connect_four")
+    model = runs.board_model(game, channels=8)
+    planes = torch.cat([planes_of(game, [f"column{column}"]) for column in range(1, 8)])
+    optimiser = torch.optim.Adam(model.network.parameters(), 0.01)
+    for _ in range(150):
+        optimiser.zero_grad()
+        logits = model(planes).logits[:, game.cells :]
+        torch.nn.functional.cross_entropy(logits, torch.arange(7)).backward()
+        optimiser.step()
+    assert logits.argmax(1).tolist() == list(range(7))
+
+
+def test_a_run_whose_extra_actions_shared_a_logit_plays_as_it_did_and_resumes(tmp_path):
+    run = runs.run(tmp_path, game="connect_four", steps=128)
+    stored = read_stored(run.folder.latest, notes=True, state=True)
+    for arrays in (stored.weights, stored.state):
+        for name in [name for name in arrays if "extra_head" in name]:
+            del arrays[name]
+    write_stored(run.folder.latest, stored)
+    for game in (run.game, make_game("connect_four", columns=5)):
+        policy = run.agent("latest").analyse(Position.from_moves(game, ["column2"])).policy
+        np.testing.assert_allclose(policy[game.cells :], 1 / (game.actions - game.cells), 1e-6)
+    run = omega_training.train(run, resume=True, overrides={"steps": 256})
+    assert run.model.network.extra_head.any()

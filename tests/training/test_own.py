@@ -14,8 +14,7 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.arena import play_match
 from omega_env.cli import main
 from omega_training.config import load_config, make_config
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.models.model import Model, make_blueprint
 from tests.snippets import ROOT
 from tests.training import own, runs
 

@@ -6,8 +6,7 @@ import torch
 import omega_training
 from omega_env import InputError
 from omega_training.algorithms.selfplay import learner
-from omega_training.distributed.group import EditWatch
-from omega_training.distributed.team import check_possible
+from omega_training.distributed import EditWatch, check_possible
 from tests.training import learners, runs
 
 CONFIG = learners.config("selfplay", "graph")

@@ -24,7 +24,7 @@ def assert_plays_as_trained(path, native, envs, model):
     planes = envs.reset()
     for _ in range(5):
         actions, _ = model.predict(planes, action_masks=native.action_masks(), deterministic=True)
-        positions = [native.matches.position(number) for number in range(16)]
+        positions = native.get_attr("position")
         np.testing.assert_array_equal(agent.act_batch(positions), actions)
         planes, *_ = envs.step(actions)
 

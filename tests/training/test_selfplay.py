@@ -12,11 +12,10 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.arena import play_match
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
-from omega_training.algorithms.selfplay.env import SelfPlayEnv
 from omega_training.algorithms.selfplay.ppo import action_control_variate, by_seat, gae
+from omega_training.algorithms.selfplay.rollouts import SelfPlayEnv
 from omega_training.algorithms.selfplay.settings import SelfPlay
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.models.model import Model, make_blueprint
 from tests.training import runs
 
 GRAPH = {"name": "graph", "options": {"width": 16, "hops": 1}}
@@ -234,7 +233,7 @@ def test_an_exported_graph_network_plays_as_its_checkpoint_does(tmp_path):
         ({"planes": "plain"}, "sees the planes 'groups'"),
         ({"selfplay.opening": 17}, "opening of 17 steps ends the game"),
         ({"network.options.symmetric": "yes"}, "symmetric"),
-        ({"selfplay.win_share": 2}, "fraction from 0 to 1"),
+        ({"selfplay.win_share": 2}, "win_share': should be at most 1 "),
         ({"selfplay.curriculum": [{"opponents": {"slef": 1}}]}, "unknown agent 'slef'"),
         ({"selfplay.boards": [{"options": {"players": 3}}]}, "with 2 players, not Omega with 3"),
         ({"selfplay.boards": [{"games": 10**6}], "selfplay.rollout": 4096}, "selfplay.boards"),

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from omega_env.core.flow import masks_of
 from omega_training.algorithms.selfplay.ppo import Objective, Samples, backward, batch_losses
-from omega_training.algorithms.selfplay.runners import GraphRunner, Runner, sample_actions
+from omega_training.algorithms.selfplay.rollouts import GraphRunner, Runner, sample_actions
 from tests.networks.samples import GAMES, model_of, some_rows
 
 OBJECTIVE = Objective(clip_range=0.2, entropy_weight=0.3, value_weight=2.0, win_weight=0.25)

@@ -9,8 +9,7 @@ import torch
 from omega_env import make_game
 from omega_training import register_network
 from omega_training.models.checkpoint import Checkpoint, save_checkpoint
-from omega_training.models.model import Model
-from omega_training.models.networks import make_blueprint
+from omega_training.models.model import Model, make_blueprint
 
 
 class Linear(torch.nn.Module):

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from omega_training.algorithms.learner import Learner, Setup, register_algorithm
     from omega_training.config import Config
     from omega_training.config.values import Section
-    from omega_training.models.model import Model
-    from omega_training.models.networks import NetworkSpec, Outputs, register_network
+    from omega_training.models.model import Model, NetworkSpec, Outputs, register_network
     from omega_training.runs.run import Callback, Run, open_run
     from omega_training.runs.trainer import train
 
@@ -34,12 +33,10 @@ __all__ = [
 
 _HOMES = {
     "algorithms.learner": ("Learner", "Setup", "register_algorithm"),
-    "config": ("Config",),
-    "models.model": ("Model",),
-    "models.networks": ("NetworkSpec", "Outputs", "register_network"),
+    "config.schema": ("Config", "Section"),
+    "models.model": ("Model", "NetworkSpec", "Outputs", "register_network"),
     "runs.run": ("Callback", "Run", "open_run"),
     "runs.trainer": ("train",),
-    "config.values": ("Section",),
 }
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from omega_env.core.position import Position
 from omega_env.envs.aec import BoardGameEnv
 from omega_env.games import DEFAULT_GAME
-from omega_training.models.networks import masked_logits
+from omega_training.models.model import masked_logits
 
 __all__ = ["MaskedModule", "SelfPlayEnv"]
 

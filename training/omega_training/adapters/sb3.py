@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -12,16 +12,16 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 from torch import Tensor, nn
 
-from omega_env._utils.arrays import Array, Flags, Ints
+from omega_env._utils.arrays import Array, Ints
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.core.game import Game
-from omega_env.envs.matches import AgainstOpponents, Matches, SubEnvs
+from omega_env.envs.matches import ManyGames, Matches
 from omega_env.envs.options import checked_mode, render_metadata
 
 __all__ = ["NativeVecEnv", "PlanesExtractor"]
 
 
-class NativeVecEnv(AgainstOpponents, VecEnv):
+class NativeVecEnv(ManyGames, VecEnv):
     """What `DummyVecEnv` over the Gymnasium env gives, with the games in compiled code.
 
     A step's info leaves out the mask and `TimeLimit.truncated` while a game goes on, unless
@@ -33,7 +33,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         self, game: str | Game, num_envs: int, *, render_mode: str | None = None, **options: Any
     ) -> None:
         self._matches = matches = Matches(game, num_envs, **options)
-        self._sub_envs = SubEnvs(self)
+        self._assigned = {}
         self.render_mode = checked_mode(render_mode)
         actions = gymnasium.spaces.Discrete(self.game.actions)
         super().__init__(matches.count, matches.observer.make_space(), actions)
@@ -41,24 +41,16 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         self._next_seeds: dict[int, int] = {}
         self._next_options: list[dict[str, Any]] | None = None
 
-    @property
-    def matches(self) -> Matches:
-        """The games themselves, for this package's own learner."""
-        return self._matches
-
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Give game `i` the seed `seed + i` at the next `reset`."""
         seeds = super().seed(seed)
         self._next_seeds = {game: one for game, one in enumerate(seeds) if one is not None}
         return seeds
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        """The options of the next `reset`: one dict, or a list with one for each game."""
         each = [options] * self.num_envs if isinstance(options, dict) else options
         self._next_options = copy.deepcopy(each)
 
     def reset(self) -> Array:
-        """Start every game, with any seeds and options given by `seed` and `set_options`."""
         matches, each = self._matches, self._next_options
         if each is not None and len(each) != matches.count:
             raise InputError(f"set_options takes one dict, or a list of {matches.count}")
@@ -69,14 +61,12 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         else:
             matches.reset(matches.everyone)
         self._next_seeds, self._next_options = {}, None
-        return self._observe(matches.everyone)
+        return self._observe_after(matches.everyone)
 
     def step_async(self, actions: Array) -> None:
-        """Keep the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        """Take the learner's actions and the replies, and restart the games that end."""
         matches = self._matches
         rewards, terminated, truncated = matches.step(self._actions)
         ended = terminated | truncated
@@ -92,37 +82,29 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
             for game, end, last_seen in zip(games, ends, matches.observe(games)[0], strict=True):
                 infos[game].update(end, terminal_observation=last_seen)
             matches.reset(games)
-        return self._observe(games), rewards, ended, infos
+        return self._observe_after(games), rewards, ended, infos
 
-    def _observe(self, restarted: Ints) -> Array:
-        observations, masks = self._matches.observe()
+    def _observe_after(self, restarted: Ints) -> Array:
+        observations, masks = self._observe()
         if len(restarted):
             infos = _by_game({"action_mask": masks, **self._matches.constant_infos()}, restarted)
             for game, info in zip(restarted, infos, strict=True):
                 self.reset_infos[game] = info
-        if self.render_mode == "human":
-            self.render()
         return observations
 
-    def action_masks(self) -> Flags:
-        """(num_envs, actions): the legal actions."""
-        return self._matches.masks().view(np.bool_)
-
     def get_images(self) -> Sequence[Any]:
-        """Each game's pixels, where `render_mode` is `"rgb_array"`."""
         if self.render_mode != "rgb_array":
             warnings.warn('images need render_mode="rgb_array"', stacklevel=2)
             return [None] * self.num_envs
         return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """An attribute of each game as a single env would have it, such as `position`."""
-        return self._sub_envs.get(attr_name, self._games(indices))
+        return [self._get(attr_name, game) for game in self._games(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """The games share `opponent` and `render_mode`. Their other options are fixed."""
         games = self._games(indices)
-        self._sub_envs.set(attr_name, [value] * len(games), games)
+        self._set(attr_name, [value] * len(games), games)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -130,7 +112,7 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         """Call a method of the single env, other than `step` and `reset`, for each game."""
         if method_name == "action_masks" and indices is None:
             return list(self.action_masks())
-        return self._sub_envs.call(method_name, self._games(indices), *args, **kwargs)
+        return self._call(method_name, self._games(indices), *args, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """No game is: wrap the whole env, in `VecMonitor` for example."""
@@ -140,9 +122,8 @@ class NativeVecEnv(AgainstOpponents, VecEnv):
         """There is nothing to release."""
 
     def _games(self, indices: VecEnvIndices) -> list[int]:
-        if indices is None:
-            return list(range(self.num_envs))
-        return list(indices) if isinstance(indices, Iterable) else [indices]
+        chosen = [indices] if isinstance(indices, np.integer) else self._get_indices(indices)
+        return [range(self.num_envs)[game] for game in chosen]
 
 
 def _by_game(columns: dict[str, Array], games: Ints) -> list[dict[str, Any]]:
@@ -157,17 +138,8 @@ def _by_game(columns: dict[str, Array], games: Ints) -> list[dict[str, Any]]:
 class PlanesExtractor(BaseFeaturesExtractor):
     """Convolutions over the planes of any board, where SB3's own need images of 36 by 36.
 
-    It keeps the grid's size throughout, so its features are `channels` numbers for each square.
-
-    Args:
-        observation_space: That of an env made without `flat`.
-        channels: The width of each layer.
-        layers: How many 3 by 3 convolutions follow a first one that mixes each square's planes.
-
-    Example:
-        ```python
-        PPO("CnnPolicy", envs, policy_kwargs={"features_extractor_class": PlanesExtractor})
-        ```
+    A first layer mixes each square's planes, and `layers` 3 by 3 convolutions follow. They keep
+    the grid's size, so the features are `channels` numbers for each square.
     """
 
     def __init__(
@@ -185,7 +157,6 @@ class PlanesExtractor(BaseFeaturesExtractor):
         )
 
     def forward(self, observations: Tensor) -> Tensor:
-        """From (N, height, width, planes) to (N, features_dim)."""
         squashed = observations / (1 + observations.abs() / 4)  # counts run to 127, and flags to 1
         hidden: Tensor = self.mix(squashed).relu().permute(0, 3, 1, 2)
         for convolution in self.convolutions:

@@ -6,7 +6,7 @@ import logging
 import pickle
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,17 +30,8 @@ _VALUE_BASED = DQNPolicy, QRDQNPolicy
 _PLAYABLE = MaskableActorCriticPolicy, ActorCriticPolicy, *_VALUE_BASED
 _ANOTHER_WAY = "load it yourself and pass a function to omega_env.policy_agent"
 
-
-class _Scaling(NamedTuple):
-    """What a VecNormalize does to observations."""
-
-    mean: Array
-    deviation: Array
-    limit: float
-
-    def apply(self, observations: Array) -> Array:
-        scaled: Array = (observations - self.mean) / self.deviation
-        return scaled.clip(-self.limit, self.limit).astype(np.float32)
+#: A VecNormalize's mean and deviation of observations, and the limit at which it clips them.
+_Scaling = tuple[Array, Array, float]
 
 
 class _ZipAgent(BatchAgent):
@@ -54,11 +45,9 @@ class _ZipAgent(BatchAgent):
         self._observers: dict[Game, Observer] = {}
 
     def check(self, game: Game) -> None:
-        if game not in self._observers:
-            self._observers[game] = self._observer_for(game)
-
-    def _observer_for(self, game: Game) -> Observer:
         """A zip does not name its game, so find the observation options that fit its spaces."""
+        if game in self._observers:
+            return
         fitting: dict[str, Observer] = {}
         for planes, flat in itertools.product(PLANE_SETS, (False, True)):
             with contextlib.suppress(InputError):  # not every game has every set of planes
@@ -76,14 +65,16 @@ class _ZipAgent(BatchAgent):
             raise InputError(
                 f"{self._path} fits the planes {' and '.join(fitting)} alike; {_ANOTHER_WAY}"
             )
-        return fitting[first]
+        self._observers[game] = fitting[first]
 
     @torch.no_grad()
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         self.check(game)
         observations, masks = self._observers[game].observe(rows)
-        scaled = self._scaling.apply(observations) if self._scaling else observations
-        seen, _ = self._policy.obs_to_tensor(scaled)
+        if self._scaling:
+            mean, deviation, limit = self._scaling
+            observations = ((observations - mean) / deviation).clip(-limit, limit).astype("float32")
+        seen, _ = self._policy.obs_to_tensor(observations)
         logits = np.where(masks, self._preferences(seen).numpy(), -np.inf)
         return Opinion(lambda: logits.argmax(axis=1), lambda: softmax(logits), lambda: logits)
 
@@ -145,28 +136,22 @@ def _read_statistics(file: Path, space: spaces.Box, path: Path) -> _Scaling | No
         own = _places_of_statistics(path)[0][0]
         raise InputError(f"{file} is for other observations than {path}; save its own as {own}")
     _log.info("%s plays with the VecNormalize statistics in %s", path, file)
-    return _Scaling(saved.obs_rms.mean, deviation, saved.clip_obs)
-
-
-def _read_policy(path: Path) -> tuple[Any, dict[str, Any]]:
-    """The policy alone, which is built alike under every algorithm; and the zip's other entries."""
-    contents: Any = load_from_zip_file(path, device="cpu")
-    saved, weights, _ = contents
-    kind = saved["policy_class"]
-    if not issubclass(kind, _PLAYABLE) or issubclass(kind, RecurrentActorCriticPolicy):
-        raise InputError(f"{path} holds a {kind.__name__}, which cannot play here; {_ANOTHER_WAY}")
-    its_spaces = saved["observation_space"], saved["action_space"]
-    policy = kind(*its_spaces, lambda progress: 0.0, **saved["policy_kwargs"])
-    policy.load_state_dict(weights["policy"])
-    return policy.eval(), saved
+    return saved.obs_rms.mean, deviation, saved.clip_obs
 
 
 def load_zip_agent(path: Path) -> BatchAgent:
     """This unpickles the file and its statistics, so call it only with the user's consent."""
     try:
-        policy, saved = _read_policy(path)
+        contents: Any = load_from_zip_file(path, device="cpu")
+        saved, weights, _ = contents
+        kind = saved["policy_class"]  # the policy alone is built alike under every algorithm
+        if not issubclass(kind, _PLAYABLE) or issubclass(kind, RecurrentActorCriticPolicy):
+            raise InputError(f"{path} holds a {kind.__name__}, which cannot play; {_ANOTHER_WAY}")
+        its_spaces = saved["observation_space"], saved["action_space"]
+        policy = kind(*its_spaces, lambda progress: 0.0, **saved["policy_kwargs"])
+        policy.load_state_dict(weights["policy"])
     except InputError:
         raise
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{path} is damaged, or is not a saved SB3 model: {error}") from error
-    return _ZipAgent(policy, _scaling_for(saved, path), path)
+    return _ZipAgent(policy.eval(), _scaling_for(saved, path), path)

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from omega_env._utils.arrays import Array
-from omega_training.models.networks import masked_logits
+from omega_training.models.model import masked_logits
 
 __all__ = ["MaskedActor", "MaskedCritic", "MaskedEnv"]
 

@@ -1,10 +1,8 @@
-"""The algorithms. Each has a folder, with its learner and its section of the config."""
+"""The algorithms, each with its learner and its section of the config."""
 
-from omega_training.algorithms.alphazero.learner import AlphaZeroLearner
-from omega_training.algorithms.alphazero.settings import AlphaZero
+from omega_training.algorithms.alphazero import AlphaZero, AlphaZeroLearner
 from omega_training.algorithms.learner import register_algorithm
-from omega_training.algorithms.ppo.learner import PpoLearner
-from omega_training.algorithms.ppo.settings import Ppo
+from omega_training.algorithms.ppo.learner import Ppo, PpoLearner
 from omega_training.algorithms.selfplay.learner import SelfPlayLearner
 from omega_training.algorithms.selfplay.settings import SelfPlay
 

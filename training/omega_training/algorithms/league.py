@@ -1,25 +1,60 @@
-"""Whom a learner plays: named agents, and a pool of snapshots of its own network.
+"""Whom a learner plays: a curriculum of named agents, and a pool of snapshots of its network.
 
 The pool is prioritised fictitious self-play (Vinyals et al., 2019): the more often the learner
 has lately lost to a snapshot, the more games it plays against it.
 """
 
 from collections.abc import Mapping
+from typing import Annotated
 
 import numpy as np
 import torch
+from pydantic import AfterValidator, Field
 
 from omega_env._utils.arrays import Array
 from omega_env.agents.protocol import BatchAgent
-from omega_training.config.values import PAST
+from omega_training.config.values import Count, Section, Step, Weight
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.model import Model
+
+PAST = "past"  # as an opponent, the pool of the learner's own snapshots
 
 #: The columns of a tally, which counts the learner's results with a row for each opponent.
 WON, DRAWN, LOST = range(3)
 
 _MEMORY = 200  # games over which the record against a snapshot is averaged
 _LEAST_PRIORITY = 0.02
+
+
+class Stage(Section):
+    from_step: Step = Field(default=0, description="The step at which the stage begins.")
+    opponents: dict[str, Weight] = Field(min_length=1, description="A weight for each agent name.")
+
+
+class Snapshots(Section):
+    pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
+    snapshot_every: Count = Field(default=100_000, description="Steps between additions.")
+
+
+def _in_order(stages: list[Stage]) -> list[Stage]:
+    starts = [stage.from_step for stage in stages]
+    if starts[0] or starts != sorted(set(starts)):
+        raise ValueError("the curriculum's from_step must start at 0 and rise")
+    if not all(sum(stage.opponents.values()) for stage in stages):
+        raise ValueError("each stage of the curriculum needs an opponent with a weight above 0")
+    return stages
+
+
+Curriculum = Annotated[list[Stage], Field(min_length=1), AfterValidator(_in_order)]
+
+
+def stage_at(curriculum: list[Stage], step: int) -> Stage:
+    return [stage for stage in curriculum if stage.from_step <= step][-1]
+
+
+def opponent_names(curriculum: list[Stage]) -> list[str]:
+    """Each name once, in the order of their first stages."""
+    return list({name: 0 for stage in curriculum for name in stage.opponents})
 
 
 class League:

@@ -30,9 +30,7 @@ class Setup(NamedTuple):
     Attributes:
         config: The run's config. `config.settings` is the algorithm's own section.
         model: The network to train in place, on its device. `model.game` is the game.
-        pool: The workers. A single worker is this process.
-        ray: The address of the Ray cluster that `pool` uses, "" for a local one, or None.
-        workers: `--workers` as it was given, or None.
+        pool: The workers, as `ray` and `workers` asked for them. A single one is this process.
         expert: The version that the name `expert` has in this run.
         opponents: What each opponent's name stands for in this run, which keeps copies of files.
     """
@@ -46,7 +44,6 @@ class Setup(NamedTuple):
     opponents: Mapping[str, str] = {}
 
     def optimiser(self) -> Optimiser:
-        """A new optimiser of the network, as the config asks."""
         return Optimiser(self.model.network, self.config.weight_decay, self.config.optimiser)
 
     def for_workers(self) -> Portable:
@@ -74,16 +71,10 @@ class Need(NamedTuple):
 
 
 class Learner(ABC):
-    """An algorithm. The loop around it evaluates, logs, saves, stops and resumes.
+    """An algorithm. The loop around it evaluates, logs, saves, stops and resumes."""
 
-    Attributes:
-        setup: What it was given.
-        uses_workers: Whether it takes `--workers` and `--ray`.
-        remarks: For a key of `fixed`, what to add where a change to it is refused.
-    """
-
-    uses_workers: ClassVar[bool] = False
-    remarks: ClassVar[Mapping[str, str]] = {}
+    uses_workers: ClassVar[bool] = False  # whether it takes `--workers` and `--ray`
+    remarks: ClassVar[Mapping[str, str]] = {}  # by key of `fixed`, for when a change is refused
 
     def __init__(self, setup: Setup) -> None:
         """Raise `InputError` here for bad settings, since nothing has been written yet."""
@@ -91,15 +82,10 @@ class Learner(ABC):
 
     @abstractmethod
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
-        """Gather experience and learn from it once.
+        """Gather experience and learn from it once. Return the steps taken, and metrics to log.
 
-        Args:
-            steps: How many were taken before, or where the schedules are if the clock sets that.
-            seed: The source of all randomness that `state` does not hold. The global
-                generators of torch, NumPy and Python are already seeded with it.
-
-        Returns:
-            The steps taken, and metrics to log.
+        `steps` were taken before, or are where the schedules are if the clock sets that. The global
+        generators are seeded with `seed`, the source of all randomness that `state` does not hold.
         """
 
     def state(self) -> Tensors:
@@ -127,10 +113,7 @@ class Learner(ABC):
 
 
 def register_algorithm(name: str, learner: type[Learner], section: type[Section] = Section) -> None:
-    """Let configs name an algorithm of your own.
-
-    Its options are in the config's section of that name, which it finds in `config.settings`.
-    """
+    """Let configs name an algorithm of your own, with a `section` of options under that name."""
     for given, base in ((learner, Learner), (section, Section)):
         if not (isinstance(given, type) and issubclass(given, base)):
             raise InputError(

@@ -10,14 +10,8 @@ from typing import Any
 
 from omega_env._utils.errors import InputError, import_extra
 from omega_env.agents.names import modules_in
-from omega_env.cli.arguments import (
-    add_game_arguments,
-    add_pool_arguments,
-    game_from,
-    given_options,
-    progress_bar,
-    user_path,
-)
+from omega_env.cli import arguments
+from omega_env.cli.arguments import user_path
 from omega_env.cli.messages import command_hint
 from omega_env.games import game_class
 from omega_training.preset_files import STARTERS, config_file, presets
@@ -54,8 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SEED",
         help="train a run for each, side by side, in seed-0/ and so on under --out",
     )
-    add_game_arguments(parser)
-    add_pool_arguments(parser, default="one for each core for alphazero, and none for selfplay")
+    arguments.add_game_arguments(parser)
+    arguments.add_pool_arguments(
+        parser, default="one for each core for alphazero, and none for selfplay"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -92,17 +88,21 @@ def _list_presets(every: bool) -> None:
 
 
 def _names_a_game(args: argparse.Namespace) -> bool:
-    return bool(args.game or given_options(args))
+    return bool(args.game or arguments.given_options(args))
 
 
 def _overrides_of_flags(args: argparse.Namespace) -> list[str]:
     values = {"init": args.init} if args.init else {}
     if args.resume:  # the run refuses any that differs from its own
-        values |= {f"game.{option}": value for option, value in given_options(args).items()}
+        values |= {
+            f"game.{option}": value for option, value in arguments.given_options(args).items()
+        }
         values |= {"game.name": game_class(args.game).name} if args.game else {}
     elif _names_a_game(args):
         config = import_extra("omega_training.config", "train")
-        game = game_from(args, config.make_config(args.source, args.overrides).make_game())
+        game = arguments.game_from(
+            args, config.make_config(args.source, args.overrides).make_game()
+        )
         values["game"] = {"name": game.name, "version": game.version, **game.options}
     return [f"{key}={json.dumps(value)}" for key, value in values.items()]
 
@@ -116,7 +116,7 @@ def _names_seeds(args: argparse.Namespace) -> bool:
 def _train_seeds(args: argparse.Namespace, **options: Any) -> None:
     seeds = import_extra("omega_training.experiments.seeds", "train")
     try:
-        with progress_bar("percent") as progress:
+        with arguments.progress_bar("percent") as progress:
             runs = seeds.train_seeds(
                 args.source, args.seeds, args.out, progress=progress, **options
             )
@@ -136,7 +136,7 @@ def _train(args: argparse.Namespace, **options: Any) -> None:
         raise
     if "rating" not in run.history[-1]:
         hint = command_hint("eval", run.path, "heuristic")
-    elif own := import_extra("omega_training.runs.run", "train").ladder_file(run):
+    elif own := import_extra("omega_training.runs.evaluation", "train").ladder_file(run):
         hint = command_hint("rate", run.path, "--ladder", Path(own))
     else:
         hint = command_hint("rate", run.path)

@@ -15,14 +15,8 @@ from omega_env.agents.names import name_of
 from omega_env.core.grid import parse_map
 from omega_env.games import DEFAULT_GAME
 from omega_env.networks.planes import GRAPH
-from omega_training.config.schema import (
-    FORMAT_VERSION,
-    Config,
-    config_keys,
-    holds_keys,
-    spelt_out,
-    validated,
-)
+from omega_training.config import schema
+from omega_training.config.schema import FORMAT_VERSION, Config
 from omega_training.config.values import DOTTED_THOUSANDS
 from omega_training.preset_files import config_file
 
@@ -114,12 +108,12 @@ class Layer:
     """What one file or dict says. `file` is None where the caller gave the values."""
 
     def __init__(self, values: Mapping[str, Any], file: Path | None = None) -> None:
-        self.values, self.file = spelt_out(_plain(values)), file
+        self.values, self.file = schema.spelt_out(_plain(values)), file
         self.folder = file.parent if file else Path()
         if isinstance(values.get("format"), int):
             refuse_newer(f"{file or 'the config'} has format", values["format"], FORMAT_VERSION)
         keys = self.values.keys() & {"extends", "variants", "schedule_steps"}
-        header = validated({key: self.values[key] for key in keys})
+        header = schema.validated({key: self.values[key] for key in keys})
         self.extends, self.variants = header.extends, header.variants
         self.schedule_steps = header.schedule_steps
 
@@ -210,7 +204,7 @@ def _flat(values: Mapping[Any, Any], layer: Layer, at: tuple[Any, ...] = ()) -> 
     settings: Settings = {}
     for name, value in values.items():
         key = (*at, name)
-        if isinstance(value, dict | None) and holds_keys(".".join(map(str, key))):
+        if isinstance(value, dict | None) and schema.holds_keys(".".join(map(str, key))):
             settings |= _flat(value or {}, layer, key)
         else:
             settings[key] = Setting(value, layer)
@@ -222,10 +216,10 @@ def _assign(settings: Settings, values: Mapping[str, Any], layer: Layer) -> None
     given: Settings = {}
     for dotted, value in values.items():
         *parents, name = dotted.split(".")
-        if (parent := ".".join(parents)) in config_keys() and not holds_keys(parent):
+        if (parent := ".".join(parents)) in schema.config_keys() and not schema.holds_keys(parent):
             raise InputError(f"--set {dotted}: {parent} has no keys of its own; set it as a whole")
         if dotted in _NAMED:
-            value = spelt_out({dotted: value})[dotted]
+            value = schema.spelt_out({dotted: value})[dotted]
         for either in (settings, given):
             _drop(either, (*parents, name))
         given |= _flat({name: value}, layer, tuple(parents))

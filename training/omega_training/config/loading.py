@@ -14,17 +14,8 @@ from omega_env.agents.names import refuse_imports
 from omega_env.batching.planes import observer_for
 from omega_env.networks.planes import GRAPH, GROUPS
 from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
-from omega_training.config.layers import (
-    Dumper,
-    Layer,
-    Overrides,
-    Settings,
-    Source,
-    layers_of,
-    merged,
-    nested,
-    parsed_overrides,
-)
+from omega_training.config import layers
+from omega_training.config.layers import Dumper, Layer, Overrides, Settings, Source
 from omega_training.config.schema import BOARD_KEYS, FORMAT_VERSION, Config, sections, validated
 from omega_training.config.values import MAX_WHOLE, stretched
 from omega_training.pretrained import weights_file
@@ -76,21 +67,21 @@ def resolve(
     For a stored run, `saved` is its latest checkpoint. `to_train` refuses what only a run minds:
     an agent whose module only a file asks to import, and another network than that of its weights.
     """
-    layers, changes = layers_of(source), dict(parsed_overrides(overrides))
+    stack, changes = layers.layers_of(source), dict(layers.parsed_overrides(overrides))
     if saved:  # a file that names no format is read as it was when the run began
-        layers.insert(0, Layer({"format": saved.notes.get("config_format", 1)}))
+        stack.insert(0, Layer({"format": saved.notes.get("config_format", 1)}))
 
     # Variants and defaults depend on the algorithm, the game and the network, so those come first.
-    outline = _outline(merged(layers, changes))
+    outline = _outline(layers.merged(stack, changes))
     _check_is_used(outline, changes)
     for key in changes.keys() & {"schedule_steps", "variants"}:  # which speak of the source itself
-        setattr(layers[-1], key, getattr(outline, key))
-    said = merged(layers, changes, _facts(outline, saved))
+        setattr(stack[-1], key, getattr(outline, key))
+    said = layers.merged(stack, changes, _facts(outline, saved))
 
     outline = _outline(said)  # a variant may have changed any of them
     weights = _weights(outline, saved)
     settings = _defaults(outline, _facts(outline, saved)) | said
-    config = validated(nested(settings))
+    config = validated(layers.nested(settings))
     if weights:
         config = config.with_blueprint(weights if saved else _widened(weights, config))
     if to_train:
@@ -104,12 +95,12 @@ def resolve(
 
 def _outline(said: Settings) -> Config:
     """The config as it is written, with the algorithm and the network that this implies."""
-    config = validated(nested(said))
+    config = validated(layers.nested(said))
     if config.format == 1:
-        return validated(nested(merged([Layer(_FORMAT_1)]) | said))
+        return validated(layers.nested(layers.merged([Layer(_FORMAT_1)]) | said))
     if config.planes and "name" not in config.network.model_fields_set:
         graph_sees_them = observer_for(config.make_game(), config.planes).sets[0] == GRAPH
-        return config if graph_sees_them else validated(nested(said) | {"network": BOARD})
+        return config if graph_sees_them else validated(layers.nested(said) | {"network": BOARD})
     return config
 
 
@@ -163,20 +154,20 @@ def _tuned() -> Layer:
 def _defaults(outline: Config, facts: Mapping[str, Any]) -> Settings:
     chosen = {"algorithm": outline.algorithm, "network": outline.network.name}
     if outline.format == 1:
-        layers = [Layer(_FORMAT_1 | chosen)]
+        stack = [Layer(_FORMAT_1 | chosen)]
     else:
         planes = outline.make_game().best_planes if facts["network"] == GRAPH else None
-        layers = [Layer(chosen | {"planes": planes}), _tuned()]
+        stack = [Layer(chosen | {"planes": planes}), _tuned()]
     unused = sections().keys() - {outline.algorithm}
     if outline.network.name != facts["network"]:  # its options are those of the first weights
         unused.add("network")
-    defaults = merged(layers, facts=facts)
+    defaults = layers.merged(stack, facts=facts)
     return {key: one for key, one in defaults.items() if key[0] not in {*unused, "schedule_steps"}}
 
 
 def _check_shape(said: Settings, config: Config) -> None:
     """A run that has weights to start from has their network and planes, whatever is said."""
-    shape = merged([Layer({"network": config.in_use()["network"], "planes": config.planes})])
+    shape = layers.merged([Layer({"network": config.in_use()["network"], "planes": config.planes})])
     for key, (wanted, _) in said.items():
         actual, name = shape[key].value if key in shape else None, ".".join(map(str, key))
         if key[0] not in ("network", "planes") or wanted in (actual, None):

@@ -64,11 +64,7 @@ class Network(Section):
         default={}, description="Arguments for a network other than `board`."
     )
     channels: Count = Field(default=32, le=MAX_CHANNELS, description="The width of `board`.")
-    blocks: Step = Field(
-        default=2,
-        le=MAX_BLOCKS,
-        description="The residual blocks of `board`, each of two convolutions.",
-    )
+    blocks: Step = Field(default=2, le=MAX_BLOCKS, description="The residual blocks of `board`.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -82,9 +78,7 @@ class Network(Section):
 
 class Evaluation(Section):
     every: Count = Field(default=100_000, description="Steps between evaluations.")
-    games: Count = Field(
-        default=200, le=100_000, description="Games against each opponent, and on the ladder."
-    )
+    games: Count = Field(default=200, le=100_000, description="For each opponent, and the ladder.")
     opponents: list[str] = Field(
         default=["random", "greedy", "heuristic"], min_length=1, description="Agent names."
     )
@@ -114,9 +108,7 @@ class Config(Section):
 
     model_config = ConfigDict(extra="allow")
 
-    format: Literal[1, 2] = Field(
-        default=2, description="The version of this format. With 1, the defaults are release 0.2's."
-    )
+    format: Literal[1, 2] = Field(default=2, description="With 1, the defaults are release 0.2's.")
     extends: str | None = Field(default=None, description="A preset or a file to start from.")
     algorithm: str = Field(
         default="selfplay",
@@ -125,12 +117,8 @@ class Config(Section):
     game: dict[str, Any] = Field(
         default={"name": DEFAULT_GAME}, description="The game's `name`, and its options."
     )
-    seed: Whole = Field(
-        default=0, ge=0, lt=2**63, description="Decides all that is random in the run."
-    )
-    steps: Count = Field(
-        default=1_700_000, description="The run ends with the iteration that gets here."
-    )
+    seed: Whole = Field(default=0, ge=0, lt=2**63, description="Decides all that is random.")
+    steps: Count = Field(default=1_700_000, description="The run ends on reaching this many.")
     minutes: Positive | None = Field(
         default=None, description="Or it ends after this much training, not counting evaluation."
     )
@@ -167,12 +155,8 @@ class Config(Section):
         description="What the network sees. `graph` takes the game's best, and `board` `features`.",
     )
     network: Network = Field(default=Network(), description="Which network is trained.")
-    evaluation: Evaluation = Field(
-        default=Evaluation(), description="The matches that measure the run."
-    )
-    variants: list[Variant] = Field(
-        default=[], description="Settings for some games only. Those that suit apply in order."
-    )
+    evaluation: Evaluation = Field(default=Evaluation(), description="How the run is measured.")
+    variants: list[Variant] = Field(default=[], description="Settings for some games only.")
 
     @model_validator(mode="before")
     @classmethod
@@ -211,14 +195,12 @@ class Config(Section):
         return make_game(options.pop("name", DEFAULT_GAME), **options)
 
     def with_blueprint(self, blueprint: Blueprint) -> Self:
-        """This config with another network and planes."""
         options = blueprint.options if blueprint.name == BOARD else {"options": blueprint.options}
         network = Network(name=blueprint.name, **options)
         return self.model_copy(update={"network": network, "planes": blueprint.planes})
 
 
 def sections() -> dict[str, type[Section]]:
-    """Each registered algorithm's section, by its key."""
     return {name: ALGORITHMS[name][1] for name in ALGORITHMS}
 
 
@@ -313,6 +295,7 @@ def _keys_of(section: type[Section], prefix: str = "") -> dict[str, FieldInfo]:
     keys = {}
     for name, field in section.model_fields.items():
         keys[prefix + name] = field
-        for kind in filter(_is_section, [field.annotation, *get_args(field.annotation)]):
+        kinds: list[Any] = [field.annotation, *get_args(field.annotation)]
+        for kind in filter(_is_section, kinds):
             keys |= _keys_of(kind, f"{prefix}{name}.")
     return keys

@@ -35,12 +35,10 @@ Count = Annotated[Whole, Field(ge=1, le=MAX_WHOLE)]
 Weight = Annotated[Real, Field(ge=0, le=MAX_REAL)]
 Positive = Annotated[Real, Field(gt=0, le=MAX_REAL)]
 Fraction = Annotated[Real, Field(ge=0, le=1)]
+_AT_STEP_0 = BeforeValidator(lambda value: value if isinstance(value, dict) else {0: value})
 #: A number, or values at steps with straight lines between them.
-Schedule = Annotated[
-    dict[Step, Weight],
-    BeforeValidator(lambda value: value if isinstance(value, dict) else {0: value}),
-    Field(min_length=1),
-]
+Schedule = Annotated[dict[Step, Weight], _AT_STEP_0, Field(min_length=1)]
+Share = Annotated[dict[Step, Fraction], _AT_STEP_0, Field(min_length=1)]
 
 
 def value_at(schedule: dict[int, float], step: int) -> float:
@@ -65,33 +63,14 @@ class Section(BaseModel):
         return {} if values is None else values
 
 
-PAST = "past"  # as an opponent, the pool of the learner's own snapshots
-
-
 class BoardSettings(Section):
     options: dict[str, Any] = Field(default={}, description="Game options, over those of `game`.")
-    games: Count = Field(
-        default=256, le=1_000_000, description="Games in each iteration, whole or in progress."
-    )
+    games: Count = Field(default=256, le=1_000_000, description="Games in each iteration.")
     from_step: Step = Field(default=0, description="The step at which it comes into use.")
-    until_step: Step | None = Field(
-        default=None, description="The step at which it goes out of use."
-    )
+    until_step: Step | None = Field(default=None, description="The step at which its use ends.")
 
     def is_active(self, step: int) -> bool:
         return self.from_step <= step and (self.until_step is None or step < self.until_step)
-
-
-class Stage(Section):
-    from_step: Step = Field(default=0, description="The step at which the stage begins.")
-    opponents: dict[str, Weight] = Field(min_length=1, description="A weight for each agent name.")
-
-
-class Snapshots(Section):
-    pool: Count = Field(default=4, le=64, description="Past networks in the pool.")
-    snapshot_every: Count = Field(
-        default=100_000, description="Steps between additions to the pool."
-    )
 
 
 def _always_one_in_use(boards: list[BoardSettings]) -> list[BoardSettings]:
@@ -101,28 +80,7 @@ def _always_one_in_use(boards: list[BoardSettings]) -> list[BoardSettings]:
     return boards
 
 
-def _in_order(stages: list[Stage]) -> list[Stage]:
-    starts = [stage.from_step for stage in stages]
-    if starts[0] or starts != sorted(set(starts)):
-        raise ValueError("the curriculum's from_step must start at 0 and rise")
-    if not all(sum(stage.opponents.values()) for stage in stages):
-        raise ValueError("each stage of the curriculum needs an opponent with a weight above 0")
-    return stages
-
-
 Boards = Annotated[list[BoardSettings], Field(min_length=1), AfterValidator(_always_one_in_use)]
-Curriculum = Annotated[list[Stage], Field(min_length=1), AfterValidator(_in_order)]
-
-
-def stage_at(curriculum: list[Stage], step: int) -> Stage:
-    return [stage for stage in curriculum if stage.from_step <= step][-1]
-
-
-def opponent_names(curriculum: list[Stage]) -> list[str]:
-    """Each name once, in the order of their first stages."""
-    return list({name: 0 for stage in curriculum for name in stage.opponents})
-
-
 #: The ends of the keys that hold one step of a schedule.
 _MOMENTS = (".from_step", ".until_step", "alphazero.warm_start.steps")
 

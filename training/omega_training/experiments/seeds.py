@@ -19,8 +19,7 @@ from omega_training.config import Config
 from omega_training.config.layers import Overrides, Source, parsed_overrides
 from omega_training.config.loading import resolve
 from omega_training.preset_files import presets
-from omega_training.runs.folder import RunFolder
-from omega_training.runs.resuming import config_to_resume, run_to_resume
+from omega_training.runs.folder import RunFolder, config_to_resume, run_to_resume
 from omega_training.runs.run import Callback, Metrics, Run, open_run, share_done
 from omega_training.runs.trainer import Interrupted, stop_after_iteration, train
 from omega_training.seed_folder import SeedFolder, checked_seeds

@@ -1,7 +1,6 @@
 """The network `board`. It is convolutional, so its weights fit any board."""
 
 import math
-import warnings
 
 import numpy as np
 import torch
@@ -9,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from omega_env._utils.errors import whole_number
-from omega_env.networks.stored import BOARD, MAX_BLOCKS, MAX_CHANNELS
-from omega_training.models.networks import NetworkSpec, Outputs, register_network
+from omega_env.core.row import MAX_ACTIONS, MAX_SIDE
+from omega_env.networks.stored import BOARD, MAX_BLOCKS, MAX_CHANNELS, Stored
+from omega_training.models.model import NetworkSpec, Outputs, register_network
 
 _HEAD_WIDTH = 64
 _CELL_SHARE = 1 / 16  # scales each cell's part of a margin, so that the sum starts small
@@ -59,12 +59,6 @@ class BoardNetwork(nn.Module):
         channels = whole_number("channels", channels, 1, MAX_CHANNELS)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         game, planes, players = spec.game, spec.observation_shape[-1], spec.players
-        if game.actions > game.cells + 1:
-            warnings.warn(
-                f"the network {BOARD!r} has one logit for all the extra actions of {game.title}, "
-                "so it cannot choose among them; use the network 'graph'",
-                stacklevel=2,
-            )
         self._channels, self._players = channels, players
         #: Of the convolutions. The weights and the heads stay in float32.
         self.precision = torch.float32
@@ -79,12 +73,16 @@ class BoardNetwork(nn.Module):
         for head in (self.cell_head, self.swap_head):
             nn.init.normal_(head.weight, std=0.01)
             nn.init.zeros_(head.bias)
+        # Several extra actions each add a part of their own to the swap's logit.
+        self._extras, self.extra_head = game.actions - game.cells, None
+        if self._extras > 1:
+            self.extra_head = nn.Parameter(torch.zeros(MAX_ACTIONS, summary + 2 * MAX_SIDE))
 
         grid = game.grid
         on_board = np.isin(np.arange(grid.squares), grid.square_of).reshape(1, *grid.shape, 1)
         self.on_board = nn.Buffer(torch.from_numpy(on_board).float(), persistent=False)
-        # Where each action's logit is, among those of the squares and the one beyond them.
-        columns = np.concatenate([grid.square_of, np.full(game.actions - game.cells, grid.squares)])
+        # Where each action's logit is, among those of the squares and those beyond them.
+        columns = np.concatenate([grid.square_of, grid.squares + np.arange(self._extras)])
         self.columns = nn.Buffer(torch.from_numpy(columns), persistent=False)
 
     def forward(self, planes: Tensor) -> Outputs:
@@ -106,12 +104,27 @@ class BoardNetwork(nn.Module):
         to_come = parts.sum(1) * _CELL_SHARE
         size = (cells.log() - 4).expand(planes.shape[0], 1)
         summary = torch.cat([mean, inputs.sum((1, 2)).float() / cells, to_come, size], dim=1)
-        logits = torch.cat([outputs[..., 0], self.swap_head(summary)], dim=1)
+        extras = self.swap_head(summary)
+        if self.extra_head is not None:  # an action may name a row or a column, so it sees each
+            squares = outputs[..., 0].unflatten(1, x.shape[1:3]) * on_board[..., 0]
+            lines = [squares.sum(axis) for axis in (1, 2)]
+            padded = [functional.pad(sums, (0, MAX_SIDE - sums.shape[1])) for sums in lines]
+            extras = extras + torch.cat([summary, *padded], 1) @ self.extra_head[: self._extras].T
+        logits = torch.cat([outputs[..., 0], extras], dim=1)
         colours = outputs[..., 1 + players :]
         return Outputs(logits[:, self.columns], to_come, self.win_head(summary), colours, summary)
 
     def muon_parameters(self) -> list[Tensor]:
         return [module.kernel for module in self.modules() if isinstance(module, _Convolution)]
+
+
+def add_extra_head(stored: Stored) -> None:
+    """Release 0.2 had none, and each copy of its network plays the same with one of zeros."""
+    if stored.blueprint.name == BOARD and stored.game.actions > stored.game.cells + 1:
+        for arrays in (stored.weights, stored.state):
+            for name in [name for name in arrays if name.endswith("swap_head.weight")]:
+                zeros = np.zeros((MAX_ACTIONS, arrays[name].shape[1] + 2 * MAX_SIDE), np.float32)
+                arrays.setdefault(name.replace("swap_head.weight", "extra_head"), zeros)
 
 
 register_network(BOARD, BoardNetwork)

@@ -27,8 +27,8 @@ from omega_env.networks.stored import (
     read_stored,
     write_stored,
 )
-from omega_training.models.model import Model, as_arrays, outline, shapes_of
-from omega_training.models.networks import make_blueprint
+from omega_training.models.board import add_extra_head
+from omega_training.models.model import Model, as_arrays, make_blueprint, outline, shapes_of
 
 __all__ = [
     "BEST",
@@ -49,15 +49,10 @@ Tensors = dict[str, Tensor]
 
 @dataclasses.dataclass
 class Checkpoint:
-    """A network, and what its run needs in order to go on.
+    """A `network` with the `game` that it was trained on, and what its run needs in order to go on.
 
-    Attributes:
-        game: The game and board that it was trained on.
-        network: The `torch.nn.Module`.
-        steps: How long it was trained.
-        notes: Plain values about the run, such as its `history`.
-        state: The learner's tensors.
-        blueprint: How to build `network`, without which it can neither play nor be saved.
+    `notes` are plain values such as the run's `history`, and `state` is the learner's. Without a
+    `blueprint`, which says how to build the network, it can neither play nor be saved.
     """
 
     game: Game
@@ -87,11 +82,7 @@ def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
 
 
 def save_checkpoint(path: str | os.PathLike[str], checkpoint: Checkpoint | Model) -> None:
-    """Write a checkpoint, or a model alone, so that a kill leaves the old file or the new one.
-
-    Raises:
-        InputError: If the file would not open again. Nothing is written then.
-    """
+    """Write a checkpoint or a model in one step, or raise `InputError` if it would not open."""
     if isinstance(checkpoint, Model):
         checkpoint = Checkpoint(checkpoint.game, checkpoint.network, blueprint=checkpoint.blueprint)
     model, state = checkpoint.model, as_arrays(checkpoint.state)
@@ -115,12 +106,9 @@ def _plain(note: Any) -> Any:
 
 
 def load_checkpoint(path: str | os.PathLike[str], with_state: bool = False) -> Checkpoint:
-    """Read a checkpoint, or a run folder's best one. Its network is on the CPU, in eval mode.
-
-    Raises:
-        InputError: If the file is damaged, or names something that is not registered.
-    """
+    """Read a checkpoint, or a run folder's best one. Its network is on the CPU, in eval mode."""
     stored = read_stored(path, notes=True, state=with_state)
+    add_extra_head(stored)
     try:
         network = _model_of(stored.game, stored.blueprint, stored.weights).network.eval()
     except InputError as error:
@@ -145,5 +133,4 @@ def _model_of(game: Game, blueprint: Blueprint, weights: Mapping[str, Array]) ->
 
 
 def load_predictor(path: Path) -> Predictor:
-    """From a checkpoint or a run folder."""
     return load_checkpoint(path).model.predictor(path)

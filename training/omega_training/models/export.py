@@ -17,8 +17,7 @@ from omega_env._utils.errors import InputError
 from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
-from omega_training.models.model import Model
-from omega_training.models.networks import masked_logits
+from omega_training.models.model import Model, masked_logits
 
 __all__ = ["to_onnx"]
 
@@ -37,11 +36,7 @@ class _Exported(nn.Module):
 
 
 def to_onnx(network: Model, game: Game | str) -> bytes:
-    """The contents of an `.onnx` file that plays `game` with a model, such as `run.model`.
-
-    Raises:
-        InputError: If the network does not fit that board, or its export would not play.
-    """
+    """The contents of an `.onnx` file that plays `game` with a model, such as `run.model`."""
     if not isinstance(network, Model):
         raise InputError(
             f"a bare {type(network).__name__} does not say how it is built; "
@@ -86,9 +81,8 @@ def _check_plays(contents: bytes, model: Model) -> None:
             session.run(None, dict(zip(INPUTS, _example(model, rows), strict=True)))
     except Exception as error:  # onnxruntime's errors have no narrower base
         cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"onnxruntime cannot play the export of the network {model.blueprint.name!r}: {cause}"
-        ) from error
+        name = model.blueprint.name
+        raise InputError(f"onnxruntime cannot play the network {name!r}: {cause}") from error
 
 
 def _example(model: Model, rows: int) -> tuple[Planes, Mask]:

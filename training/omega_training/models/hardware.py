@@ -18,13 +18,8 @@ from omega_env._utils.errors import InputError
 _log = logging.getLogger(__name__)
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def _probed(name: str) -> torch.device:
-    """A card can be found, and yet be too old for the kernels in this build of torch."""
-    ones = torch.ones(2, 2, device=name)
-    (ones @ ones).sum().item()
-    return ones.device
+_CPU = torch.device("cpu")
+_GENERATORS = threading.RLock()  # the global ones are shared, so runs in threads take turns
 
 
 def choose_device(name: str) -> torch.device:
@@ -32,7 +27,9 @@ def choose_device(name: str) -> torch.device:
     if name == "auto" and not torch.cuda.is_available():
         return torch.device("cpu")
     try:
-        return _probed("cuda" if name == "auto" else name)
+        ones = torch.ones(2, 2, device="cuda" if name == "auto" else name)
+        (ones @ ones).sum().item()  # a card can be too old for the kernels in this build of torch
+        return ones.device
     except (RuntimeError, AssertionError, ImportError) as error:
         if name != "auto":
             raise InputError(f"device {name!r} is not available here; use auto or cpu") from error
@@ -49,13 +46,9 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
         with torch.cuda.device(device):  # the question is about the current card
             is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_native = device.type == "cpu" and _processor_has_bfloat16()
+        has_avx512 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        is_native = has_avx512 and bool(get_host_cpu_features().get("avx512bf16"))
     return torch.bfloat16 if is_native else torch.float32
-
-
-def _processor_has_bfloat16() -> bool:
-    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return has_avx512 and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 @contextlib.contextmanager
@@ -77,12 +70,6 @@ def usable_memory() -> int:
             with contextlib.suppress(OSError, ValueError):  # it is absent, or says "max"
                 limits.append(int(Path(path).read_text()))
     return int(min(limit for limit in limits if limit > 0))
-
-
-_CPU = torch.device("cpu")
-
-# The global generators are shared, so runs in several threads take turns with them.
-_GENERATORS = threading.RLock()
 
 
 @contextlib.contextmanager

@@ -1,37 +1,145 @@
-"""Any registered network, behind the one interface that learners, agents and files use."""
+"""What a network is, and the one interface by which learners, agents and files use any."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.parameter import is_lazy
 
 from omega_env._utils.arrays import Array, Floats, Mask, Planes
-from omega_env._utils.errors import InputError
+from omega_env._utils.errors import InputError, unknown
+from omega_env._utils.registry import Registry
 from omega_env._utils.text import in_one_line
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.batching.planes import observer_for
+from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
 from omega_env.games import make_game
 from omega_env.networks.stored import Blueprint, check_fits
-from omega_training.models.networks import NETWORKS, NetworkSpec, Outputs
 
+NETWORKS = Registry[type[nn.Module]]("network", "omega_training.register_network")
+
+# Not -inf: a softmax over a finished game, which has no legal action, would give NaN.
+_IMPOSSIBLE = -1e9
 _SQUARES_AT_ONCE = 256 * 81  # more would not stay in the processor's cache
 _BOARDS_KEPT = 32
 
 
-class Model:
-    """A network on one board, with what it takes to build it again.
+@dataclass(frozen=True)
+class NetworkSpec:
+    """What a network is built for: the `game` on one board, and the name of the `planes`."""
+
+    game: Game
+    planes: str = FEATURES
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "game", make_game(self.game))  # which may be a name
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        """`(H, W, C)`."""
+        return observer_for(self.game, self.planes).shape
+
+    @property
+    def actions(self) -> int:
+        """How many actions there are: one for each cell, then any others, such as the swap."""
+        return self.game.actions
+
+    @property
+    def players(self) -> int:
+        return self.game.players
+
+
+class Outputs(NamedTuple):
+    """What a network may return in place of `(logits, values)`. Seats count from the mover's.
 
     Attributes:
-        network: The `torch.nn.Module` itself.
-        game: The game and board that `network` was built for.
-        blueprint: Its registered name, its options, and the name of its planes.
-        device: Where it is.
-        precision: The `torch.dtype` that it computes in. Its weights stay as they are.
+        values: With `win_logits`, the reward or margin to come. Without, they serve as those too.
+        colours: Logits of what each square holds at the game's end, empty first, for AlphaZero.
+        summary: From which the submodule `win_head` makes `win_logits`, so PPO can fit that alone.
+    """
+
+    logits: Tensor  # (N, actions), not yet masked
+    values: Tensor  # (N, players)
+    win_logits: Tensor | None = None  # (N, players)
+    colours: Tensor | None = None  # (N, H × W, 1 + players)
+    summary: Tensor | None = None  # (N, any)
+
+    @property
+    def wins(self) -> Tensor:
+        """The logits of each seat's win probability, whichever field holds them."""
+        return self.values if self.win_logits is None else self.win_logits
+
+
+def register_network(name: str, network: type[nn.Module]) -> None:
+    """Let configs and checkpoints name a network of your own.
+
+    It is built as `network(spec, **options)`, from a `NetworkSpec` and the config's
+    `network.options`. Its `forward` takes float planes `(N, H, W, C)` and returns logits
+    `(N, actions)` and values `(N, players)`, the mover's first, or else `Outputs`. It plays
+    every board for which its parameters have the same shapes. Keep tables that depend on the
+    board in buffers with `persistent=False`.
+
+    A network may also have:
+
+    - `default_planes`, a class attribute: the planes that it sees unless the config says.
+    - `takes_int8 = True`, to be given the planes unconverted.
+    - `precision`, an attribute that is set to the `torch.dtype` to compute in. Without it,
+      `precision: auto` means float32, and `bfloat16` means autocast.
+    - `muon_parameters()`, which lists the matrices, or stacks of them, for Muon.
+    - `make_predictor(name)`, which gives a faster `Predictor` of its present weights, or None.
+    """
+    if not (isinstance(network, type) and issubclass(network, nn.Module)):
+        kind = f"an instance of {type(network).__name__}"
+        raise InputError(f"the network {name!r} must be a subclass of torch.nn.Module, not {kind}")
+    NETWORKS.add(name, network)
+
+
+def make_blueprint(name: str, options: Mapping[str, Any], planes: str | None) -> Blueprint:
+    """With the defaults written out, so that a checkpoint outlives a change to them."""
+    network = NETWORKS[name]
+    parameters = list(inspect.signature(network).parameters.values())[1:]
+    by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    named = {p.name: p.default for p in parameters if p.kind in by_name}
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        for option in options:
+            if not named:
+                raise InputError(f"the network {name!r} takes no options, so not {option!r}")
+            if option not in named:
+                raise unknown(f"option of the network {name!r}:", option, named)
+    defaults = {key: v for key, v in named.items() if isinstance(v, str | int | float | None)}
+    planes = planes or getattr(network, "default_planes", FEATURES)
+    return Blueprint(name, {**defaults, **options}, str(planes))
+
+
+def masked_logits(logits: Tensor, mask: Tensor) -> Tensor:
+    return logits.float().masked_fill(mask == 0, _IMPOSSIBLE)
+
+
+def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
+    """Illegal actions get a finite log-probability whose exponential is exactly 0."""
+    return functional.log_softmax(masked_logits(logits, masks), dim=-1)
+
+
+def sample_actions(log_policy: Tensor) -> Tensor:
+    """An action `(N,)` from each row of `masked_log_softmax`, and never an illegal one.
+
+    `torch.multinomial` can draw a probability of 0 on some devices. Here each action gets
+    Gumbel noise, which is bounded so that it cannot lift an illegal one to the top.
+    """
+    uniform = torch.rand(log_policy.shape, device=log_policy.device)
+    return (log_policy - uniform.clamp_(1e-20, 1 - 1e-7).log_().neg_().log_()).argmax(-1)
+
+
+class Model:
+    """A torch `network` that was built for one board of a `game`, from a `blueprint`.
+
+    It is on a `device`, and computes in a `precision`, while its weights keep their own type.
     """
 
     def __init__(self, network: nn.Module, game: Game, blueprint: Blueprint) -> None:
@@ -81,7 +189,6 @@ class Model:
 
     @property
     def planes(self) -> str:
-        """The name of the planes that it sees."""
         return self.blueprint.planes
 
     def __call__(self, planes: Tensor) -> Outputs:
@@ -129,10 +236,7 @@ class Model:
         return self
 
     def for_game(self, game: Game | str, name: object = None) -> "Model":
-        """This model on another board. The two share their parameters, and so their training.
-
-        It raises `InputError`, about `name`, if the weights do not fit that game or board.
-        """
+        """This model on another board, sharing its parameters. An `InputError` calls it `name`."""
         if (game := make_game(game)) == self.game:
             return self
         if (other := self._on_other_boards.get(game)) is None:
@@ -222,8 +326,6 @@ class Model:
 
 
 class ModelPredictor:
-    """Runs a model in torch for an agent."""
-
     def __init__(self, model: Model, name: object = "this network") -> None:
         self.model, self.planes, self._name = model, model.planes, name
         self.home_game: Game | None = model.game
@@ -251,7 +353,6 @@ class Portable(NamedTuple):
     precision: torch.dtype
 
     def model(self) -> Model:
-        """The model again, ready to play."""
         model = Model.from_weights(self.game, self.blueprint, self.weights)
         model.network.eval()
         return model.place(self.device, self.precision)

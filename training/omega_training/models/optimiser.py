@@ -33,9 +33,8 @@ class Optimiser:
     def __init__(self, network: nn.Module, weight_decay: float, kind: str = "muon") -> None:
         self._named = dict(network.named_parameters())
         matrices = hidden_matrices(network)
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in self._named.values() if p not in matrices], "weight_decay": 0.0}
-        ]
+        others = [p for p in self._named.values() if p not in matrices]
+        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}]
         by_short_side: dict[int, dict[Tensor, Matrices]] = defaultdict(dict)
         if kind == "adamw":
             groups.append({"params": list(matrices), "weight_decay": weight_decay})
@@ -43,13 +42,9 @@ class Optimiser:
             for parameter, shape in matrices.items():
                 by_short_side[min(shape[1:])][parameter] = shape
         self._is_fused = all(_can_fuse(p) for group in groups for p in group["params"])
-        self._parts: list[Muon | torch.optim.AdamW] = [
-            *(
-                Muon(stack, weight_decay, kind == "muon-shampoo")
-                for stack in by_short_side.values()
-            ),
-            torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._is_fused),
-        ]
+        muons = [Muon(one, weight_decay, kind == "muon-shampoo") for one in by_short_side.values()]
+        adamw = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._is_fused)
+        self._parts: list[Muon | torch.optim.AdamW] = [*muons, adamw]
         self.param_groups = [group for part in self._parts for group in part.param_groups]
         self._part_of = {
             p: part for part in self._parts for group in part.param_groups for p in group["params"]
@@ -68,7 +63,6 @@ class Optimiser:
             part.step()
 
     def tensors(self) -> dict[str, Tensor]:
-        """The running averages, by parameter name, for a checkpoint."""
         return {
             f"{name}/{key}": value
             for name, parameter in self._named.items()
@@ -115,9 +109,7 @@ class Muon:
     """
 
     def __init__(self, members: Mapping[Tensor, Matrices], decay: float, whitens: bool) -> None:
-        self.param_groups: list[dict[str, Any]] = [
-            {"params": list(members), "lr": 1e-3, "weight_decay": decay}
-        ]
+        self.param_groups: list[Any] = [{"params": [*members], "lr": 1e-3, "weight_decay": decay}]
         first, (_, *sides) = next(iter(members.items()))
         longest = [max(sides) for count, *sides in members.values() for _ in range(count)]
         self._stack = torch.zeros(len(longest), min(sides), max(longest), device=first.device)

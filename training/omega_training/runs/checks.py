@@ -18,8 +18,7 @@ from omega_env.networks.stored import Blueprint
 from omega_training.algorithms.learner import GAMES, Footprint, Need, learner_class, random_games
 from omega_training.config.schema import Config
 from omega_training.models.hardware import seeded, usable_memory
-from omega_training.models.model import Model, blank_planes, outline
-from omega_training.models.networks import Outputs
+from omega_training.models.model import Model, Outputs, blank_planes, outline
 from omega_training.models.optimiser import Optimiser
 
 _log = logging.getLogger(__name__)

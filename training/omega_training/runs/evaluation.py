@@ -1,34 +1,74 @@
-"""Measuring a network during training, and keeping the weights that did best."""
+"""A run's opponents and ladder, measuring its network on them, and keeping the best weights.
+
+A run keeps a copy of each opponent and ladder that is a file, and goes on with that, since the
+original may be moved, or may be a run that is still training.
+"""
 
 import contextlib
 import logging
 import math
+import os
 import statistics
 from collections.abc import Iterator
 
 import torch
 
-from omega_env._utils.errors import AgentFailedError
+from omega_env._utils.errors import AgentFailedError, one_of
+from omega_env.agents.names import parse_name
 from omega_env.arena import play_match
-from omega_env.ladder import rate
+from omega_env.ladder import Ladder, ladders, rate
+from omega_env.ladder.rungs import copy_weights, open_ladder
+from omega_env.networks.experts import EXPERTS
+from omega_training.algorithms.league import PAST, opponent_names
+from omega_training.models.checkpoint import load_checkpoint
 from omega_training.models.model import Model
-from omega_training.runs.run import (
-    DRAWS,
-    RATING,
-    RATING_KEYS,
-    WINS,
-    Metrics,
-    Run,
-    agent_of,
-    ladder_of,
-    load_model,
-    loggable,
-)
+from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Metrics, Run, loggable
 
 _log = logging.getLogger(__name__)
 
 # The best checkpoint is picked on these games, so they are not the ones that `omega eval` plays.
 _SEED = 2**40
+
+
+def agents_of(run: Run) -> dict[str, str]:
+    curriculum = getattr(run.config.settings, "curriculum", [])
+    trained_on = [name for name in opponent_names(curriculum) if name not in ("self", PAST)]
+    return {name: agent_of(run, name) for name in [*trained_on, *run.config.evaluation.opponents]}
+
+
+def agent_of(run: Run, name: str) -> str:
+    """What a name stands for in this run: its own copy, or its version of `expert`."""
+    if name.partition(":")[0] == "expert":  # the version comes from a file, so it could be anything
+        return one_of("version of expert", run.expert, EXPERTS) + name.removeprefix("expert")
+    return _copy_of(run, name) or name
+
+
+def ladder_of(run: Run) -> Ladder | None:
+    name = run.config.evaluation.ladder
+    if name == "auto":
+        return next((ladder for ladder in ladders() if ladder.game == run.game), None)
+    return None if name is None else open_ladder(_copy_of(run, name) or name, run.game)
+
+
+def ladder_file(run: Run) -> str | None:
+    """The run's copy of its ladder, if that is not a shipped one."""
+    return _copy_of(run, run.config.evaluation.ladder or "")
+
+
+def _copy_of(run: Run, name: str) -> str | None:
+    return os.path.join(run.path, run._copies[name]) if name in run._copies else None
+
+
+def make_copies(run: Run) -> None:
+    """Each is named by its contents, so it replaces none that an older checkpoint needs."""
+    for name in agents_of(run).keys() - run._copies.keys():
+        if parse_name(name).source == "file":
+            copy = copy_weights(name, run.folder.copies)
+            run._copies[name] = os.path.relpath(copy, run.path).replace(os.sep, "/")
+    if (ladder := ladder_of(run)) and ladder not in ladders() and not ladder_file(run):
+        run.folder.copies.mkdir(exist_ok=True)
+        ladder.save(path := run.folder.copies / f"{ladder.digest}.json")
+        run._copies[str(run.config.evaluation.ladder)] = path.relative_to(run.path).as_posix()
 
 
 class Evaluator:
@@ -42,7 +82,7 @@ class Evaluator:
         run = self._run
         if self.best is None and run.best and run.folder.best.exists():
             # A resume may have changed the test, so the stored weights take it again.
-            self.best = _player(run, load_model(run.folder.best))
+            self.best = _player(run, load_checkpoint(run.folder.best).model)
             run.best = {"steps": run.best["steps"], **measure(run, self.best)}
         player = _player(run, run.model)
         results = measure(run, player)

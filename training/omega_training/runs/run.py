@@ -1,8 +1,4 @@
-"""A run as its user sees it, under way or read from its folder, and the callbacks that watch it.
-
-A run keeps a copy of each opponent and ladder that is a file, and goes on with that, since the
-original may be moved, or may be a run that is still training.
-"""
+"""A run as its user sees it, under way or read from its folder, and the callbacks that watch it."""
 
 import functools
 import math
@@ -14,17 +10,13 @@ from typing import Any, SupportsFloat
 import numpy as np
 from torch import Tensor
 
-from omega_env._utils.errors import InputError, one_of
-from omega_env.agents.names import parse_name
+from omega_env._utils.errors import InputError
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
-from omega_env.ladder import Ladder, ladders
-from omega_env.ladder.rungs import copy_weights, open_ladder
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
 from omega_training.config import Config
 from omega_training.config.loading import resolve
-from omega_training.config.values import PAST, opponent_names
 from omega_training.models.checkpoint import load_checkpoint
 from omega_training.models.hardware import seeded
 from omega_training.models.model import Model
@@ -90,7 +82,7 @@ class Run:
     @functools.cached_property
     def model(self) -> Model:
         """The latest network. In a callback it is the one in training."""
-        return load_model(self.folder.latest)
+        return _load_model(self.folder.latest)
 
     def agent(
         self, which: str | int = "best", simulations: int = 0, seed: int | None = None
@@ -109,7 +101,7 @@ class Run:
         else:
             choices = ", ".join(map(repr, ["best", "latest", *self.snapshots]))
             raise InputError(f"the run has no weights {which!r}; choose from {choices}")
-        return NetworkAgent(load_model(path).predictor(path), simulations, seed)
+        return NetworkAgent(_load_model(path).predictor(path), simulations, seed)
 
     def log(self, figures: Mapping[str, SupportsFloat]) -> None:
         """From a callback's `on_iteration` or `on_evaluation`, add to this entry of `history`.
@@ -155,7 +147,7 @@ def share_done(config: Config, steps: int, seconds: float) -> float:
     return min(1, max(by_time, steps / config.steps))
 
 
-def load_model(path: Path) -> Model:
+def _load_model(path: Path) -> Model:
     with seeded(0):  # building it borrows torch's generator, which a run in a thread may hold
         return load_checkpoint(path).model
 
@@ -197,45 +189,3 @@ class Callback:
 
     def on_end(self, run: Run) -> None:
         """Called once, however the run ends."""
-
-
-def agents_of(run: Run) -> dict[str, str]:
-    """`agent_of` each opponent, in training and in evaluation."""
-    curriculum = getattr(run.config.settings, "curriculum", [])
-    trained_on = [name for name in opponent_names(curriculum) if name not in ("self", PAST)]
-    return {name: agent_of(run, name) for name in [*trained_on, *run.config.evaluation.opponents]}
-
-
-def agent_of(run: Run, name: str) -> str:
-    """What a name stands for in this run: its own copy, or its version of `expert`."""
-    if name.partition(":")[0] == "expert":  # the version comes from a file, so it could be anything
-        return one_of("version of expert", run.expert, EXPERTS) + name.removeprefix("expert")
-    return _copy_of(run, name) or name
-
-
-def ladder_of(run: Run) -> Ladder | None:
-    name = run.config.evaluation.ladder
-    if name == "auto":
-        return next((ladder for ladder in ladders() if ladder.game == run.game), None)
-    return None if name is None else open_ladder(_copy_of(run, name) or name, run.game)
-
-
-def ladder_file(run: Run) -> str | None:
-    """The run's copy of its ladder, if that is not a shipped one."""
-    return _copy_of(run, run.config.evaluation.ladder or "")
-
-
-def _copy_of(run: Run, name: str) -> str | None:
-    return os.path.join(run.path, run._copies[name]) if name in run._copies else None
-
-
-def make_copies(run: Run) -> None:
-    """Each is named by its contents, so it replaces none that an older checkpoint needs."""
-    for name in agents_of(run).keys() - run._copies.keys():
-        if parse_name(name).source == "file":
-            copy = copy_weights(name, run.folder.copies)
-            run._copies[name] = os.path.relpath(copy, run.path).replace(os.sep, "/")
-    if (ladder := ladder_of(run)) and ladder not in ladders() and not ladder_file(run):
-        run.folder.copies.mkdir(exist_ok=True)
-        ladder.save(path := run.folder.copies / f"{ladder.digest}.json")
-        run._copies[str(run.config.evaluation.ladder)] = path.relative_to(run.path).as_posix()

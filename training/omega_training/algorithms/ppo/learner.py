@@ -2,33 +2,77 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
+from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn import functional
 
 from omega_env.agents import make_agent
 from omega_env.batching.batch import Batch
 from omega_env.batching.stepping import win_probabilities_of
-from omega_training.algorithms.league import DRAWN, LOST, WON, League
+from omega_training.algorithms import league
+from omega_training.algorithms.league import Curriculum, League, Snapshots, Stage
 from omega_training.algorithms.learner import Every, Footprint, Learner, Need, Setup, tried_payer
-from omega_training.algorithms.ppo.settings import Ppo
+from omega_training.config import values
 from omega_training.config.schema import Config
-from omega_training.config.values import stage_at, value_at
+from omega_training.config.values import Count, Fraction, Positive, Schedule, Section, Share, Weight
 from omega_training.models.checkpoint import Tensors, prefixed, under
-from omega_training.models.model import Model
-from omega_training.models.networks import masked_log_softmax, sample_actions
+from omega_training.models.model import Model, masked_log_softmax, sample_actions
 from omega_training.models.optimiser import Optimiser
 
 _LOGGED = ("policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "explained_variance")
 _POOL = "ppo.self_play.pool"
-_RESULTS = {1: WON, 0: DRAWN, -1: LOST}  # by the env's `outcome`
+_RESULTS = {1: league.WON, 0: league.DRAWN, -1: league.LOST}  # by the env's `outcome`
 
 _WIN_GAMES, _WIN_UPDATES = 64, 16  # in each fit of the win logits
 _LARGEST_WIN_BATCH = 256  # for a whole network
 _STEPS_PER_WIN_STEP = 4  # which keeps those games to a small part of the time
+
+
+class PoolShare(Snapshots):
+    share: Share = Field(default={0: 0.0}, description="A schedule: the pool's share of games.")
+
+    @property
+    def pool_size(self) -> int:
+        return self.pool if any(self.share.values()) else 0
+
+
+class Ppo(Section):
+    """sb3-contrib's MaskablePPO, in one seat against opponents."""
+
+    envs: Count = Field(default=128, le=2**20, description="Games at once.")
+    rollout_steps: Count = Field(
+        default=4096,
+        le=2**20,
+        description="Steps in an iteration, over all envs; a multiple of `envs`.",
+    )
+    batch_size: Count = Field(default=256, ge=2, description="Steps in a minibatch.")
+    epochs: Count = Field(default=1, le=1000, description="Passes over each rollout.")
+    gamma: Fraction = Field(default=1.0, description="The discount.")
+    gae_lambda: Fraction = Field(default=0.8, description="How far ahead an advantage looks.")
+    clip_range: Positive = Field(default=0.2, description="The limit on a change of probability.")
+    entropy_weight: Schedule = Field(default={0: 0.01}, description="A schedule: the bonus.")
+    value_weight: Weight = Field(default=0.5, description="The weight of the critic's loss.")
+    reward: str = Field(default="margin", description="`win`, `margin`, or a registered reward.")
+    shaped: bool = Field(default=True, description="Whether steps are paid the reward's change.")
+    curriculum: Curriculum = Field(
+        default=[Stage(opponents={"heuristic": 1})], description="Stages, each with its opponents."
+    )
+    self_play: PoolShare = Field(default=PoolShare(), description="Past networks as opponents.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rollout_steps % self.envs or self.rollout_steps < 2:
+            raise ValueError(
+                f"rollout_steps ({self.rollout_steps}) must be at least 2 "
+                f"and a multiple of envs ({self.envs})"
+            )
+        if self.rollout_steps % self.batch_size == 1:
+            raise ValueError(f"a batch_size of {self.batch_size} leaves a last batch of one step")
+        return self
 
 
 class PpoLearner(Learner):
@@ -36,13 +80,17 @@ class PpoLearner(Learner):
 
     def __init__(self, setup: Setup) -> None:
         # Stable-Baselines3 takes seconds to import, which other algorithms need not spend.
-        from omega_training.algorithms.ppo.maskable import OngoingGames, make_ppo
+        from sb3_contrib import MaskablePPO
+        from stable_baselines3.common.logger import Logger
+
+        from omega_training.algorithms.ppo.maskable import OngoingGames, Policy
 
         super().__init__(setup)
         settings: Ppo = setup.config.settings
         model, self._settings, self._optimiser = setup.model, settings, setup.optimiser()
         tried_payer(model.game, settings.reward, settings.shaped)
-        named = {name: make_agent(setup.opponents[name]) for name in settings.opponent_names}
+        names = league.opponent_names(settings.curriculum)
+        named = {name: make_agent(setup.opponents[name]) for name in names}
         self._league = League(named, model, settings.self_play.pool_size)
         self._snapshots = Every(settings.self_play.snapshot_every)
         self._win_fits = Every(_STEPS_PER_WIN_STEP * _WIN_GAMES * model.game.cells)
@@ -54,42 +102,56 @@ class PpoLearner(Learner):
             reward=settings.reward,
             shaped=settings.shaped,
         )
-        self._ppo, self._matches = make_ppo(settings, env, model, self._optimiser), env.matches
+        self._matches = env._matches
+        self._ppo = MaskablePPO(
+            Policy,
+            env,
+            n_steps=settings.rollout_steps // settings.envs,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            vf_coef=settings.value_weight,
+            policy_kwargs={"model": model, "optimiser": self._optimiser},
+            device=model.device,
+        )
+        self._ppo.set_logger(Logger(None, []))
         # Each run has its own stretch of game seeds, far from those that people evaluate on.
         self._matches.seed(int(np.random.default_rng(setup.config.seed).integers(2**62)))
         self._matches.reset(self._matches.everyone)
 
     def iterate(self, steps: int, seed: int) -> tuple[int, dict[str, float]]:
-        settings, model, league, ppo = self._settings, self.setup.model, self._league, self._ppo
-        tally, taken = np.zeros((len(league.agents), 3)), settings.rollout_steps
+        settings, model, ppo = self._settings, self.setup.model, self._ppo
+        tally, taken = np.zeros((len(self._league.agents), 3)), settings.rollout_steps
 
         def count_results(step: dict[str, Any], _: object) -> bool:
             for info in itertools.compress(step["infos"], step["dones"]):
                 tally[info["opponent"], _RESULTS[info["outcome"]]] += 1
-                league.record(info["opponent"], loss=(1 - info["outcome"]) / 2)
+                self._league.record(info["opponent"], loss=(1 - info["outcome"]) / 2)
             return True
 
         self._matches.set_weights(self._shares(steps))
-        ppo.lr_schedule = lambda _: value_at(self.setup.config.learning_rate, steps)
-        ppo.ent_coef = value_at(settings.entropy_weight, steps)
+        ppo.lr_schedule = lambda _: values.value_at(self.setup.config.learning_rate, steps)
+        ppo.ent_coef = values.value_at(settings.entropy_weight, steps)
         with model.on_policy():
             ppo.learn(taken, count_results, log_interval=2**62)
         spread = np.linspace(0, taken - 1, min(settings.batch_size, taken), dtype=int)
         model.update_statistics(ppo.rollout_buffer.observations[spread])
 
         metrics = {name: float(ppo.logger.name_to_value[f"train/{name}"]) for name in _LOGGED}
-        metrics |= league.win_rates(tally)
+        metrics |= self._league.win_rates(tally)
         if self._win_fits.is_due(steps, taken):
             with model.on_policy():
                 metrics["win_loss"] = fit_win_head(model, self._optimiser, seed)
         if settings.self_play.pool_size and self._snapshots.is_due(steps, taken):
-            league.take_snapshot()
+            self._league.take_snapshot()
         return taken, metrics
 
     def _shares(self, step: int) -> list[float]:
         """The pool has its share of the games, and the curriculum divides the rest."""
-        weights = stage_at(self._settings.curriculum, step).opponents
-        share, total = value_at(self._settings.self_play.share, step), sum(weights.values())
+        weights = league.stage_at(self._settings.curriculum, step).opponents
+        share, total = values.value_at(self._settings.self_play.share, step), sum(weights.values())
         named = {name: (1 - share) * weight / total for name, weight in weights.items()}
         return self._league.shares(named, past=share)
 
@@ -115,7 +177,7 @@ class PpoLearner(Learner):
             "ppo.envs": ppo.envs,
             "ppo.reward": ppo.reward,
             "ppo.shaped": ppo.shaped,
-            "the opponents in ppo.curriculum": ppo.opponent_names,
+            "the opponents in ppo.curriculum": league.opponent_names(ppo.curriculum),
             _POOL: ppo.self_play.pool_size,
         }
 

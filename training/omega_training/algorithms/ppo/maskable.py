@@ -4,20 +4,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
 from omega_env._utils.arrays import Array
 from omega_training.adapters.sb3 import NativeVecEnv
-from omega_training.algorithms.ppo.settings import Ppo
-from omega_training.models.model import Model
-from omega_training.models.networks import masked_log_softmax, sample_actions
+from omega_training.models.model import Model, masked_log_softmax, sample_actions
 from omega_training.models.optimiser import Optimiser
 
 
-class _Policy(MaskableActorCriticPolicy):
+class Policy(MaskableActorCriticPolicy):
     """Works on log-probabilities directly: torch's `Categorical` rejects very peaked ones."""
 
     def __init__(self, *spaces_and_schedule: Any, model: Model, optimiser: Optimiser) -> None:
@@ -59,22 +55,4 @@ class OngoingGames(NativeVecEnv):
     """SB3 resets its env before each rollout of ours. The games go on from where they are."""
 
     def reset(self) -> Array:
-        return self.matches.observe()[0]
-
-
-def make_ppo(settings: Ppo, env: OngoingGames, model: Model, optimiser: Optimiser) -> MaskablePPO:
-    ppo = MaskablePPO(
-        _Policy,
-        env,
-        n_steps=settings.rollout_steps // settings.envs,
-        batch_size=settings.batch_size,
-        n_epochs=settings.epochs,
-        gamma=settings.gamma,
-        gae_lambda=settings.gae_lambda,
-        clip_range=settings.clip_range,
-        vf_coef=settings.value_weight,
-        policy_kwargs={"model": model, "optimiser": optimiser},
-        device=model.device,
-    )
-    ppo.set_logger(Logger(None, []))
-    return ppo
+        return self._matches.observe()[0]

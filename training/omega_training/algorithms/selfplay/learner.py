@@ -14,13 +14,12 @@ import torch
 
 from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError
+from omega_training.algorithms.league import opponent_names
 from omega_training.algorithms.learner import Footprint, Learner, Need, Setup
 from omega_training.algorithms.selfplay.ppo import SelfPlayPpo
 from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.config.schema import Config
-from omega_training.config.values import opponent_names
-from omega_training.distributed.group import EditWatch, Group, copy_leader
-from omega_training.distributed.team import Team, check_possible
+from omega_training.distributed import EditWatch, Group, Team, check_possible, copy_leader
 from omega_training.models.checkpoint import Tensors
 from omega_training.models.model import Portable, as_arrays
 

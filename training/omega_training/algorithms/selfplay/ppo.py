@@ -22,22 +22,14 @@ from omega_env.core.flow import masks_of
 from omega_env.core.row import PLAYER
 from omega_env.jit import helper, inlined, kernel
 from omega_env.networks.head import run_network
-from omega_training.algorithms.league import League
+from omega_training.algorithms.league import PAST, League, opponent_names, stage_at
 from omega_training.algorithms.learner import Every
-from omega_training.algorithms.selfplay.env import SelfPlayEnv
-from omega_training.algorithms.selfplay.runners import (
-    GraphRunner,
-    Runner,
-    entropy_of,
-    runner_for,
-    sample_actions,
-    softmax,
-    values_by_player,
-)
+from omega_training.algorithms.selfplay import rollouts
+from omega_training.algorithms.selfplay.rollouts import GraphRunner, Runner, SelfPlayEnv
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
 from omega_training.config.schema import Config
-from omega_training.config.values import PAST, BoardSettings, opponent_names, stage_at, value_at
-from omega_training.distributed.group import Gradients, Group, copy_leader
+from omega_training.config.values import BoardSettings, value_at
+from omega_training.distributed import Gradients, Group, copy_leader
 from omega_training.models.checkpoint import Tensors, prefixed, under
 from omega_training.models.graph.compiled import Backprop, add_gradient
 from omega_training.models.model import Model, blank_planes
@@ -112,7 +104,9 @@ class SelfPlayPpo:
             game, games = config.make_game(**board.options), len(range(rank, board.games, ranks))
             on_board = model.for_game(game, "the network, and so each of selfplay.boards,")
             env = SelfPlayEnv(game, games, settings, self._league.agents)
-            self._actors.append(Actor(board, env, runner_for(on_board, threads), settings.rollout))
+            self._actors.append(
+                Actor(board, env, rollouts.runner_for(on_board, threads), settings.rollout)
+            )
         with model.playing(), torch.no_grad():
             self._has_win_critic = model(blank_planes(model, 1)).win_logits is not None
 
@@ -159,17 +153,17 @@ class SelfPlayPpo:
         predict, draws, rolls = actor.runner.predictor(), rng.random(actor.actions.shape), []
         for t, (masks, actions) in enumerate(zip(actor.masks, actor.actions, strict=True)):
             outputs = predict(rows, actor.observations[t])
-            values_by_player(outputs, rows, actor.values[t])
+            rollouts.values_by_player(outputs, rows, actor.values[t])
             actor.movers[t], masks[:] = rows[:, PLAYER], masks_of(game.rules, rows, game.actions)
             log_probs, entropies = actor.log_probs[t], actor.entropies[t]
-            sample_actions(outputs, masks, draws[t], actions, log_probs, entropies)
+            rollouts.sample_actions(outputs, masks, draws[t], actions, log_probs, entropies)
             env.refuse_illegal(env.everyone, actions, _NOT_FINITE)
             if game.faces and self._settings.average_rolls:
                 rolling, after = env.after_each_face(actions)
                 by_face = actor.runner.values_of(predict, after)
                 rolls.append((rolling, by_face.reshape(-1, game.faces, 2, game.players).mean(1)))
             actor.rewards[t], actor.dones[t] = env.step(actions)
-        values_by_player(predict(rows, actor.observations[-1]), rows, actor.values[-1])
+        rollouts.values_by_player(predict(rows, actor.observations[-1]), rows, actor.values[-1])
 
         # One roll changes a value by far more than the choice between two moves does. That change
         # averages to zero over the faces, so it is a control variate, and adds no bias.
@@ -320,11 +314,11 @@ def _policy_loss(
     """The clipped surrogate objective, and the entropy bonus."""
     action, advantage = samples.actions[i], samples.advantages[i]
     policy = d_logits  # until the last loop, which turns each probability into its gradient
-    log_total = softmax(logits, samples.masks[i], policy)
+    log_total = rollouts.softmax(logits, samples.masks[i], policy)
     log_ratio = logits[action] - log_total - samples.old_log_probs[i]
     ratio = math.exp(log_ratio)
     clipped = min(max(ratio, 1 - objective.clip_range), 1 + objective.clip_range)
-    entropy = entropy_of(logits, log_total, policy)
+    entropy = rollouts.entropy_of(logits, log_total, policy)
     losses[_POLICY_LOSS] = -min(ratio * advantage, clipped * advantage)
     losses[_ENTROPY], losses[_KL] = entropy, log_ratio**2 / 2
 
@@ -348,7 +342,7 @@ def _loss(
     actions, seats = samples.masks.shape[1], samples.returns.shape[1]
     _policy_loss(objective, samples, i, outputs[:actions], d_outputs[:actions], losses)
     win_logits, d_wins = outputs[actions + seats :], d_outputs[actions + seats :]
-    log_total = softmax(win_logits, None, d_wins)
+    log_total = rollouts.softmax(win_logits, None, d_wins)
     losses[_VALUE_LOSS] = losses[_WIN_LOSS] = 0
     for seat in range(seats):  # a squared error for the values, and cross-entropy for who wins
         error = outputs[actions + seat] - samples.returns[i, seat]

@@ -1,25 +1,11 @@
 """The config's section `selfplay`."""
 
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from omega_env.batching.random_steps import MAX_OPENING
-from omega_training.config.values import (
-    PAST,
-    Boards,
-    BoardSettings,
-    Count,
-    Curriculum,
-    Fraction,
-    Positive,
-    Schedule,
-    Section,
-    Snapshots,
-    Stage,
-    Weight,
-    opponent_names,
-)
+from omega_training.algorithms.league import PAST, Curriculum, Snapshots, Stage, opponent_names
+from omega_training.config import values
+from omega_training.config.values import Count, Fraction, Positive, Schedule, Section, Share, Weight
 
 SELF = "self"  # in a curriculum, the learner itself
 
@@ -27,12 +13,10 @@ SELF = "self"  # in a curriculum, the learner itself
 class SelfPlay(Section):
     """PPO on every seat at once."""
 
-    boards: Boards = Field(
-        default=[BoardSettings(games=512)], description="The boards, and the games on each."
+    boards: values.Boards = Field(
+        default=[values.BoardSettings(games=512)], description="Each with its games."
     )
-    rollout: Count = Field(
-        default=16, le=4096, description="Steps of every game in each iteration."
-    )
+    rollout: Count = Field(default=16, le=4096, description="Steps of each game in an iteration.")
     batch_size: Count = Field(default=1024, le=2**20, description="Steps in each update.")
     epochs: Count = Field(default=1, le=1000, description="Passes over an iteration's steps.")
     opening: int = Field(
@@ -42,9 +26,7 @@ class SelfPlay(Section):
         description="Random steps that start each game, so that an opponent's games differ.",
     )
     reward: str = Field(default="margin", description="A registered reward.")
-    shaped: bool = Field(
-        default=True, description="Whether each step is paid its change in the reward."
-    )
+    shaped: bool = Field(default=True, description="Whether steps are paid the reward's change.")
     gae_lambda: Fraction = Field(default=0.8, description="How far ahead an advantage looks.")
     value_lambda: Fraction = Field(default=0.8, description="How far ahead a value's target looks.")
     average_rolls: bool = Field(
@@ -56,7 +38,7 @@ class SelfPlay(Section):
         description="Whether to use each action's log-probability as a control variate for the "
         "returns. That learns sooner when the entropy weight is high.",
     )
-    win_share: Schedule = Field(
+    win_share: Share = Field(
         default={0: 0.0},
         description="The share of an advantage that comes from the win probability, "
         "and not from the reward. It counts as 0 for a network without win logits.",
@@ -72,15 +54,7 @@ class SelfPlay(Section):
         default=[Stage(opponents={SELF: 1})],
         description=f"Who takes the other seats: `{SELF}`, `{PAST}`, or any agent.",
     )
-    past: Snapshots = Field(
-        default=Snapshots(), description=f"The learner's own snapshots, which `{PAST}` names."
-    )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if max(self.win_share.values()) > 1:
-            raise ValueError("win_share must be a fraction from 0 to 1")
-        return self
+    past: Snapshots = Field(default=Snapshots(), description=f"The pool that `{PAST}` names.")
 
     @property
     def pool_size(self) -> int:

@@ -2,7 +2,7 @@
 
 from omega_env.networks.planes import GRAPH
 from omega_training.models.graph.network import GraphNetwork
-from omega_training.models.networks import register_network
+from omega_training.models.model import register_network
 
 __all__ = ["GraphNetwork"]
 

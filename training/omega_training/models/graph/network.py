@@ -26,8 +26,7 @@ from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.trunk import COLOUR, GROUP_PLANES, LEAK, NUMBER, most_groups
 from omega_env.networks.weights import HOPS, WIDTH, appended_planes, scales, weight_shapes
 from omega_training.models.graph.compiled import run_compiled
-from omega_training.models.model import as_arrays
-from omega_training.models.networks import NetworkSpec, Outputs
+from omega_training.models.model import NetworkSpec, Outputs, as_arrays
 
 _COLOURED_SHARE = 3 / 4  # of a row's numbers belong to one colour each
 _FAR = 1e4  # beyond any standing

@@ -1,4 +1,4 @@
-"""Running a network on one board for the learner: any network in torch, and `graph` without it.
+"""What a rollout on one board takes: its games in progress, and a runner of the network.
 
 A network's outputs for a position are one row: the logits, then the values and the win logits.
 """
@@ -6,19 +6,28 @@ A network's outputs for a position are one row: the logits, then the values and 
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from omega_env._utils.arrays import Array, Floats, Ints, Mask, Planes, Rows
+from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes, Rows, Streams
+from omega_env.agents.protocol import BatchAgent
 from omega_env.batching.planes import observer_for
+from omega_env.batching.random_steps import checked_opening
 from omega_env.batching.threads import map_slices
-from omega_env.core.row import MAX_ACTIONS, PLAYER
+from omega_env.core import flow, interface, row
+from omega_env.core.game import Game
+from omega_env.core.row import MAX_ACTIONS, NOBODY, PLAYER, STATUS, TO_MOVE, WINNER
+from omega_env.envs.games import LearnerGames
 from omega_env.jit import inlined, kernel, scratch
+from omega_env.jit.dispatch import Rules
 from omega_env.networks.evaluator import run_rows
 from omega_env.networks.planes import COMPILED_PLANES
+from omega_training.algorithms.league import DRAWN, LOST, WON
+from omega_training.algorithms.learner import tried_payer
+from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.models.graph import GraphNetwork
 from omega_training.models.graph.compiled import Backprop, driver_for, summed_gradients
 from omega_training.models.hardware import torch_threads
@@ -28,6 +37,98 @@ _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking
 
 #: The outputs for some positions, whose planes it also writes.
 Predict = Callable[[Rows, Planes], Floats]
+
+
+class SelfPlayEnv(LearnerGames):
+    """The learner has one seat against an opponent, or every seat, and then `seats` is NOBODY."""
+
+    def __init__(
+        self, game: Game, games: int, settings: SelfPlay, opponents: Sequence[BatchAgent | None]
+    ) -> None:
+        super().__init__(game, games, opponents)
+        self._payer = tried_payer(game, settings.reward, settings.shaped)
+        self._opening = checked_opening(game, settings.opening)
+        for opponent in filter(None, opponents):
+            opponent.check(game)
+        self.seats[:] = self.rivals[:] = NOBODY  # a game with no rival has yet to be dealt
+
+    def prepare(self, rng: np.random.Generator, shares: Sequence[float]) -> None:
+        """Seed the next steps, and give each opponent its share of the games to come."""
+        self._rng, self._bounds = rng, np.cumsum(shares)
+        self.tally = np.zeros((len(self.opponents), 3))  # its results against each
+        self.dice, self.streams = rng.integers(2**64, size=(2, self.count, 1), dtype=np.uint64)
+        undealt = np.flatnonzero(self.rivals == NOBODY)
+        # Games that were all at one stage would make each minibatch teach that stage alone.
+        self.deal(undealt, None, self._opening, rng.integers(self.game.cells, size=len(undealt)))
+        self._paid = self._payer.returns(self.rows)
+
+    def draw_sides(self, games: Ints) -> None:
+        is_learner = np.array([opponent is None for opponent in self.opponents])
+        draws = self._rng.random(len(games)) * self._bounds[-1]
+        self.rivals[games] = rivals = self._bounds.searchsorted(draws, side="right")
+        seats = self._rng.integers(self.game.players, size=len(games))
+        self.seats[games] = np.where(is_learner[rivals], NOBODY, seats)
+
+    def step(self, actions: Ints) -> tuple[Floats, Flags]:
+        """Take a step in every game, with any opponent's replies. A game that ends starts again.
+
+        Returns the reward and the share of the win, `(games, 2, players)`, and which games ended.
+        """
+        self.play(self.everyone, actions)
+        self.let_opponents_move()
+        dones = self.rows[:, STATUS] >= row.FINISHED
+        ended, players = np.flatnonzero(dones), self.game.players
+        winners = self.rows[ended, WINNER, None]
+        rewards = np.zeros((self.count, 2, players), np.float32)
+        rewards[:, 0] = self._payer.pay(self.rows, self._paid)
+        rewards[ended, 1] = np.where(winners == NOBODY, 1 / players, winners == np.arange(players))
+
+        for game in ended[self.seats[ended] != NOBODY]:
+            winner = self.rows[game, WINNER]
+            result = WON if winner == self.seats[game] else DRAWN if winner == NOBODY else LOST
+            self.tally[self.rivals[game], result] += 1
+        self.deal(ended, None, self._opening)
+        self._paid[ended] = self._payer.returns(self.rows[ended])
+        return rewards, dones
+
+    def after_each_face(self, actions: Ints) -> tuple[Ints, Rows]:
+        """The self-play games in which a roll follows the action, and their rows for each face."""
+        games = np.flatnonzero(self.seats == NOBODY)
+        found, width = np.empty(len(games), np.int64), self.rows.shape[1]
+        after = np.empty((len(games), self.game.faces, width), np.int16)
+        count = _try_faces(self.game.rules, self.rows, actions, games, self.dice, found, after)
+        return found[:count], after[:count].reshape(-1, width)
+
+    def check(self) -> None:
+        """Raise ValueError unless what a checkpoint has filled in is safe to play on."""
+        if (
+            flow.first_invalid(self.game.rules, self.rows) != NOBODY
+            or np.any(self.rows[self.rivals != NOBODY, STATUS] != TO_MOVE)
+            or self.seats.max() >= self.game.players
+            or self.rivals.max() >= len(self.opponents)
+        ):
+            raise ValueError("its games in progress are not positions of their board")
+
+
+@kernel
+def _try_faces(
+    rules: Rules, rows: Rows, actions: Ints, games: Ints, dice: Streams, found: Ints, after: Rows
+) -> int:
+    count = 0
+    for game in games:
+        by_face = after[count]
+        row.copy_row(rows[game], by_face[0])
+        interface.play(rules, by_face[0], actions[game])
+        if by_face[0, STATUS] == row.TO_ROLL:
+            all_go_on = True
+            for face in range(rules.faces - 1, -1, -1):
+                row.copy_row(by_face[0], by_face[face])
+                interface.apply_roll(rules, by_face[face], face + 1)
+                flow.roll_while_due(rules, by_face[face], dice[game])
+                all_go_on &= by_face[face, STATUS] == TO_MOVE
+            found[count] = game
+            count += all_go_on
+    return count
 
 
 class Runner:

@@ -1,1 +1,0 @@
-"""Gumbel AlphaZero: self-play with search, a replay buffer, and the losses."""

@@ -1,1 +1,0 @@
-"""Workers beside the learner: tasks in the background, and teams that share gradients."""
