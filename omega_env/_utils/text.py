@@ -1,11 +1,13 @@
 """Users' text stays text, in a terminal, a spreadsheet, a page or a drawing. Figures as text."""
 
 import contextlib
+import csv
+import io
 import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from xml.etree.ElementTree import Element
 
 _LONGEST_CAUSE = 300
@@ -37,6 +39,14 @@ def spreadsheet_text(name: str) -> str:
     text = printable(name)
     is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula else text
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    for row in rows:
+        writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
+    return text.getvalue()
 
 
 def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:

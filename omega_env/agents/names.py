@@ -20,8 +20,7 @@ from omega_env._utils.registry import search_working_folder
 from omega_env._utils.text import in_one_line, number_or_text
 from omega_env.agents import network, scripted
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.agents.policy import as_batch_agent
-from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent
+from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, as_batch_agent
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position
 from omega_env.networks.experts import EXPERTS, expert_file
@@ -275,7 +274,6 @@ def parse_name(name: str | os.PathLike[str]) -> AgentName:
 
 
 def _split_options(name: str) -> tuple[str, dict[str, Any]]:
-    """`("mcts:100", {"temperature": 0.5})` for `mcts:100:temperature=0.5`."""
     options: dict[str, Any] = {}
     while (found := _OPTION.fullmatch(name)) and not _exists(name):
         name, key, value = found.groups()
@@ -289,7 +287,6 @@ def _split_options(name: str) -> tuple[str, dict[str, Any]]:
 
 
 def _split_simulations(name: str) -> tuple[str, int]:
-    """`("mcts", 100)` for `mcts:100`; the count is 0 where the name has none."""
     base, _, count = name.rpartition(":")
     if not base or _exists(name) or not (base in BUILT_IN or _exists(base)):
         return name, 0

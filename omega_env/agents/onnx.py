@@ -48,8 +48,7 @@ class OnnxPredictor:
         try:
             self._model = Path(path).read_bytes() if model is None else model
             self._session = _start_session(self._model)
-            self._game, self.planes = _read_description(self._session)
-            self._try_out()
+            self._game, self.planes = self._described()
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}") from error
         except InputError as error:
@@ -61,15 +60,22 @@ class OnnxPredictor:
             raise InputError(f"onnxruntime cannot run {name}: {in_one_line(error)}") from error
         self.home_game: Game | None = self._game
 
-    def _try_out(self) -> None:
-        """Find a network that belies its metadata now, and not in the middle of a match."""
-        game = self._game
-        rows = game.start()[None].repeat(2, axis=0)
-        planes, masks = observer_for(game, self.planes).observe(rows)
+    def _described(self) -> tuple[Game, str]:
+        """Its game and planes. One that belies them is found now, and not in a match."""
+        text = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if text is None:
+            raise InputError("it was not written by omega export")
+        description = json.loads(text)
+        refuse_newer("it has format", description["format"], FORMAT_VERSION)
+        options = self_contained(description["options"])
+        game = make_game(description["game"], version=description["game_version"], **options)
+        name = description.get("planes_name", FEATURES)
+        planes, masks = observer_for(game, name).observe(game.start()[None].repeat(2, axis=0))
         takes = tuple(self._session.get_inputs()[0].shape[1:])
         outputs = self.predict(game, planes, masks) if takes == planes.shape[1:] else ()
         if [output.shape for output in outputs] != [(2, game.actions), (2, game.players)]:
             raise InputError(f"it is damaged: it does not fit {game!r}, which its metadata names")
+        return game, name
 
     def check(self, game: Game) -> None:
         if _layout(game) != _layout(self._game):
@@ -101,15 +107,3 @@ def _start_session(model: bytes) -> onnxruntime.InferenceSession:
     return onnxruntime.InferenceSession(
         model, options, providers=["CPUExecutionProvider"], enable_fallback=False
     )
-
-
-def _read_description(session: onnxruntime.InferenceSession) -> tuple[Game, str]:
-    """The game, and the name of the planes."""
-    text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-    if text is None:
-        raise InputError("it was not written by omega export")
-    description = json.loads(text)
-    refuse_newer("it has format", description["format"], FORMAT_VERSION)
-    options = self_contained(description["options"])
-    game = make_game(description["game"], version=description["game_version"], **options)
-    return game, description.get("planes_name", FEATURES)

@@ -1,10 +1,13 @@
 """What an agent is. It implements one method, and `BatchAgent` derives the rest from that."""
 
+import functools
+import pickle
 from abc import ABC
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, overload, runtime_checkable
+from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
+import cloudpickle
 import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
@@ -13,7 +16,7 @@ from omega_env.batching.batch import Batch, live_rows
 from omega_env.batching.positions import Positions, positions_of, rows_of
 from omega_env.core.flow import masks_of
 from omega_env.core.game import Game
-from omega_env.core.position import Action, Position, trusted_position
+from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
 from omega_env.search import gumbel
@@ -63,8 +66,8 @@ class Opinion:
     win_probabilities: Callable[[], Floats | None] = lambda: None
 
     @classmethod
-    def of(cls, decisions: Decisions) -> "Opinion":
-        actions, policy, win_probabilities = decisions
+    def of(cls, decided: Decisions) -> "Opinion":
+        actions, policy, win_probabilities = decided
         given = None if policy is None else lambda: policy
         return cls(lambda: actions, given, None, lambda: win_probabilities)
 
@@ -299,3 +302,46 @@ class _Tempered(BatchAgent):
         logits = (logits - logits.max(axis=1, keepdims=True)) / self._temperature
         actions = sample(logits, streams)
         return Opinion(lambda: actions, lambda: softmax(logits), None, opinion.win_probabilities)
+
+
+class PicklesAnyFunction:
+    """Plain pickle, as in the pipes of vector envs, would refuse a lambda among the attributes."""
+
+    def __getstate__(self) -> bytes:
+        return bytes(cloudpickle.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+
+class UserAgent(PicklesAnyFunction, BatchAgent):
+    """Asks the user's own agent or function, about a list of positions if it can take one."""
+
+    def __init__(self, act_batch: Callable[[list[Position]], Any], is_batched: bool) -> None:
+        super().__init__(0)
+        self._act_batch, self.is_batched = act_batch, is_batched
+
+    def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
+        answer = self._act_batch([trusted_position(game, row.copy()) for row in rows])
+        answer = answer.tolist() if hasattr(answer, "tolist") else answer
+        if not isinstance(answer, Iterable) or isinstance(answer, str):
+            raise InputError(f"act_batch must return a list of actions, not {answer!r}")
+        actions = np.array([action_number(game, action) for action in answer], np.int64)
+        if len(actions) != len(rows):
+            raise InputError(f"act_batch returned {len(actions)} actions for {len(rows)} positions")
+        return Opinion(lambda: actions)
+
+
+def as_batch_agent(agent: object) -> BatchAgent:
+    """Any object with `act` or `act_batch`, or a function of a position, as a `BatchAgent`."""
+    if isinstance(agent, BatchAgent):
+        return agent
+    if isinstance(agent, type):
+        raise InputError(f"{agent.__name__} is a class; pass an instance of it")
+    if callable(act_batch := getattr(agent, "act_batch", None)):
+        return UserAgent(act_batch, is_batched=True)
+    if not hasattr(agent, "act") and callable(make := getattr(agent, "agent", None)):
+        return as_batch_agent(make())  # a run's model
+    if callable(act := getattr(agent, "act", agent)):
+        return UserAgent(functools.partial(map, act), is_batched=False)
+    raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")

@@ -7,8 +7,7 @@ from omega_env.arena.perfect_play import (
     score_whole_game,
 )
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
-from omega_env.arena.running import play_arena, play_match
-from omega_env.arena.sprt import Sprt, SprtResult, play_sprt
+from omega_env.arena.running import Sprt, SprtResult, play_arena, play_match, play_sprt
 from omega_env.records.game_record import GameRecord, read_records
 from omega_env.stats.intervals import Estimate, PairTally, Tally
 from omega_env.workers import Pool, WorkerLostError, open_pool

@@ -13,8 +13,7 @@ from typing import Any, TypeAlias
 from omega_env._utils.errors import InputError, true_or_false
 from omega_env.agents.names import AgentLike as AgentLike
 from omega_env.agents.names import AgentName, name_of, parse_name
-from omega_env.agents.policy import as_batch_agent
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.transport import pickled
 
@@ -46,11 +45,6 @@ class Entrant:
         if self.parsed and self.parsed.source != "file":
             return uuid.uuid4(), self.parsed
         return uuid.uuid4(), pickled(self.agent)
-
-    @property
-    def built_in(self) -> str | None:
-        """Which built-in agent this is, without its `:N`, whatever the arena calls it."""
-        return self.parsed.base if self.parsed and self.parsed.source == "built-in" else None
 
     @property
     def weights(self) -> str | None:

@@ -193,7 +193,7 @@ def _first_mistakes(game: Game, agent: BatchAgent, start: Rows, seed: int) -> In
     streams = np.where(is_reply, reply_streams, own_streams)[..., None]
     games = _UntilMistake(game, start, agent)
     games.finish({0: agent, 1: RandomAgent(0)}, is_reply.astype(np.int64), streams)
-    played = enumerate(games.moves.by_game())
+    played = enumerate(games.by_game(games.moves))
     return np.array([len(moves) + 1 if at in games.forfeits else 0 for at, moves in played])
 
 

@@ -19,8 +19,7 @@ import numpy as np
 from omega_env._utils.arrays import Ints, Streams
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.agents.network import NetworkAgent
-from omega_env.agents.policy import UserAgent
-from omega_env.agents.protocol import BatchAgent
+from omega_env.agents.protocol import BatchAgent, UserAgent
 from omega_env.arena.entrants import Entrant
 from omega_env.arena.referee import RefereedGames
 from omega_env.core.game import Game
@@ -146,7 +145,6 @@ class Outcome:
 
 
 def outcome_of(record: GameRecord, final: Position) -> Outcome:
-    """For a game of an arena, which has an index."""
     forfeiter = None if record.forfeit is None else final.player
     # Unlike that of text, the hash of whole numbers is the same in every process.
     fingerprint = hash((record.moves, record.rolls))
@@ -170,7 +168,6 @@ def play_games(assignment: Assignment, for_record: bool = False) -> list[tuple[O
 
 
 def play_assignment(assignment: Assignment) -> list[tuple[GameRecord, Position]]:
-    """Each game with its last position."""
     schedule, game = assignment.schedule, assignment.schedule.game
     indices = np.array(assignment.indices)
     seatings = np.array([schedule.seating(index) for index in assignment.indices])
@@ -187,7 +184,7 @@ def play_assignment(assignment: Assignment) -> list[tuple[GameRecord, Position]]
     agents = {number: entrant.agent for number, entrant in assignment.entrants.items()}
     batch.finish(agents, seatings, streams)
 
-    moves, rolls, reasons = batch.moves.by_game(), batch.rolls.by_game(), batch.forfeits
+    moves, rolls, reasons = batch.by_game(batch.moves), batch.by_game(batch.rolls), batch.forfeits
     names = [tuple(schedule.agents[agent] for agent in seating) for seating in seatings.tolist()]
     records = (
         GameRecord(game, names[at], moves[at], rolls[at], reasons.get(at), openings[at], index)

@@ -23,6 +23,7 @@ from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 
 Faults = dict[int, str]  # by row, why an agent's action is not to be played
+_Log = list[tuple[Ints, Ints]]  # for each step, some of the games and a number for each
 
 _EXHAUSTED = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
@@ -60,7 +61,6 @@ def _is_closed_output(error: OSError) -> bool:
 
 
 def ask(agent: BatchAgent, game: Game, rows: Rows, streams: Streams) -> tuple[Ints, Faults]:
-    """An action for each row, and the faults among them."""
     actions = np.full(len(rows), NOBODY, np.int64)
     faults: Faults = {}
     # An agent that gains nothing from a batch may still mind being asked twice.
@@ -96,7 +96,8 @@ class RefereedGames(Games):
 
     def __init__(self, game: Game, count: int) -> None:
         super().__init__(game, count)
-        self.moves, self.rolls = _Log(count), _Log(count)
+        self.moves: _Log = []
+        self.rolls: _Log = []
         self.forfeits: Faults = {}  # by game
 
     def open(self, length: int) -> Ints:
@@ -142,33 +143,21 @@ class RefereedGames(Games):
     def play(self, games: Ints, actions: Ints) -> None:
         """Play legal actions, and then one roll at a time, so that each can be written down."""
         _play_moves(self.game.rules, self.rows, games, actions)
-        self.moves.note(games, actions)
+        self.moves.append((games, actions))
         self._roll()
+
+    def by_game(self, log: _Log) -> list[tuple[int, ...]]:
+        """`moves` or `rolls`, read back game by game."""
+        games, values = np.concatenate([np.empty((2, 0), np.int64), *log], axis=1)
+        ordered = values[np.argsort(games, kind="stable")].tolist()
+        ends = np.bincount(games, minlength=self.count).cumsum().tolist()
+        return [tuple(ordered[start:end]) for start, end in itertools.pairwise([0, *ends])]
 
     def _roll(self) -> None:
         while self.game.faces and len(games := np.flatnonzero(self.rows[:, STATUS] == TO_ROLL)):
             faces = np.empty(len(games), np.int64)
             _roll_dice(self.game.rules, self.rows, games, self.dice, faces)
-            self.rolls.note(games, faces)
-
-
-class _Log:
-    """Numbers noted step by step for some of the games, and read back game by game."""
-
-    def __init__(self, count: int) -> None:
-        self._count = count
-        self._games = [np.empty(0, np.int64)]
-        self._values = [np.empty(0, np.int64)]
-
-    def note(self, games: Ints, values: Ints) -> None:
-        self._games.append(games)
-        self._values.append(values)
-
-    def by_game(self) -> list[tuple[int, ...]]:
-        games = np.concatenate(self._games)
-        values = np.concatenate(self._values)[np.argsort(games, kind="stable")].tolist()
-        ends = np.bincount(games, minlength=self._count).cumsum().tolist()
-        return [tuple(values[start:end]) for start, end in itertools.pairwise([0, *ends])]
+            self.rolls.append((games, faces))
 
 
 @kernel

@@ -1,7 +1,5 @@
 """An arena's result as a terminal table, JSON, CSV or an HTML page."""
 
-import csv
-import io
 import itertools
 import json
 from collections.abc import Sequence
@@ -9,19 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from omega_env._utils.text import counted, percent, printable, signed, span, spreadsheet_text
+from omega_env._utils.text import counted, csv_text, percent, printable, signed, span
 from omega_env.arena.perfect_play import EndgameResult, WholeGameResult
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
-from omega_env.arena.sprt import SprtResult
+from omega_env.arena.running import SprtResult
 from omega_env.core.game import Game
-from omega_env.reports import (
-    Report,
-    ReportSection,
-    Table,
-    TintedCell,
-    describe_game,
-    interval_chart,
-)
+from omega_env.reports import HeatCell, Report, ReportSection, Table, describe_game, interval_chart
 from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
@@ -52,15 +43,13 @@ def to_json(result: ArenaResult) -> str:
 
 def to_csv(result: ArenaResult) -> str:
     """For each agent a row of totals, then one for each seat and one for each opponent."""
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _CSV_COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
+    rows: list[Sequence[object]] = [_CSV_COLUMNS]
 
     def write(agent: str, tally: Tally, **cells: Any) -> None:
         cells |= {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
         cells |= _csv_cells("win_rate", tally.share(tally.wins) if tally.games else None)
-        cells |= {"agent": spreadsheet_text(agent), "opening": result.settings["opening"]}
-        writer.writerow(cells)
+        cells |= {"agent": agent, "opening": result.settings["opening"]}
+        rows.append([cells.get(column, "") for column in _CSV_COLUMNS])
 
     for name, rating in result.ratings.items():
         standing = result.standings[name]
@@ -70,8 +59,8 @@ def to_csv(result: ArenaResult) -> str:
         for seat, tally in enumerate(standing.by_seat):
             write(name, tally, seat=seat)
         for other, tally in result.cross_table[name].items():
-            write(name, tally, opponent=spreadsheet_text(other))
-    return text.getvalue()
+            write(name, tally, opponent=other)
+    return csv_text(rows)
 
 
 def _csv_cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
@@ -82,6 +71,11 @@ def _csv_cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
 def arena_report(result: ArenaResult) -> Report:
     ranking, settings = _Ranking(result), result.settings
     ratings = ranking.ratings_from(result.anchor)
+    header, rows = ("agent", "rating", "95% interval", "win-draw-loss", "margin"), []
+    for rank, (name, rating) in enumerate(ratings.items(), 1):
+        standing = result.standings[name]
+        results = record_text(standing), _margin_text(standing.margin)
+        rows.append([f"{rank}. {name}", signed(rating.value), rating_span(rating), *results])
     by_seat = [
         ["" if line else name, *cells]
         for name in result.ratings
@@ -95,7 +89,7 @@ def arena_report(result: ArenaResult) -> Report:
             "are 95% intervals of the distance from that agent, and a dotted one has no end. "
             f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "
             "that were played out, with a 95% interval. It does not count towards the ratings.",
-            _ratings_table(result, ratings),
+            Table(header, rows, kind="named"),
             [interval_chart(ratings, "Ratings with 95% intervals", signed)],
         ),
         ReportSection(
@@ -169,22 +163,13 @@ class _Ranking:
         return lines
 
 
-def _ratings_table(result: ArenaResult, ratings: dict[str, Estimate]) -> Table:
-    rows = []
-    for rank, (name, rating) in enumerate(ratings.items(), 1):
-        standing = result.standings[name]
-        results = record_text(standing), _margin_text(standing.margin)
-        rows.append([f"{rank}. {name}", signed(rating.value), rating_span(rating), *results])
-    return Table(("agent", "rating", "95% interval", "win-draw-loss", "margin"), rows, kind="named")
-
-
 def _cross_table(result: ArenaResult) -> Table:
-    def cell(name: str, other: str) -> TintedCell | str:
+    def cell(name: str, other: str) -> HeatCell | str:
         if (tally := result.cross_table[name].get(other)) is None:
             return ""
         tooltip = f"{name} against {other}: 95% interval {span(*tally.win_interval)}"
         lead = tally.win_rate - result.cross_table[other][name].win_rate
-        return TintedCell(record_text(tally), percent(tally.win_rate), tooltip, lead)
+        return HeatCell(record_text(tally), percent(tally.win_rate), tooltip, lead)
 
     ranks = {name: str(rank) for rank, name in enumerate(result.ratings, 1)}
     rows = [[f"{ranks[name]}. {name}", *(cell(name, other) for other in ranks)] for name in ranks]

@@ -55,6 +55,7 @@ class Standing(Tally):
 class ArenaResult(Result):
     """The figures of a finished arena of `games` games between `agents`, with `anchor` rated 0.
 
+    `settings` has what else decided the games, and `forfeits` every forfeit in their order.
     `repeats` counts the games with the same seats, moves and rolls as an earlier one. In the
     tournament format, all but the figures by seat and the margins count matches.
     """
@@ -68,7 +69,7 @@ class ArenaResult(Result):
         self.agents = schedule.agents
         self.anchor = anchor
         self.games = len(ordered)
-        self._schedule = schedule
+        self.settings = schedule.settings
         self._seatings = np.array(seatings)
         self._points = np.array(list(map(half_points, ordered, seatings)))
         self._margins = np.array([_margins(self.game, outcome) for outcome in ordered])
@@ -77,6 +78,7 @@ class ArenaResult(Result):
             for number, outcome in enumerate(ordered)
             if (seat := outcome.forfeiter) is not None
         }
+        self.forfeits = tuple(self._forfeits.values())
         # Games with one number are the same, and those in one unit are not independent.
         self._distinct = _numbered(zip((one.fingerprint for one in ordered), seatings, strict=True))
         self.repeats = _repeats_in(self._distinct)
@@ -89,11 +91,6 @@ class ArenaResult(Result):
             matches = map(_match_half_points, ordered[::2], ordered[1::2])
             self._contest_points = np.array(list(matches))
             self._contest_units = _pairs_in(self._distinct)
-
-    @property
-    def forfeits(self) -> tuple[Forfeit, ...]:
-        """Every forfeit, in the order of the games."""
-        return tuple(self._forfeits.values())
 
     @functools.cached_property
     def standings(self) -> dict[str, Standing]:
@@ -137,11 +134,6 @@ class ArenaResult(Result):
         counts = np.bincount(points[np.unique(pairs, return_index=True)[1]], minlength=5)
         return PairTally(tuple(counts.tolist()), _repeats_in(pairs))
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What decided the games, apart from the agents."""
-        return self._schedule.settings
-
     def to_dict(self) -> dict[str, Any]:
         """What `omega arena --json` prints."""
         standings = [
@@ -172,9 +164,8 @@ class ArenaResult(Result):
         seated = self._seatings == agent
         margins = np.where(seated, self._margins, -np.inf).max(axis=1)
         played_out = np.isfinite(margins)
-        total = _tally(*self._contests_of(agent)[:2])
         return Standing(
-            **asdict(total),
+            **asdict(_tally(*self._contests_of(agent)[:2])),
             agent=self.agents[agent],
             by_seat=tuple(
                 _tally(points[here], self._distinct[here])

@@ -1,4 +1,4 @@
-"""Runs a match or an arena from start to result, and keeps its record.
+"""Runs a match, an arena or a sequential test from start to result, and keeps its record.
 
 A record has the settings on its first line, and then the games as they finish.
 """
@@ -10,21 +10,31 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from omega_env._utils.errors import InputError, one_of
+import numpy as np
+
+from omega_env._utils.arrays import Array
+from omega_env._utils.errors import InputError, one_of, real_number
+from omega_env._utils.results import Result, plain
 from omega_env.arena import playing
 from omega_env.arena.entrants import AgentLike, Agents, Entrant, enter_all
 from omega_env.arena.playing import Outcome, Schedule, make_schedule, outcome_of
-from omega_env.arena.results import ArenaResult, Standing, failure_of
+from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
 from omega_env.core.game import Game
 from omega_env.games import make_game
 from omega_env.records import lines
 from omega_env.records.files import append_lines, open_for_appending
 from omega_env.records.game_record import RecordParser
+from omega_env.stats.intervals import PairTally, log_likelihood, score_of
 from omega_env.workers.pool import LazyPool
+
+MAX_ELO = 1000
+DEFAULT_MOST_GAMES = 20_000
+STALE_PAIRS = 200  # after so many repeated pairs in a row, the agents have no new games to show
 
 #: Called with the games finished so far and the number in all.
 Progress = Callable[[int, int], None]
@@ -65,6 +75,9 @@ def play_arena(
 ) -> ArenaResult:
     """Play a round robin or a gauntlet, and rate the agents.
 
+    If all agents but one forfeit every game, it raises `InputError`. A `MemoryError` or a full disk
+    is no forfeit: it is raised, and `resume` plays the games that were in hand.
+
     Args:
         agents: A list, or a dict by name, of up to 1,000 agents. Each is a name, a path, an
             object with `act(position)` or a function of a position.
@@ -79,18 +92,12 @@ def play_arena(
         ray: The address of a Ray cluster to play on, or "" to start one here.
         allow_pickle: Load `.zip` agents, which can run any code.
         progress: Called with the games finished so far and the number in all.
-
-    Raises:
-        InputError: For a setting or an agent that cannot be used, before any game is played.
-            Also if all agents but one forfeit every game.
-        MemoryError: Like an `OSError` for a full disk or closed output, it is the machine's
-            fault and no forfeit. The games in hand stay unplayed, and `resume` plays them.
     """
     game, pool = make_game(game), LazyPool(workers, ray)
     entrants = enter_all(agents, allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
-    outcomes = play_schedule(schedule, entrants, record, resume, pool, progress)
+    outcomes = _play_schedule(schedule, entrants, record, resume, pool, progress)
     result = ArenaResult(schedule, outcomes, anchor)
     if len(result.agents) - len(result.failed) < 2:  # or else the others' results still stand
         raise failure_of(result.failed[0], result.forfeits)
@@ -99,13 +106,133 @@ def play_arena(
 
 def _usual_anchor(entrants: Mapping[str, Entrant]) -> str:
     """The most middling built-in agent, since a rating is surest near its anchor."""
-    built_in = {name: one.built_in for name, one in entrants.items() if one.built_in}
+    parsed = {name: one.parsed for name, one in entrants.items() if one.parsed}
+    built_in = {name: one.base for name, one in parsed.items() if one.source == "built-in"}
     kinds = ("heuristic", "greedy", "random")
     scripted = [name for kind in kinds for name in built_in if built_in[name] == kind]
     return [*scripted, *built_in, *entrants][0]
 
 
-def play_schedule(
+@dataclass(frozen=True)
+class Sprt:
+    """A test of H0, that an agent leads by `elo0`, against H1, that it leads by `elo1`.
+
+    `alpha` is the chance of accepting H1 when H0 holds, and `beta` that of the reverse. Halving the
+    gap takes four times the games. With a negative `elo0`, H1 can mean "not worse". It is the
+    generalised SPRT: each hypothesis fixes only the mean score of a pair of games.
+    """
+
+    elo0: float = 0.0
+    elo1: float = 30.0
+    alpha: float = 0.05
+    beta: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name in ("elo0", "elo1"):
+            real_number(name, getattr(self, name), -MAX_ELO, MAX_ELO)
+        for name in ("alpha", "beta"):
+            real_number(name, getattr(self, name), 1e-9, 0.4)
+        if self.elo0 >= self.elo1:
+            raise InputError(f"elo1 must be above elo0, and {self.elo1} is not above {self.elo0}")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Wald's: the log-likelihood ratios at which H0 and H1 are accepted."""
+        return math.log(self.beta / (1 - self.alpha)), math.log((1 - self.beta) / self.alpha)
+
+    def llr(self, counts: Array) -> Array:
+        """The log-likelihood ratio of H1 to H0, for counts of pairs of the shape (..., 5)."""
+        for_h0, for_h1 = (log_likelihood(counts, score_of(elo)) for elo in (self.elo0, self.elo1))
+        return for_h1 - for_h0
+
+    def verdict(self, llr: float) -> str | None:
+        """The accepted hypothesis, "H0" or "H1", or None while the test goes on."""
+        lower, upper = self.bounds
+        return "H0" if llr <= lower else "H1" if llr >= upper else None
+
+
+@dataclass(frozen=True)
+class SprtResult(Result):
+    """How a sequential test ended, with the last `llr`, and the games so far as an `arena` of two.
+
+    `verdict` is "H1" if the agent is the stronger, "H0" if not, and None if the games ran out.
+    """
+
+    test: Sprt
+    verdict: str | None
+    llr: float
+    pairs: PairTally
+    arena: ArenaResult
+
+    _json_keys = ("verdict", "llr")
+
+    @property
+    def standing(self) -> Standing:
+        """The agent's wins, draws and losses, as `play_match` gives them."""
+        return self.arena.standings[self.arena.agents[0]]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"bounds": plain(self.test.bounds), **vars(self.test)}
+
+
+def play_sprt(
+    game: str | Game,
+    agent: AgentLike | Entrant,
+    opponent: AgentLike | Entrant,
+    test: Sprt | None = None,
+    games: int = DEFAULT_MOST_GAMES,
+    seed: int = 0,
+    *,
+    opening: int | None = None,
+    record: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    workers: int | None = 1,
+    ray: str | None = None,
+    allow_pickle: bool = False,
+    progress: Progress | None = None,
+) -> SprtResult:
+    """Play pairs of games until `test`, by default `Sprt()`, says whether `agent` is the stronger.
+
+    `games` is the most to play, an even number. The other arguments are as for `play_arena`. The
+    test sees the pairs in their scheduled order, so workers change nothing in the result.
+    """
+    game, pool = make_game(game), LazyPool(workers, ray)
+    if not isinstance(test := test or Sprt(), Sprt):
+        raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
+    entrants = enter_all([agent, opponent], allow_pickle)
+    schedule = make_schedule(game, list(entrants), games, seed, opening, True, paired=True)
+    trial = _Trial(test)
+    outcomes = _play_schedule(schedule, entrants, record, resume, pool, progress, trial.end_of)
+    arena = ArenaResult(schedule, outcomes, schedule.agents[1])
+    if arena.failed:
+        raise failure_of(arena.failed[0], arena.forfeits)
+    assert arena.pairs is not None
+    return SprtResult(test, test.verdict(trial.llr), trial.llr, arena.pairs, arena)
+
+
+class _Trial:
+    def __init__(self, test: Sprt) -> None:
+        self.llr = 0.0
+        self._test, self._counts = test, np.zeros(5, np.int64)
+        self._distinct: set[tuple[int, int]] = set()
+        self._seen = self._last_new = 0  # in games
+
+    def end_of(self, outcomes: Mapping[int, Outcome]) -> int | None:
+        """See the pairs that come next. If they end the test, the number of its games."""
+        while self._seen in outcomes and self._seen + 1 in outcomes:
+            first, second = outcomes[self._seen], outcomes[self._seen + 1]
+            self._seen += 2
+            if (key := (first.fingerprint, second.fingerprint)) not in self._distinct:
+                self._distinct.add(key)
+                self._last_new = self._seen
+                self._counts[half_points(first, (0, 1))[0] + half_points(second, (1, 0))[1]] += 1
+                self.llr = float(self._test.llr(self._counts))
+            if self._test.verdict(self.llr) or self._seen - self._last_new == 2 * STALE_PAIRS:
+                return self._seen
+        return None
+
+
+def _play_schedule(
     schedule: Schedule,
     entrants: Mapping[str, Entrant],
     record: str | os.PathLike[str] | None,
@@ -129,7 +256,7 @@ def play_schedule(
         if record is not None:
             opened = _open_record(Path(os.path.expanduser(record)), schedule, entrants, resume)
             file, entrants, outcomes = stack.enter_context(opened)
-        stack.callback(pool.close)
+        stack.enter_context(pool)
         play = functools.partial(playing.play_games, for_record=file is not None)
         tasks = playing.assign(schedule, list(entrants.values()), outcomes)
         batches = stack.enter_context(playing.playing(play, tasks, pool, in_order=bool(end_of)))

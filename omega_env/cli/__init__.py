@@ -3,8 +3,10 @@
 import argparse
 import contextlib
 import io
+import logging
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import NoReturn
 
@@ -12,8 +14,7 @@ from omega_env._utils.errors import InputError, MissingExtraError, unknown
 from omega_env._utils.interrupts import sigterm_as_ctrl_c
 from omega_env._utils.registry import import_registering
 from omega_env._utils.text import printable
-from omega_env.cli.arguments import add_flags_of_other_games
-from omega_env.cli.messages import flush_output, logs_shown, say
+from omega_env.cli.arguments import add_flags_of_other_games, say
 from omega_env.jit.cache import compile_listeners
 
 _UNFINISHED = 1
@@ -58,19 +59,15 @@ def _announce_compiling() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the `omega` command with the words in `argv`, by default this process's own.
-
-    The exit status is 0 only if the command finished, 2 for bad input or a file that cannot be
-    used, 130 after Ctrl-C or SIGTERM, 141 after a broken pipe, and otherwise 1.
-    """
+    """Run the `omega` command with the words in `argv`, and return its exit status."""
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack "±" or a name
     try:
-        with sigterm_as_ctrl_c(), logs_shown():
+        with sigterm_as_ctrl_c(), _logs_shown():
             status = _run(sys.argv[1:] if argv is None else argv)
-        flush_output()
+        _flush_output()
         return status
     except BrokenPipeError as error:
         cause = f"a pipe was closed: {error}"
@@ -109,5 +106,38 @@ def _stop(status: int, message: str, error: BaseException) -> int:
         message = " ".join([message.rstrip(". ") + ".", *notes])
     say(printable(f"omega: {' '.join(message.splitlines())}".rstrip()))
     with contextlib.suppress(OSError):  # such as the full disk that is being reported
-        flush_output()
+        _flush_output()
     return status
+
+
+class _Stderr(logging.Handler):
+    """Looks `sys.stderr` up each time, since a progress bar replaces it while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"omega: {record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        say(label + self.format(record))
+
+
+@contextlib.contextmanager
+def _logs_shown() -> Iterator[None]:
+    handler = _Stderr()
+    loggers = map(logging.getLogger, ("omega_env", "omega_training"))
+    levels = {logger: logger.level for logger in loggers}
+    for logger, level in levels.items():
+        logger.addHandler(handler)
+        logger.setLevel(level or logging.INFO)
+    try:
+        yield
+    finally:
+        for logger, level in levels.items():
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+
+
+def _flush_output() -> None:
+    """Drop what a reader that has left would have got, or Python would fail on the way out."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -10,7 +10,6 @@ from pathlib import Path
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_writable, write_atomically
 from omega_env.cli import arguments as shared
-from omega_env.cli.messages import say
 
 RECORD_NAME = "games.jsonl"
 _REPORT_NAMES = ("results.json", "results.csv", "report.html")
@@ -38,7 +37,10 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.results import failure_of
 
-    _check_folder(args.out, args.resume)
+    if args.out:
+        _check_folder(args.out)
+    elif args.resume:
+        raise InputError("--resume needs --out, the folder of the arena to continue")
     record = args.out and args.out / RECORD_NAME
     with shared.noting_how_to_resume(record):
         with shared.stdout_to_stderr():
@@ -57,17 +59,13 @@ def run(args: argparse.Namespace) -> None:
     else:
         reports.arena_report(result).print()
     if args.out:
-        say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
+        shared.say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
     if result.failed:
         raise failure_of(result.failed[0], result.forfeits)
 
 
-def _check_folder(folder: Path | None, resume: bool) -> None:
+def _check_folder(folder: Path) -> None:
     """Reports may be replaced only next to the record that they were made from."""
-    if folder is None:
-        if resume:
-            raise InputError("--resume needs --out, the folder of the arena to continue")
-        return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out takes a folder, and {folder} is a file")
     check_writable(record := folder / RECORD_NAME)

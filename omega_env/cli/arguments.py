@@ -1,4 +1,4 @@
-"""The flags that several commands share: for the game, workers, matches and reports."""
+"""What commands share: flags for the game, workers and matches, and how they show their work."""
 
 import argparse
 import contextlib
@@ -6,6 +6,7 @@ import ctypes
 import inspect
 import json
 import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,10 +15,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output, write_atomically
+from omega_env._utils.registry import Registrations
 from omega_env._utils.text import number_or_text
 from omega_env.agents.names import AGENTS, BUILT_IN
 from omega_env.agents.protocol import BatchAgent
-from omega_env.cli.messages import say
 from omega_env.core.game import Game
 from omega_env.games import DEFAULT_GAME, game_names, game_options, game_versions, make_game
 from omega_env.networks.experts import EXPERTS
@@ -57,7 +58,6 @@ _PREFIX = "game_option_"  # keeps other games' options apart from the command's 
 
 
 def add_game_arguments(parser: ArgumentParser) -> None:
-    """Add `--game`, and a flag for each option of our own games."""
     group = parser.add_argument_group("game")
     games = f"{' or '.join(game_names())} (default: {DEFAULT_GAME}); NAME_vN picks a version"
     group.add_argument("--game", help=games)
@@ -110,7 +110,6 @@ def game_from(args: Namespace, usual: Game | None = None) -> Game:
 
 
 def add_pool_arguments(parser: ArgumentParser, default: str = "one for each core") -> None:
-    """Add `--workers` and `--ray`, whose values are the arguments of `open_pool`."""
     group = parser.add_argument_group("workers")
     text = f"processes that play (default: {default})"
     group.add_argument("--workers", type=int, metavar="N", help=text)
@@ -226,11 +225,10 @@ def progress_bar(unit: str = "games") -> Iterator[Callable[[int, int], None]]:
 
 
 def add_report_arguments(parser: ArgumentParser, csv: str | None = None) -> None:
-    """Add `--json`, `--html` and `--overwrite`, and `--csv` if there is a help text for it."""
     group = parser.add_argument_group("output")
     add_switch(group, "--json", _JSON_HELP)
     group.add_argument("--html", type=user_path, metavar="FILE", help="save a page with charts")
-    if csv:
+    if csv:  # its help text
         group.add_argument("--csv", type=user_path, metavar="FILE", help=csv)
     add_switch(group, "--overwrite", "replace an existing file")
 
@@ -261,3 +259,32 @@ def deliver(
 
 def _files(args: Namespace) -> dict[str, Path]:
     return {kind: file for kind in ("html", "csv") if (file := getattr(args, kind, None))}
+
+
+def say(message: str) -> None:
+    """Print on stderr. A message that cannot be shown must not change how a command ends."""
+    with contextlib.suppress(OSError):
+        print(message, file=sys.stderr)
+
+
+def command_hint(*arguments: str | int | os.PathLike[str]) -> str:
+    """An `omega` command, quoted for cmd.exe on Windows and for a POSIX shell elsewhere.
+
+    It repeats this command's `--import` flags, which the next one will need as well.
+    """
+    imports = [word for module in Registrations.here().modules for word in ("--import", module)]
+    words = ["omega", *map(_word, arguments), *imports]
+    if sys.platform != "win32":
+        return shlex.join(words)
+    import mslex
+
+    return mslex.join(words)
+
+
+def _word(argument: str | int | os.PathLike[str]) -> str:
+    """A path gets `./` where it could pass for a built-in agent, a preset or a flag."""
+    if not isinstance(argument, os.PathLike):
+        return str(argument)
+    path = Path(argument)
+    is_unclear = len(path.parts) == 1 or str(path).startswith(("-", "~", "python:"))
+    return os.path.join(os.curdir, path) if is_unclear else str(path)

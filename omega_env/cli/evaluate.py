@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.perfect_play import MAX_POSITIONS
     from omega_env.arena.reports import match_report
-    from omega_env.arena.sprt import DEFAULT_MOST_GAMES
+    from omega_env.arena.running import DEFAULT_MOST_GAMES
     from omega_env.search.solver import can_solve, solves_outright
 
     positions = whole_number("endgames", args.endgames, 0, MAX_POSITIONS)

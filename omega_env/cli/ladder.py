@@ -9,7 +9,6 @@ from typing import Any
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output
 from omega_env.cli import arguments as shared
-from omega_env.cli.messages import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,4 +61,4 @@ def _build(args: argparse.Namespace) -> None:
     flags = ("games", "seed", "opening", "ray")
     given = {flag: value for flag in flags if (value := getattr(args, flag)) is not None}
     build_ladder(game, agents, args.out.stem, workers=args.workers, **usual | given).save(args.out)
-    say(f"Saved {args.out}")
+    shared.say(f"Saved {args.out}")

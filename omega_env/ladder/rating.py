@@ -1,6 +1,5 @@
 """Rates an agent: finds its level on a ladder, and then plays the rungs near it."""
 
-import contextlib
 import math
 from collections import UserDict, defaultdict
 from collections.abc import Mapping
@@ -165,7 +164,7 @@ def rate(
     entrant.agent.check(ladder.game)
     players, bottom, top = ladder.game.players, ladder.rungs[0].rating, ladder.rungs[-1].rating
     total = math.ceil(games / players) * players
-    with contextlib.closing(pool):
+    with pool:
         met = _climb(name, entrant, ladder, total, seed, pool, progress)
     rating, low, high = fit_rating({rung.rating: one for rung, one in met.items()}, players)
     if math.isinf(low):  # nothing shows that it is above the lowest rung
@@ -232,17 +231,14 @@ def _spread(ladder: Ladder, level: float, games: float) -> dict[Rung, int]:
     """Games for the rungs near a level. They shift smoothly with it, so luck picks no rung."""
     players = ladder.game.players
     deals = round(games / players)
-    weights = {rung: _weight(rung, level) for rung in ladder.rungs}
+    weights = {}
+    for rung in ladder.rungs:  # a game against one that searches tells no more, and takes longer
+        nearness = max(0, _NEAR - abs(rung.rating - level))
+        weights[rung] = nearness / math.sqrt(parse_name(rung.agent).simulations or 1)
     total = sum(weights.values()) or 1
     counts = {rung: int(deals * weight / total) for rung, weight in weights.items()}
     counts[_nearest(ladder, level)] += deals - sum(counts.values())
     return {rung: count * players for rung, count in counts.items() if count}
-
-
-def _weight(rung: Rung, level: float) -> float:
-    """A game against a rung that searches tells no more, and takes far longer."""
-    nearness = max(0, _NEAR - abs(rung.rating - level))
-    return nearness / math.sqrt(parse_name(rung.agent).simulations or 1)
 
 
 def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:

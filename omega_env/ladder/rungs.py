@@ -99,6 +99,13 @@ class Ladder:
         Saved weights are copied into a folder beside it: `mine.weights` for `mine.json`.
         """
         path = Path(os.path.expanduser(path))
+        rungs = [{"agent": rung.agent, "rating": rung.rating} for rung in self.rungs]
+        for rung, stored in zip(self.rungs, rungs, strict=True):
+            if rung.weights is not None:
+                self.check_weights(rung, weights_digest(parse_name(rung.agent).path))
+                copy = Path(copy_weights(rung.agent, path.with_suffix(".weights")))
+                stored["agent"] = copy.relative_to(path.parent).as_posix()
+                stored["weights"] = weights_digest(parse_name(copy).path)
         fields = {
             "version": FORMAT_VERSION,
             "name": self.name,
@@ -106,28 +113,16 @@ class Ladder:
             "opening": self.opening,
             "games": self.games,
             "seed": self.seed,
-            "rungs": [self._stored(rung, path) for rung in self.rungs],
+            "rungs": rungs,
         }
         write_atomically(path, (json.dumps(fields, indent=2) + "\n").encode())
-
-    def _stored(self, rung: Rung, path: Path) -> dict[str, Any]:
-        if rung.weights is None:
-            return {"agent": rung.agent, "rating": rung.rating}
-        self.check_weights(rung, weights_digest(parse_name(rung.agent).path))
-        copy = Path(copy_weights(rung.agent, path.with_suffix(".weights")))
-        digest = weights_digest(parse_name(copy).path)
-        agent = copy.relative_to(path.parent).as_posix()
-        return {"agent": agent, "rating": rung.rating, "weights": digest}
 
 
 LadderLike: TypeAlias = Ladder | str | os.PathLike[str]  # or a shipped one's name, or a file
 
 
 def copy_weights(agent: str, folder: Path) -> str:
-    """Copy a saved agent into `folder`, and return the copy's name, with the same options.
-
-    Each goes under a digest of its contents, so no copy replaces another's weights.
-    """
+    """Copy a saved agent into `folder`, under a digest of its own, and return the copy's name."""
     parsed = parse_name(agent)
     source = checkpoint_file(parsed.path)
     data = source.read_bytes()
@@ -165,7 +160,6 @@ def ladder_for(game: Game) -> Ladder:
 
 
 def open_ladder(ladder: LadderLike, game: Game | None = None) -> Ladder:
-    """It must be for `game`, if that is given."""
     if not isinstance(ladder, Ladder | str | os.PathLike):
         raise InputError(f"a ladder is a name, a file or a Ladder, not {ladder!r}")
     shipped = {one.name: one for one in ladders()}

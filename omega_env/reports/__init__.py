@@ -26,7 +26,7 @@ Curve = Sequence[tuple[float, Interval]]  # from left to right: each an x, and t
 _ROW = 50  # pixels, as are the next three
 _NAME_Y, _BAR_Y = 19, 36  # within a row
 _AXIS = 28
-_PLOT, _BELOW_PLOT = 220, 50
+_PLOT, _WHOLE_PLOT = 220, 270  # without and with the axis below it
 _LONGEST_LABEL = 30
 _MOST_STEPS = 5  # between ticks; more would crowd a phone
 _COLOURS = 6  # as many as report.css has; the dashes tell further lines apart
@@ -48,8 +48,7 @@ def describe_game(game: Game) -> str:
     return f"{game.title} ({', '.join(parts)})"
 
 
-@dataclass(frozen=True)
-class TintedCell:
+class HeatCell(NamedTuple):
     """A terminal shows only its text. `lead` runs from -1, far behind, to 1, far ahead."""
 
     text: str
@@ -59,6 +58,12 @@ class TintedCell:
 
     def __str__(self) -> str:
         return self.text
+
+    def to_element(self) -> Element:
+        colour = "var(--ahead)" if self.lead > 0 else "var(--behind)"
+        tint = f"color-mix(in srgb, {colour} {abs(self.lead) * _STRONGEST_TINT:.0f}%, transparent)"
+        content = (self.text, tag("small", self.detail))
+        return tag("td", *content, class_="figure", title=self.tooltip, style=f"background: {tint}")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Table:
     """
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str | TintedCell]]
+    rows: Sequence[Sequence[str | HeatCell]]
     text_columns: int = 1  # the later ones hold figures
     kind: Literal["plain", "named", "cross"] = "plain"
     narrow: "Table | None" = None  # what a terminal shows if this one does not fit
@@ -103,19 +108,12 @@ class Table:
         else:
             console.print(table)
 
-    def _html_row(self, name: str, cells: Sequence[str | TintedCell]) -> Element:
+    def _html_row(self, name: str, cells: Sequence[str | HeatCell]) -> Element:
         row = tag("tr")
         for column, cell in enumerate(cells):
             kind = "text" if column < self.text_columns else "figure"
-            row.append(tag(name, cell, class_=kind) if isinstance(cell, str) else _tinted(cell))
+            row.append(tag(name, cell, class_=kind) if isinstance(cell, str) else cell.to_element())
         return row
-
-
-def _tinted(cell: TintedCell) -> Element:
-    colour = "var(--ahead)" if cell.lead > 0 else "var(--behind)"
-    tint = f"color-mix(in srgb, {colour} {abs(cell.lead) * _STRONGEST_TINT:.0f}%, transparent)"
-    content = (cell.text, tag("small", cell.detail))
-    return tag("td", *content, class_="figure", title=cell.tooltip, style=f"background: {tint}")
 
 
 @dataclass(frozen=True)
@@ -219,7 +217,9 @@ def interval_chart(
         chart.append(tag("text", written(tick), x=x(tick), y=bottom + _AXIS / 2, class_="tick"))
     for row, (name, (value, low, high)) in enumerate(estimates.items()):
         y = _ROW * row + _BAR_Y
-        shown, figure = _shortened(name), tag("tspan", written(value), class_="value")
+        shown, figure = without_own_folders(name), tag("tspan", written(value), class_="value")
+        if len(shown) > _LONGEST_LABEL:  # paths differ at their ends
+            shown = "…" + shown[1 - _LONGEST_LABEL :]
         group = tag("g", tag("title", f"{name}: {written(low)} to {written(high)}"))
         group.append(tag("text", shown, " ", figure, x=6, y=_ROW * row + _NAME_Y, class_="name"))
         for end in low, high:
@@ -248,9 +248,7 @@ def curve_chart(
         return " ".join(f"{x_of(x)},{y_of(y)}" for x, y in corners)
 
     label = f"{up.title}, against {across.title}"
-    chart = tag(
-        "svg", height=_PLOT + _BELOW_PLOT, role="img", aria_label=label, class_="chart curves"
-    )
+    chart = tag("svg", height=_WHOLE_PLOT, role="img", aria_label=label, class_="chart curves")
     for y in y_ticks:
         chart.append(tag("line", x1=0, x2="100%", y1=y_of(y), y2=y_of(y), class_="grid"))
         chart.append(tag("text", up.written(y), x=-8, y=y_of(y), class_="tick left"))
@@ -290,9 +288,3 @@ def _ticks(values: Sequence[float]) -> list[float]:
     step = next(digit * unit for digit in (1, 2, 5, 10) if digit * unit >= least_step)
     first = math.floor(low / step)
     return [count * step for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
-
-
-def _shortened(name: str) -> str:
-    """Paths differ at their ends, so the start goes."""
-    name = without_own_folders(name)
-    return name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]

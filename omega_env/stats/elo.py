@@ -60,23 +60,19 @@ class _LuceModel:
         """The strengths that maximise the penalised likelihood, by Fisher's scoring."""
         strengths = np.zeros(self.design.shape[-1])
         for _ in range(_MOST_STEPS):
-            step = self._scoring_step(strengths)
+            chances = self._chances(strengths)
+            inverse = np.linalg.inv(self._information(chances, self.games))
+            spread = self.design @ inverse @ self.design.mT
+            leverage = np.einsum("tss->ts", spread) - 2 * np.einsum("tsr,tr->ts", spread, chances)
+            leverage -= (chances * leverage).sum(axis=1, keepdims=True)
+            slopes = self.won - self.games[:, None] * chances * (1 - leverage / 2)
+            step = inverse @ np.einsum("ts,tsa->a", slopes, self.design)
             size = np.abs(step).max()
             if size < 1e-9:
                 break
             # Where games are few, the penalty bends the likelihood, and a whole step overshoots.
             strengths += step / 2 / max(size, 1)
         return strengths
-
-    def _scoring_step(self, strengths: Array) -> Array:
-        chances = self._chances(strengths)
-        inverse = np.linalg.inv(self._information(chances, self.games))
-        spread = self.design @ inverse @ self.design.mT
-        leverage = np.einsum("tss->ts", spread) - 2 * np.einsum("tsr,tr->ts", spread, chances)
-        leverage -= (chances * leverage).sum(axis=1, keepdims=True)
-        slopes = self.won - self.games[:, None] * chances * (1 - leverage / 2)
-        step: Array = inverse @ np.einsum("ts,tsa->a", slopes, self.design)
-        return step
 
     def standard_errors(self, strengths: Array) -> Array:
         """The sandwich estimate, since games that are often drawn vary less than the model says."""
@@ -107,8 +103,7 @@ def fit_rating(results: Results, players: int) -> Estimate:
     this is Wilson's interval. After a clean sweep, one end is infinite.
     """
     ratings = np.arange(min(results) - _REACH, max(results) + _REACH)
-    chances = _chances(ratings, results, players)
-    games, points = _games_and_points(results, players)
+    chances, games, points = _expected(ratings, results, players)
     variance = (chances * (1 - chances)) @ games * _steadiness(results, players)
     expected, won, played = chances @ games, points.sum(), games.sum()
     # A quarter of a point keeps the figure finite after a sweep.
@@ -125,26 +120,19 @@ def fit_rating(results: Results, players: int) -> Estimate:
 def likely_level(results: Results, players: int, top: int) -> tuple[float, float]:
     """The mean and the standard deviation of the rating, if it lies between 0 and `top`."""
     ratings = np.arange(top + 1)
-    chances = _chances(ratings, results, players)
-    games, points = _games_and_points(results, players)
+    chances, games, points = _expected(ratings, results, players)
     log_likelihood = np.log(chances) @ points + np.log1p(-chances) @ (games - points)
     weights = np.exp(log_likelihood - log_likelihood.max())
     mean = np.average(ratings, weights=weights)
     return float(mean), math.sqrt(np.average((ratings - mean) ** 2, weights=weights))
 
 
-def _chances(ratings: Array, results: Results, players: int) -> Array:
-    """(rating, opponent): the share of the wins that an agent with that rating expects."""
+def _expected(ratings: Array, results: Results, players: int) -> tuple[Array, Array, Array]:
+    """By opponent: the share that each rating expects, the effective games, and their points."""
     deficits = (np.array(list(results)) - ratings[:, None]).clip(-_REACH, _REACH)
-    chances: Array = 1 / (1 + (players - 1) * 10 ** (deficits / 400))
-    return chances
-
-
-def _games_and_points(results: Results, players: int) -> tuple[Array, Array]:
-    """By opponent. Games that repeat others count for less."""
     games = np.array([tally.effective_games or tally.games for tally in results.values()], float)
     shares = [(tally.wins + tally.draws / players) / tally.games for tally in results.values()]
-    return games, games * shares
+    return 1 / (1 + (players - 1) * 10 ** (deficits / 400)), games, games * shares
 
 
 def _steadiness(results: Results, players: int) -> float:

@@ -67,7 +67,7 @@ def interquartile_mean(
     one the interval is the whole range. Given the `games` behind each score, seeds that happen to
     agree are not taken to be surer than so many games allow.
     """
-    estimate = _with_interval(*_summarise(scores, games, ratings), _ERROR_RATE)
+    estimate = _with_interval(*_summarise(scores, games, ratings))
     return estimate if ratings else _clipped(estimate, 0.0, 1.0)
 
 
@@ -101,26 +101,23 @@ def compare_scores(
     pairs = list(itertools.combinations(ranked, 2))
     differences = []
     for ahead, behind in pairs:
-        lead = _lead(summaries[ahead], summaries[behind], _ERROR_RATE / len(pairs))
+        both = first, second = summaries[ahead], summaries[behind]
+        variance, freedom = first.variance + second.variance, 1.0
+        if 0 < variance < math.inf:  # Welch's degrees of freedom
+            freedom = variance**2 / sum(one.variance**2 / one.freedom for one in both)
+        lead = _with_interval(first.centre - second.centre, variance, freedom, len(pairs))
         lead = lead if ratings else _clipped(lead, -1.0, 1.0)
         improvement = probability_of_improvement(settings[ahead], settings[behind])
         differences.append(Difference(ahead, behind, lead, improvement))
     return differences
 
 
-def _lead(ahead: _Summary, behind: _Summary, error_rate: float) -> Estimate:
-    lead, variance, freedom = ahead.centre - behind.centre, ahead.variance + behind.variance, 1.0
-    if 0 < variance < math.inf:  # Welch's degrees of freedom
-        freedom = variance**2 / sum(one.variance**2 / one.freedom for one in (ahead, behind))
-    return _with_interval(lead, variance, freedom, error_rate)
-
-
 def _clipped(estimate: Estimate, least: float, most: float) -> Estimate:
     return Estimate(estimate.value, max(estimate.low, least), min(estimate.high, most))
 
 
-def _with_interval(centre: float, variance: float, freedom: float, error_rate: float) -> Estimate:
-    reach = _student_t(max(freedom, 1), 1 - error_rate) * math.sqrt(variance)
+def _with_interval(centre: float, variance: float, freedom: float, intervals: int = 1) -> Estimate:
+    reach = _student_t(max(freedom, 1), 1 - _ERROR_RATE / intervals) * math.sqrt(variance)
     return Estimate(centre, centre - reach, centre + reach)
 
 

@@ -82,7 +82,9 @@ def open_ray_pool(address: str, workers: int | None, gpus: float) -> Iterator[Ra
     try:
         with _sigterm_handler_kept():
             if address in ("", "local"):
-                _start(ray, workers or usable_cores())
+                quiet = {"include_dashboard": False, "logging_level": logging.ERROR}
+                with on_loopback_only():
+                    ray.init(address="local", num_cpus=workers or usable_cores(), **quiet)
             else:
                 _connect(ray, address)
         yield RayPool(ray, workers, gpus)
@@ -130,13 +132,6 @@ def on_loopback_only() -> Iterator[None]:
                 "and give its address, or leave Ray out to use this machine's cores"
             )
         yield
-
-
-def _start(ray: ModuleType, cores: int) -> None:
-    with on_loopback_only():
-        ray.init(
-            address="local", num_cpus=cores, include_dashboard=False, logging_level=logging.ERROR
-        )
 
 
 def _connect(ray: ModuleType, address: str) -> None:

@@ -79,10 +79,9 @@ def unpack_result(reply: bytes) -> Any:
     return result
 
 
-def _portable(error: BaseException) -> BaseException:
+def _portable(error: BaseException) -> Any:
     """The error, or a stand-in if it would not survive pickling."""
     try:
-        copy: BaseException = pickle.loads(cloudpickle.dumps(error))
+        return pickle.loads(cloudpickle.dumps(error))
     except Exception:
-        copy = RuntimeError(f"{type(error).__name__}: {error}")
-    return copy
+        return RuntimeError(f"{type(error).__name__}: {error}")

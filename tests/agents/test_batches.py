@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from omega_env import InputError, Position, Positions, make_agent, make_batch, make_game
-from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import as_batch_agent
 from omega_env.core.row import PLAYER
 
 GAME = make_game("omega", size=3)

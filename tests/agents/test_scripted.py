@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from omega_env import Dice, IllegalActionError, InputError, Position, make_agent, make_game
-from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import as_batch_agent
 from tests.envs.tables import VARIANTS, random_game
 from tests.models.chance import assert_uniform
 from tests.models.lockstep import lockstep

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from omega_env import InputError, Position, make_agent, make_game
-from omega_env.agents.policy import as_batch_agent
+from omega_env.agents.protocol import as_batch_agent
 from omega_env.analysis import best_response
 from omega_env.arena import play_match
 from tests.search import brute_force

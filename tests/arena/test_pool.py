@@ -12,7 +12,7 @@ import pytest
 from omega_env import InputError, MissingExtraError
 from omega_env._utils import registry
 from omega_env.arena import WorkerLostError, open_pool
-from omega_env.workers import local as pool_local
+from omega_env.workers import pool as pool_local
 from omega_env.workers.transport import ATTEMPTS
 
 

@@ -8,7 +8,7 @@ from scipy import optimize
 from benchmarks.sprt import MODELS, simulate
 from omega_env import InputError, make_game
 from omega_env.arena import PairTally, Sprt, play_arena, play_sprt, playing, read_records
-from omega_env.arena.sprt import STALE_PAIRS
+from omega_env.arena.running import STALE_PAIRS
 from omega_env.stats.intervals import log_likelihood, score_of
 from omega_env.workers.pool import LazyPool
 from tests.arena import players

@@ -13,7 +13,7 @@ import pytest
 import omega_env
 from omega_env._utils import registry
 from omega_env.cli import main, replay
-from omega_env.cli.messages import command_hint
+from omega_env.cli.arguments import command_hint
 from omega_env.jit.cache import KernelCache
 from tests.cli.commands import output, refusal
 

@@ -90,4 +90,4 @@ def test_no_other_file_prints_a_hint():
     folders = (Path(package.__file__).parent for package in (omega_env, omega_training))
     files = (file for folder in folders for file in folder.rglob("*.py"))
     hinting = {file.name for file in files if "command_hint(" in file.read_text("utf-8")}
-    assert hinting == {"messages.py", "train.py", "export.py", "gathering.py"}
+    assert hinting == {"arguments.py", "train.py", "export.py", "gathering.py"}

@@ -9,8 +9,7 @@ from pathlib import Path
 from omega_env._utils.errors import InputError, import_extra
 from omega_env._utils.files import check_output, write_atomically
 from omega_env.agents.names import parse_name
-from omega_env.cli.arguments import add_game_arguments, game_from, user_path
-from omega_env.cli.messages import command_hint
+from omega_env.cli.arguments import add_game_arguments, command_hint, game_from, user_path
 
 _SUFFIX = ".onnx"
 
@@ -24,17 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_game_arguments(parser)
 
 
-def _target(args: argparse.Namespace) -> Path:
-    source = Path(args.source).resolve()
-    out: Path = args.out or Path(source.name.removesuffix(".safetensors") + _SUFFIX)
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; --out takes the name of a file")
-    if out.suffix.lower() != _SUFFIX:
-        raise InputError(f"{out} must end in {_SUFFIX}, by which it is known as an agent")
-    check_output(out, args.overwrite)
-    return out
-
-
 def run(args: argparse.Namespace) -> None:
     source, name = args.source, parse_name(args.source)
     if name.simulations:
@@ -42,7 +30,10 @@ def run(args: argparse.Namespace) -> None:
             f"an exported file holds no search; export {name.base}, "
             f"and play the file as FILE{_SUFFIX}:{name.simulations}"
         )
-    out = _target(args)
+    out = args.out or Path(Path(source).resolve().name.removesuffix(".safetensors") + _SUFFIX)
+    if out.suffix.lower() != _SUFFIX and not out.is_dir():
+        raise InputError(f"{out} must end in {_SUFFIX}, by which it is known as an agent")
+    check_output(out, args.overwrite)
     checkpoints = import_extra("omega_training.models.checkpoint", "train")
     from omega_training.pretrained import is_shipped, weights_file
 

@@ -1,8 +1,6 @@
 """Whether one setting trains better agents than another."""
 
 import contextlib
-import csv
-import io
 import json
 import os
 import statistics
@@ -12,17 +10,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from omega_env import reports
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
-from omega_env._utils.text import (
-    counted,
-    percent,
-    short_number,
-    signed,
-    span,
-    spreadsheet_text,
-    whole,
-)
+from omega_env._utils.text import counted, csv_text, percent, short_number, signed, span, whole
 from omega_env.arena import Estimate, play_match
 from omega_env.arena.entrants import Entrant, enter
 from omega_env.arena.playing import MAX_GAMES
@@ -32,15 +23,7 @@ from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
-from omega_env.reports import (
-    Axis,
-    Report,
-    ReportSection,
-    Table,
-    curve_chart,
-    describe_game,
-    interval_chart,
-)
+from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, interval_chart
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
@@ -177,7 +160,7 @@ def compare(
     files = (run.folder.latest if weights == "last" else run for run in runs)
     tasks = zip(map(enter, files), (seed + run.config.seed for run in runs), strict=True)
     score_of: dict[Run, float] = {}
-    with contextlib.closing(LazyPool(workers, ray)) as pool:
+    with LazyPool(workers, ray) as pool:
         played = pool.map_in_order(lambda task: _play(game, rival, games, *task), tasks)
         for run, (value, cautions) in zip(runs, played, strict=True):
             score_of[run] = value
@@ -224,7 +207,6 @@ def _opponent(runs: Sequence[Run], name: str | None, allow_pickle: bool) -> tupl
 
 
 def _is_rated_on(run: Run, ladder: Ladder) -> bool:
-    """Whether its history holds ratings on this ladder's scale."""
     with contextlib.suppress(InputError):  # an old run's ladder may be gone
         own = ladder_of(run)
         return bool(own and own.digest == ladder.digest and _evaluations(run, None))
@@ -261,8 +243,6 @@ def _listed(names: list[str], joiner: str) -> str:
 
 
 class _Wording(NamedTuple):
-    """How scores of one kind are written."""
-
     short: Callable[[float], str]
     exact: Callable[[float], str]
     lead: Callable[[float], str]
@@ -283,25 +263,19 @@ def _wording(comparison: Comparison) -> _Wording:
 def comparison_report(comparison: Comparison) -> Report:
     """What `omega compare` prints, and its page."""
     picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
+    game = reports.describe_game(comparison.game)
     method = (
-        f"{describe_game(comparison.game)}. Each run's {comparison.weights} weights{picked} played "
+        f"{game}. Each run's {comparison.weights} weights{picked} played "
         f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
         f"{comparison.opponent}. Intervals are over seeds."
     )
-    sections = [_scores(comparison)]
-    if comparison.differences:
-        sections.append(_leads(comparison))
-    if comparison.curve_opponent:
-        sections.append(_curves(comparison))
-    if changed := _changed_keys(comparison):
-        sections.append(changed)
-    sections.append(_runs(comparison))
+    parts = (part(comparison) for part in (_scores, _leads, _curves, _changed_keys, _runs))
+    sections = [one for one in parts if one.pictures or (one.table and one.table.rows)]
     title = " v ".join(comparison.settings)
     return Report(title, method, _finding(comparison), sections, comparison.warnings)
 
 
 def _finding(comparison: Comparison) -> str:
-    """The conclusion, with the best setting's lead over the next, and what to do about a doubt."""
     if not comparison.differences:
         return comparison.conclusion
     pair, wording = comparison.differences[0], _wording(comparison)
@@ -323,33 +297,30 @@ def _finding(comparison: Comparison) -> str:
 
 def comparison_csv(comparison: Comparison) -> str:
     """A row for each run, with its setting, seed, steps, seconds and score."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(("setting", "seed", "steps", "seconds", "finished", "weights", "score"))
+    header = ("setting", "seed", "steps", "seconds", "finished", "weights", "score")
+    rows: list[Sequence[object]] = [header]
     for name, setting in comparison.settings.items():
         for run, score in zip(setting.runs, setting.scores, strict=True):
             budget = (run.config.seed, run.steps, round(run.seconds, 1), int(run.is_finished))
-            writer.writerow((spreadsheet_text(name), *budget, comparison.weights, score))
-    return text.getvalue()
+            rows.append((name, *budget, comparison.weights, score))
+    return csv_text(rows)
 
 
 def _scores(comparison: Comparison) -> ReportSection:
-    wording = _wording(comparison)
-
-    def row(name: str, setting: Setting) -> list[str]:
+    wording, rows = _wording(comparison), []
+    for name, setting in comparison.settings.items():
         value, low, high = map(wording.exact, setting.score)
         interval = f"{low} to {high}" if len(setting.runs) > 1 else "-"
         steps = short_number(round(statistics.fmean(run.steps for run in setting.runs)))
         seconds = f"{statistics.fmean(run.seconds for run in setting.runs):,.0f}"
-        return [name, str(len(setting.runs)), steps, seconds, value, interval]
-
+        rows.append([name, str(len(setting.runs)), steps, seconds, value, interval])
     header = ("setting", "seeds", "steps", "seconds", "score", "95% interval")
     scores = {name: setting.score for name, setting in comparison.settings.items()}
     return ReportSection(
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
         "are the mean for one run.",
-        Table(header, [row(*named) for named in comparison.settings.items()], kind="named"),
+        Table(header, rows, kind="named"),
         [interval_chart(scores, "Scores with 95% intervals", wording.short)],
     )
 
@@ -374,14 +345,14 @@ def _curves(comparison: Comparison) -> ReportSection:
     wording = _wording(comparison)
     up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
     charts = []
-    for axis in _AXES:
+    for axis in _AXES if comparison.curve_opponent else ():
         curves = {name: setting.curves[axis] for name, setting in comparison.settings.items()}
         charts.append(curve_chart(curves, Axis(f"{axis} of training", short_number, (0,)), up))
     note = "The interquartile mean of the evaluations made in training, with its 95% interval."
     return ReportSection("Learning curves", note, pictures=charts)
 
 
-def _changed_keys(comparison: Comparison) -> ReportSection | None:
+def _changed_keys(comparison: Comparison) -> ReportSection:
     changed = differences([setting.runs[0] for setting in comparison.settings.values()])
     rows = [
         ["" if at else key, name, _written(value)]
@@ -390,11 +361,10 @@ def _changed_keys(comparison: Comparison) -> ReportSection | None:
     ]
     table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
     note = "The config keys that bear on learning and are not alike."
-    return ReportSection("What differs", note, table) if rows else None
+    return ReportSection("What differs", note, table)
 
 
 def _written(value: object) -> str:
-    """A config's value as a person would say it."""
     if isinstance(value, dict) and value and all(key.isdecimal() for key in value):  # a schedule
         points = [f"{_written(each)} at step {short_number(int(at))}" for at, each in value.items()]
         return ", ".join(points) if len(points) > 1 else _written(*value.values())

@@ -27,7 +27,6 @@ from omega_training.seed_folder import SeedFolder, checked_seeds
 _log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS = 0.25
-_PERCENT = 100
 
 
 class SeedsInterrupted(KeyboardInterrupt):
@@ -183,7 +182,7 @@ def _watching(
                 folder.stop.touch()
             if progress:
                 shares = [_share_saved(folder.run(seed), one) for seed, one in configs.items()]
-                progress(int(_PERCENT * sum(shares) / len(shares)), _PERCENT)
+                progress(int(100 * sum(shares) / len(shares)), 100)
 
     folder.stop.unlink(missing_ok=True)
     watcher = threading.Thread(target=watch, daemon=True)
