@@ -62,26 +62,12 @@ def make_batch(
 ) -> Batch:
     """Many games stepped at once. Every seat is the caller's.
 
+    The options not listed here are those of the environments, and then the game's own.
+
     Args:
-        game: A game's name, or a `Game`.
-        games: How many are played at once.
-        features: Whether to add the game's feature planes; short for `planes="features"`.
-        planes: The name of a set of planes; see `register_planes`.
-        flat: Whether an observation is one float32 vector, with each plane scaled to at most 1.
-        reward: `"win"`, `"margin"`, or a name from `register_reward`.
-        shaped: Whether to pay during a game too.
-        opening: How many random steps each game begins with.
         autoreset: Whether a game restarts as it ends. If not, it waits for `Batch.restart`.
         chance_nodes: Whether each roll is a step of its own, whose outcome the caller chooses.
         threads: The most threads to use; by default one for each usable core.
-        **game_options: The game's own, such as `size`.
-
-    Example:
-        ```python
-        batch, agent = omega_env.make_batch("omega", 256, size=4), omega_env.make_agent("greedy")
-        batch.reset(seed=0)
-        step = batch.step(agent.act_batch(batch))
-        ```
     """
     return Batch(
         game_for(game, game_options),

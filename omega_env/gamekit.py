@@ -6,11 +6,9 @@ are the slots of a position's row, and the values that they hold.
 
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.core import interface
-from omega_env.core.commentary import Commentary, Rule
-from omega_env.core.game import Game, Plane, SearchStyle
+from omega_env.core.game import Commentary, Game, Layout, Plane, Rule, SearchStyle
 from omega_env.core.graph import Graph, describe_graph
 from omega_env.core.grid import Grid
-from omega_env.core.layout import Layout
 from omega_env.core.row import (
     BOARD,
     FINISHED,

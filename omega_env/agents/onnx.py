@@ -15,8 +15,7 @@ from omega_env._utils.errors import InputError, refuse_newer
 from omega_env._utils.text import in_one_line
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core.game import Game
-from omega_env.games import make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import make_game, self_contained
 
 FORMAT_VERSION = 2
 METADATA_KEY = "omega-env"

@@ -10,20 +10,13 @@ from numpy.typing import ArrayLike
 
 from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import IllegalActionError, InputError, true_or_false, whole_number
+from omega_env.batching import checks, stepping
 from omega_env.batching import states as packing
-from omega_env.batching import stepping
-from omega_env.batching.checks import (
-    OwnsArrays,
-    checked_actions,
-    checked_batch_size,
-    chosen_games,
-    refusal_in,
-)
 from omega_env.batching.planes import Observer
 from omega_env.batching.positions import Positions, checked_players, positions_of, rows_of
 from omega_env.batching.random_steps import begin_games, checked_opening
 from omega_env.batching.rewards import Payer
-from omega_env.batching.threads import checked_threads, map_slices
+from omega_env.batching.threads import MAX_THREADS, map_slices
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_DICE, consecutive_streams
@@ -37,31 +30,18 @@ _LEAST_RECYCLED = 2**20  # bytes; the allocator itself reuses smaller blocks
 
 
 class BatchStep(NamedTuple):
-    """What a batch shows. Where a game has restarted, the first three fields show the new one.
+    """What a batch shows. Where a game has restarted, the first three fields show the new one."""
 
-    Attributes:
-        observation: (games, height, width, planes), as `player` sees it.
-        action_mask: (games, actions), with 1 for each legal action.
-        player: (games,), who moves or rolls next.
-        rewards: (games, players), by player number.
-        terminated: (games,), whether the game was played to its end.
-        truncated: (games,), whether it was stopped at the turn limit.
-    """
-
-    observation: Array
-    action_mask: Mask
-    player: Ints
-    rewards: Floats
-    terminated: Flags
-    truncated: Flags
+    observation: Array  # (games, height, width, planes), as `player` sees it
+    action_mask: Mask  # (games, actions), with 1 for each legal action
+    player: Ints  # (games,), who moves or rolls next
+    rewards: Floats  # (games, players), by player number
+    terminated: Flags  # (games,), whether the game was played to its end
+    truncated: Flags  # (games,), whether it was stopped at the turn limit
 
 
-class Batch(OwnsArrays):
-    """Many games that step at once. `make_batch` makes one, and describes the options.
-
-    One seed gives the same games on any number of threads. Methods that take `games` choose
-    them by a list of numbers or by a boolean for each game.
-    """
+class Batch(checks.OwnsArrays):
+    """Many games that step at once. `make_batch` makes one, and describes the options."""
 
     def __init__(
         self,
@@ -82,14 +62,13 @@ class Batch(OwnsArrays):
             raise InputError(f"Batch takes a Game, not {game!r}; make_batch takes a game's name")
         self._game = game
         self._observer = observer = Observer(game, features, flat, planes)
-        self._count = checked_batch_size("the number of games", games, game, observer.bytes)
+        self._count = checks.checked_batch_size("the number of games", games, game, observer.bytes)
         self._payer = Payer(game, reward, shaped)
         self._opening = checked_opening(game, opening)
         self._autoreset = true_or_false("autoreset", autoreset)
         self._chance_nodes = true_or_false("chance_nodes", chance_nodes)
-        self._threads = checked_threads(threads)
-        if not observer.suits_threads:
-            self._threads = 1
+        threads = None if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        self._threads = threads if observer.suits_threads else 1
         self._least_steps = _LEAST_STEPS if observer.is_plain else _LEAST_STEPS_WITH_FEATURES
 
         restarts_simply = self._payer.is_compiled and not (self._opening or self._chance_nodes)
@@ -134,18 +113,19 @@ class Batch(OwnsArrays):
         An ended game ignores its action. At a chance node, action `n` is a roll of `n + 1`.
         """
         rules, rows = self._game.rules, live_rows(self)
-        chosen = checked_actions(actions, self._count)
+        chosen = checks.checked_actions(actions, self._count)
         self._refuse_illegal(chosen)
         out = self._outputs()
         painted, _, players, rewards, _, _ = out
-        games = rows, self._seeded_dice(), self._paid, self._restarted, self._finals, self._start
+        dice = self._seeded_dice()
+        games = rows, dice, chosen, self._paid, self._restarted, self._finals, self._start
         scheme, flags = self._payer.scheme, self._flags
         was_live = None if flags & stepping.PAYS else rows[:, STATUS] < FINISHED
         is_usual = flags == stepping.DEFAULT_FLAGS
         step = stepping.step_by_default if is_usual else stepping.step_games
 
         def advance(part: slice) -> None:
-            step(rules, scheme, flags, games, chosen, out, part.start, part.stop)
+            step(rules, scheme, flags, games, out, part.start, part.stop)
             if not flags & stepping.PAINTS:
                 self._observer.fill(rows[part], players[part], painted[part])
 
@@ -162,23 +142,17 @@ class Batch(OwnsArrays):
     def restart(self, games: ArrayLike | None = None) -> BatchStep:
         """Start some games anew, by default those that have ended, and show the whole batch."""
         ended = live_rows(self)[:, STATUS] >= FINISHED
-        self._begin(np.unique(chosen_games(ended if games is None else games, self._count)))
+        self._begin(np.unique(checks.chosen_games(ended if games is None else games, self._count)))
         return self._shown()
 
     def reseed(self, seed: int | None = None) -> None:
-        """Give game `i` the dice of `seed + i`, or fresh ones, and leave its position as it is.
-
-        Copies of one state roll alike, and as the original will. Reseed them to search fairly.
-        """
+        """Give game `i` the dice of `seed + i`, or fresh ones, so that copies roll apart."""
         self._dice = consecutive_streams(seed, self._count, FOR_DICE)
 
     def get_state(self, games: ArrayLike | None = None) -> Rows:
-        """A new int16 array with one row for each game, or each of `games`, dice included.
-
-        Any batch of the same game and game options takes these rows, in this release.
-        """
+        """A new int16 row for each game, or each of `games`, dice included, for `set_state`."""
         rows, dice = live_rows(self), self._seeded_dice()
-        chosen = slice(None) if games is None else chosen_games(games, self._count)
+        chosen = slice(None) if games is None else checks.chosen_games(games, self._count)
         return packing.packed(self._game, rows[chosen], dice[chosen], self._is_new[chosen])
 
     @overload
@@ -194,18 +168,17 @@ class Batch(OwnsArrays):
     def set_state(
         self, states: ArrayLike, games: ArrayLike | None = None, *, observe: bool = True
     ) -> BatchStep | None:
-        """Restore every game, or each of `games`, from a row of `get_state`.
+        """Restore every game, or each of `games`, or raise `InputError` and change nothing.
 
-        It returns the whole batch, with rewards of 0. That costs about as much as a step, so a
-        search that steps next passes `observe=False`, and gets None. If a row is no legal
-        position of this game, it raises `InputError` and changes nothing.
+        To show the whole batch costs about a step, so a search passes `observe=False`.
         """
         shows = true_or_false("observe", observe)
         chosen = self._chosen_to_set(games)
         given = packing.checked_states(self._game, states, len(chosen), self._start)
         self._refuse_unplayable(given[:, STATUS])
-        packing.unpack(self._game, given, chosen, self._rows, self._seeded_dice())
-        self._is_new[slice(None) if games is None else chosen] = is_new = packing.are_new(given)
+        dice = self._seeded_dice().view(np.int16)
+        packing.unpack(self._game.rules, given, chosen, self._rows, dice)
+        self._is_new[slice(None) if games is None else chosen] = is_new = given[:, -1] == 0
         if self._payer.shaped:
             self._paid[chosen] = self._payer.returns(self._rows[chosen]) * ~is_new[:, None]
         else:
@@ -250,10 +223,7 @@ class Batch(OwnsArrays):
         return positions_of(self._game, rows)
 
     def final_observation(self, players: ArrayLike | None = None) -> Array:
-        """The observations of `final_positions()`, from which to bootstrap a truncated game.
-
-        `players` observe: one for all games, or one for each. By default they are the movers.
-        """
+        """The observations of `final_positions()`, for `players` or else for the movers."""
         final = self.final_positions()
         observers = final.players if players is None else checked_players(final, players)
         return self._observer.observations(rows_of(final), observers)
@@ -277,8 +247,7 @@ class Batch(OwnsArrays):
         map_slices(deal, len(games), self._threads, self._least_steps)
 
     def _restart_after_step(self, out: stepping.Outputs) -> None:
-        games = np.flatnonzero(self._restarted)
-        if len(games):
+        if len(games := np.flatnonzero(self._restarted)):
             self._finals[games] = self._rows[games]
             self._begin(games)
             shown = out[0][games], out[1][games], out[2][games]
@@ -298,13 +267,13 @@ class Batch(OwnsArrays):
                     f"game {index}: a roll is due, so actions run from 0 to "
                     f"{self._game.faces - 1}, not to {actions[index]}"
                 )
-            raise refusal_in(self._game, self._rows[index], actions[index], f"game {index}")
+            raise checks.refusal_in(self._game, self._rows[index], actions[index], f"game {index}")
 
     def _chosen_to_set(self, games: ArrayLike | None) -> Ints:
         if games is None:
             return np.arange(self._count)
         live_rows(self)
-        return chosen_games(games, self._count)
+        return checks.chosen_games(games, self._count)
 
     def _refuse_unplayable(self, status: Array) -> None:
         if self._autoreset and (over := status >= FINISHED).any():
@@ -370,18 +339,16 @@ class Recycler:
         size = self._shape[0] * self._shape[1]
         if size < _LEAST_RECYCLED:
             return np.empty(self._shape, np.int8)
-        block = self._free_block(size)
+        for index, (block, holder) in enumerate(self._lent):  # noqa: B007 - the block is kept
+            if holder() is None:
+                del self._lent[index]
+                break
+        else:
+            block = np.empty(size, np.int8).data
         # Going through a memoryview makes every view of `owner` keep it, not the block, alive.
         owner = np.frombuffer(block, np.int8)
         self._lent.append((block, weakref.ref(owner)))
         return owner.reshape(self._shape)
-
-    def _free_block(self, size: int) -> memoryview:
-        for index, (block, holder) in enumerate(self._lent):
-            if holder() is None:
-                del self._lent[index]
-                return block
-        return np.empty(size, np.int8).data
 
     def __reduce__(self) -> tuple[type["Recycler"], tuple[int, int]]:
         return Recycler, self._shape

@@ -44,16 +44,13 @@ def register_planes(
     """Add planes that every environment, batch and training config takes as `planes=name`.
 
     Args:
-        name: A name that no other set of planes has.
-        function: `function(positions, observers)` takes `Positions` and the (N,) players who
-            observe them. It returns whole numbers, either by cell as (N, cells, C) or on the
-            grid as (N, height, width, C). It also sees games that are over.
-        planes: A `Plane` for each of the C, with its name and its bounds within int8. It may be
-            a function from the game to these, which raises `InputError` for a game it lacks.
+        function: `function(positions, observers)` takes `Positions`, even of games that are over,
+            and the (N,) players who observe them. It returns whole numbers, either by cell as
+            (N, cells, C) or on the grid as (N, height, width, C).
+        planes: A `Plane` for each of the C, or a function from the game to these.
         extends: The registered planes that come first, or None for an observation of its own.
-        in_place: For compiled code. `function(positions, observers, out)` then writes every
-            element of the int8 array `out`, of shape (N, height, width, C). Nothing checks its
-            values, and a batch calls it from several threads at once.
+        in_place: For compiled code, which several threads may call at once, and nothing checks.
+            `function(positions, observers, out)` then fills the int8 grid `out`.
     """
     if not callable(function):
         raise InputError(f"the planes {name!r} must be a function of positions, not {function!r}")
@@ -78,10 +75,7 @@ def _checked_planes(name: str, planes: object) -> tuple[Plane, ...]:
 
 
 class Observer:
-    """Makes one game's observations, with the planes of a registered name, or `flat`.
-
-    `features=True` is short for `planes="features"`.
-    """
+    """Makes one game's observations. `features=True` is short for `planes="features"`."""
 
     def __init__(
         self, game: Game, features: bool = False, flat: bool = False, planes: str | None = None
@@ -105,9 +99,7 @@ class Observer:
         self.bytes = self.size * (5 if self.flat else 1)  # needed to make one observation
         self.is_plain = self.name == PLAIN
         #: A user's ordinary function is called from the caller's thread alone.
-        self.suits_threads: bool = self._set.in_place and (
-            not self._base or self._base.suits_threads
-        )
+        self.suits_threads = all(PLANE_SETS[name].in_place for name in self.sets)
         self._low, self._high = np.array([(p.low, p.high) for p in self.planes], np.int8).T
         self._scale = np.array([max(p.high, -p.low, 1) for p in self.planes], np.float32)
 
@@ -193,17 +185,9 @@ def observer_for(game: Game, planes: str) -> Observer:
 PLANE_SETS.watch(lambda _: observer_for.cache_clear())  # planes may be registered anew
 
 
-def _paint_plain(positions: Positions, observers: Ints, out: Planes) -> None:
-    paint_into(positions.game, rows_of(positions), observers, out, features=False)
+def _paint(positions: Positions, observers: Ints, out: Planes) -> None:
+    paint_into(positions.game, rows_of(positions), observers, out)
 
 
-def _paint_features(positions: Positions, observers: Ints, out: Planes) -> None:
-    paint_into(positions.game, rows_of(positions), observers, out, features=True)
-
-
-register_planes(
-    PLAIN, _paint_plain, lambda game: planes_of(game, False), extends=None, in_place=True
-)
-register_planes(
-    FEATURES, _paint_features, lambda game: planes_of(game, True), extends=None, in_place=True
-)
+register_planes(PLAIN, _paint, lambda game: planes_of(game, False), extends=None, in_place=True)
+register_planes(FEATURES, _paint, lambda game: planes_of(game, True), extends=None, in_place=True)

@@ -8,21 +8,12 @@ from numpy.typing import ArrayLike
 
 from omega_env._utils.arrays import Array, Flags, Ints, Mask, Planes, Rows
 from omega_env._utils.errors import InputError, as_array, true_or_false
-from omega_env.batching.stepping import MARGIN, SHAPED, appraise_games
+from omega_env.batching.stepping import MARGIN, SHAPED, returns_of
 from omega_env.core import flow
+from omega_env.core import row as slots
 from omega_env.core.game import Game
 from omega_env.core.painting import painted
 from omega_env.core.position import Position, trusted_position
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    FIRST_OWNER,
-    PLAYER,
-    STATUS,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-)
 
 
 class Positions(Sequence[Position]):
@@ -51,39 +42,39 @@ class Positions(Sequence[Position]):
     @property
     def boards(self) -> Planes:
         """(N, cells): each cell's colour, where 0 is empty and 1 is the first colour."""
-        return self._rows[:, BOARD : BOARD + self._game.cells].astype(np.int8)
+        return self._rows[:, slots.BOARD : slots.BOARD + self._game.cells].astype(np.int8)
 
     @property
     def players(self) -> Ints:
         """(N,): who moves or rolls next. It means nothing where the game is over."""
-        return self._rows[:, PLAYER].astype(np.int64)
+        return self._rows[:, slots.PLAYER].astype(np.int64)
 
     @property
     def colours(self) -> Ints:
         """(N, players): the value in `boards` of each player's stones."""
         players = self._game.players
-        colours: Ints = 1 + (np.arange(players) - self._rows[:, FIRST_OWNER, None]) % players
+        colours: Ints = 1 + (np.arange(players) - self._rows[:, slots.FIRST_OWNER, None]) % players
         return colours
 
     @property
     def winners(self) -> Ints:
         """(N,): the winning player, or -1 where the game is unfinished, truncated or drawn."""
-        return self._rows[:, WINNER].astype(np.int64)
+        return self._rows[:, slots.WINNER].astype(np.int64)
 
     @property
     def is_over(self) -> Flags:
         """(N,): whether the game has ended, in any way."""
-        return self._rows[:, STATUS] >= FINISHED
+        return self._rows[:, slots.STATUS] >= slots.FINISHED
 
     @property
     def is_truncated(self) -> Flags:
         """(N,): whether the game was stopped at the turn limit."""
-        return np.equal(self._rows[:, STATUS], TRUNCATED)
+        return np.equal(self._rows[:, slots.STATUS], slots.TRUNCATED)
 
     @property
     def needs_roll(self) -> Flags:
         """(N,): whether a roll is due before anyone moves."""
-        return np.equal(self._rows[:, STATUS], TO_ROLL)
+        return np.equal(self._rows[:, slots.STATUS], slots.TO_ROLL)
 
     def scores(self) -> Array:
         """(N, players): exact scores, as int64, or as Python's integers if one passes 2^63."""
@@ -96,19 +87,14 @@ class Positions(Sequence[Position]):
 
     def margins(self) -> Array:
         """(N, players): each lead, as `reward="margin"` counts it. It is faster than `scores`."""
-        margins = np.empty((len(self), self._game.players))
-        appraise_games(self._game.rules, self._rows, MARGIN + SHAPED, margins)
-        return margins
+        return returns_of(self._game, self._rows, MARGIN + SHAPED)
 
     def action_masks(self) -> Mask:
         """(N, actions): 1 for each legal action."""
         return flow.masks_of(self._game.rules, self._rows, self._game.actions)
 
     def observations(self, features: bool = False, players: ArrayLike | None = None) -> Planes:
-        """(N, height, width, planes): the int8 planes that the environments give.
-
-        `players` observe: one for all, or one for each. By default they are the movers.
-        """
+        """(N, height, width, planes): the int8 planes for `players`, or else for the movers."""
         observers = self.players if players is None else checked_players(self, players)
         return painted(self._game, self._rows, observers, true_or_false("features", features))
 
@@ -145,7 +131,6 @@ def positions_of(game: Game, rows: Rows) -> Positions:
 
 
 def rows_of(positions: Positions) -> Rows:
-    """The rows themselves, for this package's kernels to read."""
     return positions._rows
 
 

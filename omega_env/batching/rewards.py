@@ -11,15 +11,8 @@ from omega_env._utils.arrays import Array, Floats, Rows
 from omega_env._utils.errors import InputError, real_number, true_or_false
 from omega_env._utils.registry import Registry
 from omega_env.batching.checks import LARGEST_REWARD, returned_array
-from omega_env.batching.positions import Positions, positions_of, rows_of
-from omega_env.batching.stepping import (
-    FORFEIT_MARGIN,
-    MARGIN,
-    SHAPED,
-    WIN,
-    appraise_games,
-    pay_games,
-)
+from omega_env.batching.positions import Positions, positions_of
+from omega_env.batching.stepping import FORFEIT_MARGIN, MARGIN, SHAPED, WIN, pay_games, returns_of
 from omega_env.core.game import Game
 from omega_env.core.row import FINISHED, FORFEITED, STATUS
 
@@ -27,36 +20,23 @@ RewardFunction = Callable[[Positions], ArrayLike]
 
 
 class _Reward(NamedTuple):
-    function: RewardFunction
+    function: RewardFunction | int  # or a compiled scheme, which a step pays in its own loop
     forfeit: float
 
 
-class _Compiled(NamedTuple):
-    """A reward function that a step can also run inside its own loop."""
-
-    scheme: int
-
-    def __call__(self, positions: Positions) -> Array:
-        returns = np.empty((len(positions), positions.game.players))
-        appraise_games(positions.game.rules, rows_of(positions), self.scheme, returns)
-        return returns
-
-
 REWARDS = Registry[_Reward]("reward", "omega_env.register_reward")
+REWARDS.add("win", _Reward(WIN, 1.0))
+REWARDS.add("margin", _Reward(MARGIN, FORFEIT_MARGIN))
 
 
 def register_reward(name: str, function: RewardFunction, *, forfeit: float = 1.0) -> None:
     """Add a reward that every environment, batch and training config takes as `reward=name`.
 
-    The function gives each player's return at a position, which is paid when a game is played to
-    its end. With `shaped=True` it also sees every position on the way, and each step pays the
-    change, so that a game's total is the same.
+    `function` takes `Positions`, and gives each player's return there, as (N, players). That is
+    paid when a game is played to its end. With `shaped=True`, each step pays the change instead.
 
-    Args:
-        name: A name that no other reward has.
-        function: From `Positions` to finite numbers of shape (N, players), by player number.
-        forfeit: What a forfeit costs in all, which the other players share. Set it above the
-            worst result, or a learner will resign lost games.
+    `forfeit` is what a forfeit costs in all, which the other players share. Set it above the worst
+    result, or a learner will resign lost games.
     """
     if not callable(function):
         raise InputError(f"the reward {name!r} must be a function of positions, not {function!r}")
@@ -69,25 +49,21 @@ class Payer:
 
     def __init__(self, game: Game, reward: str = "win", shaped: bool = False) -> None:
         self._game, self.name = game, reward
-        self._function, self._forfeit = REWARDS[reward]
+        function, self._forfeit = REWARDS[reward]
         self.shaped = true_or_false("shaped", shaped)
-        self.is_compiled = isinstance(self._function, _Compiled)
-        #: What to pass to the functions in `rewards.py`, where the reward is compiled.
-        self.scheme = WIN
-        if isinstance(self._function, _Compiled):
-            self.scheme = self._function.scheme + SHAPED * self.shaped
+        self.is_compiled = isinstance(function, int)
+        self.scheme = function + SHAPED * self.shaped if isinstance(function, int) else WIN
+        self._function = cast(RewardFunction, function)
 
     def returns(self, rows: Rows) -> Array:
         """(games, players): the total that each player has earned on reaching these positions."""
         if self.is_compiled:
-            return _Compiled(self.scheme)(positions_of(self._game, rows))
+            return returns_of(self._game, rows, self.scheme)
         status = rows[:, STATUS]
         returns = np.zeros((len(rows), self._game.players))
         forfeited = status == FORFEITED
         if forfeited.any():
-            returns[forfeited] = self._forfeit * _Compiled(WIN)(
-                positions_of(self._game, rows[forfeited])
-            )
+            returns[forfeited] = self._forfeit * returns_of(self._game, rows[forfeited], WIN)
         due = ~forfeited if self.shaped else status == FINISHED
         if due.any():
             returns[due] = self._ask(positions_of(self._game, rows[due]))
@@ -121,7 +97,3 @@ class Payer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Payer, (self._game, self.name, self.shaped)
-
-
-register_reward("win", cast(RewardFunction, _Compiled(WIN)))
-register_reward("margin", cast(RewardFunction, _Compiled(MARGIN)), forfeit=FORFEIT_MARGIN)

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from omega_env._utils.arrays import Flags, Ints, Row, Rows, Streams
 from omega_env._utils.errors import InputError, as_array
+from omega_env.core.flow import holds_position
 from omega_env.core.game import Game
-from omega_env.core.row import BOARD, NOBODY
-from omega_env.core.validity import holds_position
+from omega_env.core.row import BOARD, NOBODY, first_square
 from omega_env.jit import inlined, kernel
 from omega_env.jit.dispatch import Rules
 from omega_env.jit.vectors import LANES, copy_block, copy_masked
@@ -65,13 +65,14 @@ def _first_invalid(rules: Rules, states: Rows, trials: Rows) -> int:
         for index in range(count):
             _unpack_row(rules, states[first + index], trials[index])
         for index in range(count):
-            if not holds_position(rules, trials[index]):
+            if not holds_position(rules, trials[index], first_square(rules)):
                 return first + index
     return NOBODY
 
 
 @kernel
-def _unpack(rules: Rules, states: Rows, games: Ints, rows: Rows, dice: Rows) -> None:
+def unpack(rules: Rules, states: Rows, games: Ints, rows: Rows, dice: Rows) -> None:
+    """Write checked states over the rows and dice of these games."""
     for index in range(np.uint64(len(states))):
         game, tail = np.uint64(games[index]), states[index, BOARD + rules.cells :]
         _unpack_row(rules, states[index], rows[game])
@@ -94,13 +95,3 @@ def checked_states(game: Game, states: ArrayLike, count: int, start: Row) -> Row
     if index != NOBODY:
         raise InputError(f"state {index} is no legal position of {game!r}")
     return array
-
-
-def unpack(game: Game, states: Rows, games: Ints, rows: Rows, dice: Streams) -> None:
-    """Write checked states over the rows and dice of these games."""
-    _unpack(game.rules, states, games, rows, dice.view(np.int16))
-
-
-def are_new(states: Rows) -> Flags:
-    """Whether each game has yet to take its first step."""
-    return np.equal(states[:, -1], 0)

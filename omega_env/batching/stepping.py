@@ -4,22 +4,10 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Flags, Floats, Ints, Mask, Planes, Row, Rows, Streams
 from omega_env.core import flow, interface
+from omega_env.core import row as slots
+from omega_env.core.game import Game
 from omega_env.core.painting import paint
-from omega_env.core.row import (
-    COLOUR_SLOTS,
-    FINISHED,
-    FORFEITED,
-    MAX_PLAYERS,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    TO_MOVE,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-    colour_of,
-    copy_row,
-)
+from omega_env.core.row import COLOUR_SLOTS, FINISHED, MAX_PLAYERS, PLAYER, STATUS, WINNER, lead
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 
@@ -35,7 +23,7 @@ FORFEIT_MARGIN = 64.0
 @inlined
 def outcome(rules: Rules, row: Row, player: int) -> float:
     """1 for the winner, with -1 shared among the others; 0 for a draw or no result."""
-    if row[WINNER] == NOBODY:
+    if row[WINNER] == slots.NOBODY:
         return 0.0
     return 1.0 if row[WINNER] == player else -1.0 / (rules.players - 1)
 
@@ -47,20 +35,10 @@ def win_probabilities_of(outcomes: Array) -> Array:
     return shares
 
 
-@inlined
-def lead(rules: Rules, by_colour: Array, colour: int) -> float:
-    """A colour's standing less the best of the others'."""
-    best_other = -np.inf
-    for other in range(1, rules.players + 1):
-        if other != colour:
-            best_other = max(best_other, by_colour[other])
-    return float(by_colour[colour] - best_other)
-
-
 @helper
 def appraise(rules: Rules, row: Row, scheme: int, returns: Array) -> None:
     """Write the total that each player has earned on reaching this position."""
-    if row[STATUS] == FORFEITED:
+    if row[STATUS] == slots.FORFEITED:
         penalty = FORFEIT_MARGIN if scheme & MARGIN else 1.0
         for player in range(rules.players):
             returns[player] = -penalty if player == row[PLAYER] else penalty / (rules.players - 1)
@@ -68,7 +46,7 @@ def appraise(rules: Rules, row: Row, scheme: int, returns: Array) -> None:
         by_colour = scratch(np.float64, COLOUR_SLOTS)
         interface.standings(rules, row, by_colour)
         for player in range(rules.players):
-            returns[player] = lead(rules, by_colour, colour_of(rules, row, player))
+            returns[player] = lead(rules, by_colour, slots.colour_of(rules, row, player))
     else:
         for player in range(rules.players):
             returns[player] = outcome(rules, row, player)
@@ -96,6 +74,12 @@ def appraise_games(rules: Rules, rows: Rows, scheme: int, returns: Array) -> Non
         appraise(rules, rows[game], scheme, returns[game])
 
 
+def returns_of(game: Game, rows: Rows, scheme: int) -> Array:
+    returns = np.empty((len(rows), game.players))
+    appraise_games(game.rules, rows, scheme, returns)
+    return returns
+
+
 # What a step does besides playing is the sum of these flags.
 ROLLS = 1
 RESTARTS = 2
@@ -103,8 +87,8 @@ PAYS = 4
 PAINTS = 8
 DEFAULT_FLAGS = ROLLS + RESTARTS + PAYS + PAINTS
 
-#: The rows, the dice, what was paid, which games have just ended, their last rows, and the start.
-Games = tuple[Rows, Streams, Array, Flags, Rows, Row]
+#: The rows, dice and actions, what was paid, which have just ended, their last rows, and the start.
+Games = tuple[Rows, Streams, Ints, Array, Flags, Rows, Row]
 Outputs = tuple[Planes, Mask, Ints, Floats, Flags, Flags]  # a `BatchStep`, its planes still flat
 Shown = tuple[Planes, Mask, Ints]  # the first three of those
 
@@ -114,12 +98,12 @@ def first_refused(rules: Rules, rows: Rows, actions: Ints) -> int:
     """The first game that cannot take its action, or NOBODY. An ended game takes any."""
     for game in range(len(rows)):
         row, action = rows[game], actions[game]
-        if row[STATUS] == TO_MOVE:
+        if row[STATUS] == slots.TO_MOVE:
             if not flow.allows(rules, row, action):
                 return game
-        elif row[STATUS] == TO_ROLL and not 0 <= action < rules.faces:
+        elif row[STATUS] == slots.TO_ROLL and not 0 <= action < rules.faces:
             return game
-    return NOBODY
+    return slots.NOBODY
 
 
 @inlined
@@ -127,10 +111,10 @@ def _show(rules: Rules, row: Row, flags: int, painted: Planes, mask: Mask) -> No
     if flags & PAINTS:
         paint(rules, row, row[PLAYER], painted)
     first_unmarked = 0
-    if row[STATUS] == TO_MOVE:
+    if row[STATUS] == slots.TO_MOVE:
         interface.mark_legal(rules, row, mask[: rules.actions])
         first_unmarked = rules.actions
-    faces = rules.faces if row[STATUS] == TO_ROLL else 0
+    faces = rules.faces if row[STATUS] == slots.TO_ROLL else 0
     for action in range(first_unmarked, len(mask)):
         mask[action] = action < faces
 
@@ -146,7 +130,7 @@ def show_games(rules: Rules, rows: Rows, flags: int, shown: Shown, first: int, l
 @kernel
 def flag_ends(rows: Rows, terminated: Flags, truncated: Flags) -> None:
     for game in range(np.uint64(len(rows))):
-        truncated[game] = rows[game, STATUS] == TRUNCATED
+        truncated[game] = rows[game, STATUS] == slots.TRUNCATED
         terminated[game] = rows[game, STATUS] >= FINISHED and not truncated[game]
 
 
@@ -155,17 +139,17 @@ def _pay_and_restart(
     rules: Rules, scheme: int, flags: int, games: Games, out: Outputs, game: int
 ) -> None:
     """After a game's step: pay what is due, and if the game has ended, say so and restart it."""
-    rows, dice, paid, ended, finals, start = games
+    rows, dice, _, paid, ended, finals, start = games
     rewards, terminated, truncated = out[3:]
     row, status = rows[game], rows[game, STATUS]
     ended[game] = status >= FINISHED
     if (status >= FINISHED or scheme & SHAPED) and flags & PAYS:
         pay(rules, row, scheme, paid[game], rewards[game])
     if status >= FINISHED:
-        terminated[game] = status != TRUNCATED
-        truncated[game] = status == TRUNCATED
+        terminated[game] = status != slots.TRUNCATED
+        truncated[game] = status == slots.TRUNCATED
         if flags & RESTARTS:
-            copy_row(row, finals[game])
+            slots.copy_row(row, finals[game])
             flow.begin(rules, start, row, dice[game])
             for player in range(rules.players):
                 paid[game, player] = 0.0
@@ -173,21 +157,14 @@ def _pay_and_restart(
 
 @kernel
 def step_games(
-    rules: Rules,
-    scheme: int,
-    flags: int,
-    games: Games,
-    actions: Ints,
-    out: Outputs,
-    first: int,
-    last: int,
+    rules: Rules, scheme: int, flags: int, games: Games, out: Outputs, first: int, last: int
 ) -> None:
-    rows, dice = games[:2]
+    rows, dice, actions = games[:3]
     painted, masks, players = out[:3]
     for game in range(np.uint64(first), np.uint64(last)):
         row = rows[game]
         is_live = row[STATUS] < FINISHED
-        if row[STATUS] == TO_MOVE:
+        if row[STATUS] == slots.TO_MOVE:
             interface.play(rules, row, actions[game])
         elif is_live:
             interface.apply_roll(rules, row, actions[game] + 1)
@@ -200,17 +177,10 @@ def step_games(
 
 @kernel
 def step_by_default(
-    rules: Rules,
-    scheme: int,
-    flags: int,
-    games: Games,
-    actions: Ints,
-    out: Outputs,
-    first: int,
-    last: int,
+    rules: Rules, scheme: int, flags: int, games: Games, out: Outputs, first: int, last: int
 ) -> None:
     """`step_games` for the usual batch, in which every game has a mover. It is a tenth faster."""
-    rows, dice, _, ended = games[:4]
+    rows, dice, actions, _, ended = games[:5]
     painted, masks, players = out[:3]
     ended[first:last] = False  # in the loop, it would slow Oomw's by a twentieth
     for game in range(np.uint64(first), np.uint64(last)):

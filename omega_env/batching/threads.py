@@ -14,8 +14,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
 
-from omega_env._utils.errors import whole_number
-
 T = TypeVar("T")
 
 MAX_THREADS = 256
@@ -42,11 +40,6 @@ def usable_cores() -> int:
 def _default_threads(process: int) -> int:
     """Counted once in each process, since that reads files."""
     return min(usable_cores(), MAX_THREADS)
-
-
-def checked_threads(threads: int | None) -> int | None:
-    """None stands for the usable cores of whichever process does the work."""
-    return None if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
 @functools.cache

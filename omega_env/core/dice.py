@@ -68,8 +68,5 @@ class Dice:
             raise InputError(f"the stream of dice is an array of one uint64, not {stream!r}")
         self._stream = np.require(np.asarray(stream), requirements=["C", "A", "W"])
 
-    def __getstate__(self) -> dict[str, Stream]:
-        return {"stream": self._stream}
-
     def __setstate__(self, state: dict[str, Stream]) -> None:
-        self.stream = state["stream"]  # which may have been unpickled as read-only
+        [self.stream] = state.values()  # which may have been unpickled as read-only

@@ -1,9 +1,9 @@
-"""The Python side of a game: its options, board, notation and picture."""
+"""What describes a game: its layout, options, board, notation, picture and commentary."""
 
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,35 +11,40 @@ from numpy.typing import ArrayLike
 from omega_env._utils.arrays import Array, Ints, Row, Rows
 from omega_env._utils.errors import IllegalActionError, InputError, as_array, whole_number
 from omega_env._utils.sealed import Sealed
-from omega_env.core import flow, validity
-from omega_env.core.commentary import Commentary
-from omega_env.core.graph import Graph, neighbour_offsets
-from omega_env.core.graph import tables as graph_tables
+from omega_env.core import flow
+from omega_env.core import graph as graphs
+from omega_env.core import row as slots
 from omega_env.core.grid import ROW_LETTERS, Grid, Matrix, gather, shape_ending_in
-from omega_env.core.layout import Layout
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    FIRST_OWNER,
-    FORFEITED,
-    MAX_ACTIONS,
-    MAX_FACTS,
-    MAX_PLAYERS,
-    NOBODY,
-    OFF_BOARD,
-    PLAYER,
-    RECENT,
-    STATUS,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-    row_length,
-)
+from omega_env.core.row import MAX_ACTIONS, MAX_FACTS, MAX_PLAYERS, row_length
+from omega_env.jit.dispatch import RecordLayout
 from omega_env.render.scene import Cell, Colour, Label, Scene, Score
 
 _WHITE_AND_BLACK = (Colour("white", "W", "#fafafa"), Colour("black", "B", "#1d1f23"))
 _IDENTITY: Matrix = ((1, 0), (0, 1))
 _INT16 = np.dtype(np.int16)
+_COMMON_FIELDS = {
+    "players": np.int64,
+    "cells": np.int64,
+    "actions": np.int64,
+    "squares": np.int64,  # rows times columns of the grid that holds the cells
+    "facts": np.int64,  # how many planes `describe` fills
+    "faces": np.int64,  # of the die; 0 in a game without chance
+    "square_of": (np.uint16, MAX_ACTIONS),
+}
+
+
+class Layout(RecordLayout):
+    """One game's compiled half: its constants, and its versions of the functions in `interface`.
+
+    Each of the `fields` is the NumPy type of one of the game's own constants, or a type and the
+    largest shape of a table. Compiled code reads them as `rules.NAME`, beside `rules.players`,
+    `cells`, `actions`, `squares`, `facts`, `faces` and `square_of`.
+    """
+
+    def __init__(self, game: str, **fields: Any) -> None:
+        for name in fields.keys() & {*_COMMON_FIELDS, *flow.FIELDS, *graphs.FIELDS}:
+            raise InputError(f"every layout already has the field {name!r}; choose another name")
+        super().__init__(game, **_COMMON_FIELDS, **fields, **flow.FIELDS, **graphs.FIELDS)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,45 @@ class SearchStyle:
     heuristic_weight: float  # of the heuristic's ratings, fading as a move is visited
 
 
+class Rule(NamedTuple):
+    """One entry of a rules card: a word or two, as "Scoring", and a plain sentence or two."""
+
+    topic: str
+    text: str
+
+
+class Commentary:
+    """The sentences with which `omega play` and the reports explain a game.
+
+    These defaults suit any game. To say more, override some of them in a subclass, and make an
+    instance of it your game's `commentary`. Each sentence is whole, with its full stop. `position`,
+    `before`, `after` and `end` are each a `Position`.
+    """
+
+    #: What `Game.margin` measures, in words that can follow "A margin is".
+    margin = "a player's lead in score over the best other player"
+
+    def rules(self, game: "Game") -> list[Rule]:
+        """The rules card for `game` with its options. An empty one is not shown."""
+        return []
+
+    def task(self, position: Any) -> str:
+        """The heading over the board, with no full stop: who is to do what, or the result."""
+        return str(position.scene().status)
+
+    def result(self, end: Any) -> str:
+        """Why the game that is over at `end` came out as it did. Forfeits are not asked about."""
+        return ""
+
+    def move(self, before: Any, action: int) -> str:
+        """What `action` does in `before`, if the board would not show it, and otherwise ""."""
+        return ""
+
+    def roll(self, before: Any, face: int, after: Any) -> str:
+        """What came of a roll of `face` that gave nobody a move, or "" to pass over it."""
+        return f"{before.game.title_of(before.row, before.player)} rolled {face}, with no move."
+
+
 def grid_labels(grid: Grid, spacing: float, margin: float) -> tuple[Label, ...]:
     """A letter left of each straight row, and a number above each column."""
     rows, columns = grid.shape
@@ -75,37 +119,25 @@ class Game(Sealed):
     """One game with its options fixed. It never changes, and equal options make equal games.
 
     `make_game` makes one by name. To add a game, subclass this: set `name`, and write a
-    constructor whose arguments are the game's options and which calls this one. Every method
-    has a default.
+    constructor whose arguments are the game's options and which calls this one.
 
     Args:
-        layout: The game's compiled half.
         options: Plain values from which the subclass's constructor makes an equal game.
         grid: The cells. Action `i` is cell `i`.
-        colours: One for each player; white and black by default.
-        matrices: The turns and flips of the grid that the rules cannot tell apart. They leave
-            extra actions as they are.
+        colours: One for each player.
+        matrices: The turns and flips of the grid that the rules cannot tell apart.
         extra_actions: The names of actions that are no cell, such as a pass, in lower case.
         **fields: A value for each of the layout's own fields.
 
-    Attributes:
-        players: How many there are, from 2 to 4.
-        cells: How many there are.
-        actions: How many there are, at most 272. `action_names` has their names.
-        row_length: The number of int16 values in a position's row.
-        neighbour_offsets: What links the nodes of the default graph: the steps in the field
-            `neighbours`, or else those to the eight squares around a cell.
-        rules: The constants that compiled code reads.
+    It has the counts `players`, `cells`, `actions` and `row_length`, the `action_names`, and
+    `rules`, the constants that compiled code reads.
     """
 
-    #: What `make_game`, configs and files call the game: lower case, with `_` between words.
-    name: ClassVar[str]
-    #: What people call it. By default, the name with capitals.
-    title: ClassVar[str]
+    name: ClassVar[str]  # in `make_game`, configs and files: lower case, with `_` between words
+    title: ClassVar[str]  # for people; by default, the name with capitals
     #: Of the observations, the rewards and the use of dice. A change to those is a new version.
     version: ClassVar[int] = 0
-    #: Of the die; 0 in a game without chance.
-    faces: ClassVar[int] = 0
+    faces: ClassVar[int] = 0  # of the die; 0 in a game without chance
     search_style: ClassVar[SearchStyle] = SearchStyle(0.5, None, 0.0)
     #: Whether the solver may take its endgames. It may if every step on a cell puts
     #: `placed_colour` there for good, no cell becomes legal after being illegal, and the order
@@ -117,15 +149,12 @@ class Game(Sealed):
     fixed_order: ClassVar[bool] = False
     #: The values of each option that a menu should offer.
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
-    #: The rules card, and the sentences with which the page explains what happens.
     commentary: ClassVar[Commentary] = Commentary()
 
-    #: The planes that `interface.describe` fills.
-    fact_planes: tuple[Plane, ...] = ()
-    #: The planes that `interface.add_features` fills.
-    feature_planes: tuple[Plane, ...] = ()
+    fact_planes: tuple[Plane, ...] = ()  # which `interface.describe` fills
+    feature_planes: tuple[Plane, ...] = ()  # which `interface.add_features` fills
     #: What the `graph` network sees, if the game implements `describe_graph`. None is a default.
-    graph: Graph | None = None
+    graph: graphs.Graph | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -150,9 +179,8 @@ class Game(Sealed):
         ]:
             if not isinstance(given, kind):
                 raise InputError(f"a game's {what} must be a {kind.__name__}, not {given!r}")
-        if whole_number("faces", self.faces, 0, MAX_ACTIONS) and (
-            "apply_roll" not in layout.implementations
-        ):
+        faces = whole_number("faces", self.faces, 0, MAX_ACTIONS)
+        if faces and "apply_roll" not in layout.implementations:
             raise InputError(f"{self.name} has a die, so it needs interface.apply_roll")
         self._options = dict(options)
         self._matrices = (_IDENTITY, *matrices)
@@ -164,7 +192,7 @@ class Game(Sealed):
         self.action_names = (*grid.names, *extra_actions)
         self.actions = whole_number("the number of actions", len(self.action_names), 1, MAX_ACTIONS)
         self.row_length = row_length(self.cells, grid.squares)
-        self.neighbour_offsets = neighbour_offsets(grid, fields.get("neighbours"))
+        self.neighbour_offsets = graphs.neighbour_offsets(grid, fields.get("neighbours"))
         self.rules = layout.record(
             players=self.players,
             cells=self.cells,
@@ -173,8 +201,8 @@ class Game(Sealed):
             facts=whole_number("the number of fact planes", len(self.fact_planes), 0, MAX_FACTS),
             faces=self.faces,
             square_of=grid.square_of,
-            **validity.tables(self.players, grid.squares, grid.square_of),
-            **graph_tables(grid, self.neighbour_offsets),
+            **flow.tables(self.players, grid.squares, grid.square_of),
+            **graphs.tables(grid, self.neighbour_offsets),
             **fields,
         )
 
@@ -198,10 +226,7 @@ class Game(Sealed):
         return self.row_with()
 
     def arrange(self, board: Array, **turn: Any) -> Row:
-        """The position with these colours by cell; `turn` says what the board cannot.
-
-        By default it is refused, since only the game knows what its own slots should hold.
-        """
+        """The position with these colours by cell, and `turn` for the rest. Refused by default."""
         raise InputError(f"{self.title} cannot start from a diagram; give the moves instead")
 
     def colour_scores(self, row: Row) -> list[int]:
@@ -217,9 +242,8 @@ class Game(Sealed):
     def scene(self, row: Row) -> Scene:
         """What to draw. By default, round cells in straight rows, with coordinates and scores."""
         row = self.checked_row(row)
-        task = (
-            f"{self.title_of(row, row[PLAYER])} to {'roll' if row[STATUS] == TO_ROLL else 'move'}"
-        )
+        verb = "roll" if row[slots.STATUS] == slots.TO_ROLL else "move"
+        task = f"{self.title_of(row, row[slots.PLAYER])} to {verb}"
         return Scene(
             tile="circle",
             text_step=(1.0, 1.0),
@@ -230,7 +254,7 @@ class Game(Sealed):
                 Score(colour, self.owner_of(row, colour), str(score))
                 for colour, score in enumerate(self.colour_scores(row), 1)
             ),
-            status=self.verdict(row) if row[STATUS] >= FINISHED else task,
+            status=self.verdict(row) if row[slots.STATUS] >= slots.FINISHED else task,
         )
 
     def margin(self, score: int, best_other: int) -> float:
@@ -282,14 +306,14 @@ class Game(Sealed):
         """`rows` as compiled code needs them, or `InputError` if one is no legal position."""
         ready = self._as_int16(rows, 2)
         index = flow.first_invalid(self.rules, ready)
-        if index != NOBODY:
+        if index != slots.NOBODY:
             raise InputError(f"row {index} is not a legal position of {self!r}")
         return ready
 
     def checked_row(self, row: ArrayLike) -> Row:
         """`checked_rows` for one row."""
         ready = self._as_int16(row, 1)
-        if flow.first_invalid(self.rules, ready[None]) != NOBODY:
+        if flow.first_invalid(self.rules, ready[None]) != slots.NOBODY:
             raise InputError(f"this row is not a legal position of {self!r}")
         return ready
 
@@ -322,19 +346,19 @@ class Game(Sealed):
         if not isinstance(board, int) or not 0 <= board <= self.players:
             board = self.checked_board(np.full(self.cells, board) if np.isscalar(board) else board)
         row = np.zeros(self.row_length, np.int16)
-        row[RECENT:PLAYER] = row[WINNER] = NOBODY
-        row[BOARD:] = OFF_BOARD
-        row[BOARD : BOARD + self.cells] = board
-        row[BOARD + self.cells + 1 + self.grid.square_of] = board
+        row[slots.RECENT : slots.PLAYER] = row[slots.WINNER] = slots.NOBODY
+        row[slots.BOARD :] = slots.OFF_BOARD
+        row[slots.BOARD : slots.BOARD + self.cells] = board
+        row[slots.BOARD + self.cells + 1 + self.grid.square_of] = board
         return row
 
     def colour_of(self, row: Row, player: int) -> int:
         """The colour of this player's stones, counted from 1."""
-        return 1 + (player - int(row[FIRST_OWNER])) % self.players
+        return 1 + (player - int(row[slots.FIRST_OWNER])) % self.players
 
     def owner_of(self, row: Row, colour: int) -> int:
         """The player whose colour this is."""
-        return (colour - 1 + int(row[FIRST_OWNER])) % self.players
+        return (colour - 1 + int(row[slots.FIRST_OWNER])) % self.players
 
     def title_of(self, row: Row, player: int) -> str:
         """A player as people name them: by colour."""
@@ -342,19 +366,20 @@ class Game(Sealed):
 
     def scene_cells(self, row: Row, places: Iterable[tuple[float, float]]) -> tuple[Cell, ...]:
         """The cells of a scene, given the x and y at which each is drawn."""
-        recent = row[RECENT:PLAYER].tolist()
+        recent = row[slots.RECENT : slots.PLAYER].tolist()
         return tuple(
-            Cell(x, y, self.grid.names[cell], int(row[BOARD + cell]), cell in recent)
+            Cell(x, y, self.grid.names[cell], int(row[slots.BOARD + cell]), cell in recent)
             for cell, (x, y) in enumerate(places)
         )
 
     def verdict(self, row: Row) -> str:
         """How a game that is over ended."""
-        if row[STATUS] == FORFEITED:
-            return f"{self.title_of(row, int(row[PLAYER]))} forfeits"
-        if row[STATUS] == TRUNCATED:
+        status, mover, winner = row[[slots.STATUS, slots.PLAYER, slots.WINNER]].tolist()
+        if status == slots.FORFEITED:
+            return f"{self.title_of(row, mover)} forfeits"
+        if status == slots.TRUNCATED:
             return "Stopped at the turn limit"
-        return "Draw" if row[WINNER] == NOBODY else f"{self.title_of(row, int(row[WINNER]))} wins"
+        return "Draw" if winner == slots.NOBODY else f"{self.title_of(row, winner)} wins"
 
     @functools.cached_property
     def _identity(self) -> tuple[Any, ...]:

@@ -37,23 +37,16 @@ class Graph:
 
     A feature is a byte, in which 32 stands for 1. Features that are named "gain 1", "gain 2" and
     so on, one for each colour, share their weights in a `symmetric` network.
-
-    Attributes:
-        cell_features: The first is 32 at each node, and 0 at any other cell.
-        step_features: What the mover is to do. They decide how a node's logit is read off, so at
-            least one of them is not 0.
-        position_features: Each colour's standing less their mean, and then whatever else bears
-            on the result.
-        offsets: The rows and columns from a node to those that it is linked with. Each has its
-            opposite here too.
-        shows_recent: Whether any feature depends on the row's `RECENT`. If none does, a search
-            values a position only once, by whatever order of moves it comes there.
     """
 
-    cell_features: tuple[str, ...]
+    cell_features: tuple[str, ...]  # the first is 32 at each node, and 0 at any other cell
+    #: What the mover is to do. They decide how a node's logit is read off, so one is not 0.
     step_features: tuple[str, ...]
+    #: Each colour's standing less their mean, and then whatever else bears on the result.
     position_features: tuple[str, ...]
+    #: The rows and columns from a node to those that it is linked with, each with its opposite.
     offsets: tuple[Square, ...]
+    #: Whether any feature depends on `RECENT`. If none does, a search shares transpositions.
     shows_recent: bool = True
 
 

@@ -26,14 +26,11 @@ _CELL, _GAP = ".", "#"
 class Grid(Sealed):
     """A board's cells, numbered row by row, and named by row letter and column number, as `c4`.
 
-    Args:
-        squares: The row and column of each cell, in any order. They may span 26 of each.
+    `squares` gives the row and column of each cell, in any order. They may span 26 of each.
 
     Attributes:
-        cells: The row and column of each cell, counted from the top left.
-        names: The name of each cell.
-        shape: The rows and columns of the smallest rectangle that holds the cells.
-        squares: Rows times columns.
+        cells: The row and column of each cell, counted from the top left. They have `names`.
+        shape: That of the smallest rectangle round the cells, which has `squares` in all.
         square_of: Each cell's place in that rectangle, row by row.
     """
 
@@ -106,20 +103,15 @@ def _at_origin(squares: list[Square]) -> list[Square]:
     return [(row - top, column - left) for row, column in squares]
 
 
-def _is_drawing(text: str) -> bool:
-    """As against a file's name, which is one line with more in it than marks."""
-    return text.count("\n") > 1 or not text.strip(f"{_CELL}{_GAP} \t\n")
-
-
 def parse_map(board_map: str | os.PathLike[str]) -> Grid:
     """A board from a file or from text: `.` is a cell, `#` is a gap, and spaces mean nothing."""
     if not isinstance(board_map, str | os.PathLike):
         raise InputError(f"board_map must be a map's text or a file's path, not {board_map!r}")
     if isinstance(board_map, str) and len(board_map) > MAX_TEXT_BYTES:
         raise InputError(f"the board map is larger than the limit of {MAX_TEXT_BYTES:,} bytes")
-    if isinstance(board_map, str) and _is_drawing(clean_text(board_map)):
-        text = clean_text(board_map)
-    else:
+    text = clean_text(board_map) if isinstance(board_map, str) else None
+    # A file's name is one line with more in it than marks.
+    if text is None or (text.count("\n") < 2 and text.strip(f"{_CELL}{_GAP} \t\n")):
         text = read_text(board_map, "board map")
 
     lines = [(number, "".join(line.split())) for number, line in enumerate(text.splitlines(), 1)]

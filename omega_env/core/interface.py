@@ -8,21 +8,9 @@ the game's record of constants, and `row` is a position.
 import numpy as np
 
 from omega_env._utils.arrays import Array, Mask, Planes, Row, Stream
+from omega_env.core import row as slots
 from omega_env.core.rng import below
-from omega_env.core.row import (
-    COLOUR_SLOTS,
-    FINISHED,
-    MAX_ACTIONS,
-    MAX_ROW,
-    PLAYER,
-    STATUS,
-    TO_MOVE,
-    TO_ROLL,
-    WINNER,
-    colour_of,
-    copy_row,
-    owner_of,
-)
+from omega_env.core.row import COLOUR_SLOTS, MAX_ACTIONS, MAX_ROW, PLAYER, STATUS, WINNER, lead
 from omega_env.jit import helper, inlined, scratch
 from omega_env.jit.dispatch import Rules, optional, per_game
 
@@ -67,7 +55,7 @@ def is_valid(rules: Rules, row: Row) -> bool:
     The header and the cells are known to be in range. By default, a mover must have a move.
     A game that indexes an array by one of its slots must check that slot here.
     """
-    return row[STATUS] != TO_MOVE or allows_any(rules, row, 0, rules.actions)
+    return row[STATUS] != slots.TO_MOVE or allows_any(rules, row, 0, rules.actions)
 
 
 @helper
@@ -89,8 +77,8 @@ def random_action(rules: Rules, row: Row, stream: Stream) -> int:
 @optional
 def play_out(rules: Rules, row: Row, stream: Stream) -> None:
     """Finish a game with random steps. Only the cells, STATUS and WINNER need be right."""
-    while row[STATUS] < FINISHED:
-        if row[STATUS] == TO_ROLL:
+    while row[STATUS] < slots.FINISHED:
+        if row[STATUS] == slots.TO_ROLL:
             apply_roll(rules, row, 1 + below(stream, rules.faces))
         else:
             play(rules, row, random_action(rules, row, stream))
@@ -99,7 +87,7 @@ def play_out(rules: Rules, row: Row, stream: Stream) -> None:
 @optional
 def placed_colour(rules: Rules, row: Row) -> int:
     """The colour that the mover's action is meant to bring to its cell. By default, their own."""
-    return int(colour_of(rules, row, row[PLAYER]))
+    return int(slots.colour_of(rules, row, row[PLAYER]))
 
 
 @optional
@@ -109,7 +97,8 @@ def standings(rules: Rules, row: Row, by_colour: Array) -> None:
     By default, the winner of a finished game has 1, and every other score is 0.
     """
     for colour in range(1, rules.players + 1):
-        by_colour[colour] = row[STATUS] == FINISHED and row[WINNER] == owner_of(rules, row, colour)
+        is_winner = row[WINNER] == slots.owner_of(rules, row, colour)
+        by_colour[colour] = row[STATUS] == slots.FINISHED and is_winner
 
 
 @optional
@@ -131,14 +120,10 @@ def rate_greedily(rules: Rules, row: Row, ratings: Array) -> None:
     after, by_colour = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, COLOUR_SLOTS)
     for action in range(rules.actions):
         if is_legal(rules, row, action):
-            copy_row(row, after)
+            slots.copy_row(row, after)
             play(rules, after, action)
             standings(rules, after, by_colour)
-            own, best_other = colour_of(rules, after, row[PLAYER]), -np.inf
-            for colour in range(1, rules.players + 1):
-                if colour != own:
-                    best_other = max(best_other, by_colour[colour])
-            ratings[action] = by_colour[own] - best_other
+            ratings[action] = lead(rules, by_colour, slots.colour_of(rules, after, row[PLAYER]))
             if after[WINNER] >= 0:
                 ratings[action] += _DECISIVE if after[WINNER] == row[PLAYER] else -_DECISIVE
 

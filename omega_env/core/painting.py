@@ -9,15 +9,9 @@ import numpy as np
 
 from omega_env._utils.arrays import Ints, Planes, Row, Rows
 from omega_env.core import interface
+from omega_env.core import row as slots
 from omega_env.core.game import Game, Plane
-from omega_env.core.row import (
-    MAX_FACTS,
-    MAX_PLAYERS,
-    OFF_BOARD,
-    colour_of,
-    first_square,
-    seat_after,
-)
+from omega_env.core.row import MAX_FACTS, MAX_PLAYERS, colour_of, first_square, seat_after
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.jit.vectors import BLOCK, WORD, copy_block, spread
@@ -46,13 +40,13 @@ def _paint_stamps(rules: Rules, squares: Row, own: int, facts: Planes, flat: Pla
     for index in range(_STAMPS):
         stamps[index] = 0
     for colour in range(players + 1):
-        stamp = stamps[(colour - OFF_BOARD) * _STAMP :]
+        stamp = stamps[(colour - slots.OFF_BOARD) * _STAMP :]
         stamp[seat_after(rules, colour - 1, players + 1 - own) if colour else players] = 1
         for fact in range(rules.facts):
             stamp[players + 1 + fact] = facts[fact]
 
     for square in range(len(squares)):
-        start, at = (squares[square] - OFF_BOARD) * _STAMP, square * depth
+        start, at = (squares[square] - slots.OFF_BOARD) * _STAMP, square * depth
         if depth <= BLOCK <= len(flat) - at:
             copy_block(stamps, start, flat, at)  # the next square overwrites the excess
         else:
@@ -74,9 +68,7 @@ def paint(rules: Rules, row: Row, observer: int, flat: Planes) -> None:
         _paint_stamps(rules, squares, own, facts, flat)
 
 
-@kernel
-def paint_game(rules: Rules, row: Row, observer: int, flat: Planes) -> None:
-    paint(rules, row, observer, flat)
+paint_game = kernel(paint)
 
 
 @kernel
@@ -101,11 +93,11 @@ def planes_of(game: Game, features: bool) -> tuple[Plane, ...]:
     )
 
 
-def paint_into(game: Game, rows: Rows, observers: Ints, out: Planes, features: bool) -> None:
-    """Fill `out`, which is contiguous and of shape (games, height, width, planes)."""
+def paint_into(game: Game, rows: Rows, observers: Ints, out: Planes) -> None:
+    """Fill a contiguous (games, height, width, planes), with the features if it has room."""
     squares, depth = game.grid.squares, out.shape[-1]
     _paint_games(game.rules, rows, observers, out.reshape(len(rows), squares * depth))
-    if features:
+    if depth > game.players + 1 + len(game.fact_planes):
         _add_features(game.rules, rows, observers, out.reshape(len(rows), squares, depth))
 
 
@@ -113,5 +105,5 @@ def painted(game: Game, rows: Rows, observers: Ints, features: bool) -> Planes:
     """A new array of shape (games, height, width, planes)."""
     depth = game.players + 1 + len(game.fact_planes) + features * len(game.feature_planes)
     out = np.empty((len(rows), *game.grid.shape, depth), np.int8)
-    paint_into(game, rows, observers, out, features)
+    paint_into(game, rows, observers, out)
     return out

@@ -1,28 +1,31 @@
-"""One position of one game."""
+"""One position of one game, from its row, its moves or a diagram."""
 
 import functools
 import hashlib
 import operator
+import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from omega_env._utils.arrays import Mask, Planes, Row, Stream
+from omega_env._utils.arrays import Array, Mask, Planes, Row, Stream
 from omega_env._utils.errors import IllegalActionError, InputError, true_or_false, whole_number
-from omega_env._utils.files import clean_text
+from omega_env._utils.files import MAX_TEXT_BYTES, clean_text
 from omega_env.core import flow
-from omega_env.core.diagram import parse_diagram
 from omega_env.core.dice import Dice, checked_rolls
 from omega_env.core.game import Game
+from omega_env.core.grid import ROW_LETTERS
 from omega_env.core.painting import painted
 from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, STATUS, TO_ROLL, TRUNCATED, WINNER
 from omega_env.render.scene import Scene
 from omega_env.render.svg import to_svg
-from omega_env.render.text import format_diagram
+from omega_env.render.text import EMPTY, format_diagram
 
 Action = SupportsIndex | str
 
+_TERMINAL_STYLE = re.compile(r"\x1b\[[0-9;]*m")
 _UNUSED_DICE = np.zeros(1, np.uint64)
 
 
@@ -41,16 +44,16 @@ def action_number(game: Game, action: Action | None) -> int:
     return max(-(2**62), min(number, 2**62))  # compiled code takes 64 bits
 
 
-def _checked_game(game: object) -> Game:
-    if not isinstance(game, Game):
-        raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
-    return game
-
-
 @functools.lru_cache(maxsize=64)
 def _key_of(game: Game) -> bytes:
     described = repr((game.versioned_name, sorted(game.options.items())))
     return hashlib.sha256(described.encode()).digest()[:8]
+
+
+def _checked_game(game: object) -> Game:
+    if not isinstance(game, Game):
+        raise InputError(f"a position needs a game, as from make_game('omega'), not {game!r}")
+    return game
 
 
 def _stream_of(dice: Dice | None) -> Stream:
@@ -62,18 +65,8 @@ def _stream_of(dice: Dice | None) -> Stream:
 class Position:
     """The board, and whose step it is. It holds no dice, so it cannot reveal future rolls.
 
-    Args:
-        game: As from `make_game`.
-        row: Another position's `row`, which is checked but not copied. By default, the start.
-
-    Attributes:
-        game: The game, with its options.
-        row: The whole position as int16 values, laid out as in `omega_env.core.row`.
-
-    Example:
-        >>> from omega_env import make_game
-        >>> Position(make_game("omega", size=3)).play("a1").play("c3").player
-        1
+    `row` is the whole position as int16 values, laid out as in `omega_env.core.row`. One that is
+    given is checked but not copied. By default, it is the start of the `game`.
     """
 
     __slots__ = ("game", "row")
@@ -103,7 +96,7 @@ class Position:
     def from_diagram(cls, game: Game, diagram: str, **turn: Any) -> Self:
         """The position that a text diagram shows; `turn` is described on the game's page."""
         position = cls(game)
-        position.row = game.arrange(parse_diagram(game, diagram), **turn)
+        position.row = game.arrange(_parse_diagram(game, diagram), **turn)
         return position
 
     @property
@@ -252,10 +245,7 @@ class Position:
         return self.game == other.game and np.array_equal(self.row[PLAYER:], other.row[PLAYER:])
 
     def key(self) -> bytes:
-        """Bytes that are equal just when two positions are, as for a transposition table.
-
-        They are the same in every process. A position itself can change, so it has no hash.
-        """
+        """Bytes that are equal just when two positions are, in any process. It has no hash."""
         return _key_of(self.game) + self.row[PLAYER : BOARD + self.game.cells].tobytes()
 
     def scene(self) -> Scene:
@@ -285,3 +275,44 @@ def trusted_position(game: Game, row: Row) -> Position:
 
 def _rebuild(kind: type[Position], game: Game, row: list[int]) -> Position:
     return kind(game, np.array(row, np.int16))
+
+
+def _parse_diagram(game: Game, text: str) -> Array:
+    """Colours by cell. Case, spacing, coordinates and anything after the board are ignored."""
+    if not isinstance(text, str) or len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"a diagram must be text of at most {MAX_TEXT_BYTES:,} characters")
+    symbols = [EMPTY, *(colour.symbol for colour in game.colours)]
+    plain = clean_text(_TERMINAL_STYLE.sub("", text)).upper()
+    numbered = enumerate((re.sub(r"[\s\d]", "", line) for line in plain.splitlines()), 1)
+    lengths = Counter(ROW_LETTERS[row] for row, _ in game.grid.cells)
+    bare_letters = set(ROW_LETTERS[: game.grid.shape[0]]) - set(lengths)  # of rows without cells
+    lines = ((number, marks) for number, marks in numbered if marks)
+
+    board: list[int] = []
+    # The first row decides, because a later row's letter may also be a colour's symbol.
+    has_letters = None
+    for letter, length in lengths.items():
+        number, marks = next(lines, (0, ""))
+        while has_letters and marks.lower() in bare_letters:
+            number, marks = next(lines, (0, ""))
+        if not marks:
+            raise InputError(f"the diagram ends before row {letter}")
+        if has_letters is None:
+            has_letters = marks[0] == letter.upper() and marks[0] not in symbols
+        if has_letters:
+            if marks[0] != letter.upper():
+                raise InputError(f"diagram, line {number}: the row should start with {letter!r}")
+            marks = marks[1:]
+        if len(marks) != length:
+            raise InputError(
+                f"diagram, line {number}: row {letter} needs {length} cells, not {len(marks)}"
+            )
+        if strange := [mark for mark in marks if mark not in symbols]:
+            raise InputError(
+                f"diagram, line {number}: {strange[0]!r} is not one of {' '.join(symbols)}"
+            )
+        board += [symbols.index(mark) for mark in marks]
+    number, marks = next(lines, (0, ""))
+    if marks and set(marks[1:]) <= set(symbols):
+        raise InputError(f"diagram, line {number}: the board has no more rows")
+    return np.array(board)

@@ -7,15 +7,17 @@ planes, which go by square, are both straight loops that the compiler can vector
 of neighbours point at the lone OFF_BOARD entry where a cell has none.
 """
 
+import math
 from typing import Any
 
-from omega_env._utils.arrays import Row
+from omega_env._utils.arrays import Array, Row
 from omega_env.jit import inlined
 from omega_env.jit.vectors import LANES, count_equal
 
 MAX_PLAYERS = 4
 COLOUR_SLOTS = MAX_PLAYERS + 1  # the length of an array by colour, in which 0 is empty
 MAX_ACTIONS = 272
+MAX_LINKED = MAX_ACTIONS + 1  # cells, with the entry that stands for no neighbour
 MAX_FACTS = 32
 MAX_SIDE = 26  # rows or columns of a grid: there is a letter for each row
 OFF_BOARD = -1
@@ -59,7 +61,6 @@ def set_cell(rules: Any, row: Row, cell: int, colour: int) -> None:
 
 @inlined
 def count_cells(rules: Any, row: Row, colour: int) -> int:
-    """How many cells hold this colour."""
     count, at = 0, BOARD + rules.cells - LANES
     while at > BOARD:
         count += count_equal(row, at, colour, 0)
@@ -94,3 +95,13 @@ def colour_of(rules: Any, row: Row, player: int) -> int:
 @inlined
 def owner_of(rules: Any, row: Row, colour: int) -> int:
     return seat_after(rules, row[FIRST_OWNER], colour - 1)
+
+
+@inlined
+def lead(rules: Any, by_colour: Array, colour: int) -> float:
+    """A colour's standing less the best of the others'."""
+    best_other = -math.inf
+    for other in range(1, rules.players + 1):
+        if other != colour:
+            best_other = max(best_other, by_colour[other])
+    return float(by_colour[colour] - best_other)

@@ -15,8 +15,7 @@ from omega_env.batching.planes import Observer
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
 from omega_env.core.row import BOARD, PLAYER, RECENT
-from omega_env.games import game_class, game_options, make_game
-from omega_env.games.catalogue import GAMES
+from omega_env.games import GAMES, game_class, game_options, make_game
 
 __all__ = ["AgentBot", "BotAgent", "load_game"]
 

@@ -6,7 +6,7 @@ import gymnasium
 import pettingzoo
 
 from omega_env._utils.registry import plugins
-from omega_env.games.catalogue import GAMES, VERSIONED_NAME
+from omega_env.games import GAMES, VERSIONED_NAME
 
 
 def register_environments() -> None:

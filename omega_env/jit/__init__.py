@@ -52,9 +52,5 @@ def _type_scratch(context: Any) -> Any:
     return array_type
 
 
-def _build_scratch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return stack_array(context, builder, signature.return_type, signature.args[1].literal_value)
-
-
 type_callable(scratch)(_type_scratch)
-lower_builtin(scratch, types.DTypeSpec, types.IntegerLiteral)(_build_scratch)
+lower_builtin(scratch, types.DTypeSpec, types.IntegerLiteral)(stack_array)

@@ -26,12 +26,10 @@ import platformdirs
 from llvmlite import binding
 from numba.extending import is_jitted
 
-from omega_env._utils.files import write_atomically
-
 MAX_AGE = 30 * 24 * 3600  # seconds since a file was last used
 MAX_BYTES = 512 * 2**20
 
-#: Each is called, with no arguments, before a function is compiled for want of a cached copy.
+#: Each is called before a function is compiled for want of a cached copy.
 compile_listeners: list[Callable[[], None]] = []
 #: Each game's versions of the functions in `interface.py`, by the name of its `rules`' type.
 implementations: dict[str, dict[str, Callable[..., Any]]] = {}
@@ -148,7 +146,7 @@ _COMPILER = digest(
     [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))],
     (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
     (binding.get_process_triple(), numba.config.CPU_NAME or binding.get_host_cpu_name()),
-    (processor_features(), numba.config.ENABLE_AVX),
+    (processor_features(), numba.config.ENABLE_AVX, numba.config.OPT),
 )
 
 
@@ -166,31 +164,13 @@ def prune(folder: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-class KernelCache:
-    """The files of one function."""
+def cache_file(function: Callable[..., Any], signature: list[str]) -> Path:
+    """Found anew for each use, since a value may have changed after the game was made."""
+    of_games = [one for kind in signature for one in implementations.get(kind, {}).values()]
+    key = digest(digest_of(function, *of_games), signature, _COMPILER)
+    return cache_folder() / f"{function.__module__}.{function.__name__}.{key}"
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
 
-    def _path(self, signature: list[str]) -> Path:
-        """Found anew for each use, since a value may have changed after the game was made."""
-        of_games = [one for kind in signature for one in implementations.get(kind, {}).values()]
-        key = digest(digest_of(self._function, *of_games), signature, _COMPILER)
-        return cache_folder() / f"{self._function.__module__}.{self._function.__name__}.{key}"
-
-    def load(self, signature: list[str]) -> bytes:
-        path = self._path(signature)
-        with contextlib.suppress(OSError):  # the folder may be read-only
-            os.utime(path)
-        return path.read_bytes()
-
-    def save(self, signature: list[str], code: bytes) -> None:
-        # With nowhere to write, each process compiles for itself.
-        with contextlib.suppress(OSError):
-            cache_folder().mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path(signature), code)
-            prune(cache_folder())
-
-    def note_miss(self) -> None:
-        for listener in compile_listeners:
-            listener()
+def note_miss() -> None:
+    for listener in compile_listeners:
+        listener()

@@ -112,18 +112,13 @@ def _compile_again(*functions: Callable[..., Any]) -> None:
 
 def optional(declared: F) -> F:
     """Like `per_game`, with the declared body as the version for a game that has none."""
-    _defaults[declared.__name__] = declared
-    return per_game(declared)
+    return per_game(as_default(declared))
 
 
-def default_of(declared: Callable[..., Any]) -> Callable[[F], F]:
-    """A decorator that supplies the default of an `optional` function from another module."""
-
-    def register(function: F) -> F:
-        _defaults[declared.__name__] = function
-        return function
-
-    return register
+def as_default(function: F) -> F:
+    """Supply, from another module, the default of the `optional` function with this name."""
+    _defaults[function.__name__] = function
+    return function
 
 
 def has_own(rules: RulesRecord, declared: Callable[..., Any]) -> bool:

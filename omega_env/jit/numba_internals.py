@@ -6,6 +6,7 @@ warning. The rest are what numba's guide to extending it builds on.
 
 import contextlib
 import functools
+import os
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,7 +18,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
 
-from omega_env.jit.cache import KernelCache
+from omega_env._utils.files import write_atomically
+from omega_env.jit import cache
 
 # Without these two, compiled code only counts references and takes longer to compile.
 _SAVINGS = {"_nrt": False, "no_cfunc_wrapper": True}
@@ -35,14 +37,6 @@ def _warn_of_no_cache() -> None:
     )
 
 
-@contextlib.contextmanager
-def _unless_numba_has_changed() -> Iterator[None]:
-    try:
-        yield
-    except (AttributeError, TypeError):
-        _warn_of_no_cache()
-
-
 def _name(kind: Any) -> str:
     """numba's own name for a named tuple leaves out its fields."""
     if isinstance(kind, types.BaseNamedTuple):
@@ -50,28 +44,40 @@ def _name(kind: Any) -> str:
     return str(kind)
 
 
-class _DispatcherCache:
+class _KernelCache:
     """What a numba dispatcher asks of its cache."""
 
     cache_path = None
 
-    def __init__(self, store: KernelCache) -> None:
-        self._store = store
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        no_whole_file = contextlib.suppress(OSError, EOFError, pickle.UnpicklingError)
-        with _unless_numba_has_changed(), no_whole_file:
-            parts = pickle.loads(self._store.load([_name(kind) for kind in signature]))
+        try:
+            path = cache.cache_file(self._function, [_name(kind) for kind in signature])
+            with contextlib.suppress(OSError):  # the folder may be read-only
+                os.utime(path)
+            parts = pickle.loads(path.read_bytes())
             return numba.core.compiler.CompileResult._rebuild(target_context, *parts)
-        self._store.note_miss()
+        except (AttributeError, TypeError):
+            _warn_of_no_cache()
+        except (OSError, EOFError, pickle.UnpicklingError):
+            pass  # there is no whole file
+        cache.note_miss()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with _unless_numba_has_changed():
+        try:
             # Code that reads a sliced or a large table holds its address, not a copy.
             if not compiled.library.has_dynamic_globals:
-                code = numba.core.serialize.dumps(compiled._reduce())
-                self._store.save([_name(kind) for kind in signature], code)
+                path = cache.cache_file(self._function, [_name(kind) for kind in signature])
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, numba.core.serialize.dumps(compiled._reduce()))
+                cache.prune(path.parent)
+        except (AttributeError, TypeError):
+            _warn_of_no_cache()
+        except OSError:
+            pass  # with nowhere to write, each process compiles for itself
 
     def flush(self) -> None:
         """No stored code can be stale."""
@@ -81,7 +87,7 @@ def compile_with_cache(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     if not numba.config.DISABLE_JIT and not hasattr(dispatcher, "_cache"):
         _warn_of_no_cache()
-    dispatcher._cache = _DispatcherCache(KernelCache(function))
+    dispatcher._cache = _KernelCache(function)
     return dispatcher
 
 
@@ -115,7 +121,8 @@ def stack_slot(builder: Any, llvm_type: Any) -> Any:
     return cgutils.alloca_once(builder, llvm_type)
 
 
-def stack_array(context: Any, builder: Any, array_type: Any, length: int) -> Any:
+def stack_array(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, length = signature.return_type, signature.args[1].literal_value
     item = context.get_data_type(array_type.dtype)
     item_size = context.get_constant(types.intp, context.get_abi_sizeof(item))
     array = context.make_array(array_type)(context, builder)

@@ -5,11 +5,12 @@ whole words where bytes would do, and finishes one item at a time. Where the pro
 narrower than ours, the compiler splits them.
 """
 
+import contextlib
 import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -26,9 +27,6 @@ LANES = 16  # numbers in a vector
 BLOCK = 32  # bytes that are copied or compared at once
 WORD, CACHE_LINE = 8, 64  # bytes
 
-#: `LANES` float32 numbers, in compiled code only. It has `+` and `*`, lane by lane.
-Vector: TypeAlias = Any
-
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _BYTE, _LANE_NUMBER, _LANE_BITS = ir.IntType(8), ir.IntType(32), ir.IntType(LANES)
 _FUSED = ("contract",)  # lets a product and a sum become one instruction
@@ -36,8 +34,6 @@ _ARRAY = None  # in an instruction's signature, an array of any type
 
 
 class _VectorArray(ArrayValue):
-    """An array whose items are read and written a vector at a time."""
-
     def load(self, *index: Any, lanes: int = LANES) -> Any:
         return self.builder.load(self._vector_at(index, lanes), align=1)
 
@@ -88,8 +84,7 @@ def _repeat(builder: Any, value: Any, lanes: int = LANES) -> Any:
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+    """`LANES` float32 numbers, in compiled code only. It has `+` and `*`, lane by lane."""
 
 
 @register_model(_VectorType)
@@ -98,7 +93,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _FLOATS)
 
 
-_VECTOR = _VectorType()
+_VECTOR = _VectorType("Vector")
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -106,6 +101,11 @@ def aligned_zeros(*shape: int) -> Floats:
     size = math.prod(shape)
     memory = np.zeros(size + LANES, np.float32)
     return memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][:size].reshape(shape)
+
+
+def widened_zeros(*shape: int) -> Floats:
+    """`aligned_zeros`, with at least a whole vector in each row."""
+    return aligned_zeros(*shape[:-1], max(shape[-1], LANES))
 
 
 def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
@@ -140,7 +140,6 @@ def add_to(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Non
 
 @_instruction(_VECTOR, float32)
 def splat(builder: Any, number: Any) -> Any:
-    """A vector with that number in every lane."""
     return _repeat(builder, number)
 
 
@@ -151,7 +150,7 @@ def if_greater(builder: Any, one: Any, other: Any, then: Any, otherwise: Any) ->
 
 
 @inlined
-def larger(one: Vector, other: Vector) -> Vector:
+def larger(one: Any, other: Any) -> Any:
     return if_greater(one, other, one, other)
 
 
@@ -201,27 +200,20 @@ def _emit_tiles(builder: Any, matrices: Sequence[_VectorArray], adds: Any, tile:
                 out.store(builder.load(total), row, start)
 
 
-def _emit_widest(
-    builder: Any, matrices: Sequence[_VectorArray], adds: Any, tiles: Sequence[_Tile]
-) -> None:
-    """The product in the first of these tiles that fits a whole number of times in a row."""
-    tile, *others = tiles
-    if not others:
-        _emit_tiles(builder, matrices, adds, tile)
-        return
-    columns = matrices[1].shape[1]
-    left_over = builder.urem(columns, columns.type(tile[1] * LANES))
-    with builder.if_else(builder.icmp_unsigned("==", left_over, columns.type(0))) as (fits, other):
-        with fits:
-            _emit_tiles(builder, matrices, adds, tile)
-        with other:
-            _emit_widest(builder, matrices, adds, others)
-
-
 @_instruction(void, _ARRAY, _ARRAY, _ARRAY, boolean)
 def _product(builder: Any, left: Any, right: Any, out: Any, adds: Any) -> None:
-    tiles = _TILES_WITH_AVX_512 if "+avx512f" in processor_features() else _NARROW_TILES
-    _emit_widest(builder, (left, right, out), adds, tiles)
+    """In the first of the tiles that fits a whole number of times in a row."""
+    *wide, narrowest = _TILES_WITH_AVX_512 if "+avx512f" in processor_features() else _NARROW_TILES
+    columns = right.shape[1]
+    with contextlib.ExitStack() as branches:
+        for tile in wide:
+            left_over = builder.urem(columns, columns.type(tile[1] * LANES))
+            fits = builder.icmp_unsigned("==", left_over, columns.type(0))
+            then, otherwise = branches.enter_context(builder.if_else(fits))
+            with then:
+                _emit_tiles(builder, (left, right, out), adds, tile)
+            branches.enter_context(otherwise)
+        _emit_tiles(builder, (left, right, out), adds, narrowest)
 
 
 @helper

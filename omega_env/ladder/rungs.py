@@ -23,8 +23,7 @@ from omega_env.arena.entrants import enter, weights_digest
 from omega_env.arena.playing import MAX_GAMES, make_schedule
 from omega_env.arena.running import play_arena
 from omega_env.core.game import Game
-from omega_env.games import make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import make_game, self_contained
 from omega_env.networks.stored import checkpoint_file
 from omega_env.records.game_record import stored_game
 from omega_env.reports import describe_game

@@ -8,26 +8,13 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Planes, Row
 from omega_env.core import graph, interface
+from omega_env.core import row as slots
 from omega_env.core.flow import allows, fill_mask
 from omega_env.core.game import Game
 from omega_env.core.graph import LIMIT, ONE, Features, clipped
-from omega_env.core.row import (
-    BOARD,
-    COLOUR_SLOTS,
-    MAX_ACTIONS,
-    MAX_FACTS,
-    MAX_ROW,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    TO_MOVE,
-    WINNER,
-    colour_of,
-    copy_row,
-    count_cells,
-)
+from omega_env.core.row import COLOUR_SLOTS, MAX_ACTIONS, MAX_FACTS, MAX_LINKED, MAX_ROW, PLAYER
 from omega_env.jit import helper, inlined, scratch
-from omega_env.jit.dispatch import Rules, default_of
+from omega_env.jit.dispatch import Rules, as_default
 
 _OF_THE_CELL = Features()
 _IS_CELL = _OF_THE_CELL.add("cell")
@@ -77,7 +64,6 @@ _CELL_PLANES, _COLOUR_PLANES = len(_OF_THE_CELL.names), len(_OF_A_COLOUR.names)
 _BOARD_PLANES = len(_OF_THE_BOARD.names)
 _DOWN, _ACROSS = 0, 1
 _BLOCKED = 1000  # more stones than any way needs
-_BY_CELL = MAX_ACTIONS + 1  # with the entry that stands for no neighbour
 
 
 def default_graph(game: Game) -> graph.Graph:
@@ -148,13 +134,13 @@ def _describe_moves(rules: Rules, row: Row, standings: Array, planes: Planes) ->
     after, new_standings = scratch(np.int16, MAX_ROW)[: len(row)], scratch(np.float64, COLOUR_SLOTS)
     for cell in range(rules.cells):
         if allows(rules, row, cell):
-            copy_row(row, after)
+            slots.copy_row(row, after)
             interface.play(rules, after, cell)
             interface.standings(rules, after, new_standings)
             out = planes[rules.square_of[cell]]
             out[_IS_LEGAL] = ONE
-            if after[WINNER] != NOBODY:
-                out[_WINS if after[WINNER] == row[PLAYER] else _LOSES] = ONE
+            if after[slots.WINNER] != slots.NOBODY:
+                out[_WINS if after[slots.WINNER] == row[PLAYER] else _LOSES] = ONE
             for colour in range(1, rules.players + 1):
                 gain = new_standings[colour] - standings[colour]
                 out[_first_plane(colour) + _GAIN] = _squashed(gain)
@@ -182,8 +168,8 @@ def _stones_to_edge(rules: Rules, costs: Array, axis: int, edge: int, stones: Ar
 @helper
 def _describe_ways(rules: Rules, board: Row, colour: int, axis: int, planes: Planes) -> None:
     """A way joins two opposite edges, and is as long as the number of stones that it lacks."""
-    costs, lengths = scratch(np.int16, _BY_CELL), scratch(np.int16, _BY_CELL)
-    onwards = scratch(np.int16, _BY_CELL)
+    costs, lengths = scratch(np.int16, MAX_LINKED), scratch(np.int16, MAX_LINKED)
+    onwards = scratch(np.int16, MAX_LINKED)
     for cell in range(rules.cells):
         costs[cell] = 0 if board[cell] == colour else 1 if board[cell] == 0 else _BLOCKED
     _stones_to_edge(rules, costs, axis, 0, lengths)
@@ -207,7 +193,7 @@ def _describe_position(rules: Rules, row: Row, standings: Array, out: Planes) ->
     for colour in range(1, players + 1):
         out[colour - 1] = _squashed(standings[colour] - mean)
     out[players + _CONSTANT] = ONE
-    out[players + _EMPTY_SHARE] = ONE * count_cells(rules, row, 0) // rules.cells
+    out[players + _EMPTY_SHARE] = ONE * slots.count_cells(rules, row, 0) // rules.cells
     facts = scratch(np.int8, MAX_FACTS)
     for fact in range(MAX_FACTS):
         facts[fact] = 0
@@ -216,9 +202,9 @@ def _describe_position(rules: Rules, row: Row, standings: Array, out: Planes) ->
         out[players + _BOARD_PLANES + fact] = _squashed(float(facts[fact]))
 
 
-@default_of(graph.describe_graph)
+@as_default
 def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> None:
-    board, standings = row[BOARD:], scratch(np.float64, COLOUR_SLOTS)
+    board, standings = row[slots.BOARD :], scratch(np.float64, COLOUR_SLOTS)
     interface.standings(rules, row, standings)
     for cell in range(rules.cells):
         _describe_surroundings(rules, board, cell, planes)
@@ -226,7 +212,7 @@ def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> Non
     for colour in range(1, rules.players + 1):
         for axis in (_DOWN, _ACROSS):
             _describe_ways(rules, board, colour, axis, planes)
-    facts[colour_of(rules, row, row[PLAYER]) - 1] = ONE
+    facts[slots.colour_of(rules, row, row[PLAYER]) - 1] = ONE
     _describe_position(rules, row, standings, facts[rules.players :])
 
 
@@ -241,14 +227,14 @@ def _describe_replies(rules: Rules, row: Row, mover: int, cell: int, out: Planes
             edges = 0
             for axis in (_DOWN, _ACROSS):
                 edges += min(_from_edges(rules, reply, axis)) == 0
-            out[_REPLIES + edges] = clipped(
-                out[_REPLIES + edges] + (ONE // 8, ONE // 4, ONE)[edges]
-            )
+            weight = (ONE // 8, ONE // 4, ONE)[edges]
+            out[_REPLIES + edges] = clipped(out[_REPLIES + edges] + weight)
         if mask[reply] and is_tried:
-            copy_row(row, after)
+            slots.copy_row(row, after)
             interface.play(rules, after, reply)
-            out[_UNDONE] |= ONE * (after[BOARD + cell] != row[BOARD + cell])
-            out[_ACTION_LOSES] |= ONE * (after[WINNER] != NOBODY and after[WINNER] != mover)
+            out[_UNDONE] |= ONE * (after[slots.BOARD + cell] != row[slots.BOARD + cell])
+            winner = after[slots.WINNER]
+            out[_ACTION_LOSES] |= ONE * (winner != slots.NOBODY and winner != mover)
 
 
 @helper
@@ -269,23 +255,23 @@ def _mark_open_ends(rules: Rules, board: Row, cell: int, colour: int, out: Plane
 def _is_forced(rules: Rules, start: Row, player: int, wins: bool, plies: int) -> bool:
     """Whether a depth-first search proves that `player` wins, or with `wins` false, loses."""
     stack, untried = scratch(np.int16, _STACK), scratch(np.int64, MAX_ACTIONS)
-    copy_row(start, stack)
+    slots.copy_row(start, stack)
     depth = untried[0] = 0
     for _ in range(_MOST_POSITIONS):
         row, action = stack[depth * MAX_ROW :][: len(start)], untried[depth]
-        is_open = depth < plies and row[STATUS] == TO_MOVE
+        is_open = depth < plies and row[slots.STATUS] == slots.TO_MOVE
         while is_open and action < rules.actions and not interface.is_legal(rules, row, action):
             action += 1
         if is_open and action < rules.actions:
             untried[depth], untried[depth + 1] = action + 1, 0
             depth += 1
-            copy_row(row, stack[depth * MAX_ROW :])
+            slots.copy_row(row, stack[depth * MAX_ROW :])
             interface.play(rules, stack[depth * MAX_ROW :][: len(start)], action)
             continue
         if is_open:  # no action has gone the mover's way
             is_proved = (row[PLAYER] == player) != wins
         else:
-            is_proved = row[WINNER] != NOBODY and (row[WINNER] == player) == wins
+            is_proved = row[slots.WINNER] != slots.NOBODY and (row[slots.WINNER] == player) == wins
         depth -= 1  # and on, past every mover whom this result suits
         while depth >= 0 and is_proved == ((stack[depth * MAX_ROW + PLAYER] == player) == wins):
             depth -= 1
@@ -297,9 +283,9 @@ def _is_forced(rules: Rules, start: Row, player: int, wins: bool, plies: int) ->
 @inlined
 def _first_filled(rules: Rules, before: Row, after: Row) -> int:
     for cell in range(rules.cells):
-        if before[BOARD + cell] == 0 and after[BOARD + cell] != 0:
+        if before[slots.BOARD + cell] == 0 and after[slots.BOARD + cell] != 0:
             return cell
-    return NOBODY
+    return slots.NOBODY
 
 
 @helper
@@ -317,22 +303,22 @@ def describe_actions(rules: Rules, row: Row, planes: Planes, first: int) -> None
     fill_mask(rules, row, mask[: rules.actions])
     interface.standings(rules, row, old)
     mover, legal = row[PLAYER], mask[: rules.actions].sum()
-    colour = colour_of(rules, row, mover)
+    board, colour = row[slots.BOARD :], slots.colour_of(rules, row, mover)
     for action in range(min(rules.actions, rules.cells + LIMIT)):  # its number must fit a byte
         if not mask[action]:
             continue
-        copy_row(row, after)
+        slots.copy_row(row, after)
         interface.play(rules, after, action)
         cell = action if action < rules.cells else _first_filled(rules, row, after)
-        if cell == NOBODY or planes[rules.square_of[cell], first + _HAS_ACTION]:
+        if cell == slots.NOBODY or planes[rules.square_of[cell], first + _HAS_ACTION]:
             continue
         out = planes[rules.square_of[cell], first:]
         interface.standings(rules, after, new)
         out[_HAS_ACTION], out[_ACTION_GAIN] = ONE, _squashed(new[colour] - old[colour])
-        if after[WINNER] != NOBODY:
-            out[_ACTION_WINS if after[WINNER] == mover else _ACTION_LOSES] = ONE
-        _mark_open_ends(rules, row[BOARD:], cell, colour, out[_OWN_ENDS:])
-        _mark_open_ends(rules, row[BOARD:], cell, 1 + colour % rules.players, out[_NEXT_ENDS:])
+        if after[slots.WINNER] != slots.NOBODY:
+            out[_ACTION_WINS if after[slots.WINNER] == mover else _ACTION_LOSES] = ONE
+        _mark_open_ends(rules, board, cell, colour, out[_OWN_ENDS:])
+        _mark_open_ends(rules, board, cell, 1 + colour % rules.players, out[_NEXT_ENDS:])
         if legal <= _MOST_FOLLOWED:
             _describe_replies(rules, after, mover, cell, out)
         if action >= rules.cells:

@@ -23,17 +23,10 @@ from omega_env.core.game import Game
 from omega_env.core.graph import ONE
 from omega_env.jit import helper, inlined
 from omega_env.jit.vectors import LANES, aligned_zeros, multiply
+from omega_env.networks import trunk
 from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.planes import board_of, graph_of
-from omega_env.networks.trunk import (
-    GROUP_PLANES,
-    LEAK,
-    Board,
-    TrunkBuffers,
-    make_trunk_buffers,
-    read_out,
-    run_trunk,
-)
+from omega_env.networks.trunk import GROUP_PLANES, LEAK, Board, TrunkBuffers
 from omega_env.networks.weights import Weights
 
 PART_SCALE = 1 / 32  # of each node's part of a sum over the board, so that the sum starts small
@@ -58,7 +51,8 @@ class Buffers(NamedTuple):
     out: Floats  # (1, LANES)
 
 
-def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
+@per_thread
+def _buffers_for(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
     board, graph, (features, width) = board_of(game), graph_of(game), stem_shape
     steps = len(graph.step_features)
     facts = game.players + steps + len(graph.position_features)
@@ -67,7 +61,7 @@ def make_buffers(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
         players=game.players,
         first_action_plane=len(graph.cell_features),
         board=board,
-        trunk=make_trunk_buffers(board, game.players, features, width, hops),
+        trunk=trunk.make_trunk_buffers(board, game.players, features, width, hops),
         planes=np.zeros((1, game.grid.squares, features + facts + GROUP_PLANES), np.int8),
         outputs=aligned_zeros(1, game.actions + 2 * game.players),
         query=aligned_zeros(1, width),
@@ -163,14 +157,11 @@ def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Flo
     for fact in range(len(buffers.facts)):
         buffers.facts[fact] = facts[fact] * np.float32(1 / ONE)
     multiply(buffers.step, weights.queries, buffers.query)
-    nodes = run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
-    read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
+    nodes = trunk.run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
+    trunk.read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
     _run_head(weights, buffers, outputs)
     _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
     return nodes
-
-
-_buffers_of_this_thread = per_thread(make_buffers)
 
 
 class Driver(NamedTuple):
@@ -195,7 +186,7 @@ class Driver(NamedTuple):
         shapes = self.weights.trunk.stem.shape, len(self.weights.trunk.hops)
 
         def run(part: slice) -> None:
-            job(_buffers_of_this_thread(self.game, *shapes), part)
+            job(_buffers_for(self.game, *shapes), part)
 
         least = max(1, self.least_cells // (self.game.cells * runs))
         map_slices(run, count, self.threads, least)

@@ -17,7 +17,7 @@ from omega_env.batching.planes import register_planes
 from omega_env.batching.positions import Positions, rows_of
 from omega_env.core.game import Game, Plane
 from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
-from omega_env.core.row import BOARD, MAX_ACTIONS, colour_of
+from omega_env.core.row import BOARD, MAX_LINKED, colour_of
 from omega_env.jit import helper, kernel, scratch
 from omega_env.jit.dispatch import Rules, has_own
 from omega_env.jit.vectors import BLOCK, LANES, copy_block
@@ -118,7 +118,7 @@ def _group_planes(game: Game) -> tuple[Plane, ...]:
 def number_groups(board: Board, players: int, row: Row, planes: Planes) -> None:
     """Write over zeros. Linked stones of one colour form a group, and any past `LIMIT` are one."""
     cells = len(board.square_of)
-    unseen, waiting = scratch(np.int16, MAX_ACTIONS), scratch(np.uint16, MAX_ACTIONS)
+    unseen, waiting = scratch(np.int16, MAX_LINKED), scratch(np.uint16, MAX_LINKED)
     for cell in range(cells):
         unseen[cell] = row[BOARD + cell]
     unseen[cells] = 0
@@ -154,12 +154,7 @@ def _paint_groups(positions: Positions, observers: Ints, out: Planes) -> None:
     out[...] = by_square.reshape(out.shape)
 
 
+_action_planes = functools.partial(_planes_of, added=OF_AN_ACTION.names)
 register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)
 register_planes(GROUPS, _paint_groups, _group_planes, extends=GRAPH, in_place=True)
-register_planes(
-    ACTIONS,
-    _paint_actions,
-    lambda game: _planes_of(game, OF_AN_ACTION.names),
-    extends=None,
-    in_place=True,
-)
+register_planes(ACTIONS, _paint_actions, _action_planes, extends=None, in_place=True)

@@ -6,12 +6,11 @@ Its header has a JSON description, and its arrays are in three groups, each with
 the notes in the description, and had no checksum of the description itself.
 """
 
-import contextlib
 import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,12 +21,9 @@ from omega_env._utils.errors import InputError, refuse_newer
 from omega_env._utils.files import write_atomically
 from omega_env.batching.planes import FEATURES
 from omega_env.core.game import Game
-from omega_env.games import make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import make_game, self_contained
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.weights import weight_shapes
-
-__all__ = ["Blueprint", "Stored", "check_fits", "checkpoint_file", "read_stored", "write_stored"]
 
 FORMAT_VERSION = 2
 BEST, LATEST = "best.safetensors", "latest.safetensors"
@@ -35,6 +31,7 @@ BOARD = "board"  # the network of every checkpoint of format 1
 MAX_CHANNELS, MAX_BLOCKS = 1024, 64  # of that network
 
 _DESCRIPTION, _DESCRIPTION_CHECKSUM = "omega-env", "omega-env-sha256"
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError  # the last for a type that NumPy lacks
 
 
 class Blueprint(NamedTuple):
@@ -47,31 +44,18 @@ class Blueprint(NamedTuple):
 
 @dataclasses.dataclass
 class Stored:
-    """What a checkpoint holds.
+    """What a checkpoint holds."""
 
-    Attributes:
-        game: The game and board that the network was trained on.
-        blueprint: The network's name, its options, and the name of the planes that it sees.
-        weights: The network's arrays, by their names in its `state_dict`.
-        steps: How long it was trained.
-        notes: Plain values about the run, such as its history.
-        state: The learner's arrays.
-    """
-
-    game: Game
+    game: Game  # with the board that the network was trained on
     blueprint: Blueprint
-    weights: dict[str, Array]
+    weights: dict[str, Array]  # by their names in the network's `state_dict`
     steps: int = 0
-    notes: dict[str, Any] = dataclasses.field(default_factory=dict)
-    state: dict[str, Array] = dataclasses.field(default_factory=dict)
+    notes: dict[str, Any] = dataclasses.field(default_factory=dict)  # such as the run's history
+    state: dict[str, Array] = dataclasses.field(default_factory=dict)  # the learner's
 
 
 def write_stored(path: str | os.PathLike[str], stored: Stored) -> None:
-    """Write a checkpoint, so that a kill leaves the old file or the new one.
-
-    Raises:
-        InputError: If `read_stored` would refuse the file. Nothing is written then.
-    """
+    """Write a checkpoint that `read_stored` accepts. A kill leaves the old file or the new one."""
     import safetensors.numpy
 
     # Notes grow with the run, and safetensors refuses a header of over 100 MB.
@@ -105,31 +89,27 @@ def write_stored(path: str | os.PathLike[str], stored: Stored) -> None:
 def read_stored(
     path: str | os.PathLike[str], *, notes: bool = False, state: bool = False
 ) -> Stored:
-    """Read a checkpoint, or a run folder's best one. Nothing that it names is imported.
-
-    Args:
-        path: The file or folder.
-        notes: Whether to read the run's notes too.
-        state: Whether to read the learner's state too.
-
-    Raises:
-        InputError: If the file is missing, damaged or newer than this release.
-    """
+    """Read a checkpoint, or a run folder's best one. Nothing that it names is imported."""
     import safetensors  # here, since `import omega_env` loads this module and seldom needs it
 
     path = checkpoint_file(Path(os.path.expanduser(path)))
     if not path.exists():
         raise InputError(f"no checkpoint at {path}: there is no such file or folder")
-    with _blaming(path), safetensors.safe_open(path, "np") as file:
-        description = _description(file.metadata() or {})
-        stored = _described(description, _group(file, description, "network"))
-        if notes and description["format"] == 1:
-            stored.notes = description["notes"]
-        elif notes:
-            stored.notes = json.loads(_group(file, description, "notes")["json"].tobytes())
-        if state:
-            stored.state = _group(file, description, "state")
-        return stored
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            description = _description(file.metadata() or {})
+            stored = _described(description, _group(file, description, "network"))
+            if notes and description["format"] == 1:
+                stored.notes = description["notes"]
+            elif notes:
+                stored.notes = json.loads(_group(file, description, "notes")["json"].tobytes())
+            if state:
+                stored.state = _group(file, description, "state")
+            return stored
+    except InputError as error:
+        raise InputError(f"cannot use checkpoint {path}: {error}") from error
+    except (safetensors.SafetensorError, *_DAMAGE) as error:
+        raise InputError(f"{path} is damaged, or is not a checkpoint") from error
 
 
 def checkpoint_file(path: Path) -> Path:
@@ -153,24 +133,6 @@ def check_fits(trained_on: Game, game: Game, name: object) -> None:
         raise InputError(f"{name} is for {trained_on.versioned_name}, not {game.versioned_name}")
 
 
-@contextlib.contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    import safetensors
-
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"cannot use checkpoint {path}: {error}") from error
-    except (
-        safetensors.SafetensorError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,  # for a type of array that NumPy lacks
-    ) as error:
-        raise InputError(f"{path} is damaged, or is not a checkpoint") from error
-
-
 def _description(header: Mapping[str, str]) -> dict[str, Any]:
     if _DESCRIPTION not in header:
         raise InputError("it was not written by omega train")
@@ -186,7 +148,12 @@ def _description(header: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _described(description: Mapping[str, Any], weights: dict[str, Array]) -> Stored:
-    options, blueprint = self_contained(description["options"]), _blueprint(description)
+    options, network = self_contained(description["options"]), description["network"]
+    if description["format"] == 1:
+        sizes = {key: network[key] for key in ("channels", "blocks")}
+        blueprint = Blueprint(BOARD, sizes, FEATURES)
+    else:
+        blueprint = Blueprint(network["name"], dict(network["options"]), description["planes"])
     game = make_game(description["game"], version=description["game_version"], **options)
     if blueprint.name == GRAPH and blueprint.planes in COMPILED_PLANES:  # compiled code trusts them
         sizes = {key: value for key, value in blueprint.options.items() if key in ("width", "hops")}
@@ -197,13 +164,6 @@ def _described(description: Mapping[str, Any], weights: dict[str, Array]) -> Sto
                 f"{blueprint.options} and the planes {blueprint.planes!r} of {game!r}"
             )
     return Stored(game, blueprint, weights, description["steps"])
-
-
-def _blueprint(description: Mapping[str, Any]) -> Blueprint:
-    network = description["network"]
-    if description["format"] == 1:
-        return Blueprint(BOARD, {key: network[key] for key in ("channels", "blocks")}, FEATURES)
-    return Blueprint(network["name"], dict(network["options"]), description["planes"])
 
 
 def _group(file: Any, description: Mapping[str, Any], name: str) -> dict[str, Array]:

@@ -15,26 +15,15 @@ touches, so that the ends of a long group inform each other in one hop:
     message = [sum, top] of the rows of the nodes that touch the group @ its colour's matrix
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.core.graph import LIMIT, ONE
-from omega_env.core.row import MAX_ACTIONS
-from omega_env.jit import helper, inlined, scratch
-from omega_env.jit.vectors import (
-    LANES,
-    Vector,
-    add_to,
-    aligned_zeros,
-    larger,
-    load,
-    multiply,
-    splat,
-    store,
-    sum_lanes,
-)
+from omega_env.core.row import MAX_LINKED
+from omega_env.jit import helper, inlined, scratch, vectors
+from omega_env.jit.vectors import LANES, add_to, aligned_zeros, larger, load, multiply, splat, store
 
 LEAK = 0.01  # the slope of the leaky ReLU below 0
 GROUP_PLANES = 2  # the last of all: a stone's colour, and its group's number within that colour
@@ -126,7 +115,7 @@ def _read_groups(board: Board, planes: Planes, firsts: Array, group_of: Array) -
 @helper
 def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Groups) -> None:
     """Find which of the nodes, which are on `node_cells`, touch which groups."""
-    group_of, count = scratch(np.uint16, MAX_ACTIONS), 0
+    group_of, count = scratch(np.uint16, MAX_LINKED), 0
     _read_groups(board, planes, groups.firsts, group_of)
     for group in range(groups.firsts[-1]):
         groups.last_node[group] = -1
@@ -165,12 +154,12 @@ def _aggregate_groups(
 
 
 @inlined
-def _leaky_relu(vector: Vector) -> Vector:
+def _leaky_relu(vector: Any) -> Any:
     return larger(vector, vector * splat(LEAK))
 
 
 @inlined
-def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Vector:
+def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Any:
     total = load(matrix, links[node, 0], column)
     for link in range(1, links.shape[1]):
         total += load(matrix, links[node, link], column)
@@ -243,7 +232,7 @@ def read_out(
         product = splat(0.0)
         for column in range(0, width, LANES):
             product += load(rows, node, column) * load(query, 0, column)
-        logits[buffers.cell_of[node]] = sum_lanes(product)
+        logits[buffers.cell_of[node]] = vectors.sum_lanes(product)
     for column in range(0, width, LANES):
         total = splat(0.0)
         for node in range(nodes):

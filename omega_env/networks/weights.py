@@ -11,7 +11,7 @@ from omega_env._utils.errors import InputError, whole_number
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game, Plane
 from omega_env.core.row import MAX_ACTIONS
-from omega_env.jit.vectors import LANES, aligned_zeros
+from omega_env.jit.vectors import LANES, widened_zeros
 from omega_env.networks.default_graph import OF_AN_ACTION
 from omega_env.networks.planes import ACTIONS, COMPILED_PLANES, GRAPH, GROUPS, graph_of
 from omega_env.networks.trunk import Trunk
@@ -87,12 +87,8 @@ def gather_weights(matrices: Mapping[str, Floats]) -> Weights:
     return Weights(trunk, *(matrices[name] for name in Weights._fields[1:]))
 
 
-def widened_shape(array: Array) -> tuple[int, ...]:
-    return *array.shape[:-1], max(array.shape[-1], LANES)
-
-
 def aligned_copy(array: Array) -> Floats:
-    copy = aligned_zeros(*widened_shape(array))
+    copy = widened_zeros(*array.shape)
     copy[..., : array.shape[-1]] = array
     return copy
 

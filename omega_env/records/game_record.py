@@ -14,8 +14,7 @@ from omega_env.core import flow
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
 from omega_env.core.position import Position, action_number
-from omega_env.games import make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import make_game, self_contained
 from omega_env.records.lines import (
     FORMAT_VERSION,
     UNDECODED,

@@ -18,17 +18,8 @@ from omega_env.core.rng import uniform
 from omega_env.core.row import FINISHED, STATUS, copy_row
 from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
-from omega_env.search.gumbel_trees import (
-    AT_ROOT,
-    GROWN,
-    VISITS,
-    Forest,
-    Reached,
-    backward,
-    considered_visit,
-    policy_output,
-    simulate,
-)
+from omega_env.search import gumbel_trees
+from omega_env.search.gumbel_trees import AT_ROOT, GROWN, VISITS, Forest, considered_visit
 from omega_env.search.trees import MAX_DEPTH
 
 #: From positions to their logits, with -inf for illegal actions, and win probabilities by player.
@@ -108,10 +99,9 @@ def _descend(rules: Rules, forest: Forest, roots: Rows, streams: Streams, pendin
     for game in range(len(roots)):
         visits = considered_visit(forest, game)
         while visits != GROWN and considered_visit(forest, game) == visits:
-            copy_row(roots[game], pending.leaves[count])
-            end = simulate(
-                rules, forest, game, pending.leaves[count], streams[game], pending.paths[count]
-            )
+            leaf, path = pending.leaves[count], pending.paths[count]
+            copy_row(roots[game], leaf)
+            end = gumbel_trees.simulate(rules, forest, game, leaf, streams[game], path)
             pending.games[count] = game
             pending.ends[count, 0], pending.ends[count, 1] = end.node, end.depth
             count += 1
@@ -122,12 +112,13 @@ def _descend(rules: Rules, forest: Forest, roots: Rows, streams: Streams, pendin
 
 @kernel
 def _backward_round(
-    rules: Rules, forest: Forest, pending: _Round, logits: Floats, win_probabilities: Floats
+    rules: Rules, forest: Forest, pending: _Round, logits: Floats, wins: Floats
 ) -> None:
     for index in range(len(logits)):
-        end = Reached(pending.ends[index, 0], pending.ends[index, 1], pending.paths[index])
+        node, depth = pending.ends[index, 0], pending.ends[index, 1]
+        end = gumbel_trees.Reached(node, depth, pending.paths[index])
         game, leaf = pending.games[index], pending.leaves[index]
-        backward(rules, forest, game, leaf, end, logits[index], win_probabilities[index])
+        gumbel_trees.backward(rules, forest, game, leaf, end, logits[index], wins[index])
 
 
 def _grow_in_rounds(
@@ -166,7 +157,6 @@ def search_by(
 
 
 def _node_arrays(game: Game, trees: int, nodes: int) -> dict[str, Array]:
-    """The part of a `Forest` that takes up room for each node."""
     width = max(game.actions, game.faces)
     return {
         "children": np.zeros((trees, nodes, width), np.int32),
@@ -195,7 +185,7 @@ def _search(
     grow(forest, rows, streams)
     actions = np.empty(count, np.int64)
     policy, values = np.empty((2, count, game.actions), np.float32)
-    policy_output(game.rules, forest, actions, policy, values)
+    gumbel_trees.policy_output(game.rules, forest, actions, policy, values)
     win_probabilities = (forest.value_sums / (settings.simulations + 1)).astype(np.float32)
     return SearchResult(actions, policy, win_probabilities, values)
 

@@ -165,9 +165,8 @@ def _interior_action(rules: Rules, forest: Forest, game: int, node: int) -> int:
         shares[index] = _improved_logit(edges, completion, visited[index])
     best, choice = -np.inf, int(unvisited[_LIKELIEST])
     if unvisited[_ODDS]:
-        shares[len(visited)] = _improved_logit(edges, completion, choice) + math.log(
-            unvisited[_ODDS]
-        )
+        likeliest = _improved_logit(edges, completion, choice)
+        shares[len(visited)] = likeliest + math.log(unvisited[_ODDS])
         _softmax(shares[: len(visited) + 1])
         best = shares[len(visited)] / unvisited[_ODDS]
     else:

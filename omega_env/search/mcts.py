@@ -20,23 +20,13 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Flags, Floats, Ints, Row, Rows, Stream, Streams
 from omega_env.core import interface
+from omega_env.core import row as slots
 from omega_env.core.game import Game
 from omega_env.core.rng import below, uniform
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    MAX_ACTIONS,
-    MAX_PLAYERS,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    TO_ROLL,
-    WINNER,
-    copy_row,
-)
+from omega_env.core.row import MAX_ACTIONS, MAX_PLAYERS, NOBODY, PLAYER, STATUS, copy_row
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
-from omega_env.search.trees import MAX_DEPTH, NO_CHILD, final_probabilities, rank, ranked_action
+from omega_env.search.trees import MAX_DEPTH, NO_CHILD, final_probabilities
 
 # What a node knows of each of its actions, as its mover sees them.
 _STATISTICS = 6
@@ -53,6 +43,7 @@ _MAX_TREE_BYTES = 512 * 2**20
 _UCB1 = math.sqrt(2)
 _UNTRIED = np.float32(4)  # above the UCB1 score of any action that was tried
 _ONE = np.float32(1)
+_INDEX_BITS, _SCORE_UNIT = 9, np.float32(2**17)
 
 
 class _Settings(NamedTuple):
@@ -91,53 +82,43 @@ class SearchResult(NamedTuple):
 
 
 @helper
-def _value_leaf(
-    rules: Rules, row: Row, plain: bool, stream: Stream, win_probabilities: Floats
-) -> None:
+def _value_leaf(rules: Rules, row: Row, plain: bool, stream: Stream, shares: Floats) -> None:
     """Write each player's share, by `estimate_wins` or else by a playout. It uses up `row`."""
-    if plain or not interface.estimate_wins(rules, row, win_probabilities):
-        if row[STATUS] < FINISHED:
+    if plain or not interface.estimate_wins(rules, row, shares):
+        if row[STATUS] < slots.FINISHED:
             interface.play_out(rules, row, stream)
-        final_probabilities(rules, row, win_probabilities)
+        final_probabilities(rules, row, shares)
 
 
 @helper
 def _open_chance(rules: Rules, row: Row, spare: Row, edges: Floats, stream: Stream) -> None:
-    win_probabilities = scratch(np.float32, MAX_PLAYERS)
+    shares = scratch(np.float32, MAX_PLAYERS)
     for face in range(rules.faces):
         copy_row(row, spare)
         interface.apply_roll(rules, spare, face + 1)
-        _value_leaf(rules, spare, False, stream, win_probabilities)
+        _value_leaf(rules, spare, False, stream, shares)
         edges[_SAMPLES, face] = 1
         for player in range(rules.players):
-            edges[player, face] = win_probabilities[player]
+            edges[player, face] = shares[player]
 
 
 @inlined
-def _add_sample(rules: Rules, edges: Floats, face: int, win_probabilities: Floats) -> None:
-    edges[_SAMPLES, face] += 1
+def _expect(rules: Rules, edges: Floats, shares: Floats) -> None:
     for player in range(rules.players):
-        error = win_probabilities[player] - edges[player, face]
-        edges[player, face] += error / edges[_SAMPLES, face]
-
-
-@inlined
-def _expect(rules: Rules, edges: Floats, win_probabilities: Floats) -> None:
-    for player in range(rules.players):
-        win_probabilities[player] = 0
+        shares[player] = 0
         for face in range(rules.faces):
-            win_probabilities[player] += edges[player, face] / rules.faces
+            shares[player] += edges[player, face] / rules.faces
 
 
 @helper
 def _open_node(
     rules: Rules, row: Row, spare: Row, settings: _Settings, edges: Floats, stream: Stream
 ) -> None:
-    mask, win_probabilities = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
+    mask, shares = scratch(np.int8, MAX_ACTIONS), scratch(np.float32, MAX_PLAYERS)
     interface.mark_legal(rules, row, mask)
     copy_row(row, spare)
-    has_estimate = not settings.plain and interface.estimate_wins(rules, spare, win_probabilities)
-    guess, scatter = (float(win_probabilities[row[PLAYER]]), 0.001) if has_estimate else (0.5, 0.1)
+    has_estimate = not settings.plain and interface.estimate_wins(rules, spare, shares)
+    guess, scatter = (float(shares[row[PLAYER]]), 0.001) if has_estimate else (0.5, 0.1)
     for action in range(rules.actions):
         edges[_VISITS, action] = edges[_WINS, action] = edges[_PRIOR, action] = 0.0
         edges[_PROOF, action] = _OPEN if mask[action] else _ILLEGAL
@@ -166,6 +147,12 @@ def _blended_value(edges: Floats, action: int, rave_bias: np.float32) -> np.floa
 
 
 @inlined
+def _rank(score: np.float32, action: int) -> np.int32:
+    """A score between -32 and 32 and its action as one integer, since their maximum vectorises."""
+    return np.int32(np.int32(score * _SCORE_UNIT) << _INDEX_BITS | action)
+
+
+@inlined
 def _select(rules: Rules, settings: _Settings, edges: Floats, total: int) -> int:
     exploration = np.float32(settings.exploration * math.sqrt(math.log(total + 1)))
     rave_bias = np.float32(settings.rave_bias)
@@ -175,13 +162,13 @@ def _select(rules: Rules, settings: _Settings, edges: Floats, total: int) -> int
             visits = edges[_VISITS, action]
             tried = edges[_WINS, action] / visits + exploration / np.sqrt(visits)
             score = tried if visits else _UNTRIED + edges[_RAVE_WINS, action] + exploration
-            best = max(best, rank(score + edges[_PROOF, action], action))
+            best = max(best, _rank(score + edges[_PROOF, action], action))
     else:
         for action in range(rules.actions):
             bonus = (exploration + edges[_PRIOR, action]) / np.sqrt(edges[_VISITS, action] + _ONE)
             score = _blended_value(edges, action, rave_bias) + bonus
-            best = max(best, rank(score + edges[_PROOF, action], action))
-    return ranked_action(best)
+            best = max(best, _rank(score + edges[_PROOF, action], action))
+    return best & (1 << _INDEX_BITS) - 1  # type: ignore[return-value]
 
 
 @inlined
@@ -197,25 +184,6 @@ def _prove(rules: Rules, edges: Floats, action: int, mover: int, winner: int) ->
 
 
 @inlined
-def _credit_cells(
-    rules: Rules, board: Row, colour: int, probability: np.float32, edges: Floats
-) -> None:
-    for cell in range(rules.cells):
-        hit = np.float32(board[cell] == colour)
-        edges[_RAVE_VISITS, cell] += hit
-        edges[_RAVE_WINS, cell] += hit * probability
-
-
-@inlined
-def _add_node(tree: _Tree) -> None:
-    node = tree.counters[_NODES]
-    tree.counters[_NODES] += 1
-    tree.totals[node] = 0
-    for slot in range(tree.children.shape[1]):
-        tree.children[node, slot] = NO_CHILD
-
-
-@inlined
 def _descend(
     rules: Rules, settings: _Settings, tree: _Tree, path: _Path, stream: Stream
 ) -> tuple[int, int]:
@@ -226,9 +194,12 @@ def _descend(
     children, edges, totals, row, spare, counters = tree
     node = depth = 0
     while True:
-        is_roll = row[STATUS] == TO_ROLL
+        is_roll = row[STATUS] == slots.TO_ROLL
         if node == counters[_NODES]:
-            _add_node(tree)
+            counters[_NODES] += 1
+            totals[node] = 0
+            for slot in range(children.shape[1]):
+                children[node, slot] = NO_CHILD
             if not is_roll:
                 _open_node(rules, row, spare, settings, edges[node], stream)
             elif not settings.plain:
@@ -246,7 +217,7 @@ def _descend(
             interface.play(rules, row, choice)
         path.nodes[depth], path.choices[depth] = node, choice
         depth += 1
-        if is_untried or row[STATUS] >= FINISHED or depth == MAX_DEPTH:
+        if is_untried or row[STATUS] >= slots.FINISHED or depth == MAX_DEPTH:
             return depth, NO_CHILD
         if children[node, choice] == NO_CHILD:
             if counters[_NODES] == len(totals):  # the tree is full
@@ -271,15 +242,21 @@ def _back_up(
         edges = tree.edges[node]
         if mover == NOBODY:
             if not settings.plain:
-                _add_sample(rules, edges, choice, values)
+                edges[_SAMPLES, choice] += 1
+                for player in range(rules.players):
+                    error = values[player] - edges[player, choice]
+                    edges[player, choice] += error / edges[_SAMPLES, choice]
                 _expect(rules, edges, values)
             continue
         tree.totals[node] += 1
         edges[_VISITS, choice] += _ONE
         edges[_WINS, choice] += values[mover]
         if settings.uses_rave:
-            board = tree.row[BOARD:]
-            _credit_cells(rules, board, path.colours[step], values[mover], edges)
+            board, colour, share = tree.row[slots.BOARD :], path.colours[step], values[mover]
+            for cell in range(rules.cells):
+                hit = np.float32(board[cell] == colour)
+                edges[_RAVE_VISITS, cell] += hit
+                edges[_RAVE_WINS, cell] += hit * share
         if sure_winner != NOBODY:
             sure_winner = _prove(rules, edges, choice, mover, sure_winner)
     return sure_winner
@@ -297,7 +274,7 @@ def _grow_tree(
         scratch(np.int16, MAX_DEPTH),
         scratch(np.int16, MAX_DEPTH),
     )
-    win_probabilities = scratch(np.float32, MAX_PLAYERS)
+    shares = scratch(np.float32, MAX_PLAYERS)
 
     for simulation in range(counters[_SIMULATIONS], settings.simulations):
         if not counters[_BUDGET]:
@@ -307,19 +284,19 @@ def _grow_tree(
 
         copy_row(root, row)
         depth, chance_node = _descend(rules, settings, tree, path, stream)
-        sure_winner = NOBODY if settings.plain or rules.faces else row[WINNER]
+        sure_winner = NOBODY if settings.plain or rules.faces else row[slots.WINNER]
         if chance_node == NO_CHILD:
-            _value_leaf(rules, row, settings.plain, stream, win_probabilities)
+            _value_leaf(rules, row, settings.plain, stream, shares)
         else:
-            _expect(rules, tree.edges[chance_node], win_probabilities)
-        sure_winner = _back_up(rules, settings, tree, path, depth, win_probabilities, sure_winner)
+            _expect(rules, tree.edges[chance_node], shares)
+        sure_winner = _back_up(rules, settings, tree, path, depth, shares, sure_winner)
 
         if sure_winner != NOBODY:
             for player in range(rules.players):
                 root_values[player] = player == sure_winner
             break
         for player in range(rules.players):
-            error = win_probabilities[player] - root_values[player]
+            error = shares[player] - root_values[player]
             root_values[player] += error / (simulation + 1)
     counters[_SIMULATIONS] = counters[_NODES] = 0
     return True
@@ -345,18 +322,13 @@ def _report(
 
 @kernel
 def _search(
-    rules: Rules,
-    rows: Rows,
-    streams: Streams,
-    settings: _Settings,
-    tree: _Tree,
-    result: SearchResult,
+    rules: Rules, rows: Rows, streams: Streams, settings: _Settings, tree: _Tree, out: SearchResult
 ) -> None:
     for game in range(tree.counters[_GAME], len(rows)):
-        values = result.win_probabilities[game]
+        values = out.win_probabilities[game]
         if not _grow_tree(rules, rows[game], settings, tree, streams[game], values):
             return
-        _report(rules, settings, tree.edges[0], result, game)
+        _report(rules, settings, tree.edges[0], out, game)
         tree.counters[_GAME] += 1
 
 
@@ -364,22 +336,19 @@ def _settings_for(game: Game, simulations: int, plain: bool) -> _Settings:
     if plain:
         return _Settings(simulations, True, False, _UCB1, rave_bias=0.0, heuristic_weight=0.0)
     style = game.search_style
-    return _Settings(
-        simulations,
-        plain=False,
-        uses_rave=style.rave_bias is not None,
-        exploration=float(style.exploration),
-        rave_bias=float(style.rave_bias or 0),
-        heuristic_weight=float(style.heuristic_weight),
-    )
+    weights = float(style.exploration), float(style.rave_bias or 0), float(style.heuristic_weight)
+    return _Settings(simulations, False, style.rave_bias is not None, *weights)
 
 
-def _empty_tree(game: Game, simulations: int) -> _Tree:
-    width = max(game.actions, game.faces)
+def search(
+    game: Game, rows: Rows, streams: Streams, simulations: int, plain: bool = False
+) -> SearchResult:
+    """Search each position, in all of which someone must be to move."""
+    settings, width = _settings_for(game, simulations, plain), max(game.actions, game.faces)
     node_bytes = 4 * (1 + _STATISTICS) * width
     # A simulation adds at most one node for a move, and as a rule one for the roll before it.
     nodes = min(simulations * (2 if game.faces else 1), _MAX_TREE_BYTES // node_bytes)
-    return _Tree(
+    tree = _Tree(
         children=np.empty((nodes, width), np.int32),
         edges=np.empty((nodes, _STATISTICS, width), np.float32),
         totals=np.empty(nodes, np.int32),
@@ -387,13 +356,6 @@ def _empty_tree(game: Game, simulations: int) -> _Tree:
         spare=game.start(),
         counters=np.zeros(4, np.int64),
     )
-
-
-def search(
-    game: Game, rows: Rows, streams: Streams, simulations: int, plain: bool = False
-) -> SearchResult:
-    """Search each position, in all of which someone must be to move."""
-    settings, tree = _settings_for(game, simulations, plain), _empty_tree(game, simulations)
     result = SearchResult(
         np.empty(len(rows), np.int64),
         np.empty((len(rows), game.actions), np.float32),

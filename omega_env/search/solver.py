@@ -46,19 +46,6 @@ class _Work(NamedTuple):
     record: Array  # by option too: how often it has won lately
 
 
-def _new_work(game: Game, most_actions: int) -> _Work:
-    depths = MOST_ACTIONS + 1
-    return _Work(
-        counters=np.array([0, _UNBEGUN, 0, 0], np.int64),
-        table=np.zeros(2 ** min(8 + most_actions * 5 // 6, 24), np.uint64),
-        stack=np.empty((depths, game.row_length), np.int16),
-        keys=np.empty(depths, np.uint64),
-        untried=np.empty(depths, np.int64),
-        latest=np.empty(depths, np.int64),
-        record=np.zeros((depths, MOST_ACTIONS), np.float32),
-    )
-
-
 @inlined
 def _key(rules: Rules, row: Row, action: int) -> np.uint64:
     """What an action adds to the hash of a position, whatever the order of actions."""
@@ -167,7 +154,6 @@ def _answer(
 
 
 def can_solve(game: Game) -> bool:
-    """Whether the solver applies to this game's endgames."""
     return game.fills_up and game.players == 2 and not game.faces
 
 
@@ -190,8 +176,6 @@ def within_reach(game: Game, masks: Mask, most_actions: int | None = None) -> Fl
 
 def action_values(game: Game, rows: Rows) -> Floats:
     """(N, actions): with best play, 1 for a win, 0.5 for a draw, 0 for a loss; NaN if illegal."""
-    if solves_outright(game):
-        return tablebase.action_values(game, rows)
     games, actions = np.nonzero(masks_of(game.rules, rows, game.actions))
     return _search(game, rows, games, actions, one_each=False)
 
@@ -209,13 +193,10 @@ def keep_wins(game: Game, rows: Rows, actions: Ints) -> Ints:
     if not len(near):
         return actions
     chosen, masks = actions[near], masks[near]
-    if solves_outright(game):
-        values = tablebase.action_values(game, rows[near])
-    else:
-        # One win is enough, and the chosen action is the likeliest.
-        games, legal = np.nonzero(masks)
-        order = np.lexsort((legal != chosen[games], games))
-        values = _search(game, rows[near], games[order], legal[order], one_each=True)
+    # One win is enough, and the chosen action is the likeliest.
+    games, legal = np.nonzero(masks)
+    order = np.lexsort((legal != chosen[games], games))
+    values = _search(game, rows[near], games[order], legal[order], one_each=True)
     is_worse = values[np.arange(len(near)), chosen] < np.nanmax(values, axis=1)
     kept = actions.copy()
     kept[near[is_worse]] = np.nanargmax(values[is_worse], axis=1)
@@ -223,17 +204,10 @@ def keep_wins(game: Game, rows: Rows, actions: Ints) -> Ints:
 
 
 def best_action(game: Game, row: Row, first: int, budget: float = math.inf) -> tuple[int, float]:
-    """A best action, which is `first` if that is one, and its value to the mover.
-
-    Raises:
-        TimeoutError: If the proof visits more than `budget` positions.
-    """
+    """A best action, `first` if that is one, and its value, or TimeoutError past the `budget`."""
     masks = masks_of(game.rules, row[None], game.actions)
     actions = np.array(sorted(np.flatnonzero(masks[0]), key=lambda action: action != first))
-    if solves_outright(game):
-        [values] = tablebase.action_values(game, row[None])
-    else:
-        [values] = _search(game, row[None], np.zeros_like(actions), actions, True, budget)
+    [values] = _search(game, row[None], np.zeros_like(actions), actions, True, budget)
     best = actions[values[actions].argmax()]
     return int(best), float(values[best])
 
@@ -246,6 +220,8 @@ def _search(
     With `one_each`, a game's actions, which must be adjacent, are dropped after the first that
     wins. After `budget` positions, it raises TimeoutError.
     """
+    if solves_outright(game):
+        return tablebase.action_values(game, rows)
     most = int(np.bincount(games).max(initial=0))
     if not can_solve(game) or most + game.actions - game.cells >= MOST_ACTIONS:
         raise InputError(f"{game!r} cannot be solved with {most} legal actions")
@@ -253,7 +229,16 @@ def _search(
 
     def prove(draws_win: bool) -> tuple[Flags, bool]:
         """Which actions win, and whether the search met a draw."""
-        work, is_won, left = _new_work(game, most), np.zeros(len(games), np.bool_), budget
+        is_won, left, depths = np.zeros(len(games), np.bool_), budget, MOST_ACTIONS + 1
+        work = _Work(
+            counters=np.array([0, _UNBEGUN, 0, 0], np.int64),
+            table=np.zeros(2 ** min(8 + most * 5 // 6, 24), np.uint64),
+            stack=np.empty((depths, game.row_length), np.int16),
+            keys=np.empty(depths, np.uint64),
+            untried=np.empty(depths, np.int64),
+            latest=np.empty(depths, np.int64),
+            record=np.zeros((depths, MOST_ACTIONS), np.float32),
+        )
         while work.counters[_QUESTION] < len(games):
             if left <= 0:
                 raise TimeoutError("the proof needs more positions than its budget")

@@ -16,18 +16,10 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Ints, Row, Rows
 from omega_env.core import flow, interface
+from omega_env.core import row as slots
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    FIRST_OWNER,
-    NOBODY,
-    PLAYER,
-    STATUS,
-    WINNER,
-    copy_row,
-)
+from omega_env.core.row import BOARD, FIRST_OWNER, NOBODY, PLAYER, WINNER, copy_row
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 
@@ -55,7 +47,6 @@ class _Tablebase(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def fits(game: Game) -> bool:
-    """Whether this game has a table."""
     if not game.fixed_order or game.players != 2 or game.faces or game.cells > _MOST_CELLS:
         return False
     seconds = np.cumsum([0, *_order_of(game).is_second_colour]).tolist()
@@ -83,14 +74,14 @@ def rows_after(game: Game, rows: Rows) -> tuple[Ints, Ints, Rows]:
 
 
 def _shares(game: Game, rows: Rows, players: Array) -> Array:
-    """Each row's value to one player."""
     halves = np.empty(len(rows), np.int8)
-    _look_up(_table_of(game), np.ascontiguousarray(rows[:, BOARD : BOARD + game.cells]), halves)
+    boards = np.ascontiguousarray(rows[:, BOARD : BOARD + game.cells])
+    _look_up(_table_of(game), boards, halves)
     shares, holders = halves / 2, rows[:, FIRST_OWNER].copy()
 
     # The table knows no extra actions, so search until they are past.
-    stones = np.count_nonzero(rows[:, BOARD : BOARD + game.cells], axis=1)
-    early = (stones <= _order_of(game).last_extra) & (rows[:, STATUS] < FINISHED)
+    stones = np.count_nonzero(boards, axis=1)
+    early = (stones <= _order_of(game).last_extra) & (rows[:, slots.STATUS] < slots.FINISHED)
     if early.any():
         distinct, copies = np.unique(rows[early], axis=0, return_inverse=True)
         shares[early] = np.nanmax(action_values(game, distinct), axis=1)[copies.ravel()]
@@ -139,19 +130,14 @@ def _table_of(game: Game) -> _Tablebase:
         game.symmetries.copy(), least, symmetry, start, rank, np.empty(size, np.int8)
     )
     blocks, colourings = layers.pop()
-    games = _games_ending_in(colourings, order)
+    # For each colouring of a final set, an order in which the rules can fill its cells.
+    colours = colourings[:, None] >> np.arange(len(order.is_second_colour)) & 1
+    games = np.empty(colours.shape, np.uint8)
+    games[:, np.argsort(order.is_second_colour)] = np.argsort(colours, axis=1)
     _score_finals(game.rules, table, blocks, games, game.start(), game.start())
     for stones, layer in reversed(list(enumerate(layers))):
         _work_back(game.rules, table, order, stones, *layer)
     return table
-
-
-def _games_ending_in(colourings: Ints, order: _Order) -> Array:
-    """For each colouring of a final set, an order in which the rules can fill its cells."""
-    colours = colourings[:, None] >> np.arange(len(order.is_second_colour)) & 1
-    games = np.empty(colours.shape, np.uint8)
-    games[:, np.argsort(order.is_second_colour)] = np.argsort(colours, axis=1)
-    return games
 
 
 @inlined

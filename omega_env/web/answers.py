@@ -17,8 +17,7 @@ from omega_env.analysis.positions import Analyst, after, default_analyst, exact_
 from omega_env.analysis.report import Annotator, turn_points
 from omega_env.core.game import Game
 from omega_env.core.position import Position
-from omega_env.games import game_class, game_options, game_versions, make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import game_class, game_options, game_versions, make_game, self_contained
 from omega_env.records.files import Numbering
 from omega_env.records.game_record import GameRecord, RecordParser, field_in, names_in
 from omega_env.records.lines import lines_of_bytes

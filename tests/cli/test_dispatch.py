@@ -14,7 +14,7 @@ import omega_env
 from omega_env._utils import registry
 from omega_env.cli import main, replay
 from omega_env.cli.arguments import command_hint
-from omega_env.jit.cache import KernelCache
+from omega_env.jit.cache import note_miss
 from tests.cli.commands import output, refusal
 
 SAMPLE = Path(__file__).parents[1] / "core" / "samples" / "record_v1.jsonl"
@@ -144,7 +144,7 @@ def test_ctrl_c_keeps_its_status_when_it_has_also_ended_the_reader(monkeypatch):
 def test_compiling_is_announced_once_however_many_kernels_need_it(monkeypatch, capsys):
     def compile_three():
         for _ in range(3):
-            KernelCache(compile_three).note_miss()
+            note_miss()
 
     assert running(monkeypatch, compile_three) == 0
     assert capsys.readouterr().err.count("Compiling") == 1

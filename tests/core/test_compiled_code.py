@@ -1,5 +1,6 @@
 """The cache of compiled code, and how compiled code behaves in other processes."""
 
+import contextlib
 import importlib
 import os
 import shutil
@@ -148,7 +149,7 @@ def test_it_works_with_nowhere_to_write(tmp_path):
 def test_an_edit_to_a_game_reaches_the_kernels_that_call_it(tmp_path):
     """The first process makes the edit after its imports, and so caches the old code late."""
     copy_package(tmp_path)
-    edit = f"open('omega_env/games/omega/heuristics.py', 'a').write({NOTHING_IS_LEGAL!r})"
+    edit = f"open('omega_env/games/omega/features.py', 'a').write({NOTHING_IS_LEGAL!r})"
     ask = "print(omega_env.Position(omega_env.make_game('omega', size=2)).legal_actions())"
     cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     assert run_python(f"import omega_env; {edit}; {ask}", tmp_path, **cache) == str(list(range(7)))
@@ -317,3 +318,24 @@ def test_stepping_leaves_torchs_thread_count_alone():
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(usual)
+
+
+def test_no_kernel_or_game_of_ours_reads_what_the_cache_cannot_see_into(monkeypatch):
+    def digests(process):
+        monkeypatch.setattr(cache, "_THIS_PROCESS", process)
+        monkeypatch.setattr(cache, "_first_digests", {})
+        return {function: cache.digest_of(function) for function in functions}
+
+    with contextlib.suppress(ImportError):  # it needs torch
+        importlib.import_module("omega_training.algorithms.selfplay.ppo")
+    modules = [module for name, module in sys.modules.items() if name.startswith("omega_")]
+    values = [value for module in modules for value in vars(module).values()]
+    functions = [value.py_func for value in values if isinstance(value, Dispatcher)]
+    for name in "omega", "oomw":
+        functions += cache.implementations[omega_env.make_game(name).rules.type_name].values()
+    assert digests("one") == digests("another")
+
+
+def test_code_compiled_without_optimising_is_cached_apart(tmp_path):
+    code = "from omega_env.jit import cache; print(cache._COMPILER)"
+    assert run_python(code, tmp_path, NUMBA_OPT="0") != cache._COMPILER

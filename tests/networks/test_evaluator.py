@@ -101,7 +101,7 @@ def test_threads_that_share_one_tree_find_what_one_thread_does(game, simulations
 @pytest.mark.parametrize("game", [GAMES[0], GAMES[4]], ids=repr)
 @pytest.mark.parametrize("room", [1000, 2**20])
 def test_a_search_finds_the_same_whatever_the_cache_holds(game, room, monkeypatch):
-    monkeypatch.setattr("omega_env.networks.evaluator._CACHE_BYTES", room)
+    monkeypatch.setattr("omega_env.networks.predictor._CACHE_BYTES", room)
     predictor, rows = model_of(game, 16, 1).predictor(), some_rows(game, 6)
 
     def search(predictor, rows):

@@ -8,7 +8,11 @@ from omega_env import Position, make_agent, make_game
 from omega_env.agents.network import evaluate
 from omega_env.agents.onnx import OnnxPredictor
 from omega_env.batching.planes import observer_for
+from omega_env.core.grid import Grid
+from omega_env.core.row import BOARD, MAX_ACTIONS
 from omega_env.games.omega.rules import group_sizes
+from omega_env.networks import trunk
+from omega_env.networks.planes import number_groups
 from omega_training.models.export import to_onnx
 from tests.networks.samples import GAMES, model_of, some_positions, some_rows
 from tests.training import runs
@@ -51,3 +55,15 @@ def test_its_export_answers_as_compiled_code_does(tmp_path):
     exported, compiled = (evaluate(p, game, rows) for p in (OnnxPredictor(path), model.predictor()))
     for found, expected in zip(exported, compiled, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_groups_stay_within_their_arrays_on_a_board_of_the_most_cells():
+    """Run as Python, where an index out of range is an error."""
+    grid = Grid((row, column) for row in range(16) for column in range(17))
+    board = trunk.Board(grid.square_of, grid.neighbours([(0, 1), (0, -1)]))
+    row, planes = np.zeros(BOARD + MAX_ACTIONS, np.int16), np.zeros((MAX_ACTIONS, 2), np.int8)
+    row[-1] = 2
+    number_groups(board, 2, row, planes)
+    groups = trunk.make_trunk_buffers(board, 2, 16, 16, 1).groups
+    trunk._list_touches(board, planes, np.arange(MAX_ACTIONS), groups)
+    assert groups.touches[: groups.touch_count[0]].tolist() == [[MAX_ACTIONS - 2, 1]]

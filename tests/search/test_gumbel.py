@@ -4,7 +4,7 @@ import pytest
 from omega_env import Position, make_game
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
-from omega_env.search import gumbel
+from omega_env.search import gumbel, gumbel_trees
 from tests.search import brute_force
 
 
@@ -102,13 +102,13 @@ def test_a_broken_network_still_plays_legal_actions(logits, simulations):
 def test_games_are_searched_in_parts_when_their_trees_would_not_fit(monkeypatch):
     positions = list(brute_force.endgames(6, 17, size=3))
     whole = NetworkAgent(Ignorant(), 20, seed=0).act_batch(positions)
-    sizes, policy_output = [], gumbel.policy_output
+    sizes, policy_output = [], gumbel_trees.policy_output
 
     def measure(rules, forest, *results):
         sizes.append(sum(one.nbytes for one in forest if np.shape(one)[1:2] == (21,)))
         policy_output(rules, forest, *results)
 
-    monkeypatch.setattr(gumbel, "policy_output", measure)
+    monkeypatch.setattr(gumbel_trees, "policy_output", measure)
     monkeypatch.setattr(gumbel, "_MAX_FOREST_BYTES", 20_000)
     assert NetworkAgent(Ignorant(), 20, seed=0).act_batch(positions) == whole
     assert 10_000 < max(sizes) <= 20_000

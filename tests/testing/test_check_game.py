@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from omega_env import InputError, Position, make_agent
-from omega_env.core.game import Plane
-from omega_env.core.layout import Layout
+from omega_env.core.game import Layout, Plane
 from omega_env.games.omega import Omega
 from omega_env.games.oomw import Oomw
 from omega_env.testing import ContractError, check_game

@@ -2,8 +2,8 @@
 
 from omega_env import Game
 from omega_env.core import interface
+from omega_env.core.game import Layout
 from omega_env.core.grid import Grid
-from omega_env.core.layout import Layout
 from omega_env.core.row import BOARD, FINISHED, PLAYER, STATUS, WINNER, count_cells, set_cell
 
 TWO_IN_A_ROW = Layout("two_in_a_row")

@@ -2,8 +2,8 @@
 
 from omega_env import Game
 from omega_env.core import interface
+from omega_env.core.game import Layout
 from omega_env.core.grid import Grid
-from omega_env.core.layout import Layout
 from omega_env.core.row import BOARD, FINISHED, PLAYER, STATUS, WINNER, set_cell
 from omega_env.games import register_game
 

@@ -10,19 +10,15 @@ import numpy as np
 from omega_env._utils.arrays import Array, Row
 from omega_env._utils.errors import InputError, true_or_false, unknown, whole_number
 from omega_env._utils.text import counted
-from omega_env.core.commentary import Commentary, Rule
-from omega_env.core.game import Game, SearchStyle
+from omega_env.core.game import Commentary, Game, Rule, SearchStyle
 from omega_env.core.grid import ROW_LETTERS, Grid
 from omega_env.core.position import Position
 from omega_env.core.row import BOARD, FIRST_OWNER, MAX_PLAYERS, PLAYER, STATUS, TO_MOVE
-from omega_env.games.omega import heuristics, rules
-from omega_env.games.omega import planes as observations
-from omega_env.games.omega import rules as board
+from omega_env.games.omega import features, rules
 from omega_env.games.omega.graph import omega_graph
 from omega_env.games.omega.rules import DUE, OMEGA, PLACED, SWAP_OPEN, group_sizes
 from omega_env.render.scene import Colour, Label, Scene, Score
 
-__all__ = ["Omega", "heuristics"]
 # The red and the blue are Okabe and Ito's, which colour-blind people can tell apart.
 COLOURS = (
     Colour("white", "W", "#fafafa"),
@@ -72,6 +68,13 @@ class OmegaCommentary(Commentary):
 
     def rules(self, game: Game) -> list[Rule]:
         colours = _listed([colour.name for colour in game.colours])
+        ending, per_round = "The game ends when the board is full.", game.players**2
+        if spare := game.cells % per_round:
+            ending = (
+                f"Everyone gets the same number of turns, and a round takes {per_round} cells. "
+                "Play stops when another round would not fit, which leaves "
+                f"{counted(spare, 'cell')} empty."
+            )
         return [
             Rule(
                 "Your colour",
@@ -89,7 +92,7 @@ class OmegaCommentary(Commentary):
                 f"You place one stone of every colour: {colours}. Use your own to build, and the "
                 "others to spoil, by joining an opponent's groups or by wasting a stone alone.",
             ),
-            Rule("The end", _ending(game)),
+            Rule("The end", ending),
             Rule("Winning", "The highest score wins. A tie goes to the colour that moves later."),
             *([_PIE_RULE] if game.options["pie_rule"] else []),
         ]
@@ -101,10 +104,8 @@ class OmegaCommentary(Commentary):
         best = max(scores)
         leaders = [name for name, score in zip(names, scores, strict=True) if score == best]
         if len(leaders) > 1:
-            return (
-                f"{_listed(leaders)} tie at {best:,}, "
-                "and a tie goes to the colour that moves later."
-            )
+            tie = f"{_listed(leaders)} tie at {best:,}"
+            return f"{tie}, and a tie goes to the colour that moves later."
         second = sorted(scores)[-2]
         return f"{leaders[0]} scores {best:,} to {names[scores.index(second)]}'s {second:,}."
 
@@ -114,32 +115,14 @@ class OmegaCommentary(Commentary):
         return "The second player swapped and now owns white. The first player goes on as black."
 
 
-def _ending(game: Game) -> str:
-    per_round = game.players**2
-    if not (spare := game.cells % per_round):
-        return "The game ends when the board is full."
-    return (
-        f"Everyone gets the same number of turns, and a round takes {per_round} cells. Play stops "
-        f"when another round would not fit, which leaves {counted(spare, 'cell')} empty."
-    )
-
-
 def _listed(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}"
-
-
-# importing `heuristics` adds its functions to the layout
 
 
 class Omega(Game):
     """Each turn places one stone of every colour, and a score is the product of group sizes.
 
-    Args:
-        size: Cells along a side.
-        players: From 2 to 4.
-        pie_rule: Whether the second of two players may swap colours after the first turn.
-        shape: "hexagon", "rhombus" or "triangle".
-        board_map: A drawing of the board, or its file, in place of `size` and `shape`.
+    The manual's page on Omega describes the options.
     """
 
     name = "omega"
@@ -150,7 +133,7 @@ class Omega(Game):
     commentary = OmegaCommentary()
     search_style = SearchStyle(exploration=0.0, rave_bias=0.0003, heuristic_weight=0.0)
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {
-        "shape": tuple(board.LARGEST_SIZE),
+        "shape": tuple(rules.LARGEST_SIZE),
         "size": tuple(range(2, 11)),
         "players": (2, 3, 4),
         "pie_rule": (False, True),
@@ -158,13 +141,13 @@ class Omega(Game):
 
     def __init__(
         self,
-        size: int = board.DEFAULT_SIZE,
+        size: int = rules.DEFAULT_SIZE,
         players: int = 2,
         pie_rule: bool = False,
-        shape: str = board.DEFAULT_SHAPE,
+        shape: str = rules.DEFAULT_SHAPE,
         board_map: str | os.PathLike[str] | None = None,
     ) -> None:
-        grid = board.make_grid(size, shape, board_map)
+        grid = rules.make_grid(size, shape, board_map)
         players = whole_number("players", players, 2, MAX_PLAYERS)
         self.pie_rule = true_or_false("pie_rule", pie_rule)
         if self.pie_rule and players != 2:
@@ -175,8 +158,8 @@ class Omega(Game):
                 f"one round of {players} players needs {players**2} cells, "
                 f"and this board has {len(grid)}"
             )
-        self.fact_planes = observations.fact_planes(players)
-        self.feature_planes = observations.feature_planes(players)
+        self.fact_planes = features.fact_planes(players)
+        self.feature_planes = features.feature_planes(players)
         self.graph = omega_graph(players)
         drawn = board_map is not None
         shaped = {"board_map": grid.to_map()} if drawn else {"size": int(size), "shape": shape}
@@ -185,11 +168,11 @@ class Omega(Game):
             {**shaped, "players": players, "pie_rule": self.pie_rule},
             grid,
             COLOURS[:players],
-            board.turns_and_flips(),
+            rules.turns_and_flips(),
             extra_actions=("swap",) if self.pie_rule else (),
             stones=self.stones,
-            neighbours=grid.neighbours(board.NEIGHBOURS),
-            links=grid.neighbours(board.LINKS),
+            neighbours=grid.neighbours(rules.NEIGHBOURS),
+            links=grid.neighbours(rules.LINKS),
         )
 
     def start(self) -> Row:
@@ -239,6 +222,8 @@ class Omega(Game):
     def scene(self, row: Row) -> Scene:
         row = self.checked_row(row)
         due = int(row[DUE]) if row[STATUS] == TO_MOVE else 0
+        task = f"{self.title_of(row, row[PLAYER])} to place a {self.colours[due - 1].name} stone"
+        swap = ", or swap" if rules.may_swap(row) else ""
         return Scene(
             tile="hexagon",
             text_step=(1.0, ROW_HEIGHT),
@@ -249,11 +234,6 @@ class Omega(Game):
                 Score(colour, self.owner_of(row, colour), product_text(sizes))
                 for colour, sizes in enumerate(self._group_sizes(row), 1)
             ),
-            status=self._task(row, due) if due else self.verdict(row),
+            status=task + swap if due else self.verdict(row),
             due=due,
         )
-
-    def _task(self, row: Row, due: int) -> str:
-        mover = self.title_of(row, int(row[PLAYER]))
-        swap = ", or swap" if rules.may_swap(row) else ""
-        return f"{mover} to place a {self.colours[due - 1].name} stone{swap}"

@@ -17,17 +17,8 @@ from omega_env._utils.arrays import Array, Planes, Row
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
 from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, MAX_PLAYERS, PLAYER, colour_of
-from omega_env.games.omega.rules import (
-    DUE,
-    MAX_CELLS,
-    NEIGHBOURS,
-    OMEGA,
-    PLACED,
-    SWAP_OPEN,
-    find_groups,
-    leading_colour,
-    may_swap,
-)
+from omega_env.games.omega import rules as omega
+from omega_env.games.omega.rules import OMEGA
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
 
@@ -97,7 +88,7 @@ _RIVAL_PLANES = len(_OF_A_RIVAL.names)
 _FINE = 8  # bits below a plane's last
 _LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << _FINE)).astype(np.int32)
 
-_NO_GROUP = MAX_CELLS  # of size 0
+_NO_GROUP = omega.MAX_CELLS  # of size 0
 _PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
 _TOUCHED = 3  # the most groups of one colour that a cell can touch
 _TOUCHES = _PAIRS * _TOUCHED
@@ -121,7 +112,7 @@ def omega_graph(players: int) -> graph.Graph:
             *_OF_THE_ROUND.names,
             *_OF_A_COLOUR.for_each_colour(players),
         ),
-        offsets=NEIGHBOURS,
+        offsets=omega.NEIGHBOURS,
         shows_recent=False,
     )
 
@@ -142,7 +133,7 @@ class _Joins(NamedTuple):
 @inlined
 def _find_joins(rules: Rules, board: Row, free: Array, joins: _Joins) -> None:
     group, size, liberty_count, liberty_start, liberties, touched, joined, gain = joins
-    find_groups(rules, board, group, size)
+    omega.find_groups(rules, board, group, size)
     size[_NO_GROUP] = liberty_count[_NO_GROUP] = liberty_start[_NO_GROUP] = 0
     for pair in range((rules.cells + 1) * MAX_PLAYERS):
         gain[pair] = 0
@@ -291,7 +282,7 @@ def _describe_second_stone(
 @inlined
 def _rounds_left(rules: Rules, row: Row) -> int:
     steps = rules.players * rules.players
-    return int((rules.stones - row[PLACED] + steps - 1) // steps)
+    return int((rules.stones - row[omega.PLACED] + steps - 1) // steps)
 
 
 @inlined
@@ -307,7 +298,7 @@ def _describe_step(rules: Rules, row: Row, scores: Array, out: Planes) -> int:
     """Returns the number of planes."""
     players, own = rules.players, colour_of(rules, row, row[PLAYER])
     steps = players * players
-    out[(own - 1) * players + row[DUE] - 1] = ONE
+    out[(own - 1) * players + row[omega.DUE] - 1] = ONE
     if players == 2:
         return int(steps)
     best = _best_other(rules, scores, own)
@@ -315,21 +306,21 @@ def _describe_step(rules: Rules, row: Row, scores: Array, out: Planes) -> int:
         threat = max(0, ONE - ONE * (best - scores[colour]) // _OUT_OF_THE_RACE) * (colour != own)
         of_rival = out[steps + (colour - 1) * _RIVAL_PLANES :]
         of_rival[_THREAT] = threat
-        of_rival[_THREAT_IS_DUE] = threat * (colour == row[DUE])
+        of_rival[_THREAT_IS_DUE] = threat * (colour == row[omega.DUE])
     return int(steps + players * _RIVAL_PLANES)
 
 
 @inlined
 def _describe_round(rules: Rules, row: Row, free: int, out: Planes) -> None:
-    to_place, rounds = rules.stones - row[PLACED], _rounds_left(rules, row)
+    to_place, rounds = rules.stones - row[omega.PLACED], _rounds_left(rules, row)
     out[_CONSTANT] = ONE
     for left in range(1, 4):
         out[_ONE_ROUND_LEFT + left - 1] = ONE * (rounds == left)
     out[_FREE_SHARE] = ONE * free // rules.cells
     out[_LOG_TO_PLACE] = _as_feature(_LOG[to_place] // 4)
     out[_SPARE_CELLS] = clipped(ONE * (free - to_place) // (to_place + 2))
-    out[_SWAP_IS_OPEN] = ONE * row[SWAP_OPEN]
-    out[_MAY_SWAP] = ONE * may_swap(row)
+    out[_SWAP_IS_OPEN] = ONE * row[omega.SWAP_OPEN]
+    out[_MAY_SWAP] = ONE * omega.may_swap(row)
     out[_END_IS_NEAR] = 4 * ONE // (rounds + 3)
 
 
@@ -359,7 +350,7 @@ def _describe_position(rules: Rules, row: Row, free: Array, joins: _Joins, facts
         score = _LOG[joins.size[cell]] * ((joins.group[cell] == cell) & (board[cell] > 0))
         scores[board[cell]] += score
         total += score
-    winning = leading_colour(rules, board)
+    winning = omega.leading_colour(rules, board)
 
     facts = facts[_describe_step(rules, row, scores, facts) :]
     _describe_round(rules, row, len(free), facts[players:])

@@ -12,28 +12,11 @@ import numpy as np
 from omega_env._utils.arrays import Array, Mask, Row, Stream
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.core import interface
+from omega_env.core import row as slots
+from omega_env.core.game import Layout
 from omega_env.core.grid import Grid, Matrix, parse_map
-from omega_env.core.layout import Layout
 from omega_env.core.rng import below
-from omega_env.core.row import (
-    BOARD,
-    COLOUR_SLOTS,
-    FINISHED,
-    FIRST_OWNER,
-    FORFEITED,
-    MAX_ACTIONS,
-    OWN_SLOTS,
-    PLAYER,
-    RECENT,
-    STATUS,
-    TO_MOVE,
-    WINNER,
-    count_cells,
-    forget_recent,
-    owner_of,
-    seat_after,
-    set_cell,
-)
+from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, PLAYER, STATUS, WINNER
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.jit.vectors import mark_either
@@ -81,12 +64,13 @@ OMEGA = Layout(
     "omega",
     stones=np.int64,  # in a finished game
     neighbours=(np.uint16, (MAX_ACTIONS, 6)),
-    links=(np.uint16, (MAX_ACTIONS, 8)),  # see `board.LINKS`
+    links=(np.uint16, (MAX_ACTIONS, 8)),  # see `LINKS`
 )
 
-PLACED = OWN_SLOTS  # stones on the board
-DUE = OWN_SLOTS + 1  # the colour to place
-SWAP_OPEN = OWN_SLOTS + 2  # 1 until the second player has swapped or declined
+PLACED = slots.OWN_SLOTS  # stones on the board
+DUE = slots.OWN_SLOTS + 1  # the colour to place
+SWAP_OPEN = slots.OWN_SLOTS + 2  # 1 until the second player has swapped or declined
+FIRST_TURN = 2  # stones placed when the second player may swap
 
 
 @inlined
@@ -176,64 +160,18 @@ def leading_colour(rules: Rules, board: Row) -> int:
     return best
 
 
-@inlined
-def touching_groups(rules: Rules, board: Row, group: Array, cell: int, found: Array) -> int:
-    """List in `found` the distinct groups of stones beside a cell, and count them."""
-    count = 0
-    for side in range(6):
-        neighbour = rules.neighbours[cell, side]
-        if board[neighbour] > 0:
-            is_new = True
-            for index in range(count):
-                is_new &= found[index] != group[neighbour]
-            found[count] = group[neighbour]
-            count += is_new
-    return count
-
-
-@helper
-def count_room(rules: Rules, board: Row, group: Array, room: Array) -> None:
-    """Set `room` of each group's first cell to the number of free cells beside the group."""
-    found = scratch(np.uint16, 6)
-    for cell in range(rules.cells):
-        room[cell] = 0
-    for cell in range(rules.cells):
-        if board[cell] == 0:
-            for index in range(touching_groups(rules, board, group, cell, found)):
-                room[found[index]] += 1
-
-
-@inlined
-def join_at(
-    rules: Rules, board: Row, group: Array, size: Array, cell: int, joined: Array, lost: Array
-) -> None:
-    """For a stone of each colour on `cell`: its group's size, and the product that replaces."""
-    for colour in range(COLOUR_SLOTS):
-        joined[colour] = lost[colour] = 1.0
-    found = scratch(np.uint16, 6)
-    for index in range(touching_groups(rules, board, group, cell, found)):
-        first = found[index]
-        joined[board[first]] += size[first]
-        lost[board[first]] *= size[first]
-
-
-@kernel
-def _find_groups_of(rules: Rules, row: Row, group: Array, size: Array) -> None:
-    find_groups(rules, row[BOARD:], group, size)
+_find_groups_of = kernel(find_groups)
 
 
 def group_sizes(rules: Rules, row: Row, cells: int, players: int) -> list[list[int]]:
     """For each colour, the sizes of its groups, largest first."""
     group, size = np.empty((2, cells), np.uint16)
-    _find_groups_of(rules, row, group, size)
+    _find_groups_of(rules, row[BOARD:], group, size)
     firsts = np.flatnonzero(group == np.arange(cells))
     return [
         sorted(size[firsts[row[BOARD + firsts] == colour]].tolist(), reverse=True)
         for colour in range(1, players + 1)
     ]
-
-
-FIRST_TURN = 2  # stones placed when the second player may swap
 
 
 @inlined
@@ -255,8 +193,8 @@ def mark_legal(rules: Rules, row: Row, mask: Mask) -> None:
 
 @helper
 def finish(rules: Rules, row: Row) -> None:
-    row[STATUS] = FINISHED
-    row[WINNER] = owner_of(rules, row, leading_colour(rules, row[BOARD:]))
+    row[STATUS] = slots.FINISHED
+    row[WINNER] = slots.owner_of(rules, row, leading_colour(rules, row[BOARD:]))
 
 
 @OMEGA.implements(interface.play)
@@ -264,22 +202,22 @@ def play(rules: Rules, row: Row, action: int) -> None:
     if row[PLACED] == FIRST_TURN:
         row[SWAP_OPEN] = 0
     if action == rules.cells:
-        row[FIRST_OWNER] = 1
+        row[slots.FIRST_OWNER] = 1
         row[PLAYER] = 0
         return
 
     colour = row[DUE]
-    set_cell(rules, row, action, colour)
+    slots.set_cell(rules, row, action, colour)
     row[PLACED] += 1
     if colour == 1:
-        forget_recent(row)
-    row[RECENT + colour - 1] = action
+        slots.forget_recent(row)
+    row[slots.RECENT + colour - 1] = action
 
     if colour < rules.players:
         row[DUE] = colour + 1
     else:
         row[DUE] = 1
-        row[PLAYER] = seat_after(rules, row[PLAYER], 1)
+        row[PLAYER] = slots.seat_after(rules, row[PLAYER], 1)
         if row[PLACED] == rules.stones:
             finish(rules, row)
 
@@ -287,12 +225,12 @@ def play(rules: Rules, row: Row, action: int) -> None:
 @OMEGA.implements(interface.is_valid)
 def is_valid(rules: Rules, row: Row) -> bool:
     """Any board with the right count of each colour can be reached, so this test is exact."""
-    players, due, swapped = rules.players, row[DUE], row[FIRST_OWNER]
-    turns = count_cells(rules, row, players)
+    players, due, swapped = rules.players, row[DUE], row[slots.FIRST_OWNER]
+    turns = slots.count_cells(rules, row, players)
     placed = turns * players + due - 1
     fits = (due >= 1) & (due <= players) & (row[PLACED] == placed) & (placed <= rules.stones)
     for colour in range(1, players):
-        fits &= count_cells(rules, row, colour) == turns + (colour < due)
+        fits &= slots.count_cells(rules, row, colour) == turns + (colour < due)
     fits &= row[PLAYER] == np.uint32(turns + swapped) % np.uint32(players)
 
     has_pie_rule = rules.actions > rules.cells
@@ -302,9 +240,9 @@ def is_valid(rules: Rules, row: Row) -> bool:
         fits &= row[unused] == 0
 
     if placed == rules.stones:
-        winner = owner_of(rules, row, leading_colour(rules, row[BOARD:]))
-        return bool(fits & (row[STATUS] == FINISHED) & (row[WINNER] == winner))
-    return bool(fits & ((row[STATUS] == TO_MOVE) | (row[STATUS] == FORFEITED)))
+        winner = slots.owner_of(rules, row, leading_colour(rules, row[BOARD:]))
+        return bool(fits & (row[STATUS] == slots.FINISHED) & (row[WINNER] == winner))
+    return bool(fits & ((row[STATUS] == slots.TO_MOVE) | (row[STATUS] == slots.FORFEITED)))
 
 
 @OMEGA.implements(interface.play_out)
@@ -322,7 +260,7 @@ def play_out(rules: Rules, row: Row, stream: Stream) -> None:
         count -= 1
         board[free[pick]] = due + 1
         free[pick] = free[np.uint64(count)]
-        due = seat_after(rules, due, 1)
+        due = slots.seat_after(rules, due, 1)
     finish(rules, row)
 
 

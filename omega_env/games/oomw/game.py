@@ -8,42 +8,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from omega_env._utils.arrays import Array, Row
-from omega_env._utils.errors import InputError, unknown, whole_number
+from omega_env._utils.errors import InputError, one_of, unknown, whole_number
 from omega_env._utils.text import counted
 from omega_env.core import flow
-from omega_env.core.commentary import Commentary, Rule
-from omega_env.core.game import Game, SearchStyle, grid_labels
-from omega_env.core.grid import Grid
+from omega_env.core import row as slots
+from omega_env.core.game import Commentary, Game, Rule, SearchStyle, grid_labels
+from omega_env.core.grid import parse_map
 from omega_env.core.position import Position
-from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
-from omega_env.games.oomw import heuristics, rules
-from omega_env.games.oomw import planes as observations
-from omega_env.games.oomw import rules as board
+from omega_env.core.row import BOARD, MAX_SIDE, NOBODY, PLAYER, RECENT, STATUS, TO_MOVE, TO_ROLL
+from omega_env.games.oomw import features
+from omega_env.games.oomw import rules as oomw
 from omega_env.games.oomw.graph import GRAPH
-from omega_env.games.oomw.rules import (
-    BEADS,
-    OOMW,
-    OPENING,
-    ROLL,
-    STEPS,
-    SUPPLY,
-    TO_PLACE,
-    TO_TAKE,
-    TURNS,
-)
+from omega_env.games.oomw.rules import BEADS, OPENING, ROLL, SUPPLY, TO_PLACE, TO_TAKE, TURNS
 from omega_env.render.scene import Colour, Mark, Scene, Score
 
-__all__ = ["Oomw", "heuristics"]
 COLOURS = (Colour("black", "B", "#1d1f23"), Colour("gold", "G", "#e69f00"))
 _LABEL_MARGIN = -0.85  # clear of the beads, and a whole line or two characters away in text
 _REMOVE_ONE = 5  # the only roll that beads in hand cannot serve
 _MOST_TURNS = 30_000  # a row counts in 16 bits
-
-
-def spacing(grid: Grid) -> float:
-    """The distance between rows: less on a staggered board, where only diagonals touch."""
-    is_staggered = len({sum(square) % 2 for square in grid.cells}) == 1
-    return math.sqrt(0.5) if is_staggered else 1.0
 
 
 class OomwCommentary(Commentary):
@@ -71,7 +53,7 @@ class OomwCommentary(Commentary):
 
     def task(self, position: Position) -> str:
         status = super().task(position)
-        is_under_way = position.row[STEPS] and not position.is_over
+        is_under_way = position.row[oomw.STEPS] and not position.is_over
         return status.replace(" bead", " more bead") if is_under_way else status
 
     def result(self, end: Position) -> str:
@@ -108,32 +90,23 @@ def _titles(position: Position, player: int) -> tuple[str, str]:
     return game.title_of(row, player), game.title_of(row, 1 - player)
 
 
-# importing `heuristics` adds its functions to the layout
-
-
 class Oomw(Game):
     """Two players place, remove and replace beads as a die says, to make fives in an X.
 
-    Args:
-        size: Rows of the grid; 9 on a staggered board and 6 on a full one by default.
-        columns: Columns of the grid, if not as many as rows.
-        shape: "staggered", which uses every other square, or "grid".
-        board_map: A drawing of the board, or its file, in place of the three above.
-        max_turns: Turns after which a game is truncated, at most 30,000.
-        players: Always 2.
+    The manual's page on Oomw describes the options.
     """
 
     name = "oomw"
     title = "Oomw"
-    faces = rules.FACES
+    faces = oomw.FACES
     commentary = OomwCommentary()
     search_style = SearchStyle(exploration=0.04, rave_bias=None, heuristic_weight=0.15)
     menu: ClassVar[Mapping[str, tuple[Any, ...]]] = {
-        "shape": tuple(board.DEFAULT_SIZE),
+        "shape": tuple(oomw.DEFAULT_SIZE),
         "size": (None, 3, 4, 5, 6, 7, 8, 9),
     }
-    fact_planes = observations.FACT_PLANES
-    feature_planes = observations.FEATURE_PLANES
+    fact_planes = features.FACT_PLANES
+    feature_planes = features.FEATURE_PLANES
     graph = GRAPH
 
     def __init__(
@@ -147,27 +120,38 @@ class Oomw(Game):
     ) -> None:
         if not np.array_equal(players, 2):
             raise InputError(f"Oomw is for two players, not {players!r}")
-        if board_map is not None and not (
-            size is None and columns is None and np.array_equal(shape, "staggered")
-        ):
+        shaped: dict[str, Any]
+        if board_map is None:
+            default = oomw.DEFAULT_SIZE[one_of("shape", shape, oomw.DEFAULT_SIZE)]
+            size = default if size is None else whole_number("size", size, 1, MAX_SIDE)
+            columns = size if columns is None else whole_number("columns", columns, 1, MAX_SIDE)
+            grid = oomw.make_grid(size, columns, shape)
+            shaped = {"size": size, "columns": columns, "shape": shape}
+        elif size is None and columns is None and np.array_equal(shape, "staggered"):
+            grid = parse_map(board_map)
+            shaped = {"board_map": grid.to_map()}
+        else:
             raise InputError(
                 "a board_map draws the whole board, so leave out size, columns and shape"
             )
-        size, columns = board.dimensions(size, columns, shape)
-        grid = board.make_grid(size, columns, shape, board_map)
-        self.fives = board.fives(grid)
+        if len(grid) > oomw.MAX_SPACES:
+            raise InputError(
+                f"this board has {len(grid)} spaces, and the game's {oomw.MAX_SPACES} beads "
+                f"could never fill more than {oomw.MAX_SPACES}"
+            )
+        self.fives = oomw.find_fives(grid)
+        if not len(self.fives):
+            raise InputError(
+                "no five fits on this board: one needs a space with four diagonal neighbours"
+            )
         self.fives.flags.writeable = False
         self.max_turns = whole_number("max_turns", max_turns, 1, _MOST_TURNS)
-        shaped = {"size": size, "columns": columns, "shape": shape}
         super().__init__(
-            OOMW,
-            {
-                **(shaped if board_map is None else {"board_map": grid.to_map()}),
-                "max_turns": self.max_turns,
-            },
+            oomw.OOMW,
+            {**shaped, "max_turns": self.max_turns},
             grid,
             COLOURS,
-            board.turns_and_flips(),
+            oomw.turns_and_flips(),
             max_turns=self.max_turns,
             five_count=len(self.fives),
             fives=self.fives,
@@ -194,7 +178,8 @@ class Oomw(Game):
             row[SUPPLY + index] = BEADS - beads
         row[PLAYER] = whole_number("player", player, 0, 1)
         row[STATUS] = TO_ROLL
-        rules.finish_if_full(self.rules, row)
+        if board.all():
+            oomw.finish(self.rules, row)
         if roll is not None and row[STATUS] == TO_ROLL:
             face = whole_number("roll", roll, 1, self.faces)
             flow.roll_once(self.rules, row, face, np.zeros(1, np.uint64))
@@ -217,7 +202,8 @@ class Oomw(Game):
         return f"{content}, and {self._task(row)}"
 
     def scene(self, row: Row) -> Scene:
-        row, step = self.checked_row(row), spacing(self.grid)
+        is_staggered = len({sum(square) % 2 for square in self.grid.cells}) == 1
+        row, step = self.checked_row(row), math.sqrt(0.5) if is_staggered else 1.0  # between rows
         removed = any(space != NOBODY and not row[BOARD + space] for space in row[RECENT:PLAYER])
         is_moving = row[STATUS] == TO_MOVE
         return Scene(
@@ -232,7 +218,7 @@ class Oomw(Game):
                 )
                 for player, fives in enumerate(self.colour_scores(row))
             ),
-            status=self.verdict(row) if row[STATUS] >= FINISHED else self._task(row),
+            status=self.verdict(row) if row[STATUS] >= slots.FINISHED else self._task(row),
             due=int(row[PLAYER]) + 1 if is_moving and row[TO_PLACE] else 0,
             die=int(row[ROLL]) if is_moving else 0,
             marks=self._marks(row),
@@ -243,7 +229,7 @@ class Oomw(Game):
         mover = self.title_of(row, int(row[PLAYER]))
         if row[STATUS] == TO_ROLL:
             return f"{mover} to roll" + (" for the start" if row[TURNS] == OPENING else "")
-        take = "replace" if row[ROLL] == rules.REPLACE else "remove"
+        take = "replace" if row[ROLL] == oomw.REPLACE else "remove"
         tasks = ((take, row[TO_TAKE]), ("place", row[TO_PLACE]))
         choices = " or ".join(f"{verb} {counted(beads, 'bead')}" for verb, beads in tasks if beads)
         return f"{mover} rolled {row[ROLL]} and must {choices}"

@@ -9,19 +9,9 @@ from omega_env._utils.arrays import Planes, Row
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
 from omega_env.core.row import BOARD, PLAYER
-from omega_env.games.oomw.heuristics import lead_by, worth_table
-from omega_env.games.oomw.rules import (
-    FIVE,
-    MAX_SPACES,
-    OOMW,
-    REPLACE,
-    ROLL,
-    SUPPLY,
-    TO_PLACE,
-    TO_TAKE,
-    beads_in,
-    empty_spaces,
-)
+from omega_env.games.oomw import rules as oomw
+from omega_env.games.oomw.features import lead_by, worth_table
+from omega_env.games.oomw.rules import OOMW, ROLL, SUPPLY, TO_PLACE, TO_TAKE, beads_in, empty_spaces
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
 
@@ -69,12 +59,12 @@ GRAPH = graph.Graph(
     cell_features=_OF_A_SPACE.names,
     step_features=_OF_A_MOVER.for_each_colour(2),
     position_features=_OF_THE_POSITION.names,
-    offsets=FIVE[1:],
+    offsets=oomw.FIVE[1:],
 )
 
 _PROSPECT = worth_table(5 / 8, 1 / 8)
 _BLACKS_LEAD = _PROSPECT - _PROSPECT.T
-_GAINS = 3 * MAX_SPACES
+_GAINS = 3 * oomw.MAX_SPACES
 
 
 @inlined
@@ -85,7 +75,7 @@ def _describe_step(rules: Rules, row: Row, lead: int, out: Planes) -> None:
         out[_ONE_TO_PLACE + row[TO_PLACE] - 1] = ONE
     if row[TO_TAKE]:
         out[_ONE_TO_TAKE + row[TO_TAKE] - 1] = ONE
-    out[_REPLACES] = ONE * ((row[ROLL] == REPLACE) & (row[TO_TAKE] > 0))
+    out[_REPLACES] = ONE * ((row[ROLL] == oomw.REPLACE) & (row[TO_TAKE] > 0))
     out[_CHOOSES] = ONE * chooses
     out[_CHOOSES_WITH_LEAD] = chooses * max(-ONE, min(ONE * lead // 2, ONE))
     out[_CAN_END_WITH_LEAD] = out[_CHOOSES_WITH_LEAD] * (empty_spaces(rules, row) <= row[TO_PLACE])

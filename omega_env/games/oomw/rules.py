@@ -1,34 +1,14 @@
 """The rules of Oomw. Player 0 is black, colour 1; player 1 is gold, colour 2."""
 
-import os
-
 import numpy as np
 
 from omega_env._utils.arrays import Array, Ints, Mask, Row
-from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env.core import interface
-from omega_env.core.grid import Grid, Matrix, parse_map
-from omega_env.core.layout import Layout
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    FIRST_OWNER,
-    FORFEITED,
-    MAX_SIDE,
-    NOBODY,
-    OWN_SLOTS,
-    PLAYER,
-    RECENT,
-    STATUS,
-    TO_MOVE,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-    count_cells,
-    forget_recent,
-    set_cell,
-)
-from omega_env.jit import helper, inlined, kernel
+from omega_env.core import row as slots
+from omega_env.core.game import Layout
+from omega_env.core.grid import Grid, Matrix
+from omega_env.core.row import BOARD, FINISHED, OWN_SLOTS, PLAYER, STATUS, TO_MOVE, WINNER
+from omega_env.jit import helper, inlined
 from omega_env.jit.dispatch import Rules
 from omega_env.jit.vectors import mark_either
 
@@ -38,33 +18,12 @@ DEFAULT_SIZE = {"staggered": 9, "grid": 6}
 FIVE = ((0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
-def dimensions(size: int | None, columns: int | None, shape: str) -> tuple[int, int]:
-    default = DEFAULT_SIZE[one_of("shape", shape, DEFAULT_SIZE)]
-    rows = default if size is None else whole_number("size", size, 1, MAX_SIDE)
-    return rows, rows if columns is None else whole_number("columns", columns, 1, MAX_SIDE)
+def make_grid(rows: int, columns: int, shape: str) -> Grid:
+    squares = ((row, column) for row in range(rows) for column in range(columns))
+    return Grid(square for square in squares if shape == "grid" or sum(square) % 2 == 0)
 
 
-def make_grid(
-    rows: int, columns: int, shape: str, board_map: str | os.PathLike[str] | None
-) -> Grid:
-    if board_map is not None:
-        grid = parse_map(board_map)
-    else:
-        squares = ((row, column) for row in range(rows) for column in range(columns))
-        grid = Grid(square for square in squares if shape == "grid" or sum(square) % 2 == 0)
-    if len(grid) > MAX_SPACES:
-        raise InputError(
-            f"this board has {len(grid)} spaces, and the game's {MAX_SPACES} beads "
-            f"could never fill more than {MAX_SPACES}"
-        )
-    if not len(fives(grid)):
-        raise InputError(
-            "no five fits on this board: one needs a space with four diagonal neighbours"
-        )
-    return grid
-
-
-def fives(grid: Grid) -> Ints:
+def find_fives(grid: Grid) -> Ints:
     """The spaces of each five, its centre first."""
     spaces = grid.neighbours(FIVE)
     return spaces[np.all(spaces < len(grid), axis=1)]
@@ -91,8 +50,6 @@ TURNS = OWN_SLOTS + 5  # turns finished or skipped; OPENING until a player has w
 STEPS = OWN_SLOTS + 6  # steps taken in this turn
 
 OPENING = -1
-
-
 FACES = 6
 REPLACE = 1  # the roll that does
 
@@ -144,11 +101,11 @@ def count_fives(rules: Rules, row: Row, colour: int) -> int:
 @inlined
 def _winner(rules: Rules, row: Row) -> int:
     black, gold = count_fives(rules, row, 1), count_fives(rules, row, 2)
-    return NOBODY if black == gold else int(gold > black)
+    return slots.NOBODY if black == gold else int(gold > black)
 
 
 @inlined
-def _finish(rules: Rules, row: Row) -> None:
+def finish(rules: Rules, row: Row) -> None:
     row[STATUS] = FINISHED
     row[WINNER] = _winner(rules, row)
     row[ROLL] = row[TO_PLACE] = row[TO_TAKE] = row[STEPS] = 0
@@ -159,7 +116,7 @@ def _end_turn(rules: Rules, row: Row) -> None:
     row[TURNS] += 1
     row[PLAYER] = 1 - row[PLAYER]
     row[ROLL] = row[STEPS] = 0
-    row[STATUS] = TRUNCATED if row[TURNS] >= rules.max_turns else TO_ROLL
+    row[STATUS] = slots.TRUNCATED if row[TURNS] >= rules.max_turns else slots.TO_ROLL
 
 
 @inlined
@@ -201,7 +158,7 @@ def play(rules: Rules, row: Row, action: int) -> None:
     mover = row[PLAYER]
     takes = row[BOARD + action] != 0
     places = (not takes) | (row[ROLL] == REPLACE)
-    set_cell(rules, row, action, (mover + 1) * places)
+    slots.set_cell(rules, row, action, (mover + 1) * places)
     row[SUPPLY + mover] -= places
     row[SUPPLY + 1 - mover] += takes
     # Each step closes the other kind, which is how the first step of a 6 decides.
@@ -209,12 +166,12 @@ def play(rules: Rules, row: Row, action: int) -> None:
     row[TO_TAKE] = (row[TO_TAKE] - 1) * takes
 
     if row[STEPS] == 0:
-        forget_recent(row)
-    row[RECENT + row[STEPS]] = action
+        slots.forget_recent(row)
+    row[slots.RECENT + row[STEPS]] = action
     row[STEPS] += 1
 
     if empty_spaces(rules, row) == 0:
-        _finish(rules, row)
+        finish(rules, row)
     elif row[TO_PLACE] + row[TO_TAKE] == 0:
         _end_turn(rules, row)
 
@@ -235,15 +192,15 @@ def _is_turn_possible(rules: Rules, row: Row) -> bool:
 @OOMW.implements(interface.is_valid)
 def is_valid(rules: Rules, row: Row) -> bool:
     status, turns = row[STATUS], row[TURNS]
-    fits = (row[FIRST_OWNER] == 0) & (row[STEPS + 1] == 0)
+    fits = (row[slots.FIRST_OWNER] == 0) & (row[STEPS + 1] == 0)
     for player in range(2):
-        beads = count_cells(rules, row, player + 1)
+        beads = slots.count_cells(rules, row, player + 1)
         fits &= (beads <= BEADS) & (row[SUPPLY + player] == BEADS - beads)
     fits &= (status == FINISHED) == (empty_spaces(rules, row) == 0)
-    fits &= turns == rules.max_turns if status == TRUNCATED else turns < rules.max_turns
+    fits &= turns == rules.max_turns if status == slots.TRUNCATED else turns < rules.max_turns
     if not fits or turns < OPENING:
         return False
-    if status == TO_MOVE or (status == FORFEITED and row[TO_PLACE] + row[TO_TAKE] != 0):
+    if status == TO_MOVE or (status == slots.FORFEITED and row[TO_PLACE] + row[TO_TAKE] != 0):
         return turns != OPENING and _is_turn_possible(rules, row)
 
     is_idle = (row[TO_PLACE] | row[TO_TAKE] | row[STEPS]) == 0
@@ -260,9 +217,3 @@ def is_valid(rules: Rules, row: Row) -> bool:
 def standings(rules: Rules, row: Row, by_colour: Array) -> None:
     for colour in range(1, 3):
         by_colour[colour] = count_fives(rules, row, colour)
-
-
-@kernel
-def finish_if_full(rules: Rules, row: Row) -> None:
-    if empty_spaces(rules, row) == 0:
-        _finish(rules, row)

@@ -23,8 +23,8 @@ from omega_env.core.row import MAX_ACTIONS, NOBODY, PLAYER, STATUS, TO_MOVE, WIN
 from omega_env.envs.games import LearnerGames
 from omega_env.jit import inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
-from omega_env.networks.evaluator import run_rows
 from omega_env.networks.planes import COMPILED_PLANES
+from omega_env.networks.predictor import run_rows
 from omega_training.algorithms.league import DRAWN, LOST, WON
 from omega_training.algorithms.learner import tried_payer
 from omega_training.algorithms.selfplay.settings import SelfPlay

@@ -16,37 +16,13 @@ from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.batching.threads import per_thread
 from omega_env.core.game import Game
 from omega_env.core.row import MAX_ACTIONS
-from omega_env.jit import helper, inlined, kernel, scratch
-from omega_env.jit.vectors import (
-    LANES,
-    add_product,
-    add_to,
-    aligned_zeros,
-    if_greater,
-    load,
-    multiply,
-    splat,
-    store,
-)
-from omega_env.networks.head import (
-    PART_SCALE,
-    Buffers,
-    Driver,
-    action_at,
-    best_rival,
-    colour_at,
-    run_network,
-)
+from omega_env.jit import helper, inlined, kernel, scratch, vectors
+from omega_env.jit.vectors import LANES, add_product, add_to, if_greater, load, splat, store
+from omega_env.networks import head
+from omega_env.networks.head import Buffers, Driver, run_network
 from omega_env.networks.predictor import forwards
 from omega_env.networks.trunk import LEAK, Trunk, TrunkBuffers, most_groups, sum_linked
-from omega_env.networks.weights import (
-    Weights,
-    aligned_copy,
-    gather_weights,
-    make_weights,
-    rescale,
-    widened_shape,
-)
+from omega_env.networks.weights import Weights, aligned_copy, gather_weights, make_weights, rescale
 from omega_training.models.model import as_arrays
 
 
@@ -79,16 +55,11 @@ class GradientBuffers(NamedTuple):
     out: Floats  # (1, LANES)
 
 
-def make_gradient_buffers(cells: int, players: int, width: int) -> GradientBuffers:
-    return GradientBuffers(
-        rows=aligned_zeros(cells, width),
-        groups=aligned_zeros(most_groups(players), 2 * width),
-        shift=aligned_zeros(1, width),
-        pooled=aligned_zeros(1, 2 * width),
-        hidden=aligned_zeros(1, width),
-        finals=aligned_zeros(1, LANES),
-        out=aligned_zeros(1, LANES),
-    )
+@per_thread
+def _gradient_buffers(cells: int, players: int, width: int) -> GradientBuffers:
+    shapes = [(cells, width), (most_groups(players), 2 * width)]
+    shapes += [(1, columns) for columns in (width, 2 * width, width, LANES, LANES)]
+    return GradientBuffers(*(vectors.aligned_zeros(*shape) for shape in shapes))
 
 
 class Backprop(NamedTuple):
@@ -122,21 +93,20 @@ def _back_through_head(backprop: Backprop, d_outputs: Floats) -> None:
     for action in range(len(buffers.board.square_of), actions):
         d_out[2 * players] += d_outputs[action]
     for seat in range(players):
-        colour, d_value = colour_at(buffers, seat), d_outputs[actions + seat]
+        colour, d_value = head.colour_at(buffers, seat), d_outputs[actions + seat]
         d_out[colour], d_out[players + colour] = d_value, d_outputs[actions + players + seat]
         d_finals[colour] += d_value
-        d_finals[best_rival(buffers.finals[0], players, colour)] -= d_value
+        d_finals[head.best_rival(buffers.finals[0], players, colour)] -= d_value
 
     add_product(buffers.hidden.T, d_buffers.out, d.out)
-    multiply(d_buffers.out, transposed.out, d_buffers.hidden)
-    _back_through_extras(
-        weights.extras, d.extras, buffers, d_outputs[:actions], d_buffers.hidden[0]
-    )
+    vectors.multiply(d_buffers.out, transposed.out, d_buffers.hidden)
+    d_logits = d_outputs[:actions]
+    _back_through_extras(weights.extras, d.extras, buffers, d_logits, d_buffers.hidden[0])
     for column in range(0, width, LANES):
         slope = if_greater(load(buffers.hidden, 0, column), splat(0.0), splat(1.0), splat(LEAK))
         store(d_buffers.hidden, 0, column, load(d_buffers.hidden, 0, column) * slope)
     add_product(buffers.summary.T, d_buffers.hidden, d.hidden)
-    multiply(d_buffers.hidden, transposed.hidden, d_buffers.pooled)
+    vectors.multiply(d_buffers.hidden, transposed.hidden, d_buffers.pooled)
     for column in range(2 * width):
         d_buffers.pooled[0, column] *= (np.float32(1) - abs(buffers.summary[0, column])) ** 2
     add_product(buffers.pooled[:1].T, d_buffers.finals, d.gains)
@@ -166,7 +136,7 @@ def _back_through_read_out(
     rows = trunk.rows[last]
     for column in range(0, width, LANES):
         query, d_query = load(buffers.query, 0, column), splat(0.0)
-        d_total = load(d_buffers.pooled, 0, column) * splat(PART_SCALE)
+        d_total = load(d_buffers.pooled, 0, column) * splat(head.PART_SCALE)
         for node in range(nodes):
             d_logit = splat(d_logits[node])
             store(d_buffers.rows, node, column, d_logit * query + d_total)
@@ -191,7 +161,7 @@ def _back_through_groups(
     for colour in range(len(d)):
         first, last = groups.firsts[colour], groups.firsts[colour + 1]
         add_product(pooled[first:last].T, d_messages[first:], d[colour])
-        multiply(d_messages[first:last], transposed[colour], d_pooled[first:])
+        vectors.multiply(d_messages[first:last], transposed[colour], d_pooled[first:])
     rows = trunk.rows[hop]
     for column in range(0, width, LANES):
         for touch in range(groups.touch_count[0]):
@@ -224,7 +194,7 @@ def _back_through_hop(backprop: Backprop, hop: int, nodes: int) -> None:
     add_product(before[:nodes].T, d_messages, d.hops[hop])
     add_product(d_messages[:nodes], transposed.hops[hop], d_rows)
     add_product(trunk.tops[hop : hop + 1].T, d_shift, d.pools[hop])
-    multiply(d_shift, transposed.pools[hop], trunk.shift)
+    vectors.multiply(d_shift, transposed.pools[hop], trunk.shift)
     _unpool(trunk, hop, nodes, trunk.shift, d_rows)
     if len(d.groups):
         _back_through_groups(transposed.groups[hop], hop, trunk, d_buffers, d.groups[hop])
@@ -253,7 +223,7 @@ def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
     for node in range(nodes):
         d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
         if weights.extras is not None:
-            action = action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
+            action = head.action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
             d_logits[node] += d_outputs[action] if action >= 0 else 0
     _back_through_read_out(buffers, nodes, d_logits, d_buffers)
     add_product(buffers.step.T, d_buffers.shift, d.queries)
@@ -264,8 +234,6 @@ def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
 
 _CELLS_IN_A_PART = 8192
 _MOST_PARTS = 64  # each has a gradient of its own
-
-_d_buffers_of_this_thread = per_thread(make_gradient_buffers)
 
 
 def driver_for(game: Game, arrays: Mapping[str, Array], threads: int) -> Driver:
@@ -287,10 +255,10 @@ def summed_gradients(
     driver = driver_for(game, arrays, threads)
     transposed, width = transpose(driver.weights), len(driver.weights.out)
     parts = min(count, _MOST_PARTS, math.ceil(count * game.cells / _CELLS_IN_A_PART))
-    sums = {name: aligned_zeros(parts, *widened_shape(one)) for name, one in arrays.items()}
+    sums = {name: vectors.widened_zeros(parts, *one.shape) for name, one in arrays.items()}
 
     def run_parts(buffers: Buffers, some: slice) -> None:
-        d_buffers = _d_buffers_of_this_thread(game.cells, game.players, width)
+        d_buffers = _gradient_buffers(game.cells, game.players, width)
         for part in range(some.start, some.stop):
             gradient = gather_weights({name: by_part[part] for name, by_part in sums.items()})
             positions = slice(count * part // parts, count * (part + 1) // parts)
@@ -313,12 +281,7 @@ def _backwards(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
 class _Step(torch.autograd.Function):
     @staticmethod
     def forward(
-        saved: Any,
-        game: Game,
-        planes: Planes,
-        threads: int,
-        names: tuple[str, ...],
-        *tensors: Tensor,
+        saved: Any, game: Game, planes: Planes, threads: int, names: list[str], *tensors: Tensor
     ) -> Tensor:
         arrays = as_arrays(dict(zip(names, tensors, strict=True)))
         outputs = torch.empty(len(planes), game.actions + 2 * game.players)
@@ -344,6 +307,6 @@ def run_compiled(game: Game, planes: Tensor, weights: Mapping[str, Tensor], thre
     """A row for each position, as `run_network` writes it, through which autograd can pass."""
     by_square = planes.to(torch.int8).contiguous().flatten(1, 2).numpy()
     outputs: Tensor = _Step.apply(  # type: ignore[no-untyped-call]
-        game, by_square, threads, tuple(weights), *weights.values()
+        game, by_square, threads, list(weights), *weights.values()
     )
     return outputs

@@ -4,6 +4,7 @@
 On other devices, and for export, torch takes the same sums over the whole grid.
 """
 
+import functools
 import math
 import warnings
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ from omega_training.models.model import NetworkSpec, Outputs, as_arrays
 
 _COLOURED_SHARE = 3 / 4  # of a row's numbers belong to one colour each
 _FAR = 1e4  # beyond any standing
+_leaky_relu = functools.partial(functional.leaky_relu, negative_slope=LEAK)
 
 
 def _linked_squares(game: Game) -> Tensor:
@@ -136,22 +138,12 @@ def _colour_ties(
     return {name: _Ties(*roles[name]) for name in names if name in roles}
 
 
-def _leaky_relu(numbers: Tensor) -> Tensor:
-    return functional.leaky_relu(numbers, LEAK)
-
-
 class GraphNetwork(nn.Module):
     """The network called `graph`.
 
-    Args:
-        spec: The game, with the planes `graph`, `groups` or `actions`, or planes that extend
-            those, which become further features of the nodes.
-        width: How many numbers each node has: a multiple of 16.
-        hops: The rounds of message passing.
-        symmetric: Whether the nodes' weights treat every colour alike, which learns sooner.
-
-    Attributes:
-        threads: For the compiled code. None means as many as torch has.
+    It sees the planes `graph`, `groups` or `actions`. Planes that extend those become further
+    features of the nodes. Each node has `width` numbers, a multiple of 16, and passes messages for
+    `hops` rounds. A `symmetric` network's nodes treat every colour alike, which learns sooner.
     """
 
     default_planes = GRAPH
@@ -170,7 +162,7 @@ class GraphNetwork(nn.Module):
                 stacklevel=2,
             )
         self.game = spec.game
-        self.threads: int | None = None
+        self.threads: int | None = None  # for the compiled code; by default as many as torch has
         self._names = tuple(shapes)
 
         def matrix(name: str, gain: float) -> nn.Parameter:

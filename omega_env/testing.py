@@ -1,4 +1,4 @@
-"""`check_game`: random games with every position kept, and what must hold in each of them."""
+"""The contract that every game keeps, as a check that needs no test framework."""
 
 import contextlib
 import io
@@ -15,32 +15,23 @@ from omega_env.agents import make_agent
 from omega_env.batching.batch import Batch
 from omega_env.batching.planes import FEATURES, observer_for
 from omega_env.core import flow, interface
+from omega_env.core import row as slots
 from omega_env.core.game import Game
 from omega_env.core.position import Position, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
-from omega_env.core.row import (
-    BOARD,
-    COLOUR_SLOTS,
-    FINISHED,
-    NOBODY,
-    OWN_SLOTS,
-    PLAYER,
-    STATUS,
-    TO_MOVE,
-    TO_ROLL,
-    TRUNCATED,
-    WINNER,
-)
+from omega_env.core.row import BOARD, FINISHED, NOBODY, PLAYER, STATUS, WINNER
 from omega_env.envs.aec import BoardGameEnv
 from omega_env.envs.single import SingleAgentEnv
-from omega_env.games import make_game
-from omega_env.games.catalogue import self_contained
+from omega_env.games import make_game, self_contained
 from omega_env.jit import kernel
 from omega_env.jit.dispatch import Rules
 from omega_env.render.svg import to_svg
 
+__all__ = ["ContractError", "check_game"]
+
 _MOST_GAMES, _MOST_STEPS = 100_000, 200_000
 _REORDERINGS, _PICTURES = 20, 4  # tried in each game
+_NO_MOVE = "the mover has no legal action; end the game, or offer a pass"
 _NO_DICE = np.zeros(1, np.uint64)
 
 
@@ -51,26 +42,15 @@ class ContractError(AssertionError):
 def check_game(
     game: Game | str, *, games: int = 10, seed: int = 0, environments: bool = True
 ) -> None:
-    """Play random games, and check everything that the rest of the package relies on.
+    """Play random games, and raise `ContractError` at the first fault, with the moves to it.
 
     That covers the options and the names of actions; that every position is valid and every
     game ends; that the compiled functions agree with each other and with the Python half; the
     bounds of the planes; the symmetries; scenes and diagrams; and the claims of `fills_up` and
     `fixed_order`. It cannot tell whether the rules are those that you meant.
 
-    Args:
-        game: A game with its options, registered or not, or a registered name.
-        games: How many random games to play.
-        seed: Of those games.
-        environments: Whether to go on to a batch, a search, and PettingZoo's and Gymnasium's own
-            checkers. Most of the compiling is for these.
-
-    Raises:
-        ContractError: At the first fault, with the moves that lead to it.
-
-    Example:
-        >>> import omega_env
-        >>> check_game(omega_env.make_game("omega", size=3, players=3))
+    With `environments`, it goes on to a batch, a search, and PettingZoo's and Gymnasium's own
+    checkers. Most of the compiling is for these.
     """
     if isinstance(game, type):
         raise InputError(f"{game.__name__} is a class; pass a game, as {game.__name__}()")
@@ -79,7 +59,16 @@ def check_game(
     games = whole_number("games", games, 1, _MOST_GAMES)
     traces = [_random_trace(game, rng) for _ in range(games)]
     for trace in traces:
-        _check_rules(trace, rng)
+        again = _replay(game, trace.steps)
+        is_same = again is not None and np.array_equal(again.rows, trace.rows)
+        trace.require(is_same, "the same steps must always lead to the same position")
+        trace.require(trace.rows[-1, STATUS] != slots.FORFEITED, "only a caller may forfeit")
+        legal, colours = _probed(trace)
+        _check_leaves(trace, rng)
+        _check_scores(trace)
+        if game.fills_up:
+            _check_filling(trace, legal, colours)
+            _check_reordering(trace, colours, rng)
         _check_planes(trace)
         _check_symmetries(trace)
         _check_pictures(trace)
@@ -102,21 +91,18 @@ class _Trace(NamedTuple):
 
     def require(self, holds: object, promise: str, after: int | None = None) -> None:
         """Raise unless `holds`, naming the position that `after` steps lead to, or the last."""
-        if not holds:
-            raise ContractError(f"{self.game!r}: {promise} ({_whereabouts(self, after)})")
+        if holds:
+            return
+        steps = self.steps[:after]
+        moves = " ".join(self.game.action_names[step.number] for step in steps if not step.is_roll)
+        where = f"after the moves {moves!r}" if steps else "at the start"
+        if rolls := [step.number for step in steps if step.is_roll]:
+            where += f" with the rolls {rolls}"
+        raise ContractError(f"{self.game!r}: {promise} ({where})")
 
     def moving(self) -> list[int]:
         """The indices of the rows in which someone is to move."""
         return [index for index, step in enumerate(self.steps) if not step.is_roll]
-
-
-def _whereabouts(trace: _Trace, after: int | None) -> str:
-    steps = trace.steps[:after]
-    moves = " ".join(trace.game.action_names[step.number] for step in steps if not step.is_roll)
-    rolls = [step.number for step in steps if step.is_roll]
-    if not steps:
-        return "at the start"
-    return f"after the moves {moves!r}" + (f" with the rolls {rolls}" if rolls else "")
 
 
 def _random_trace(game: Game, rng: np.random.Generator) -> _Trace:
@@ -137,11 +123,11 @@ def _random_trace(game: Game, rng: np.random.Generator) -> _Trace:
                 f"{game!r}: a random game had not ended after {_MOST_STEPS:,} steps; "
                 "set STATUS to TRUNCATED at a limit"
             )
-        if row[STATUS] == TO_ROLL:
+        if row[STATUS] == slots.TO_ROLL:
             steps.append(_Ply(int(rng.integers(game.faces)) + 1, is_roll=True))
         else:
             legal = trusted_position(game, row).legal_actions()
-            trace.require(legal, "the mover has no legal action; end the game, or offer a pass")
+            trace.require(legal, _NO_MOVE)
             steps.append(_Ply(int(rng.choice(legal))))
         trace.require(_take(game, row, steps[-1]), "mark_legal allows what is_legal forbids")
 
@@ -160,7 +146,7 @@ def _replay(game: Game, steps: Iterable[_Ply]) -> _Trace | None:
 def _take(game: Game, row: Row, step: _Ply) -> bool:
     if not step.is_roll:
         return flow.try_checked_step(game.rules, row, step.number) >= 0
-    if row[STATUS] != TO_ROLL:
+    if row[STATUS] != slots.TO_ROLL:
         return False
     flow.roll_once(game.rules, row, step.number, _NO_DICE)
     return True
@@ -173,13 +159,14 @@ def _fault_in(game: Game, row: Row) -> str:
         return f"a cell must hold 0, or a colour from 1 to {game.players}"
     if not np.array_equal(row[BOARD:], game.row_with(board)[BOARD:]):
         return "the board by cells and the board by squares differ; write cells with set_cell"
-    if row[STATUS] == TO_ROLL and not game.faces:
+    if row[STATUS] == slots.TO_ROLL and not game.faces:
         return "STATUS is TO_ROLL, but the game's `faces` is 0"
-    if row[STATUS] == TO_MOVE and not trusted_position(game, row).legal_actions():
-        return "the mover has no legal action; end the game, or offer a pass"
+    if row[STATUS] == slots.TO_MOVE and not trusted_position(game, row).legal_actions():
+        return _NO_MOVE
+    header, own = row[: slots.OWN_SLOTS].tolist(), row[slots.OWN_SLOTS : BOARD].tolist()
     return (
-        f"the header {row[:OWN_SLOTS].tolist()} is out of range, or has a WINNER before the game "
-        f"has FINISHED, or is_valid refuses it with the slots {row[OWN_SLOTS:BOARD].tolist()}"
+        f"the header {header} is out of range, or has a WINNER before the game has FINISHED, "
+        f"or is_valid refuses it with the slots {own}"
     )
 
 
@@ -252,19 +239,6 @@ def _probed(trace: _Trace) -> tuple[Mask, Ints]:
     return legal, colours
 
 
-def _check_rules(trace: _Trace, rng: np.random.Generator) -> None:
-    again = _replay(trace.game, trace.steps)
-    is_same = again is not None and np.array_equal(again.rows, trace.rows)
-    trace.require(is_same, "the same steps must always lead to the same position")
-    trace.require(trace.rows[-1, STATUS] in (FINISHED, TRUNCATED), "only a caller may forfeit")
-    legal, colours = _probed(trace)
-    _check_leaves(trace, rng)
-    _check_scores(trace)
-    if trace.game.fills_up:
-        _check_filling(trace, legal, colours)
-        _check_reordering(trace, colours, rng)
-
-
 def _check_leaves(trace: _Trace, rng: np.random.Generator) -> None:
     game, rows = trace.game, trace.rows[:-1].copy()
     estimates = np.full((len(rows), game.players), np.nan, np.float32)
@@ -281,7 +255,7 @@ def _check_leaves(trace: _Trace, rng: np.random.Generator) -> None:
 
 
 def _check_scores(trace: _Trace) -> None:
-    game, by_colour = trace.game, np.empty(COLOUR_SLOTS)
+    game, by_colour = trace.game, np.empty(slots.COLOUR_SLOTS)
     for index, row in enumerate(trace.rows):
         scores = game.colour_scores(row)
         trace.require(len(scores) == game.players, "colour_scores needs one for each colour", index)
