@@ -61,6 +61,7 @@ def set_cell(rules: Any, row: Row, cell: int, colour: int) -> None:
 
 @inlined
 def count_cells(rules: Any, row: Row, colour: int) -> int:
+    """How many cells hold this colour."""
     count, at = 0, BOARD + rules.cells - LANES
     while at > BOARD:
         count += count_equal(row, at, colour, 0)
