@@ -41,6 +41,7 @@ def one_of(kind: str, name: object, known: Collection[str]) -> str:
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """`value` as an int from `low` to `high`, or else an `InputError` about `name`."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         number = int(value)
         if number >= low and (high is None or number <= high):
