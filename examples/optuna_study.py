@@ -9,7 +9,7 @@ from pathlib import Path
 import optuna
 
 import omega_training
-from omega_training.runs.trainer import DivergedError
+from omega_training.runs.loop import DivergedError
 
 EVALUATIONS = 5  # in each trial; a trial can be pruned at any but the first
 

@@ -79,7 +79,7 @@ def _ours(preset: str, changes: dict[str, Any], seed: int, budget: Budget) -> tu
     with tempfile.TemporaryDirectory() as folder:
         train(Path(folder, "compiling"), overrides=changes | {"steps": 1})
         budget.start()
-        with mock.patch("omega_training.runs.trainer.perf_counter", budget.spent):
+        with mock.patch("omega_training.runs.loop.perf_counter", budget.spent):
             timed = changes | {"minutes": budget.seconds / 60}
             run = train(Path(folder, "run"), overrides=timed, callbacks=[Rate()])
         return run.steps, run.agent("latest")

@@ -13,7 +13,7 @@ import omega_env
 import omega_training
 from omega_env.cli import main
 from omega_training import open_run
-from omega_training.runs import trainer
+from omega_training.runs import loop
 from tests.cli.commands import output
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it splits as a POSIX shell does")
@@ -64,7 +64,7 @@ def test_the_hints_after_ctrl_c_finish_the_run(flags, run, hint_of, capsys, monk
     Path("own_opponent.py").write_text("def act(position): return position.legal_actions()[0]")
     settings = f"{SHORT} steps=400 evaluation.opponents=[python:own_opponent:act]"
     with monkeypatch.context() as patch:
-        patch.setattr(trainer, "perf_counter", interrupting(trainer.perf_counter))
+        patch.setattr(loop, "perf_counter", interrupting(loop.perf_counter))
         hint = hint_of(f"train fast --size 3 --out fast {flags} {settings}", status=130)
     assert not open_run(run).is_finished
     assert hint_of("compare fast", status=2)[:3] == hint[:3]

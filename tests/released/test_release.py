@@ -28,6 +28,12 @@ def test_the_names_on_the_api_page_keep_their_paths():
             assert set(names) <= set(importlib.import_module(module).__all__), module
 
 
+def test_what_the_manual_and_the_examples_import_is_still_there():
+    for module, name in (path.split(":") for path in RELEASED["imports"]):
+        if not module.endswith(NEED_OTHER_LIBRARIES):
+            assert hasattr(__import__(module, fromlist=[name]), name), (module, name)
+
+
 @pytest.mark.parametrize("command", RELEASED["flags"])
 def test_a_command_keeps_its_flags(command, capsys):
     with pytest.raises(SystemExit):

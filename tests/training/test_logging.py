@@ -15,7 +15,7 @@ from omega_env import InputError, make_agent, make_game
 from omega_env.networks.experts import expert_file
 from omega_env.networks.stored import read_stored, write_stored
 from omega_training import Callback, open_run
-from omega_training.runs import trainer
+from omega_training.runs import loop
 from tests.training import own, runs
 
 
@@ -111,7 +111,7 @@ def test_the_seconds_leave_out_compiling(tmp_path, monkeypatch):
         return iterate(self, steps, seed)
 
     monkeypatch.setattr(own.Drifting, "iterate", compiling)
-    monkeypatch.setattr(trainer, "perf_counter", lambda: 1000.0 * len(elapsed))
+    monkeypatch.setattr(loop, "perf_counter", lambda: 1000.0 * len(elapsed))
     config = runs.SETTINGS["ppo"] | {"algorithm": "drift", "steps": 1}
     run = omega_training.train(config, tmp_path / "run")
     assert 1000 - elapsed[0] <= run.seconds < 1000

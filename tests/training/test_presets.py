@@ -55,7 +55,7 @@ def test_a_run_keeps_the_resolved_values_when_it_is_extended(tmp_path):
 
 def test_with_minutes_the_schedules_follow_the_clock(tmp_path, monkeypatch):
     clock = iter(range(1000))
-    monkeypatch.setattr("omega_training.runs.trainer.perf_counter", lambda: 10.0 * next(clock))
+    monkeypatch.setattr("omega_training.runs.loop.perf_counter", lambda: 10.0 * next(clock))
     seen = []
 
     class Watched(omega_training.Learner):
