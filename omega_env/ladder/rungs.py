@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError, refuse_newer, unknown, whole_number
 from omega_env._utils.files import read_text, write_atomically
+from omega_env._utils.text import printable
 from omega_env.agents.names import name_of, parse_name
 from omega_env.agents.protocol import MAX_TEMPERATURE, BatchAgent
 from omega_env.arena.entrants import enter, weights_digest
@@ -281,13 +282,14 @@ def build_ladder(
         below = rungs[-1]
         rise = gap(below.agent, agent, games)
         rung = Rung(agent, below.rating + rise, enter(agent).weights)
+        shown, under = printable(rung.name), printable(below.name)
         if rise <= 0:
-            _log.warning("%s did not beat %s, and is left out", rung.name, below.name)
+            _log.warning("%s did not beat %s, and is left out", shown, under)
             continue
         rungs.append(rung)
-        _log.info("%6d  %s", rung.rating, rung.name)
+        _log.info("%6d  %s", rung.rating, shown)
         if rise > _WIDEST_GAP:
-            _log.warning("%s is %s above %s; add an agent between", rung.name, rise, below.name)
+            _log.warning("%s is %s above %s; add an agent between", shown, rise, under)
     return Ladder(str(name), game, opening, tuple(rungs), games, seed)
 
 
