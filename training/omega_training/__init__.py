@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from omega_training.config import Config
     from omega_training.config.values import Section
     from omega_training.models.model import Model, NetworkSpec, Outputs, register_network
+    from omega_training.network import make_network, save_network
     from omega_training.runs.run import Callback, Run, open_run
     from omega_training.runs.trainer import train
 
@@ -25,9 +26,11 @@ __all__ = [
     "Run",
     "Section",
     "Setup",
+    "make_network",
     "open_run",
     "register_algorithm",
     "register_network",
+    "save_network",
     "train",
 ]
 
@@ -35,6 +38,7 @@ _HOMES = {
     "algorithms.learner": ("Learner", "Setup", "register_algorithm"),
     "config.schema": ("Config", "Section"),
     "models.model": ("Model", "NetworkSpec", "Outputs", "register_network"),
+    "network": ("make_network", "save_network"),
     "runs.run": ("Callback", "Run", "open_run"),
     "runs.trainer": ("train",),
 }
