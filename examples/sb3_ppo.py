@@ -1,53 +1,26 @@
-"""Train sb3-contrib's MaskablePPO against `random` on the native vector env."""
+"""Train sb3-contrib's MaskablePPO by self-play, with the best network for the game."""
 
-from typing import Any
+import contextlib
 
-import torch
-from common import EASY, Actor, Critic, parse_flags, play_random, report
-from gymnasium import spaces
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
+from common import MATCH_SEED, parse_flags, report
 
-from omega_env import Game
-from omega_training.adapters.sb3 import NativeVecEnv
-
-
-class CellPolicy(MaskableActorCriticPolicy):
-    """`"MlpPolicy"` works too, but has to learn each cell apart from the others."""
-
-    def __init__(
-        self, planes: spaces.Box, actions: spaces.Space[Any], rate: Schedule, game: Game
-    ) -> None:
-        super().__init__(planes, actions, rate, net_arch=[])
-        self.action_net = Actor(game, planes.shape)
-        self.value_net = Critic(game, planes.shape)  # type: ignore[assignment]
-        self.optimizer = torch.optim.Adam(self.parameters(), rate(1))
-
-
-def make_model(game: Game, opponent: str, seed: int) -> MaskablePPO:
-    return MaskablePPO(
-        CellPolicy,
-        NativeVecEnv(game, 32, opponent=opponent, **EASY),
-        policy_kwargs={"game": game},
-        n_steps=32,
-        batch_size=256,
-        n_epochs=4,
-        learning_rate=1e-2,
-        gamma=0.9,
-        gae_lambda=0.3,
-        seed=seed,
-        device="cpu",
-    )
+import omega_env
+from omega_env.arena import play_match
+from omega_env.ladder import rate
+from omega_training.adapters.sb3 import SelfPlay, as_agent, make_model
 
 
 def main() -> None:
-    flags = parse_flags(__doc__, steps=20_480)
-    model = make_model(flags.game, "random", flags.seed)
-    actor = model.policy.action_net
-    report("Untrained", play_random(actor, flags.game, flags.games))
-    model.learn(flags.steps)
-    report("Trained", play_random(actor, flags.game, flags.games))
+    flags = parse_flags(__doc__, steps=200_000)
+    model = make_model(flags.game, seed=flags.seed)
+    untrained = as_agent(model)
+    model.learn(flags.steps, callback=SelfPlay())
+    trained = as_agent(model)
+    for who, agent in {"Untrained": untrained, "Trained": trained}.items():
+        match = play_match(flags.game, agent, "heuristic", flags.games, MATCH_SEED)
+        report(who, [1] * match.wins + [0] * match.draws + [-1] * match.losses, "heuristic")
+    with contextlib.suppress(omega_env.InputError):  # not every board has a ladder
+        print(f"Rating: {rate(trained, flags.game, seed=MATCH_SEED).rating:.0f}")
 
 
 if __name__ == "__main__":

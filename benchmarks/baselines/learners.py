@@ -15,20 +15,21 @@ import jax.numpy as jnp
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 
 import omega_env
 import omega_env.jax
 import omega_training
 from omega_env import Agent
 from omega_env.ladder import rate
-from omega_training.adapters.sb3 import NativeVecEnv
+from omega_training.adapters.sb3 import NativeVecEnv, SelfPlay, as_agent, make_model
 
-sys.path.append(str(Path(__file__).parents[2] / "examples"))  # three learners are from there
+sys.path.append(str(Path(__file__).parents[2] / "examples"))  # two learners are from there
 
 _POINTS = 6  # on a curve, each at twice the time of the one before
 _CURVE_GAMES = 240
 _ENDLESS = 10**12  # steps; the clock ends the run
-_OPPONENT = "greedy"  # SB3 learns more from it than from random or heuristic
+_OPPONENT = "greedy"  # DQN learns more from it than from random or heuristic
 
 
 class Budget:
@@ -93,10 +94,13 @@ def _torch_agent(network: torch.nn.Module) -> Agent:
     return omega_env.policy_agent(policy, features=True)
 
 
-def _learn(model: DQN | MaskablePPO, agent: Agent, budget: Budget) -> tuple[int, Agent]:
+def _learn(
+    model: DQN | MaskablePPO, agent: Callable[[], Agent], budget: Budget, *callbacks: BaseCallback
+) -> tuple[int, Agent]:
+    clock = ConvertCallback(lambda *_: budget.allows_more(model.num_timesteps, agent))
     budget.start()
-    model.learn(_ENDLESS, lambda *_: budget.allows_more(model.num_timesteps, lambda: agent))
-    return model.num_timesteps, agent
+    model.learn(_ENDLESS, [clock, *callbacks])
+    return model.num_timesteps, agent()
 
 
 def _dqn(seed: int, budget: Budget) -> tuple[int, Agent]:
@@ -112,12 +116,15 @@ def _dqn(seed: int, budget: Budget) -> tuple[int, Agent]:
     )
     exploration = model.exploration_schedule
     model.exploration_schedule = lambda _: exploration(budget.share_left())
-    return _learn(model, _torch_agent(model.q_net), budget)
+    return _learn(model, lambda: _torch_agent(model.q_net), budget)
 
 
 def _maskable_ppo(seed: int, budget: Budget) -> tuple[int, Agent]:
-    model = importlib.import_module("sb3_ppo").make_model(omega_env.make_game(), _OPPONENT, seed)
-    return _learn(model, _torch_agent(model.policy.action_net), budget)
+    make_model("omega").learn(1, SelfPlay())  # compiles
+    model = make_model("omega", seed=seed)
+    learning_rate = model.lr_schedule
+    model.lr_schedule = lambda _: learning_rate(budget.share_left())
+    return _learn(model, lambda: as_agent(model), budget, SelfPlay())
 
 
 def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:

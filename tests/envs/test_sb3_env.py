@@ -29,6 +29,8 @@ def test_with_full_infos_every_step_and_reset_info_is_the_same():
         ours, theirs = (envs.step(np.full(3, action)) for envs in (native, dummy))
         for info in ours[-1]:
             info.pop("opponent", None)
+            if "is_success" in info:
+                assert info.pop("is_success") == (info["outcome"] == 1)
         np.testing.assert_equal(ours, theirs)
 
 

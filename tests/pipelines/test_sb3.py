@@ -30,7 +30,7 @@ def test_evaluation_uses_the_masks(game):
 
 
 def test_the_example_learns(run_example):
-    assert_learnt(run_example("sb3_ppo.py", "--steps 8192"))
+    assert_learnt(run_example("sb3_ppo.py", "--steps 50000"))
 
 
 def test_the_example_plays_every_game(run_example, game):

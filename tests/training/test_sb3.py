@@ -11,8 +11,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from omega_env import InputError, Position, make_agent, make_game
-from omega_training.adapters.sb3 import NativeVecEnv
-from tests.snippets import NEEDS_PIPELINES, blocks_of
+from omega_training.adapters.sb3 import NativeVecEnv, as_agent
 
 IDS = {"omega": "omega_env/Omega-v0", "oomw": "omega_env/Oomw-v0"}
 SHORT = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
@@ -83,16 +82,14 @@ def test_a_truncated_game_has_its_value_bootstrapped():
 
 
 @pytest.mark.slow
-def test_the_manuals_frozen_opponent_reaches_envs_in_other_processes():
-    [recipe] = [block for block in blocks_of(NEEDS_PIPELINES) if "def frozen" in block]
-    exec(recipe.partition("for generation")[0], names := {})
+def test_a_frozen_opponent_reaches_envs_in_other_processes():
     options = {"size": 3, "features": True, "seat": 1}
     name = "omega_env:omega_env/Omega-v0"
     envs = make_vec_env(name, 1, env_kwargs=options, vec_env_cls=SubprocVecEnv)
     try:
         model = MaskablePPO("MlpPolicy", envs, seed=0)
         model.policy.action_net.bias.data[[7, 11]] = torch.tensor([60.0, 30.0])
-        envs.env_method("set_opponent", names["frozen"](model, features=True))
+        envs.env_method("set_opponent", as_agent(model))
         envs.reset()
         [position] = envs.get_attr("position")
     finally:

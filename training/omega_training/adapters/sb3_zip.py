@@ -1,4 +1,4 @@
-"""A model that the user trained with Stable-Baselines3 and saved, as an agent."""
+"""A model that the user trained with Stable-Baselines3, as an agent."""
 
 import contextlib
 import itertools
@@ -34,14 +34,14 @@ _ANOTHER_WAY = "load it yourself and pass a function to omega_env.policy_agent"
 _Scaling = tuple[Array, Array, float]
 
 
-class _ZipAgent(BatchAgent):
+class PolicyAgent(BatchAgent):
     """Takes the best legal action, even where the model was trained without masks."""
 
     _has_policy = True
 
-    def __init__(self, policy: Any, scaling: _Scaling | None, path: Path) -> None:
+    def __init__(self, policy: Any, scaling: _Scaling | None, name: object) -> None:
         super().__init__(0)
-        self._policy, self._scaling, self._path = policy, scaling, path
+        self._policy, self._scaling, self._name = policy, scaling, name
         self._observers: dict[Game, Observer] = {}
 
     def check(self, game: Game) -> None:
@@ -57,13 +57,13 @@ class _ZipAgent(BatchAgent):
                     fitting[planes] = observer
         if not fitting:
             raise InputError(
-                f"{self._path} was trained on other spaces than those of {game!r} with any "
+                f"{self._name} was trained on other spaces than those of {game!r} with any "
                 f"registered planes; if its env was wrapped, {_ANOTHER_WAY}"
             )
         first, *others = fitting
         if others and first not in (PLAIN, FEATURES):
             raise InputError(
-                f"{self._path} fits the planes {' and '.join(fitting)} alike; {_ANOTHER_WAY}"
+                f"{self._name} fits the planes {' and '.join(fitting)} alike; {_ANOTHER_WAY}"
             )
         self._observers[game] = fitting[first]
 
@@ -126,17 +126,35 @@ def _places_of_statistics(path: Path) -> tuple[list[Path], list[Path]]:
 
 def _read_statistics(file: Path, space: spaces.Box, path: Path) -> _Scaling | None:
     try:
-        saved = pickle.loads(file.read_bytes())
-        if not saved.norm_obs:
+        if not (scaling := scaling_of(pickle.loads(file.read_bytes()))):
             return None
-        deviation = np.sqrt(saved.obs_rms.var + saved.epsilon)
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{file} is damaged, or is not a saved VecNormalize: {error}") from error
-    if deviation.shape != space.shape:
+    if scaling[0].shape != space.shape:
         own = _places_of_statistics(path)[0][0]
         raise InputError(f"{file} is for other observations than {path}; save its own as {own}")
     _log.info("%s plays with the VecNormalize statistics in %s", path, file)
-    return saved.obs_rms.mean, deviation, saved.clip_obs
+    return scaling
+
+
+def scaling_of(normalised: Any) -> _Scaling | None:
+    """The present statistics of a VecNormalize, if it applies them to observations."""
+    if not normalised.norm_obs:
+        return None
+    deviation = np.sqrt(normalised.obs_rms.var + normalised.epsilon)
+    return normalised.obs_rms.mean.copy(), deviation, normalised.clip_obs
+
+
+def copy_policy(attributes: dict[str, Any], weights: dict[str, Any], name: object) -> Any:
+    """From a model's attributes, since the policy alone is built alike under every algorithm."""
+    kind = attributes["policy_class"]
+    if not issubclass(kind, _PLAYABLE) or issubclass(kind, RecurrentActorCriticPolicy):
+        raise InputError(f"{name} holds a {kind.__name__}, which cannot play; {_ANOTHER_WAY}")
+    its_spaces = attributes["observation_space"], attributes["action_space"]
+    with torch.random.fork_rng(devices=[]):
+        policy = kind(*its_spaces, lambda progress: 0.0, **attributes["policy_kwargs"])
+    policy.load_state_dict(weights)
+    return policy.eval()
 
 
 def load_zip_agent(path: Path) -> BatchAgent:
@@ -144,14 +162,12 @@ def load_zip_agent(path: Path) -> BatchAgent:
     try:
         contents: Any = load_from_zip_file(path, device="cpu")
         saved, weights, _ = contents
-        kind = saved["policy_class"]  # the policy alone is built alike under every algorithm
-        if not issubclass(kind, _PLAYABLE) or issubclass(kind, RecurrentActorCriticPolicy):
-            raise InputError(f"{path} holds a {kind.__name__}, which cannot play; {_ANOTHER_WAY}")
-        its_spaces = saved["observation_space"], saved["action_space"]
-        policy = kind(*its_spaces, lambda progress: 0.0, **saved["policy_kwargs"])
-        policy.load_state_dict(weights["policy"])
+        policy = copy_policy(saved, weights["policy"], path)
     except InputError:
         raise
     except Exception as error:  # unpickling can raise anything
         raise InputError(f"{path} is damaged, or is not a saved SB3 model: {error}") from error
-    return _ZipAgent(policy.eval(), _scaling_for(saved, path), path)
+    if hasattr(policy, "make_agent"):  # a GraphPolicy, which knows its game
+        agent: BatchAgent = policy.make_agent()
+        return agent
+    return PolicyAgent(policy, _scaling_for(saved, path), path)

@@ -63,6 +63,9 @@ variants:
       ppo.gae_lambda: 0.5
       ppo.value_weight: 3
       ppo.entropy_weight: {0: 0.2, 1_700_000: 0.05}
+  - when: {algorithm: ppo, network: graph, game: oomw}
+    use:
+      ppo.entropy_weight: {0: 0.04, 1_700_000: 0.02}
   - when: {algorithm: alphazero}
     use:
       alphazero: {simulations: 12, considered: 6, replay_size: 80_000, reuse: 2.5}

@@ -83,7 +83,7 @@ class PpoLearner(Learner):
         from sb3_contrib import MaskablePPO
         from stable_baselines3.common.logger import Logger
 
-        from omega_training.algorithms.ppo.maskable import OngoingGames, Policy
+        from omega_training.algorithms.ppo.maskable import ModelPolicy, OngoingGames
 
         super().__init__(setup)
         settings: Ppo = setup.config.settings
@@ -104,7 +104,7 @@ class PpoLearner(Learner):
         )
         self._matches = env._matches
         self._ppo = MaskablePPO(
-            Policy,
+            ModelPolicy,
             env,
             n_steps=settings.rollout_steps // settings.envs,
             batch_size=settings.batch_size,
