@@ -60,6 +60,7 @@ baselines: .venv/.dev
 bench-gpu: .venv-gpu/.gpu
 	$(GPU)/python -m benchmarks.devices
 	$(GPU)/python -m benchmarks.jax_step --gpu --games 1024 16384
+	$(GPU)/python -m benchmarks.jax_opponent --games 4096
 
 # The tests already fill the cores, and torch's threads would spin while they wait for one.
 test test-slow: export OMP_NUM_THREADS = 1

@@ -1,6 +1,7 @@
 """Games against an agent in JAX and in the vector env: `python -m benchmarks.jax_opponent`."""
 
 import argparse
+import functools
 from collections.abc import Callable
 
 import jax
@@ -19,9 +20,11 @@ from omega_env.jax import State
 Play = Callable[[], NumpyArray]
 
 
-def in_jax(game: Omega, opponent: str, seats: NumpyArray, liking: NumpyArray) -> Play:
+def in_jax(
+    game: Omega, opponent: str, seats: NumpyArray, liking: NumpyArray, on_host: bool
+) -> Play:
     env = omega_env.jax.make(game)
-    reply = env.policy(opponent)
+    reply = env.policy(opponent, on_host=on_host)
 
     def step(states: State, key: Array) -> tuple[State, None]:
         own = (states.legal_action_mask * liking).argmax(axis=1)
@@ -48,13 +51,17 @@ def in_vector_env(envs: NativeVectorEnv, steps: int, liking: NumpyArray) -> Play
     return play
 
 
-def both_ways(game: Omega, opponent: str, games: int) -> tuple[Play, Play]:
-    """In each game the learner has a seat and an order of the cells, the same both ways."""
+def each_way(game: Omega, opponent: str, games: int) -> dict[str, Play]:
+    """In each game the learner has a seat and an order of the cells, the same each way."""
     liking = 1 + np.random.default_rng(0).random((games, game.actions), np.float32)
     envs = NativeVectorEnv(game, games, opponent=opponent)
     envs.reset(seed=0)
     seats, steps = np.array(envs.get_attr("seat")), game.stones // game.players
-    return in_jax(game, opponent, seats, liking), in_vector_env(envs, steps, liking)
+    return {
+        "in JAX": in_jax(game, opponent, seats, liking, on_host=False),
+        "in JAX with on_host": in_jax(game, opponent, seats, liking, on_host=True),
+        "in the vector env": in_vector_env(envs, steps, liking),
+    }
 
 
 def main() -> None:
@@ -67,14 +74,11 @@ def main() -> None:
     if min(args.rounds, args.games) < 1:
         parser.error("--games and --rounds must be at least 1")
 
-    jitted, vectored = both_ways(Omega(size=args.size), args.opponent, args.games)
-    works = [lambda: len(jitted()), lambda: len(vectored())]
-    jax_rate, vector_rate = median_rates(works, args.rounds)
-    print(
-        f"{args.games:,} games against {args.opponent} on side {args.size}: "
-        f"{args.games / jax_rate:.3f} s in JAX, and {args.games / vector_rate:.3f} s in the vector "
-        f"env; {vector_rate / jax_rate:.2f}× the time, against a target of at most 2×"
-    )
+    ways = each_way(Omega(size=args.size), args.opponent, args.games)
+    works = [functools.partial(lambda play: len(play()), play) for play in ways.values()]
+    print(f"{args.games:,} games against {args.opponent} on side {args.size}:")
+    for way, rate in zip(ways, median_rates(works, args.rounds), strict=True):
+        print(f"  {args.games / rate:.3f} s {way}")
 
 
 if __name__ == "__main__":

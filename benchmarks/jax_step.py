@@ -8,7 +8,7 @@ import numpy as np
 import pgx
 
 import omega_env.jax
-from benchmarks.ours import random_legal
+from benchmarks.ours import batch_loop, random_legal
 from benchmarks.timing import Comparison, Work, measure, short
 
 _GAMES = 1024
@@ -44,6 +44,20 @@ def comparison(games: int = _GAMES) -> Comparison:
     return Comparison("JAX steps, side 7", "Pgx Hex 11×11", ours, theirs, 1.5)
 
 
+def with_groups(size: int, games: int, rounds: int) -> str:
+    """A row of the table for the planes `groups`, over whole games."""
+    env = omega_env.jax.make("omega", size=size, planes="groups")
+    steps = env.game.cells // 4 * 4
+    compiled = batch_loop("omega", games, steps, size=size, planes="groups")
+    result = measure(Comparison("", "", step_loop(env, games, steps), compiled, 1 / 8), rounds)
+    states = jax.eval_shape(jax.vmap(env.init), jax.random.split(jax.random.key(0), games))
+    program = jax.jit(jax.vmap(env.step)).lower(states, np.zeros(games, np.int32)).compile()
+    memory = program.memory_analysis()
+    megabytes = (memory.temp_size_in_bytes + memory.output_size_in_bytes) / 1e6
+    rates = f"{short(result.ours)} | {short(result.theirs)} | {1 / result.ratio:.2g}×"
+    return f"| {size} | {rates} | {megabytes:.0f} MB |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.jax_step", description=__doc__)
     parser.add_argument("--games", type=int, nargs="+", default=[_GAMES], help="sizes of batch")
@@ -61,6 +75,10 @@ def main() -> None:
         result = measure(comparison(games), args.rounds)
         rates = f"{short(result.ours)} | {short(result.theirs)}"
         print(f"| {games:,} | {rates} | {result.ratio:.2f}× |", flush=True)
+    print(f"\nWith the planes groups, in {_GAMES:,} games\n")
+    print("| side | JAX | compiled batch | cost | JAX's memory |\n" + "| --- " * 5 + "|")
+    for size in (5, 10):
+        print(with_groups(size, _GAMES, min(args.rounds, 3)), flush=True)
 
 
 if __name__ == "__main__":

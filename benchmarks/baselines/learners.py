@@ -11,7 +11,6 @@ from typing import Any
 from unittest import mock
 
 import jax
-import jax.numpy as jnp
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
@@ -21,7 +20,9 @@ import omega_env
 import omega_env.jax
 import omega_training
 from omega_env import Agent
+from omega_env.agents.network import NetworkAgent
 from omega_env.ladder import rate
+from omega_env.networks.predictor import GraphPredictor
 from omega_training.adapters.sb3 import NativeVecEnv, SelfPlay, as_agent, make_model
 
 sys.path.append(str(Path(__file__).parents[2] / "examples"))  # two learners are from there
@@ -129,20 +130,21 @@ def _maskable_ppo(seed: int, budget: Budget) -> tuple[int, Agent]:
 
 def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:
     example = importlib.import_module("jax_gumbel")
-    env = omega_env.jax.make("omega", reward="margin", shaped=True)
+    env = omega_env.jax.make("omega", planes="groups", reward="margin", shaped=True)
+    network, key, steps = omega_env.jax.make_network(env), jax.random.key(seed), 0
     games, simulations = 32, 8  # the example's own
-    iterate = jax.jit(functools.partial(example.iterate, env, games, simulations))
-    key, steps = jax.random.key(seed), 0
-    learner = jnp.int32(0), example.start_adam(example.first_weights(env, key))
+    iterate = jax.jit(functools.partial(example.iterate, env, network, games, simulations))
+    learner = example.new_learner(network, key)
 
     def agent() -> Any:
-        return example.as_agent(env, example.weights_in(learner[1]))
+        return NetworkAgent(GraphPredictor(learner[0], env.game, "the JAX network"))
 
-    jax.block_until_ready(iterate(learner, key))  # compiles
+    jax.block_until_ready(iterate(learner, key, 0.0))  # compiles
     budget.start()
     while budget.allows_more(steps, agent):
-        learner, _ = jax.block_until_ready(iterate(learner, jax.random.fold_in(key, steps)))
-        steps += games * (env.game.cells // 4 * 4)
+        done = 1 - budget.share_left()
+        learner = jax.block_until_ready(iterate(learner, jax.random.fold_in(key, steps), done))
+        steps += games * example.game_length(env)
     return steps, agent()
 
 

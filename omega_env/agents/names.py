@@ -20,7 +20,7 @@ from omega_env._utils.registry import search_working_folder
 from omega_env._utils.text import in_one_line, number_or_text
 from omega_env.agents import network, scripted
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, as_batch_agent
+from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, Tempered, as_batch_agent
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position
 from omega_env.networks.experts import EXPERTS, expert_file
@@ -296,3 +296,18 @@ def _split_simulations(name: str) -> tuple[str, int]:
 
 def _exists(path: str) -> bool:
     return os.path.exists(os.path.expanduser(path))
+
+
+def graph_network_of(agent: BatchAgent, game: Game) -> tuple[GraphPredictor, float] | None:
+    """The network and the temperature of an agent that is no more than those."""
+    temperature = 0.0
+    if type(agent) is Tempered:
+        agent, temperature = agent._agent, agent._temperature
+    if type(agent) is not NetworkAgent or agent.simulations:
+        return None
+    predictor = agent.predictor
+    if isinstance(predictor, ShippedPredictor):
+        predictor = predictor._pick(game)
+    if not isinstance(predictor, GraphPredictor):
+        return None
+    return predictor, temperature or float(agent._samples)

@@ -187,7 +187,7 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
         is_derived = _overrides(self, "analyse") and not _overrides(self, "choose")
         if not (self._has_policy or _overrides(self, "decide") or is_derived):
             raise InputError(_NO_POLICY)
-        return _Tempered(self, float(temperature))
+        return Tempered(self, float(temperature))
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         """The one method of a built-in agent. For any other, it asks the one that was written."""
@@ -276,7 +276,7 @@ def choose_unchecked(agent: BatchAgent, game: Game, rows: Rows, streams: Streams
     return agent._consider(game, rows, streams).actions()
 
 
-class _Tempered(BatchAgent):
+class Tempered(BatchAgent):
     """Draws from another agent's policy. Its own policy is the one that it draws from."""
 
     def __init__(self, agent: BatchAgent, temperature: float) -> None:

@@ -294,13 +294,15 @@ class Game(Sealed):
         shape = shape_ending_in("observations", planes, (*self.grid.shape, "C"))
         planes = planes if hasattr(planes, "reshape") else np.asarray(planes)
         by_square = planes.reshape(*shape[:-3], self.grid.squares, shape[-1])
-        return gather(by_square, self._square_sources, symmetry, -2).reshape(shape)
+        turned: Array = gather(by_square, self._square_sources, symmetry, -2).reshape(shape)
+        return turned
 
     def transform_actions(self, values: Array, symmetry: ArrayLike) -> Array:
         """Masks or policies (..., actions) after a symmetry, as in `transform_planes`."""
         shape_ending_in("masks and policies", values, (self.actions,))
         values = values if hasattr(values, "reshape") else np.asarray(values)
-        return gather(values, self._action_sources, symmetry, -1)
+        turned: Array = gather(values, self._action_sources, symmetry, -1)
+        return turned
 
     def checked_rows(self, rows: ArrayLike) -> Rows:
         """`rows` as compiled code needs them, or `InputError` if one is no legal position."""

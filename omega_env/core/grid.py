@@ -3,6 +3,7 @@
 import operator
 import os
 import string
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -153,18 +154,27 @@ def shape_ending_in(what: str, values: ArrayLike, end: tuple[int | str, ...]) ->
     return shape
 
 
-def gather(values: Array, sources: Ints, symmetry: ArrayLike, axis: int) -> Array:
-    """`values` with a negative `axis` reordered by the row of `sources` that `symmetry` picks."""
-    picked, samples = as_array("symmetry", symmetry), tuple(values.shape[:axis])
-    count = len(sources)
-    if picked.dtype.kind not in "iu" or np.any((picked < -count) | (picked >= count)):
+def gather(values: Array, sources: Ints, symmetry: ArrayLike, axis: int) -> Any:
+    """`values` with a negative `axis` reordered by the row of `sources` that `symmetry` picks.
+
+    JAX's arrays stay in JAX, where a traced symmetry has no value to check.
+    """
+    jax = sys.modules.get("jax")
+    is_traced = jax is not None and isinstance(symmetry, jax.core.Tracer)
+    xp = jax.numpy if jax and (is_traced or isinstance(values, jax.Array)) else np
+    picked: Any = symmetry if is_traced else as_array("symmetry", symmetry)
+    samples, count = tuple(values.shape[:axis]), len(sources)
+    if picked.dtype.kind not in "iu" or not (
+        is_traced or np.all((-count <= picked) & (picked < count))
+    ):
         raise InputError(f"a symmetry is a whole number from 0 to {count - 1}, not {symmetry!r}")
+    order = xp.asarray(sources)[picked]
     if not picked.ndim:
-        return np.asarray(np.take(values, sources[picked], axis=axis))
+        return xp.take(xp.asarray(values), order, axis=axis)
     if picked.shape != samples[: picked.ndim]:
         raise InputError(
             f"give one symmetry, or one for each sample, of shape {samples}, not {picked.shape}"
         )
     spare = (1,) * (len(samples) - picked.ndim)
-    order = sources[picked].reshape(*picked.shape, *spare, sources.shape[1], *(1,) * (-axis - 1))
-    return np.take_along_axis(np.asarray(values), order, axis)
+    order = order.reshape(*picked.shape, *spare, sources.shape[1], *(1,) * (-axis - 1))
+    return xp.take_along_axis(xp.asarray(values), order, axis)

@@ -3,8 +3,8 @@
 import contextlib
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +16,12 @@ from omega_env._utils.arrays import Row
 from omega_env._utils.errors import InputError
 from omega_env._utils.registry import Registry
 from omega_env.core.game import Game
-from omega_env.core.row import BOARD, FIRST_OWNER, PLAYER, RECENT, STATUS, WINNER
+from omega_env.core.grid import Square
+from omega_env.core.row import BOARD, FIRST_OWNER, OFF_BOARD, PLAYER, RECENT, STATUS, WINNER
 
 V = TypeVar("V")
+#: The values of a `Graph`'s features, by name. True stands for 1, and a number is the byte itself.
+Features = dict[str, Array]
 
 
 def sharded_like(model: Array, constants: V) -> V:
@@ -35,6 +38,64 @@ def sharded_like(model: Array, constants: V) -> V:
 def look_up(constants: ArrayLike, index: Array) -> Array:
     """`constants[index]`, however the games are sharded."""
     return sharded_like(index, np.asarray(constants))[index]
+
+
+@contextlib.contextmanager
+def usual_promotion() -> Iterator[None]:
+    """Our code broadcasts and mixes dtypes, which a caller may have forbidden in its own."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
+def by_colour(features: Features) -> Features:
+    """From arrays that have the colours first, "gain 1", "gain 2" and so on."""
+    return {
+        f"{name} {colour}": value
+        for name, values in features.items()
+        for colour, value in enumerate(values, 1)
+    }
+
+
+def beside(game: Game, offsets: Sequence[Square], values: Array, off_board: int) -> Array:
+    """(offsets, cells): the value of the cell at each offset."""
+    padded = jnp.pad(values, (0, 1), constant_values=off_board)
+    # The barrier has XLA store them, where it would look them up again for each use.
+    around: Array = jax.lax.optimization_barrier(padded[game.grid.neighbours(offsets).T])
+    return around
+
+
+class Groups(NamedTuple):
+    """By cell, int32: the first cell of its group, and the group's size. Free cells group too."""
+
+    first: Array
+    size: Array
+
+
+def find_groups(game: Game, offsets: Sequence[Square], squares: Array) -> Groups:
+    """Each square takes the least label of the like squares linked to it, until none changes."""
+    height, width = game.grid.shape
+    reach = max(abs(step) for offset in offsets for step in offset)
+
+    def shifted(grid: Array) -> list[Array]:  # slices are vectorised, where a gather is not
+        padded = jnp.pad(grid, reach, constant_values=OFF_BOARD)
+        return [padded[reach + y :, reach + x :][:height, :width] for y, x in offsets]
+
+    contents = squares.reshape(height, width)
+    are_linked = [other == contents for other in shifted(contents)]
+
+    def spread(carried: tuple[Array, Array]) -> tuple[Array, Array]:
+        before = labels = carried[0]
+        for is_linked, other in zip(are_linked, shifted(before), strict=True):
+            labels = jnp.where(is_linked, jnp.minimum(labels, other), labels)
+        return labels, jnp.any(labels != before)
+
+    start = np.zeros(game.grid.squares, np.int16)
+    start[game.grid.square_of] = np.arange(game.cells)
+    carried = sharded_like(squares, (start.reshape(height, width), np.True_))
+    labels, _ = jax.lax.while_loop(lambda carried: carried[1], spread, carried)
+    first = labels.ravel()[game.grid.square_of]
+    first = first.astype(jnp.int32)
+    return Groups(first, jnp.zeros_like(first).at[first].add(1)[first])
 
 
 def _register_with_flax(kind: Any) -> None:
@@ -156,6 +217,15 @@ class JaxRules(ABC, Generic[G, T]):
     @abstractmethod
     def describe(self, table: T, observer: Array) -> Array:
         """(facts,): the value of each of `game.fact_planes`."""
+
+    def describe_graph(self, table: T, groups: Groups) -> tuple[Features, Features]:
+        """The features of `game.graph`: those of the cells, and the rest. It is optional."""
+        raise NotImplementedError
+
+    @property
+    def has_graph(self) -> bool:
+        """Whether `describe_graph` is written, which the planes `graph` need."""
+        return type(self).describe_graph is not JaxRules.describe_graph
 
     def derive(self, row: Row) -> dict[str, Any]:
         """NumPy arrays for the fields that no row holds, such as what `play` keeps up to date."""

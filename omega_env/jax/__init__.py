@@ -6,6 +6,7 @@ import_extra("jax", "jax")
 
 from omega_env.core.jax_rules import JaxRules, Table, register_rules  # noqa: E402
 from omega_env.jax.env import Env, make  # noqa: E402
+from omega_env.jax.network import Network, make_network  # noqa: E402
 from omega_env.jax.state import State  # noqa: E402
 
-__all__ = ["Env", "JaxRules", "State", "Table", "make", "register_rules"]
+__all__ = ["Env", "JaxRules", "Network", "State", "Table", "make", "make_network", "register_rules"]

@@ -1,8 +1,7 @@
 """An environment made of pure functions, with the conventions of Pgx."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -17,15 +16,16 @@ from omega_env.batching.positions import Positions, rows_of
 from omega_env.batching.random_steps import checked_opening
 from omega_env.batching.stepping import FORFEIT_MARGIN
 from omega_env.core.game import Game
-from omega_env.core.jax_rules import Table, sharded_like
+from omega_env.core.jax_rules import Table, sharded_like, usual_promotion
 from omega_env.core.position import Action, Position, action_number
 from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
 from omega_env.envs.options import game_for
 from omega_env.games import DEFAULT_GAME
 from omega_env.jax.dice import Rolls, play_opening, roll_while_due
-from omega_env.jax.planes import paint
+from omega_env.jax.planes import paint, paint_graph
 from omega_env.jax.policy import Policy
 from omega_env.jax.state import State, check_game, rules_of
+from omega_env.networks.planes import GRAPH, GROUPS
 
 
 def make(
@@ -43,24 +43,16 @@ def make(
     """Make an environment whose `init`, `step` and `observe` are pure JAX functions.
 
     It plays one game, and `jax.vmap` makes it play many. The options are those of `BoardGameEnv`,
-    but the planes must be the plain ones, and the reward "win" or "margin".
+    but the planes must be "plain", "graph" or "groups", and the reward "win" or "margin".
 
     Example:
         >>> env = make("omega", size=5)
         >>> state = env.init(jax.random.key(0))
         >>> state = jax.jit(env.step)(state, 30)
     """
-    if true_or_false("features", features) or planes not in (None, PLAIN):
-        raise InputError("JAX environments have only the plain planes; for others, use make_batch")
     made = game_for(game, game_options)
-    return Env(made, reward=reward, shaped=shaped, flat=flat, opening=opening)
-
-
-@contextlib.contextmanager
-def _usual_promotion() -> Iterator[None]:
-    """The rules broadcast and mix dtypes, which a caller may have forbidden in its own code."""
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
-        yield
+    planes = Observer(made, features, planes=planes).name
+    return Env(made, reward=reward, shaped=shaped, flat=flat, planes=planes, opening=opening)
 
 
 class Env:
@@ -72,6 +64,7 @@ class Env:
         version: The version of its observations and rewards, as "v0".
         num_players: How many play.
         num_actions: The length of the mask.
+        planes: The name of its planes.
         observation_shape: (H, W, C), or with `flat` their product alone.
     """
 
@@ -82,6 +75,7 @@ class Env:
         reward: str = "win",
         shaped: bool = False,
         flat: bool = False,
+        planes: str = PLAIN,
         opening: int = 0,
     ) -> None:
         self.game, self.id, self.version = game, game.name, f"v{game.version}"
@@ -90,11 +84,17 @@ class Env:
         self._pays_margin = one_of("reward for JAX", reward, ("win", "margin")) == "margin"
         self._shaped, self._flat = true_or_false("shaped", shaped), true_or_false("flat", flat)
         self._opening = checked_opening(game, opening)
-        plain = Observer(game)
-        self._scale = np.array([max(p.high, -p.low, 1) for p in plain.planes], np.float32)
-        self.observation_shape = (plain.size,) if flat else plain.shape
+        written = (PLAIN, GRAPH, GROUPS) if self._rules.has_graph else (PLAIN,)
+        if planes not in written:
+            raise InputError(
+                f"in JAX, {game.title} has only the planes {', '.join(written)}; "
+                f"for {planes!r}, use make_batch"
+            )
+        self.planes, observer = planes, Observer(game, planes=planes)
+        self._scale = np.array([max(p.high, -p.low, 1) for p in observer.planes], np.float32)
+        self.observation_shape = (observer.size,) if flat else observer.shape
 
-    @_usual_promotion()
+    @usual_promotion()
     def init(self, key: Array, *, rolls: Rolls = ()) -> State:
         """A new game, rolled up to its first move. `rolls` are as in `step`."""
         bits = jax.random.key_data(key)
@@ -105,7 +105,7 @@ class Env:
             table = roll_while_due(self._rules, start, key, rolls, begins=True)
         return sharded_like(bits, self._state(table))
 
-    @_usual_promotion()
+    @usual_promotion()
     def step(
         self, state: State, action: Array | Action, key: Array | None = None, *, rolls: Rolls = ()
     ) -> State:
@@ -140,7 +140,7 @@ class Env:
             _step_count=state._step_count + goes_on,
         )
 
-    @_usual_promotion()
+    @usual_promotion()
     def observe(self, state: State, player_id: Array | int | None = None) -> Array:
         """The planes as a player sees them; by default, the player who is to move."""
         if isinstance(player_id, int | np.integer):
@@ -150,7 +150,7 @@ class Env:
             state._table, state.current_player if player_id is None else player_id
         )
 
-    @_usual_promotion()
+    @usual_promotion()
     def from_position(self, position: Position, key: Array | None = None) -> State:
         """The state of a `Position`, with no steps counted. It needs the key if a roll is due."""
         if not isinstance(position, Position) or position.game != self.game:
@@ -171,7 +171,7 @@ class Env:
         return states
 
     @functools.partial(jax.jit, static_argnums=(0, 3))
-    @_usual_promotion()
+    @usual_promotion()
     def _states(self, tables: Table, key: Array | None, need_rolls: bool) -> State:
         if need_rolls:
             keys = None if key is None else jax.random.split(key, len(tables.player))
@@ -180,11 +180,14 @@ class Env:
         states: State = jax.vmap(self._state)(tables)
         return states
 
-    def policy(self, agent: AgentLike, *, allow_pickle: bool = False) -> Callable[..., Array]:
+    def policy(
+        self, agent: AgentLike, *, on_host: bool = False, allow_pickle: bool = False
+    ) -> Callable[..., Array]:
         """Any agent as a function `(states, key, where=True)`, for `jit`, `scan` and `vmap`.
 
-        Each call goes to the host once, for the whole batch. The agent is asked only about the
-        games that are not over and for which `where` holds, and the others get action 0.
+        `random`, and a `graph` network with no search, run in JAX unless `on_host` is set. For any
+        other agent, each call goes to the host once. Only the games that are not over and for
+        which `where` holds get a move, and the others get action 0.
         A `.zip` can run any code as it loads, so it needs `allow_pickle`.
 
         Example:
@@ -193,7 +196,7 @@ class Env:
             actions = opponent(states, key, where=states.current_player != seats)
             ```
         """
-        return Policy(self.game, as_agent(agent, allow_pickle))
+        return Policy(self.game, as_agent(agent, allow_pickle), true_or_false("on_host", on_host))
 
     def _check_state(self, state: State) -> None:
         check_game(state, self.game)
@@ -241,5 +244,8 @@ class Env:
         return jnp.where(table.status == FORFEITED, -penalty * win_for(table.player), returns)
 
     def _observation(self, table: Table, observer: Array | int) -> Array:
-        planes = paint(self._rules, table, observer)
+        if self.planes == PLAIN:
+            planes = paint(self._rules, table, observer)
+        else:
+            planes = paint_graph(self._rules, table, observer, self.planes == GROUPS)
         return (planes / self._scale).ravel() if self._flat else planes

@@ -177,7 +177,7 @@ class GraphPredictor:
     """Plays every board of the game that `arrays`, a network's weights, were trained on."""
 
     def __init__(self, arrays: Mapping[str, Array], game: Game, name: object) -> None:
-        self._arrays = {key: np.array(array) for key, array in arrays.items()}
+        self.arrays = {key: np.array(array) for key, array in arrays.items()}
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
         self.planes = GROUPS if "groups" in arrays else ACTIONS if "extras" in arrays else GRAPH
@@ -256,4 +256,4 @@ class GraphPredictor:
         return Driver(game, self._weights, threads, _LEAST_CELLS)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GraphPredictor, (self._arrays, self._trained_on, self._name)
+        return GraphPredictor, (self.arrays, self._trained_on, self._name)

@@ -18,6 +18,17 @@ from omega_env.networks.trunk import Trunk
 
 WIDTH, HOPS = 32, 2
 MAX_WIDTH, MAX_HOPS = 1024, 32
+#: The spread of new weights, times the root of their inputs. The others start at 0.
+INITIAL_GAINS = {
+    "stem": 1.5,
+    "hops": 0.4,
+    "pools": 0.1,
+    "biases": 0.02,
+    "queries": 0.02,
+    "gains": 0.05,
+    "hidden": 1.0,
+    "out": 0.05,
+}
 
 _ABSENT: dict[str, Any] = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": None}
 

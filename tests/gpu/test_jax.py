@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from omega_env import make_game
+from tests.jax import test_graph
 from tests.jax.lockstep import check, random_script
 from tests.jax.test_devices import ENVS, keys, on_one_device, play
 
@@ -42,3 +43,13 @@ def test_one_key_gives_the_same_games_as_on_the_cpu(gpu, name):
     expected = jax.tree.leaves(on_one_device(name))
     for got, wanted in zip(jax.tree.leaves(states), expected, strict=True):
         np.testing.assert_allclose(got, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("omega", {"size": 7, "players": 3}), ("omega", {"pie_rule": True}), ("oomw", {})],
+    ids=str,
+)
+def test_the_planes_and_expert_agree_with_the_compiled_ones(gpu, name, options):
+    test_graph.test_the_planes_equal_the_compiled_ones_in_every_byte(name, options, every=1)
+    test_graph.test_expert_gives_the_compiled_outputs_and_moves(name, options)

@@ -143,8 +143,14 @@ def test_an_action_from_the_host_is_not_wrapped_into_range(action, taken):
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: omega_env.jax.make("omega", features=True), "only the plain planes"),
-        (lambda: omega_env.jax.make("omega", planes="features"), "only the plain planes"),
+        (
+            lambda: omega_env.jax.make("omega", features=True),
+            "only the planes plain, graph, groups",
+        ),
+        (
+            lambda: omega_env.jax.make("omega", planes="features"),
+            "only the planes plain, graph, groups",
+        ),
         (lambda: omega_env.jax.make("omega", reward="margins"), "did you mean 'margin'"),
         (lambda: omega_env.jax.make("omega", sise=3), "did you mean 'size'"),
         (lambda: omega_env.jax.make("omega", opponent="random"), "no option 'opponent'"),

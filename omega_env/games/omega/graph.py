@@ -37,13 +37,13 @@ _NEARNESS = _OF_THE_CELL.add("nearness to the end")
 
 # What a stone of one colour would do on the cell.
 _OF_A_STONE = Features()
-_SIZES = "1", "2", "3 or more"
+SIZES = "1", "2", "3 or more"
 _JOINED_2 = _OF_A_STONE.add_each(f"joined size {size}" for size in (2, 3, 4, 5, "6 or more"))
 _LOG_JOINED = _OF_A_STONE.add("log joined size")
 _GAIN = _OF_A_STONE.add("gain")
 _MERGES = _OF_A_STONE.add("merges")
-_ROOM_SHARE = _OF_A_STONE.add_each(f"share of the room of groups of {size}" for size in _SIZES)
-_LAST_ROOM = _OF_A_STONE.add_each(f"last room of groups of {size}" for size in _SIZES)
+_ROOM_SHARE = _OF_A_STONE.add_each(f"share of the room of groups of {size}" for size in SIZES)
+_LAST_ROOM = _OF_A_STONE.add_each(f"last room of groups of {size}" for size in SIZES)
 _LEAST_NEXT_DOOR = _OF_A_STONE.add("least gain next door")
 _MOST_NEXT_DOOR = _OF_A_STONE.add("greatest gain next door")
 _WORST_ELSEWHERE = _OF_A_STONE.add("worst other loss to its groups")
@@ -85,8 +85,8 @@ _ROUND_PLANES, _COLOUR_PLANES = len(_OF_THE_ROUND.names), len(_OF_A_COLOUR.names
 _RIVAL_PLANES = len(_OF_A_RIVAL.names)
 
 # Logarithms are whole numbers, so that every machine gives the same planes.
-_FINE = 8  # bits below a plane's last
-_LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << _FINE)).astype(np.int32)
+FINE = 8  # bits below a plane's last
+LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << FINE)).astype(np.int32)
 
 _NO_GROUP = omega.MAX_CELLS  # of size 0
 _PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
@@ -94,10 +94,10 @@ _TOUCHED = 3  # the most groups of one colour that a cell can touch
 _TOUCHES = _PAIRS * _TOUCHED
 _LIBERTIES = MAX_ACTIONS * 7
 
-_SHARE = ONE // np.maximum(np.arange(MAX_ACTIONS), 1).astype(np.uint16)
-_ROUNDING = 4  # a loss no larger than this is the logarithms' own error
+SHARE = ONE // np.maximum(np.arange(MAX_ACTIONS), 1).astype(np.uint16)
+ROUNDING = 4  # a loss no larger than this is the logarithms' own error
 _HUGE = 2**24
-_OUT_OF_THE_RACE = 3 * (ONE << _FINE) // 2  # behind the best rival
+OUT_OF_THE_RACE = 3 * (ONE << FINE) // 2  # behind the best rival
 
 
 def omega_graph(players: int) -> graph.Graph:
@@ -157,22 +157,22 @@ def _find_joins(rules: Rules, board: Row, free: Array, joins: _Joins) -> None:
                     touched[at + 2], touched[at + 1] = touched[at + 1], touched[at]
                     touched[at] = first
                     joined[pair] += size[first]
-                    gain[pair] -= _LOG[size[first]]
+                    gain[pair] -= LOG[size[first]]
                     liberties[liberty_start[first] + liberty_count[first]] = cell
                     liberty_count[first] += 1
         for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
-            gain[pair] += _LOG[joined[pair]]
+            gain[pair] += LOG[joined[pair]]
 
 
 @inlined
 def _as_feature(logarithm: int) -> int:
-    return clipped(logarithm + (1 << _FINE - 1) >> _FINE)
+    return clipped(logarithm + (1 << FINE - 1) >> FINE)
 
 
 @inlined
 def _size_and_log(size: int) -> int:
     """A group's size and, above sixteen bits, its logarithm, so that one sum adds up both."""
-    return int(_LOG[size] << 16 | size)
+    return int(LOG[size] << 16 | size)
 
 
 @inlined
@@ -192,7 +192,7 @@ def _describe_cell(
     for count in range(3):
         out[_HAS_FREE + count] = ONE * (free == count)
     out[_PARTS] = ONE * (arcs > 1)
-    out[_LOG_REGION] = _as_feature(_LOG[region] // 4)
+    out[_LOG_REGION] = _as_feature(LOG[region] // 4)
     out[_REGION_OF_2] = ONE * (region == 2)
     out[_REGION_OF_3] = ONE * (region == 3)
     out[_REGION_OF_4_OR_5] = ONE * (region >> 1 == 2)
@@ -211,7 +211,7 @@ def _describe_stone(
     own, at = joined[pair], pair * _TOUCHED
     if own > 1:
         out[_JOINED_2 + min(own, 6) - 2] = ONE
-        out[_LOG_JOINED] = _as_feature(_LOG[own] // 2)
+        out[_LOG_JOINED] = _as_feature(LOG[own] // 2)
         out[_GAIN] = _as_feature(gain[pair])
         out[_MERGES] = ONE * (touched[at + 1] != _NO_GROUP)
 
@@ -225,7 +225,7 @@ def _describe_stone(
         if first == _NO_GROUP:
             break
         kind, packed = min(size[first], 3) - 1, _size_and_log(size[first])
-        out[_ROOM_SHARE + kind] += _SHARE[liberty_count[first]]
+        out[_ROOM_SHARE + kind] += SHARE[liberty_count[first]]
         out[_LAST_ROOM + kind] += ONE * (liberty_count[first] == 1)
         for index in range(np.uint64(liberty_count[first])):
             other = liberties[liberty_start[first] + index]
@@ -234,7 +234,7 @@ def _describe_stone(
             shared[other] = packed + shared[other] * (not is_new)
             count += is_new
             worst = min(worst, other_gain * is_new)
-            losses += is_new & (other_gain < -_ROUNDING)
+            losses += is_new & (other_gain < -ROUNDING)
     out[_WORST_ELSEWHERE] = _as_feature(worst)
     out[_LOSSES_ELSEWHERE] = min(losses, 7) * (ONE // 2)
 
@@ -263,13 +263,13 @@ def _describe_second_stone(
         other_pair = other * MAX_PLAYERS + pair % MAX_PLAYERS
         other_size, before = joins.joined[other_pair], joins.gain[other_pair]
         merged = np.uint16(own + other_size - shared[other])
-        after = _LOG[merged] - _LOG[own] + before - _LOG[other_size] + (shared[other] >> 16)
+        after = LOG[merged] - LOG[own] + before - LOG[other_size] + (shared[other] >> 16)
         second_worst = min(second_worst, max(worst, after))
         worst, best = min(worst, after), max(best, after)
-        losses += after < -_ROUNDING
+        losses += after < -ROUNDING
         lost += min(after, 0)
         averted += max(min(after, 0) - before, 0)
-    out[_LOG_ROOM_AFTER] = _as_feature(_LOG[np.uint64(count + 1)] // 2)
+    out[_LOG_ROOM_AFTER] = _as_feature(LOG[np.uint64(count + 1)] // 2)
     out[_NO_ROOM_AFTER] = ONE * (count == 0)
     out[_WORST_AFTER] = _as_feature(worst)
     out[_SECOND_WORST_AFTER] = _as_feature(second_worst)
@@ -303,7 +303,7 @@ def _describe_step(rules: Rules, row: Row, scores: Array, out: Planes) -> int:
         return int(steps)
     best = _best_other(rules, scores, own)
     for colour in range(1, players + 1):
-        threat = max(0, ONE - ONE * (best - scores[colour]) // _OUT_OF_THE_RACE) * (colour != own)
+        threat = max(0, ONE - ONE * (best - scores[colour]) // OUT_OF_THE_RACE) * (colour != own)
         of_rival = out[steps + (colour - 1) * _RIVAL_PLANES :]
         of_rival[_THREAT] = threat
         of_rival[_THREAT_IS_DUE] = threat * (colour == row[omega.DUE])
@@ -317,7 +317,7 @@ def _describe_round(rules: Rules, row: Row, free: int, out: Planes) -> None:
     for left in range(1, 4):
         out[_ONE_ROUND_LEFT + left - 1] = ONE * (rounds == left)
     out[_FREE_SHARE] = ONE * free // rules.cells
-    out[_LOG_TO_PLACE] = _as_feature(_LOG[to_place] // 4)
+    out[_LOG_TO_PLACE] = _as_feature(LOG[to_place] // 4)
     out[_SPARE_CELLS] = clipped(ONE * (free - to_place) // (to_place + 2))
     out[_SWAP_IS_OPEN] = ONE * row[omega.SWAP_OPEN]
     out[_MAY_SWAP] = ONE * omega.may_swap(row)
@@ -332,12 +332,12 @@ def _describe_prospects(free: Array, colour: int, gain: Array, out: Planes) -> N
         other_gain = gain[cell * MAX_PLAYERS + colour]
         best, second_best = max(best, other_gain), max(second_best, min(best, other_gain))
         worst, second_worst = min(worst, other_gain), min(second_worst, max(worst, other_gain))
-        losses += other_gain < -_ROUNDING
+        losses += other_gain < -ROUNDING
     out[_BEST] = _as_feature(best)
     out[_SECOND_BEST] = _as_feature(second_best)
     out[_WORST] = _as_feature(worst)
     out[_SECOND_WORST] = _as_feature(second_worst)
-    out[_LOG_LOSSES] = _as_feature(_LOG[losses + 1] // 2)
+    out[_LOG_LOSSES] = _as_feature(LOG[losses + 1] // 2)
 
 
 @inlined
@@ -347,7 +347,7 @@ def _describe_position(rules: Rules, row: Row, free: Array, joins: _Joins, facts
     for colour in range(players + 1):
         scores[colour] = 0
     for cell in range(rules.cells):
-        score = _LOG[joins.size[cell]] * ((joins.group[cell] == cell) & (board[cell] > 0))
+        score = LOG[joins.size[cell]] * ((joins.group[cell] == cell) & (board[cell] > 0))
         scores[board[cell]] += score
         total += score
     winning = omega.leading_colour(rules, board)

@@ -14,14 +14,25 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
 from omega_env._utils.arrays import Ints, Row
-from omega_env.core.jax_rules import JaxRules, Table, look_up, register_rules
+from omega_env.core.jax_rules import (
+    Features,
+    Groups,
+    JaxRules,
+    Table,
+    by_colour,
+    look_up,
+    register_rules,
+    sharded_like,
+)
 from omega_env.core.row import BOARD, FINISHED, NOBODY, TO_MOVE
+from omega_env.games.omega import jax_graph
 from omega_env.games.omega.game import Omega
 from omega_env.games.omega.rules import DUE, FIRST_TURN, MAX_CELLS, NEIGHBOURS, PLACED, SWAP_OPEN
 
@@ -130,6 +141,25 @@ class OmegaRules(JaxRules[Omega, OmegaTable]):
         players = self.game.players
         seats, own = jnp.arange(players), (observer - table.first_owner) % players
         return jnp.hstack([seats == (table.due - 1 - own) % players, seats == own, table.swap_open])
+
+    def describe_graph(self, table: OmegaTable, groups: Groups) -> tuple[Features, Features]:
+        game, board, players = self.game, table.board, self.game.players
+        colours, steps = np.arange(1, players + 1, dtype=np.int8), players**2
+        own, to_place = 1 + (table.player - table.first_owner) % players, game.stones - table.placed
+        rounds = (to_place + steps - 1) // steps
+        of_stones, of_colours = jax.vmap(
+            functools.partial(jax_graph.stone_features, game, board, groups)
+        )(sharded_like(board, colours))
+        step = (own - 1) * players + table.due - 1
+        facts = {
+            **{f"step {number} of the round": step == number for number in range(steps)},
+            **jax_graph.round_features(game, (board == 0).sum(dtype=jnp.int32), to_place, rounds),
+            "swap open": table.swap_open == 1,
+            "may swap": (table.swap_open == 1) & (table.placed == FIRST_TURN),
+            **jax_graph.standing_features(game, board, groups, own, table.due),
+            **by_colour(of_colours | {"is winning": colours - 1 == _leading_colour(table.scores)}),
+        }
+        return jax_graph.cell_features(game, board, groups, rounds) | by_colour(of_stones), facts
 
     def derive(self, row: Row) -> dict[str, Any]:
         board, around = row[BOARD : BOARD + self.game.cells], self._neighbours

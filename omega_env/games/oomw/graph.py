@@ -15,19 +15,19 @@ from omega_env.games.oomw.rules import OOMW, ROLL, SUPPLY, TO_PLACE, TO_TAKE, be
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
 
-_FILLINGS = [(black, gold) for black in range(6) for gold in range(6 - black)]
-_CONTENTS = ("empty", "black", "gold")
-_FEW_EMPTY, _LOW_SUPPLY, _NARROW_LEAD = 8, 4, 2
+FILLINGS = [(black, gold) for black in range(6) for gold in range(6 - black)]
+CONTENTS = ("empty", "black", "gold")
+FEW_EMPTY, LOW_SUPPLY, NARROW_LEAD = 8, 4, 2
 
 _OF_A_SPACE = Features()
 _SPACE = _OF_A_SPACE.add("space")
-_CONTENT = _OF_A_SPACE.add_each(_CONTENTS)
-_GAIN = _OF_A_SPACE.add_each(f"black's gain in prospects if {content}" for content in _CONTENTS)
+_CONTENT = _OF_A_SPACE.add_each(CONTENTS)
+_GAIN = _OF_A_SPACE.add_each(f"black's gain in prospects if {content}" for content in CONTENTS)
 _BLACKS_FIVE = _OF_A_SPACE.add("prospect of the five around it 1")
 _GOLDS_FIVE = _OF_A_SPACE.add("prospect of the five around it 2")
 _NEARNESS = _OF_A_SPACE.add("nearness to the end")
 _PLANE_OF_FILLING = np.zeros((6, 6), np.uint16)
-for _black, _gold in _FILLINGS:
+for _black, _gold in FILLINGS:
     _PLANE_OF_FILLING[_black, _gold] = _OF_A_SPACE.add(f"fives with {_black} and {_gold}")
 
 _OF_A_MOVER = Features()
@@ -47,12 +47,12 @@ _GOLD_MOVES = _OF_THE_POSITION.add("gold moves")
 _PROSPECTS = _OF_THE_POSITION.add("black's lead in prospects")
 _EMPTY = _OF_THE_POSITION.add("empty spaces")
 _SUPPLIES = _OF_THE_POSITION.add_each(("supply 1", "supply 2"))
-_ONE_EMPTY = _OF_THE_POSITION.add_each(f"{n} empty spaces" for n in range(1, _FEW_EMPTY + 1))
+_ONE_EMPTY = _OF_THE_POSITION.add_each(f"{n} empty spaces" for n in range(1, FEW_EMPTY + 1))
 _NO_SUPPLY = _OF_THE_POSITION.add_each(
-    f"supply of {beads} for {colour}" for colour in (1, 2) for beads in range(_LOW_SUPPLY)
+    f"supply of {beads} for {colour}" for colour in (1, 2) for beads in range(LOW_SUPPLY)
 )
-_LEVEL = _NARROW_LEAD + _OF_THE_POSITION.add_each(
-    f"black leads by {lead}" for lead in range(-_NARROW_LEAD, _NARROW_LEAD + 1)
+_LEVEL = NARROW_LEAD + _OF_THE_POSITION.add_each(
+    f"black leads by {lead}" for lead in range(-NARROW_LEAD, NARROW_LEAD + 1)
 )
 
 GRAPH = graph.Graph(
@@ -62,8 +62,8 @@ GRAPH = graph.Graph(
     offsets=oomw.FIVE[1:],
 )
 
-_PROSPECT = worth_table(5 / 8, 1 / 8)
-_BLACKS_LEAD = _PROSPECT - _PROSPECT.T
+PROSPECT = worth_table(5 / 8, 1 / 8)
+_BLACKS_LEAD = PROSPECT - PROSPECT.T
 _GAINS = 3 * oomw.MAX_SPACES
 
 
@@ -89,15 +89,15 @@ def _describe_position(rules: Rules, row: Row, lead: int, out: Planes) -> None:
     out[_GOLDS_STANDING] = clipped(-ONE * lead // 2)
     out[_CONSTANT] = ONE
     out[_GOLD_MOVES] = ONE * row[PLAYER]
-    out[_PROSPECTS] = clipped(round(ONE / 2 * lead_by(rules, row, 0, _PROSPECT)))
+    out[_PROSPECTS] = clipped(round(ONE / 2 * lead_by(rules, row, 0, PROSPECT)))
     out[_EMPTY] = empty * ONE // 16
-    if 0 < empty <= _FEW_EMPTY:
+    if 0 < empty <= FEW_EMPTY:
         out[_ONE_EMPTY + empty - 1] = ONE
     for player in range(2):
         out[_SUPPLIES + player] = row[SUPPLY + player] * ONE // 16
-        if row[SUPPLY + player] < _LOW_SUPPLY:
-            out[_NO_SUPPLY + player * _LOW_SUPPLY + row[SUPPLY + player]] = ONE
-    out[_LEVEL + max(-_NARROW_LEAD, min(lead, _NARROW_LEAD))] = ONE
+        if row[SUPPLY + player] < LOW_SUPPLY:
+            out[_NO_SUPPLY + player * LOW_SUPPLY + row[SUPPLY + player]] = ONE
+    out[_LEVEL + max(-NARROW_LEAD, min(lead, NARROW_LEAD))] = ONE
 
 
 @OOMW.implements(graph.describe_graph)
@@ -109,8 +109,8 @@ def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> Non
         black, gold = beads_in(rules, row, five, 1), beads_in(rules, row, five, 2)
         lead += (black == 5) - (gold == 5)
         centre = planes[rules.square_of[rules.fives[five, 0]]]
-        centre[_BLACKS_FIVE] = round(ONE * _PROSPECT[black, gold])
-        centre[_GOLDS_FIVE] = round(ONE * _PROSPECT[gold, black])
+        centre[_BLACKS_FIVE] = round(ONE * PROSPECT[black, gold])
+        centre[_GOLDS_FIVE] = round(ONE * PROSPECT[gold, black])
         for corner in range(5):
             space = rules.fives[five, corner]
             planes[rules.square_of[space], _PLANE_OF_FILLING[black, gold]] += ONE // 2

@@ -7,8 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from omega_env.core.jax_rules import JaxRules, Table, look_up, register_rules
+from omega_env.core.jax_rules import (
+    Features,
+    Groups,
+    JaxRules,
+    Table,
+    by_colour,
+    look_up,
+    register_rules,
+)
 from omega_env.core.row import FINISHED, NOBODY, TO_MOVE, TO_ROLL, TRUNCATED
+from omega_env.games.oomw import jax_graph
 from omega_env.games.oomw.game import Oomw
 from omega_env.games.oomw.rules import (
     BEADS,
@@ -108,6 +117,20 @@ class OomwRules(JaxRules[Oomw, OomwTable]):
         roll = jnp.where(observer == table.player, table.roll, -table.roll)
         supply = jnp.where(observer == 0, table.supply, table.supply[::-1])
         return jnp.hstack([table.to_place, table.to_take, roll, supply])
+
+    def describe_graph(self, table: OomwTable, groups: Groups) -> tuple[Features, Features]:
+        empty, (black, gold) = self._empty_spaces(table), self.standings(table).astype(jnp.int32)
+        of_spaces, prospects = jax_graph.space_features(self.game, table.board, empty)
+        movers_lead = jnp.where(table.player == 0, black - gold, gold - black)
+        step = jax_graph.step_features(
+            table.to_place, table.to_take, table.roll == REPLACE, movers_lead, empty
+        )
+        is_mover = np.arange(2, dtype=np.int32) == table.player
+        facts = by_colour({name: value * is_mover for name, value in step.items()})
+        facts |= jax_graph.position_features(
+            table.player, table.supply, black - gold, prospects, empty
+        )
+        return of_spaces, facts
 
 
 register_rules(Oomw, OomwRules)

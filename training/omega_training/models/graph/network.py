@@ -7,8 +7,7 @@ On other devices, and for export, torch takes the same sums over the whole grid.
 import functools
 import math
 import warnings
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.hooks import unserializable_hook
 
+from omega_env._utils.arrays import Ints
 from omega_env._utils.errors import InputError, true_or_false
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
@@ -24,12 +24,19 @@ from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import ACTIONS, GRAPH, board_of, graph_of
 from omega_env.networks.predictor import GraphPredictor
+from omega_env.networks.ties import colour_ties
 from omega_env.networks.trunk import COLOUR, GROUP_PLANES, LEAK, NUMBER, most_groups
-from omega_env.networks.weights import HOPS, WIDTH, appended_planes, scales, weight_shapes
+from omega_env.networks.weights import (
+    HOPS,
+    INITIAL_GAINS,
+    WIDTH,
+    appended_planes,
+    scales,
+    weight_shapes,
+)
 from omega_training.models.graph.compiled import run_compiled
 from omega_training.models.model import NetworkSpec, Outputs, as_arrays
 
-_COLOURED_SHARE = 3 / 4  # of a row's numbers belong to one colour each
 _FAR = 1e4  # beyond any standing
 _leaky_relu = functools.partial(functional.leaky_relu, negative_slope=LEAK)
 
@@ -65,46 +72,10 @@ def _aggregate_groups(matrices: Tensor, touched: Tensor, rows: Tensor) -> Tensor
     return summed.view_as(rows)
 
 
-class _Role(NamedTuple):
-    """Of a row or a column of a matrix."""
-
-    name: str
-    colour: int = 0  # for none
-    group: int = 0  # the colour of the group that has pooled it
-
-
-def _feature_roles(names: Sequence[str], players: int) -> list[_Role]:
-    """Features that a game names "gain 1", "gain 2" and so on, one for each colour, are alike."""
-    roles = {name: _Role(name) for name in names}
-    for stem in {name.rpartition(" ")[0] for name in names}:
-        alike = {f"{stem} {colour}": _Role(stem, colour) for colour in range(1, players + 1)}
-        if alike.keys() <= roles.keys():
-            roles |= alike
-    return [roles[name] for name in names]
-
-
-def _unit_roles(prefix: str, width: int, players: int) -> list[_Role]:
-    each = int(_COLOURED_SHARE * width) // players
-    coloured = [(unit, colour) for colour in range(1, players + 1) for unit in range(each)]
-    plain = [(unit, 0) for unit in range(each * players, width)]
-    return [_Role(f"{prefix} {unit}", colour) for unit, colour in coloured + plain]
-
-
 class _Ties:
-    """The sets of tied weights in a matrix, or in each of a stack of matrices.
+    """Keeps equal the weights that `colour_ties` puts in one set."""
 
-    Two weights are tied if exchanging colours turns one into the other. They start equal and get
-    the mean of their gradients, so the network is stored and played like any other.
-    """
-
-    def __init__(self, rows: Sequence[_Role], columns: Sequence[_Role]) -> None:
-        found: dict[tuple[str | bool, ...], int] = {}
-        keys = (
-            (i.name, j.name, i.colour == j.colour, i.group == i.colour, i.group == j.colour)
-            for i in rows
-            for j in columns
-        )
-        sets = np.array([found.setdefault(key, len(found)) for key in keys])
+    def __init__(self, sets: Ints) -> None:
         self._sets, self._sizes = torch.tensor(sets), torch.tensor(np.bincount(sets)[sets])
 
     @unserializable_hook  # type: ignore[untyped-decorator]  # a copied network registers it again
@@ -119,23 +90,6 @@ class _Ties:
         """Random weights made equal where they are tied, with the same spread as before."""
         flat = tensor.reshape(-1, len(self._sets))
         return flat.index_select(1, self._sets.to(tensor.device)).view(tensor.shape)
-
-
-def _colour_ties(
-    names: Sequence[str], features: Sequence[str], players: int, width: int
-) -> dict[str, _Ties]:
-    """By the weights' names. What reads the step stays free, since the order of play matters."""
-    own, sent, top = (_unit_roles(prefix, width, players) for prefix in ("own", "sent", "top"))
-    colours = range(1, players + 1)
-    roles = {
-        "stem": (_feature_roles(features, players), own),
-        "hops": (own, own + sent),
-        "pools": (own, own),
-        "biases": ([_Role("bias")], own),
-        "gains": (own, [_Role("gain", colour) for colour in colours]),
-        "groups": ([role._replace(group=colour) for colour in colours for role in own + top], own),
-    }
-    return {name: _Ties(*roles[name]) for name in names if name in roles}
 
 
 class GraphNetwork(nn.Module):
@@ -165,24 +119,26 @@ class GraphNetwork(nn.Module):
         self.threads: int | None = None  # for the compiled code; by default as many as torch has
         self._names = tuple(shapes)
 
-        def matrix(name: str, gain: float) -> nn.Parameter:
-            return nn.Parameter(torch.randn(shapes[name]) * gain / math.sqrt(shapes[name][-2]))
+        def matrix(name: str) -> nn.Parameter:
+            shape = shapes[name]
+            return nn.Parameter(torch.randn(shape) * INITIAL_GAINS[name] / math.sqrt(shape[-2]))
 
-        self.stem = matrix("stem", 1.5)
-        self.hops = matrix("hops", 0.4)
-        self.pools = matrix("pools", 0.1)
-        self.biases = matrix("biases", 0.02)
-        self.queries = matrix("queries", 0.02)
-        self.gains = matrix("gains", 0.05)
-        self.hidden = matrix("hidden", 1.0)
-        self.out = matrix("out", 0.05)
+        self.stem = matrix("stem")
+        self.hops = matrix("hops")
+        self.pools = matrix("pools")
+        self.biases = matrix("biases")
+        self.queries = matrix("queries")
+        self.gains = matrix("gains")
+        self.hidden = matrix("hidden")
+        self.out = matrix("out")
         # From zero, so that weights which were trained without groups can go on with them.
         self.groups = nn.Parameter(torch.zeros(shapes["groups"])) if "groups" in shapes else None
         self.extras = nn.Parameter(torch.zeros(shapes["extras"])) if "extras" in shapes else None
         names = [plane.name for plane in observer_for(spec.game, spec.planes).planes]
         features = *names[: len(self.stem) - len(appended)], *(plane.name for plane in appended)
-        tied = self._names if true_or_false("symmetric", symmetric) else ()
-        self._ties = _colour_ties(tied, features, self.game.players, width)
+        is_symmetric = true_or_false("symmetric", symmetric)
+        tied = colour_ties(features, self.game.players, width) if is_symmetric else {}
+        self._ties = {name: _Ties(sets) for name, sets in tied.items() if name in shapes}
         for name, ties in self._ties.items():
             weights = self.get_parameter(name)
             weights.data = ties.equalise(weights.data)
