@@ -11,8 +11,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-
 from omega_env._utils import errors
 from omega_env._utils.arrays import Floats, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import InputError, one_of, true_or_false
@@ -26,7 +24,7 @@ from omega_env.core.position import Action, Position
 from omega_env.networks.experts import EXPERTS, expert_file
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH
 from omega_env.networks.predictor import GraphPredictor
-from omega_env.networks.stored import read_stored
+from omega_env.networks.stored import check_finite, read_stored
 from omega_env.search import gumbel
 from omega_env.search.trees import MAX_SIMULATIONS
 
@@ -49,8 +47,8 @@ def load_predictor(path: Path, name: object = None) -> Predictor:
     """From an ONNX file, a checkpoint or a run folder. Errors call it `name`, or its path."""
     is_onnx = path.suffix.lower() == ".onnx"
     stored = None if is_onnx else read_stored(path)
-    if stored and not all(np.isfinite(weights).all() for weights in stored.weights.values()):
-        raise InputError(f"{name or path} has NaN or infinity in its weights, so it cannot play")
+    if stored:
+        check_finite(stored, name or path)
     if stored and stored.blueprint.name == GRAPH and stored.blueprint.planes in COMPILED_PLANES:
         return GraphPredictor.from_stored(stored, name or path)  # which needs no torch
     predictor: Predictor = loader("onnx" if is_onnx else "checkpoint")(path)

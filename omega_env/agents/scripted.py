@@ -134,7 +134,7 @@ class SolverAgent(MctsAgent):
         )
 
 
-def _solved(game: Game, rows: Rows, found: mcts.SearchResult) -> tuple[Floats, Floats]:
+def _solved(game: Game, rows: Rows, found: mcts.MctsResult) -> tuple[Floats, Floats]:
     """The search's policy and win probabilities, with the truth wherever the solver reaches."""
     policy, shares = _policy_of(found), found.win_probabilities
     near = np.flatnonzero(solver.within_reach(game, masks_of(game.rules, rows, game.actions)))
@@ -147,7 +147,7 @@ def _solved(game: Game, rows: Rows, found: mcts.SearchResult) -> tuple[Floats, F
     return policy, shares
 
 
-def _policy_of(found: mcts.SearchResult) -> Floats:
+def _policy_of(found: mcts.MctsResult) -> Floats:
     """A search ends as soon as it proves a win, which may then have had few of the visits."""
     weights = np.where(found.is_won.any(axis=1, keepdims=True), found.is_won, found.visits)
     policy: Floats = weights / weights.sum(axis=1, keepdims=True)

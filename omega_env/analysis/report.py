@@ -9,7 +9,7 @@ from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
 from omega_env.analysis.positions import after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
-from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, describe_game
+from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, describe_game
 
 #: How many of a game's costliest turns are listed, and how many of those are drawn.
 _COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3
@@ -119,7 +119,7 @@ class Annotator:
             return f"Estimated by {analysis.agent}."
         return f"Estimated by {analysis.agent}, and exact from step {estimated[-1] + 1}."
 
-    def _table(self, steps: Sequence[Step]) -> Table:
+    def _table(self, steps: Sequence[Step]) -> ReportTable:
         names, has_dice = self._game.action_names, bool(self._game.faces)
         words = ["step", "player", *["roll"] * has_dice, "move", "best line"]
         rows = [
@@ -135,7 +135,9 @@ class Annotator:
             ]
             for step in steps
         ]
-        return Table([*words, "before", "after", "loss", "turn"], rows, text_columns=len(words))
+        return ReportTable(
+            [*words, "before", "after", "loss", "turn"], rows, text_columns=len(words)
+        )
 
     def _chart(self) -> Element:
         points = []

@@ -12,7 +12,14 @@ from omega_env.arena.perfect_play import EndgameResult, WholeGameResult
 from omega_env.arena.results import ArenaResult, Forfeit, Standing
 from omega_env.arena.running import SprtResult
 from omega_env.core.game import Game
-from omega_env.reports import HeatCell, Report, ReportSection, Table, describe_game, interval_chart
+from omega_env.reports import (
+    HeatCell,
+    Report,
+    ReportSection,
+    ReportTable,
+    describe_game,
+    interval_chart,
+)
 from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
@@ -81,7 +88,7 @@ def arena_report(result: ArenaResult) -> Report:
         for name in result.ratings
         for line, cells in enumerate(match_table(result.game, result.standings[name]).rows)
     ]
-    seats = Table(("agent", "seat", *_TALLY_HEADER), by_seat, text_columns=2, kind="named")
+    seats = ReportTable(("agent", "seat", *_TALLY_HEADER), by_seat, text_columns=2, kind="named")
     sections = [
         ReportSection(
             "Ratings",
@@ -89,7 +96,7 @@ def arena_report(result: ArenaResult) -> Report:
             "are 95% intervals of the distance from that agent, and a dotted one has no end. "
             f"A margin is {result.game.commentary.margin}. The table gives its mean over the games "
             "that were played out, with a 95% interval. It does not count towards the ratings.",
-            Table(header, rows, kind="named"),
+            ReportTable(header, rows, kind="named"),
             [interval_chart(ratings, "Ratings with 95% intervals", signed)],
         ),
         ReportSection(
@@ -163,7 +170,7 @@ class _Ranking:
         return lines
 
 
-def _cross_table(result: ArenaResult) -> Table:
+def _cross_table(result: ArenaResult) -> ReportTable:
     def cell(name: str, other: str) -> HeatCell | str:
         if (tally := result.cross_table[name].get(other)) is None:
             return ""
@@ -178,14 +185,16 @@ def _cross_table(result: ArenaResult) -> Table:
         for name in ranks
         for other, tally in result.cross_table[name].items()
     ]
-    as_list = Table(("agent", "opponent", *_TALLY_HEADER), pairs, text_columns=2)
-    return Table(("agent", *ranks.values()), rows, kind="cross", narrow=as_list)
+    as_list = ReportTable(("agent", "opponent", *_TALLY_HEADER), pairs, text_columns=2)
+    return ReportTable(("agent", *ranks.values()), rows, kind="cross", narrow=as_list)
 
 
-def match_table(game: Game, standing: Standing) -> Table:
+def match_table(game: Game, standing: Standing) -> ReportTable:
     seats = ["all", *(colour.name for colour in game.colours)]
     tallies = zip(seats, [standing, *standing.by_seat], strict=True)
-    return Table(("seat", *_TALLY_HEADER), [[seat, *_tally_cells(one)] for seat, one in tallies])
+    return ReportTable(
+        ("seat", *_TALLY_HEADER), [[seat, *_tally_cells(one)] for seat, one in tallies]
+    )
 
 
 def match_report(

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.ladder.rungs import ladders, open_ladder
-    from omega_env.reports import Report, ReportSection, Table, describe_game
+    from omega_env.reports import Report, ReportSection, ReportTable, describe_game
 
     if not args.build and (args.game or shared.given_options(args)):
         raise InputError("the game's flags go with --build; a ladder that exists has its own game")
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         _build(args)
     ladder = open_ladder(args.out or args.ladder)
     rungs = [[rung.name, str(rung.rating)] for rung in reversed(ladder.rungs)]
-    section = ReportSection("Rungs", table=Table(("agent", "rating"), rungs))
+    section = ReportSection("Rungs", table=ReportTable(("agent", "rating"), rungs))
     method = f"{describe_game(ladder.game)}, with {ladder.opening} random opening steps."
     Report(ladder.name, method, "", [section]).print()
 

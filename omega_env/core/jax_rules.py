@@ -64,14 +64,14 @@ def beside(game: Game, offsets: Sequence[Square], values: Array, off_board: int)
     return around
 
 
-class Groups(NamedTuple):
+class CellGroups(NamedTuple):
     """By cell, int32: the first cell of its group, and the group's size. Free cells group too."""
 
     first: Array
     size: Array
 
 
-def find_groups(game: Game, offsets: Sequence[Square], squares: Array) -> Groups:
+def find_groups(game: Game, offsets: Sequence[Square], squares: Array) -> CellGroups:
     """Each square takes the least label of the like squares linked to it, until none changes."""
     height, width = game.grid.shape
     reach = max(abs(step) for offset in offsets for step in offset)
@@ -95,7 +95,7 @@ def find_groups(game: Game, offsets: Sequence[Square], squares: Array) -> Groups
     labels, _ = jax.lax.while_loop(lambda carried: carried[1], spread, carried)
     first = labels.ravel()[game.grid.square_of]
     first = first.astype(jnp.int32)
-    return Groups(first, jnp.zeros_like(first).at[first].add(1)[first])
+    return CellGroups(first, jnp.zeros_like(first).at[first].add(1)[first])
 
 
 def _register_with_flax(kind: Any) -> None:
@@ -218,7 +218,7 @@ class JaxRules(ABC, Generic[G, T]):
     def describe(self, table: T, observer: Array) -> Array:
         """(facts,): the value of each of `game.fact_planes`."""
 
-    def describe_graph(self, table: T, groups: Groups) -> tuple[Features, Features]:
+    def describe_graph(self, table: T, groups: CellGroups) -> tuple[Features, Features]:
         """The features of `game.graph`: those of the cells, and the rest. It is optional."""
         raise NotImplementedError
 

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +22,14 @@ from omega_env.core.jax_rules import beside, usual_promotion
 from omega_env.networks.experts import EXPERTS, expert_file
 from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import GRAPH, GROUPS, graph_of
-from omega_env.networks.stored import Blueprint, Stored, check_fits, read_stored, write_stored
+from omega_env.networks.stored import (
+    Blueprint,
+    Stored,
+    check_finite,
+    check_fits,
+    read_stored,
+    write_stored,
+)
 from omega_env.networks.ties import colour_ties
 from omega_env.networks.trunk import COLOUR, LEAK, NUMBER
 from omega_env.networks.weights import HOPS, INITIAL_GAINS, WIDTH, scales, weight_shapes
@@ -45,8 +52,10 @@ def make_network(
         symmetric: Whether to train every colour's weights alike, which learns sooner. By default
             it does where most of the game's features go by colour, as Omega's do.
     """
-    if env.planes not in (GRAPH, GROUPS) or len(env.observation_shape) != 3:
-        raise InputError(f"the network needs an env with planes={env.game.best_planes!r}, not flat")
+    if env.planes not in (GRAPH, GROUPS):
+        raise InputError(f"the network needs an env with planes={env.game.best_planes!r}")
+    if len(env.observation_shape) != 3:
+        raise InputError("the network needs planes; make the env without flat=True")
     if symmetric is None:
         names = graph_of(env.game).cell_features
         symmetric = sum(f"{name[:-2]} 2" in names for name in names) > len(names) / 2
@@ -76,8 +85,11 @@ class Network:
 
     def load(self, weights: str | os.PathLike[str]) -> Params:
         """The weights of `"expert"` or one of its versions, of a run's best, or of a checkpoint."""
+        if weights == "pretrained":
+            raise InputError(f"pretrained is the network 'board', and JAX has only {GRAPH!r}")
         stored = read_stored(expert_file(weights, self._game) if weights in EXPERTS else weights)
         check_fits(stored.game, self._game, weights)
+        check_finite(stored, weights)
         name, _, planes = stored.blueprint
         if name != GRAPH or planes not in (GRAPH, self._planes):
             raise InputError(
@@ -92,7 +104,7 @@ class Network:
         if weights.keys() - {"groups"} != self._shapes.keys() - {"groups"}:
             raise InputError(f"params are a dict of {', '.join(self._shapes)}, as init gives")
         hops, width = weights["pools"].shape[-3:-1]
-        options = {"width": width, "hops": hops, "symmetric": self._symmetric}
+        options = {"width": width, "hops": hops, "symmetric": self._are_tied(weights)}
         blueprint = Blueprint(GRAPH, options, GROUPS if "groups" in weights else GRAPH)
         Path(path).expanduser().parent.mkdir(parents=True, exist_ok=True)
         write_stored(Path(path), Stored(self._game, blueprint, weights))
@@ -117,7 +129,14 @@ class Network:
         with jax.default_matmul_precision("float32"):  # a GPU would round the inputs to ten bits
             return forward(planes)
 
-    def _ties(self, params: Params) -> dict[str, Ints]:
+    def _are_tied(self, weights: Mapping[str, Any]) -> bool:
+        """Loaded weights need not be. The tolerance is for the optimiser's rounding."""
+        sets = self._ties(weights).get("stem")
+        return sets is not None and np.allclose(
+            _set_means(weights["stem"], sets), weights["stem"], atol=1e-2
+        )
+
+    def _ties(self, params: Mapping[str, Any]) -> dict[str, Ints]:
         if not self._symmetric:
             return {}
         features, width = graph_of(self._game).cell_features, params["stem"].shape[1]
@@ -156,7 +175,7 @@ class Network:
         cells, width = self._game.cells, params["stem"].shape[1]
         is_node = inputs[:, :1]
         links = (self._neighbours[..., None] == np.arange(cells)).sum(axis=1, dtype=np.float32)
-        groups = _Groups(self._game, by_cell, is_node) if "groups" in params else None
+        groups = _Touches(self._game, by_cell, is_node) if "groups" in params else None
         rows = jax.nn.leaky_relu(inputs @ params["stem"] + params["biases"][0], LEAK) * is_node
         for hop, matrix in enumerate(params["hops"] * scales(width)["hops"]):
             own, sent = jnp.split(rows @ matrix, 2, axis=1)
@@ -168,7 +187,7 @@ class Network:
         return rows
 
 
-class _Groups:
+class _Touches:
     """A position's groups of stones, numbered colour by colour. There are no more than cells."""
 
     def __init__(self, game: Game, by_cell: Array, is_node: Array) -> None:
@@ -206,9 +225,13 @@ def _leads(standings: Array) -> Array:
     )
 
 
-def _sharing_gradient(weights: Array, sets: Ints) -> Array:
-    """The same weights, but each gets the mean gradient of its set."""
+def _set_means(weights: Array, sets: Ints) -> Array:
     flat = weights.reshape(-1, len(sets))
     totals = jnp.zeros_like(flat).at[:, sets].add(flat)
-    means = (totals[:, sets] / np.bincount(sets)[sets].astype(np.float32)).reshape(weights.shape)
+    return (totals[:, sets] / np.bincount(sets)[sets].astype(np.float32)).reshape(weights.shape)
+
+
+def _sharing_gradient(weights: Array, sets: Ints) -> Array:
+    """The same weights, but each gets the mean gradient of its set."""
+    means = _set_means(weights, sets)
     return jax.lax.stop_gradient(weights) + (means - jax.lax.stop_gradient(means))

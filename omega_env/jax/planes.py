@@ -13,8 +13,8 @@ from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_env.core.graph import LIMIT, ONE
 from omega_env.core.jax_rules import (
+    CellGroups,
     Features,
-    Groups,
     JaxRules,
     Table,
     by_colour,
@@ -79,7 +79,7 @@ def _stacked(features: Features, names: Sequence[str], blank: Array) -> Array:
     return jnp.stack([blank + each for each in as_bytes]).T
 
 
-def _group_numbers(game: Game, board: Array, groups: Groups) -> Array:
+def _group_numbers(game: Game, board: Array, groups: CellGroups) -> Array:
     """Each colour's groups count from 1, in the order of their first cells."""
     has_colour = board == np.arange(1, game.players + 1, dtype=np.int8)[:, None]
     is_first = has_colour & (groups.first == np.arange(game.cells, dtype=np.int32))

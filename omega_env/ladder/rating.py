@@ -22,7 +22,7 @@ from omega_env.ladder import rungs
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung
 from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
-from omega_env.reports import Report, ReportSection, Table, describe_game, interval_chart
+from omega_env.reports import Report, ReportSection, ReportTable, describe_game, interval_chart
 from omega_env.stats.elo import fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
 from omega_env.workers.pool import LazyPool
@@ -262,7 +262,9 @@ def rating_report(result: Rating) -> Report:
     beside = ReportSection(
         "Beside other agents",
         "The others' ratings were measured beforehand, on the same ladder.",
-        Table(("agent", "rating"), [[name, whole(one.value)] for name, one in ranked.items()]),
+        ReportTable(
+            ("agent", "rating"), [[name, whole(one.value)] for name, one in ranked.items()]
+        ),
         [interval_chart(ranked, "Ratings with 95% intervals", whole)],
     )
     header, rows = ("rung", "its rating", "win-draw-loss", "implies", "95% interval"), []
@@ -273,7 +275,7 @@ def rating_report(result: Rating) -> Report:
         "By rung",
         "The games against each rung imply a rating for the agent. Where one number describes "
         "the agent, these intervals overlap.",
-        Table(header, rows, kind="named"),
+        ReportTable(header, rows, kind="named"),
     )
     method = f"{describe_game(result.game)}. Ratings are on Elo's scale, with random at 0."
     title = f"{result.agent} on the ladder {result.ladder}"

@@ -75,6 +75,7 @@ def write_stored(path: str | os.PathLike[str], stored: Stored) -> None:
     )
     try:
         _described(json.loads(description), stored.weights)
+        check_finite(stored, "it")
     except InputError as error:
         raise InputError(f"cannot save {path}, since it would not open: {error}") from error
     header = {_DESCRIPTION: description, _DESCRIPTION_CHECKSUM: _text_checksum(description)}
@@ -120,6 +121,14 @@ def checkpoint_file(path: Path) -> Path:
         if (path / name).exists():
             return path / name
     raise InputError(f"{path} is not a run folder, or its run has saved no checkpoint yet")
+
+
+def check_finite(stored: Stored, name: object) -> None:
+    """Refuse weights that have diverged. A user's network may keep infinity in a mask."""
+    is_ours = stored.blueprint.name in (BOARD, GRAPH)
+    for array in stored.weights.values():
+        if np.isnan(array).any() or (is_ours and np.isinf(array).any()):
+            raise InputError(f"{name} has NaN or infinity in its weights, so it cannot play")
 
 
 def check_fits(trained_on: Game, game: Game, name: object) -> None:

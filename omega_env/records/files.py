@@ -146,7 +146,7 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
         except OSError as error:
             raise InputError(f"cannot write record {path}: {error.strerror}") from error
         file.seek(0)
-        if json.detect_encoding(file.read(4)) in ("utf-16", "utf-32"):  # the byte order mark tells
+        if not json.detect_encoding(file.read(4)).startswith("utf-8"):
             raise InputError(f"{path} is in UTF-16 or UTF-32; save it as UTF-8 to add games to it")
         yield file
 

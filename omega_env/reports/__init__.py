@@ -67,7 +67,7 @@ class HeatCell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows of text, which is never read as markup.
 
     In a `named` table, the first column holds names that may be long, and on a phone each gets a
@@ -78,7 +78,7 @@ class Table:
     rows: Sequence[Sequence[str | HeatCell]]
     text_columns: int = 1  # the later ones hold figures
     kind: Literal["plain", "named", "cross"] = "plain"
-    narrow: "Table | None" = None  # what a terminal shows if this one does not fit
+    narrow: "ReportTable | None" = None  # what a terminal shows if this one does not fit
 
     def to_element(self) -> Element:
         """In a box that scrolls sideways if it cannot be fitted."""
@@ -89,7 +89,7 @@ class Table:
         return tag("div", table, class_="scrolling")
 
     def print(self, console: Console) -> None:
-        table = rich.table.Table(
+        table = rich.table.ReportTable(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
         )
         for column, title in enumerate(self.header):
@@ -122,7 +122,7 @@ class ReportSection:
 
     title: str
     note: str = ""
-    table: Table | None = None
+    table: ReportTable | None = None
     pictures: Sequence[Element] = ()
     lines: Sequence[str] = ()
 

@@ -73,7 +73,7 @@ class _Path(NamedTuple):
     colours: Array  # what the mover placed
 
 
-class SearchResult(NamedTuple):
+class MctsResult(NamedTuple):
     actions: Ints
     visits: Floats  # (games, actions)
     action_values: Floats  # (games, actions): the mover's share after each, RAVE included
@@ -303,9 +303,7 @@ def _grow_tree(
 
 
 @inlined
-def _report(
-    rules: Rules, settings: _Settings, root: Floats, result: SearchResult, game: int
-) -> None:
+def _report(rules: Rules, settings: _Settings, root: Floats, result: MctsResult, game: int) -> None:
     """The best action is a proved win, or else the most visited that is no proved loss."""
     best = -np.inf
     for action in range(rules.actions):
@@ -322,7 +320,7 @@ def _report(
 
 @kernel
 def _search(
-    rules: Rules, rows: Rows, streams: Streams, settings: _Settings, tree: _Tree, out: SearchResult
+    rules: Rules, rows: Rows, streams: Streams, settings: _Settings, tree: _Tree, out: MctsResult
 ) -> None:
     for game in range(tree.counters[_GAME], len(rows)):
         values = out.win_probabilities[game]
@@ -342,7 +340,7 @@ def _settings_for(game: Game, simulations: int, plain: bool) -> _Settings:
 
 def search(
     game: Game, rows: Rows, streams: Streams, simulations: int, plain: bool = False
-) -> SearchResult:
+) -> MctsResult:
     """Search each position, in all of which someone must be to move."""
     settings, width = _settings_for(game, simulations, plain), max(game.actions, game.faces)
     node_bytes = 4 * (1 + _STATISTICS) * width
@@ -356,7 +354,7 @@ def search(
         spare=game.start(),
         counters=np.zeros(4, np.int64),
     )
-    result = SearchResult(
+    result = MctsResult(
         np.empty(len(rows), np.int64),
         np.empty((len(rows), game.actions), np.float32),
         np.empty((len(rows), game.actions), np.float32),

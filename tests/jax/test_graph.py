@@ -126,6 +126,14 @@ def test_outputs_and_tied_gradients_are_those_of_torch(tmp_path):
     assert len(np.unique(params["stem"])) < 0.7 * params["stem"].size
 
 
+@pytest.mark.parametrize(("weights", "is_symmetric"), [("expert", True), ("expert-v1", False)])
+def test_a_saved_network_says_truly_whether_it_is_symmetric(weights, is_symmetric, tmp_path):
+    network = omega_env.jax.make_network(OMEGA)
+    network.save(network.load(weights), tmp_path / "again.safetensors")
+    saved = read_stored(tmp_path / "again.safetensors")
+    assert saved.blueprint.options["symmetric"] == is_symmetric
+
+
 def test_the_network_takes_any_leading_axes_and_number_type():
     network, planes = omega_env.jax.make_network(OMEGA), np.zeros((2, 3, *OMEGA.observation_shape))
     params = jax.eval_shape(network.init, KEY)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from omega_env import InputError, make_game
-from omega_env.records import GameRecord, iter_records, lines, read_game, read_records
+from omega_env.records import GameRecord, files, iter_records, lines, read_game, read_records
 from omega_env.records.files import append_game, check_appendable, open_for_appending, open_numbered
 from omega_env.records.game_record import RecordParser
 
@@ -154,3 +154,10 @@ def test_a_writer_that_waited_while_the_lock_was_removed_still_keeps_others_out(
         monkeypatch.setattr(fcntl, "flock", flock_as_the_first_leaves)
         with open_for_appending(path, patience=10), pytest.raises(InputError, match="is writing"):
             open_for_appending(path).__enter__()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32-be"])
+def test_nothing_is_added_to_a_record_that_is_not_utf8(encoding, tmp_path):
+    (path := tmp_path / "games.jsonl").write_text("{}\n", encoding=encoding)
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        files.check_appendable(path)

@@ -1,14 +1,18 @@
-"""The solver on the manual's Pairs, which can be drawn. It compiles a game, so it runs apart."""
+"""The solver on the plugin's Pairs, which can be drawn. It compiles a game, so it runs apart."""
 
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from tests.snippets import ROOT, blocks_of
+from tests.snippets import ROOT
 
 CHECK = """
-from omega_env import make_agent
+import numpy as np
+from pairs_game import Pairs
+
+from omega_env import Position, make_agent
 from omega_env.search import solver
 
 
@@ -27,10 +31,10 @@ def share(position, player, known={}):
 
 
 for kind in (Pairs, Tabulated):
-    drawn = Position.from_moves(kind(size=2), "a1")
+    drawn = Position.from_moves(kind(side=2), "a1")
     assert make_agent("solver").analyse(drawn).win_probabilities.tolist() == [0.5, 0.5]
 
-    game, seen = kind(size=3), set()
+    game, seen = kind(side=3), set()
     assert solver.solves_outright(game) == (kind is Tabulated)
     for seed in range(60):
         position = Position.from_moves(game, np.random.default_rng(seed).permutation(9)[: seed % 8])
@@ -47,7 +51,7 @@ for kind in (Pairs, Tabulated):
 
 @pytest.mark.slow
 def test_a_draw_is_neither_a_win_nor_a_loss(tmp_path):
-    pairs = blocks_of(ROOT / "tests" / "search" / "pairs.md")
-    (tmp_path / "check.py").write_text("\n".join([*pairs, CHECK]), encoding="utf-8")
+    shutil.copytree(ROOT / "tests" / "plugin" / "pairs_game", tmp_path / "pairs_game")
+    (tmp_path / "check.py").write_text(CHECK, encoding="utf-8")
     ran = subprocess.run([sys.executable, "check.py"], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

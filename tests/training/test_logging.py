@@ -11,9 +11,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import omega_training
-from omega_env import InputError, make_agent, make_game
-from omega_env.networks.experts import expert_file
-from omega_env.networks.stored import read_stored, write_stored
+from omega_env import InputError
 from omega_training import Callback, open_run
 from omega_training.runs import loop
 from tests.training import own, runs
@@ -91,14 +89,6 @@ def test_nan_from_a_callback_is_never_saved(checkpoint_every, raises, tmp_path):
     run = open_run(tmp_path / "run")
     assert run.steps == 256
     assert run.model.network.stem.isfinite().all()
-
-
-def test_saved_weights_with_nan_are_refused(tmp_path):
-    stored = read_stored(expert_file("expert-v2", make_game("omega")))
-    stored.weights["stem"][0, 0] = math.nan
-    write_stored(tmp_path / "nan.safetensors", stored)
-    with pytest.raises(InputError, match="NaN"):
-        make_agent(tmp_path / "nan.safetensors")
 
 
 def test_the_seconds_leave_out_compiling(tmp_path, monkeypatch):

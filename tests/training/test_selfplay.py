@@ -13,7 +13,7 @@ from omega_env.arena import play_match
 from omega_env.cli import main
 from omega_env.core.row import PLAYER
 from omega_training.algorithms.selfplay.ppo import action_control_variate, by_seat, gae
-from omega_training.algorithms.selfplay.rollouts import SelfPlayEnv
+from omega_training.algorithms.selfplay.rollouts import SelfPlayGames
 from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.models.model import Model, make_blueprint
 from tests.training import runs
@@ -81,7 +81,7 @@ def test_seats_count_from_the_mover():
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_an_env_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(players):
     game, rng = make_game("omega", size=3, players=players), np.random.default_rng(0)
-    env = SelfPlayEnv(game, 12, SelfPlay(), [None, make_agent("greedy")])
+    env = SelfPlayGames(game, 12, SelfPlay(), [None, make_agent("greedy")])
     env.prepare(rng, np.array([1, 1]))
     agent, finished = make_agent("random", 0), 0
     for _ in range(40):
@@ -108,7 +108,7 @@ def test_an_env_pays_each_game_its_margin_and_keeps_the_learner_in_its_seat(play
 @pytest.mark.parametrize("opening", [0, 3])
 def test_every_game_of_an_env_starts_with_its_opening(opening):
     game = make_game("omega", size=3)
-    env = SelfPlayEnv(game, 8, SelfPlay(opening=opening), [None])
+    env = SelfPlayGames(game, 8, SelfPlay(opening=opening), [None])
     env.prepare(np.random.default_rng(0), np.array([1]))
     agent, fresh = make_agent("random", 0), []
     for _ in range(20):
@@ -258,7 +258,7 @@ def test_it_leaves_torchs_threads_alone(tmp_path):
 
 def test_a_roll_is_foreseen_face_by_face_unless_an_opponent_follows():
     game = make_game("oomw")
-    env = SelfPlayEnv(game, 40, SelfPlay(), [None, make_agent("random")])
+    env = SelfPlayGames(game, 40, SelfPlay(), [None, make_agent("random")])
     env.prepare(np.random.default_rng(0), np.array([3, 1]))
     positions = [Position(game, row.copy()) for row in env.rows]
     actions = np.array(make_agent("random", 0).act_batch(positions))

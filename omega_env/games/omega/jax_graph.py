@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from omega_env.core.graph import LIMIT, ONE
-from omega_env.core.jax_rules import Features, Groups, beside, by_colour, look_up, sharded_like
+from omega_env.core.jax_rules import CellGroups, Features, beside, by_colour, look_up, sharded_like
 from omega_env.games.omega import graph
 from omega_env.games.omega.game import Omega
 from omega_env.games.omega.rules import NEIGHBOURS
@@ -68,7 +68,7 @@ def _runner_up(choose: Callable[[Array, Array], Array], values: Array, first: Ar
     return jnp.where(found["ties"] > 1, first, found["next"])
 
 
-def cell_features(game: Omega, board: Array, groups: Groups, rounds: Array) -> Features:
+def cell_features(game: Omega, board: Array, groups: CellGroups, rounds: Array) -> Features:
     """What is the same for every colour."""
     is_free = beside(game, NEIGHBOURS, board == 0, False)
     free, region = _total(is_free), groups.size
@@ -88,7 +88,7 @@ def cell_features(game: Omega, board: Array, groups: Groups, rounds: Array) -> F
     }
 
 
-def _touched(game: Omega, is_own: Array, is_free: Array, groups: Groups) -> tuple[Array, Array]:
+def _touched(game: Omega, is_own: Array, is_free: Array, groups: CellGroups) -> tuple[Array, Array]:
     """(3, cells): the groups of one colour that each free cell touches, and their sizes."""
     around = beside(game, NEIGHBOURS, jnp.where(is_own, groups.first, _NO_GROUP), _NO_GROUP)
     sizes = beside(game, NEIGHBOURS, groups.size * is_own, 0)
@@ -100,7 +100,7 @@ def _touched(game: Omega, is_own: Array, is_free: Array, groups: Groups) -> tupl
 
 
 def stone_features(
-    game: Omega, board: Array, groups: Groups, colour: Array
+    game: Omega, board: Array, groups: CellGroups, colour: Array
 ) -> tuple[Features, Features]:
     """What a stone of one colour would do on each free cell, and the best and worst of that."""
     touched, sizes = _touched(game, board == colour, board == 0, groups)
@@ -197,7 +197,7 @@ def _loses(gain: Array) -> Array:
 
 
 def standing_features(
-    game: Omega, board: Array, groups: Groups, own: Array, due: Array
+    game: Omega, board: Array, groups: CellGroups, own: Array, due: Array
 ) -> Features:
     """How each colour stands. `own` is the mover's colour."""
     colours = np.arange(1, game.players + 1, dtype=np.int32)

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 
 from omega_env._utils.arrays import Ints, Row
 from omega_env.core.jax_rules import (
+    CellGroups,
     Features,
-    Groups,
     JaxRules,
     Table,
     by_colour,
@@ -142,7 +142,7 @@ class OmegaRules(JaxRules[Omega, OmegaTable]):
         seats, own = jnp.arange(players), (observer - table.first_owner) % players
         return jnp.hstack([seats == (table.due - 1 - own) % players, seats == own, table.swap_open])
 
-    def describe_graph(self, table: OmegaTable, groups: Groups) -> tuple[Features, Features]:
+    def describe_graph(self, table: OmegaTable, groups: CellGroups) -> tuple[Features, Features]:
         game, board, players = self.game, table.board, self.game.players
         colours, steps = np.arange(1, players + 1, dtype=np.int8), players**2
         own, to_place = 1 + (table.player - table.first_owner) % players, game.stones - table.placed

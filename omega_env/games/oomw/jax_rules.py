@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 
 from omega_env.core.jax_rules import (
+    CellGroups,
     Features,
-    Groups,
     JaxRules,
     Table,
     by_colour,
@@ -118,7 +118,7 @@ class OomwRules(JaxRules[Oomw, OomwTable]):
         supply = jnp.where(observer == 0, table.supply, table.supply[::-1])
         return jnp.hstack([table.to_place, table.to_take, roll, supply])
 
-    def describe_graph(self, table: OomwTable, groups: Groups) -> tuple[Features, Features]:
+    def describe_graph(self, table: OomwTable, groups: CellGroups) -> tuple[Features, Features]:
         empty, (black, gold) = self._empty_spaces(table), self.standings(table).astype(jnp.int32)
         of_spaces, prospects = jax_graph.space_features(self.game, table.board, empty)
         movers_lead = jnp.where(table.player == 0, black - gold, gold - black)

@@ -23,7 +23,7 @@ from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
-from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, interval_chart
+from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, interval_chart
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
@@ -320,7 +320,7 @@ def _scores(comparison: Comparison) -> ReportSection:
         "Scores (interquartile means)",
         "The mean of the middle half of the seeds' scores. A draw counts half. Steps and seconds "
         "are the mean for one run.",
-        Table(header, rows, kind="named"),
+        ReportTable(header, rows, kind="named"),
         [interval_chart(scores, "Scores with 95% intervals", wording.short)],
     )
 
@@ -337,7 +337,7 @@ def _leads(comparison: Comparison) -> ReportSection:
         "Differences",
         f"The lead is in {wording.points}, and the intervals of all leads hold together. "
         "P(improvement) is the chance that one run of the first beats one run of the second.",
-        Table(header, rows, kind="named"),
+        ReportTable(header, rows, kind="named"),
     )
 
 
@@ -359,7 +359,7 @@ def _changed_keys(comparison: Comparison) -> ReportSection:
         for key, values in changed.items()
         for at, (name, value) in enumerate(zip(comparison.settings, values, strict=True))
     ]
-    table = Table(("key", "setting", "value"), rows, text_columns=3, kind="named")
+    table = ReportTable(("key", "setting", "value"), rows, text_columns=3, kind="named")
     note = "The config keys that bear on learning and are not alike."
     return ReportSection("What differs", note, table)
 
@@ -382,5 +382,5 @@ def _runs(comparison: Comparison) -> ReportSection:
         for name, setting in comparison.settings.items()
         for at, (run, score) in enumerate(zip(setting.runs, setting.scores, strict=True))
     ]
-    table = Table(("setting", "seed", "steps", "score"), rows, kind="named")
+    table = ReportTable(("setting", "seed", "steps", "score"), rows, kind="named")
     return ReportSection("Every run", "The scores behind the figures above.", table)

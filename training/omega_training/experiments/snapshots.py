@@ -15,7 +15,7 @@ from omega_env.arena.entrants import enter
 from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
 from omega_env.arena.running import Progress
-from omega_env.reports import Axis, Report, ReportSection, Table, curve_chart, describe_game
+from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, describe_game
 from omega_training.experiments.gathering import last_opponent
 from omega_training.runs.run import open_run
 
@@ -120,7 +120,7 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         "Ratings",
         "On Elo's scale: 400 points are odds of ten to one. The band is the 95% interval of the "
         f"distance from {anchor}. The gain is how far the latest weights are above a snapshot.",
-        Table(("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
+        ReportTable(("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
         [chart],
     )
     games = counted(arena.games, "game")

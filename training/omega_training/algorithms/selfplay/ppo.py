@@ -25,7 +25,7 @@ from omega_env.networks.head import run_network
 from omega_training.algorithms.league import PAST, League, opponent_names, stage_at
 from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay import rollouts
-from omega_training.algorithms.selfplay.rollouts import GraphRunner, Runner, SelfPlayEnv
+from omega_training.algorithms.selfplay.rollouts import GraphRunner, Runner, SelfPlayGames
 from omega_training.algorithms.selfplay.settings import SELF, SelfPlay
 from omega_training.config.schema import Config
 from omega_training.config.values import BoardSettings, value_at
@@ -45,7 +45,9 @@ _NOT_FINITE = "the network, whose logits are not finite, in "
 class Actor:
     """The games on one board, the network for that board, and a buffer for their rollout."""
 
-    def __init__(self, board: BoardSettings, env: SelfPlayEnv, runner: Runner, steps: int) -> None:
+    def __init__(
+        self, board: BoardSettings, env: SelfPlayGames, runner: Runner, steps: int
+    ) -> None:
         self.board, self.env, self.runner = board, env, runner
         game, games = env.game, env.count
         # The last observation and values come after the last step, and bootstrap the returns.
@@ -103,7 +105,7 @@ class SelfPlayPpo:
         for board in settings.boards:
             game, games = config.make_game(**board.options), len(range(rank, board.games, ranks))
             on_board = model.for_game(game, "the network, and so each of selfplay.boards,")
-            env = SelfPlayEnv(game, games, settings, self._league.agents)
+            env = SelfPlayGames(game, games, settings, self._league.agents)
             self._actors.append(
                 Actor(board, env, rollouts.runner_for(on_board, threads), settings.rollout)
             )

@@ -39,7 +39,7 @@ _LEAST_CELLS = 4096  # for a thread: observing fewer takes no longer than waking
 Predict = Callable[[Rows, Planes], Floats]
 
 
-class SelfPlayEnv(LearnerGames):
+class SelfPlayGames(LearnerGames):
     """The learner has one seat against an opponent, or every seat, and then `seats` is NOBODY."""
 
     def __init__(
