@@ -149,8 +149,8 @@ def train(
 
     starting, training = jax.random.split(key)
     schedule = jax.random.split(training, iterations), jnp.arange(iterations) / iterations
-    (params, _), _ = jax.lax.scan(advance, new_learner(network, starting), schedule)
-    return params
+    learner: Learner = jax.lax.scan(advance, new_learner(network, starting), schedule)[0]
+    return learner[0]
 
 
 def wins(env: Env, choose: Callable[[State, Array], Array], opponent: Any, games: int) -> Array:

@@ -81,8 +81,8 @@ def collect(env: Env, network: Network, params: Params, key: Array) -> Samples:
     own = turned(advantages, movers)[..., 0]
     returns = turned(advantages + values, movers)
     winners = (rewards.sum(axis=0).argmax(axis=1) - movers) % env.num_players
-    samples = Samples(*seen, (own - own.mean()) / (own.std() + 1e-8), returns, winners)
-    return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), samples)
+    arrays = *seen, (own - own.mean()) / (own.std() + 1e-8), returns, winners
+    return Samples._make(array.reshape(-1, *array.shape[2:]) for array in arrays)
 
 
 def loss(params: Params, network: Network, batch: Samples, entropy_weight: Array) -> Array:
@@ -140,10 +140,11 @@ def train(env: Env, network: Network, steps: int, key: Array) -> Params:
             return (optax.apply_updates(params, changes), state), None
 
         order = jax.random.permutation(shuffling, each)[: each // batches * batches]
-        return jax.lax.scan(update, learner, order.reshape(batches, -1))
+        learner, _ = jax.lax.scan(update, learner, order.reshape(batches, -1))
+        return learner, None
 
     starting, training = jax.random.split(key)
-    params = network.init(starting)
+    params: Params = network.init(starting)
     schedule = jax.random.split(training, iterations), jnp.linspace(*ENTROPY_WEIGHTS, iterations)
     (params, _), _ = jax.lax.scan(iterate, (params, optimiser.init(params)), schedule)
     return params

@@ -300,7 +300,7 @@ def graph_network_of(agent: BatchAgent, game: Game) -> tuple[GraphPredictor, flo
     """The network and the temperature of an agent that is no more than those."""
     temperature = 0.0
     if type(agent) is Tempered:
-        agent, temperature = agent._agent, agent._temperature
+        temperature, agent = agent._temperature, agent._agent
     if type(agent) is not NetworkAgent or agent.simulations:
         return None
     predictor = agent.predictor

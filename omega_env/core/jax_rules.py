@@ -93,7 +93,7 @@ def find_groups(game: Game, offsets: Sequence[Square], squares: Array) -> CellGr
     start[game.grid.square_of] = np.arange(game.cells)
     carried = sharded_like(squares, (start.reshape(height, width), np.True_))
     labels, _ = jax.lax.while_loop(lambda carried: carried[1], spread, carried)
-    first = labels.ravel()[game.grid.square_of]
+    first = labels.ravel()[game.grid.square_of.astype(np.int32)]
     first = first.astype(jnp.int32)
     return CellGroups(first, jnp.zeros_like(first).at[first].add(1)[first])
 

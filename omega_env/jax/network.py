@@ -146,7 +146,7 @@ class Network:
     def _forward(self, params: Params, planes: Array) -> tuple[Array, Array, Array]:
         game, graph = self._game, graph_of(self._game)
         players, steps = game.players, len(graph.step_features)
-        by_cell = planes.reshape(game.grid.squares, -1)[game.grid.square_of]
+        by_cell = planes.reshape(game.grid.squares, -1)[game.grid.square_of.astype(np.int32)]
         features = len(graph.cell_features)
         facts = by_cell[0, features:][: players + steps + len(graph.position_features)]
         facts = facts.astype(jnp.float32) / ONE

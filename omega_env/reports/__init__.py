@@ -89,7 +89,7 @@ class ReportTable:
         return tag("div", table, class_="scrolling")
 
     def print(self, console: Console) -> None:
-        table = rich.table.ReportTable(
+        table = rich.table.Table(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
         )
         for column, title in enumerate(self.header):

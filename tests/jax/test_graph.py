@@ -108,7 +108,7 @@ def test_outputs_and_tied_gradients_are_those_of_torch(tmp_path):
     )
     model = load_checkpoint(tmp_path / "new" / "jax.safetensors").model
     states = OMEGA.from_positions(through_games(OMEGA.game, 2))
-    legal = np.asarray(states.legal_action_mask & ~states.terminated[:, None])
+    legal = np.array(states.legal_action_mask & ~states.terminated[:, None])
 
     def loss(logits, values, win_logits):
         return (logits[legal] ** 2).mean() + (values**2).mean() + win_logits[:, 0].mean()

@@ -34,7 +34,8 @@ class _Stones(NamedTuple):
 
 
 def _log(size: Array) -> Array:
-    return sharded_like(size, graph.LOG).at[size].get(mode="clip", wrap_negative_indices=False)
+    table = jnp.asarray(sharded_like(size, graph.LOG))
+    return table.at[size].get(mode="clip", wrap_negative_indices=False)
 
 
 def _as_feature(logarithm: Array) -> Array:
@@ -96,7 +97,8 @@ def _touched(game: Omega, is_own: Array, is_free: Array, groups: CellGroups) -> 
     first, second, third = touched = jnp.maximum(around[::2], around[1::2])
     is_new = is_free & jnp.stack([is_free, second != first, (third != first) & (third != second)])
     sizes = jnp.maximum(sizes[::2], sizes[1::2]) * is_new
-    return jax.lax.optimization_barrier((jnp.where(is_new, touched, _NO_GROUP), sizes))
+    touched, sizes = jax.lax.optimization_barrier((jnp.where(is_new, touched, _NO_GROUP), sizes))
+    return touched, sizes
 
 
 def stone_features(
