@@ -43,7 +43,7 @@ def run_from(rules: Any, row: Row, cell: int, way: int) -> int:
 @CONNECT_FOUR.implements(interface.is_legal)
 def is_legal(rules: Any, row: Row, action: int) -> bool:
     column = action - rules.cells  # the extra actions follow the cells
-    return column >= 0 and row[BOARD + column] == 0
+    return bool(column >= 0 and row[BOARD + column] == 0)
 
 
 @CONNECT_FOUR.implements(interface.play)

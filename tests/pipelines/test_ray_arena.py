@@ -14,7 +14,8 @@ AGENTS = ["greedy", "heuristic", "mcts:20"]
 ON_CLUSTER = f"""
 import contextlib, json, os, pathlib, signal, time
 import ray
-from omega_env import InputError, registry
+from omega_env import InputError
+from omega_env._utils import registry
 from omega_env.arena import WorkerLostError, open_pool, play_arena, play_sprt
 from omega_env.cli import main
 
