@@ -55,7 +55,7 @@ def with_groups(size: int, games: int, rounds: int) -> str:
     memory = program.memory_analysis()
     megabytes = (memory.temp_size_in_bytes + memory.output_size_in_bytes) / 1e6
     rates = f"{short(result.ours)} | {short(result.theirs)} | {1 / result.ratio:.2g}×"
-    return f"| {size} | {rates} | {megabytes:.0f} MB |"
+    return f"| {size} | {games:,} | {rates} | {megabytes:.0f} MB |"
 
 
 def main() -> None:
@@ -75,10 +75,10 @@ def main() -> None:
         result = measure(comparison(games), args.rounds)
         rates = f"{short(result.ours)} | {short(result.theirs)}"
         print(f"| {games:,} | {rates} | {result.ratio:.2f}× |", flush=True)
-    print(f"\nWith the planes groups, in {_GAMES:,} games\n")
-    print("| side | JAX | compiled batch | cost | JAX's memory |\n" + "| --- " * 5 + "|")
-    for size in (5, 10):
-        print(with_groups(size, _GAMES, min(args.rounds, 3)), flush=True)
+    print("\nWith the planes groups\n")
+    print("| side | games | JAX | compiled batch | cost | JAX's memory |\n" + "| --- " * 6 + "|")
+    for size, games in ((5, _GAMES), (10, 32)):
+        print(with_groups(size, games, min(args.rounds, 3)), flush=True)
 
 
 if __name__ == "__main__":

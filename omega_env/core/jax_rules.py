@@ -58,10 +58,11 @@ def by_colour(features: Features) -> Features:
 
 def beside(game: Game, offsets: Sequence[Square], values: Array, off_board: int) -> Array:
     """(offsets, cells): the value of the cell at each offset."""
-    padded = jnp.pad(values, (0, 1), constant_values=off_board)
-    # The barrier has XLA store them, where it would look them up again for each use.
-    around: Array = jax.lax.optimization_barrier(padded[game.grid.neighbours(offsets).T])
-    return around
+    # A product with zeros and ones is exact, and quicker than a gather.
+    picks = game.grid.neighbours(offsets).T.ravel() == np.arange(game.cells + 1)[:, None]
+    padded = jnp.pad(values, (0, 1), constant_values=off_board).astype(jnp.float32)
+    around = jnp.dot(padded, picks.astype(np.float32), precision="float32")
+    return around.astype(values.dtype).reshape(len(offsets), game.cells)
 
 
 class CellGroups(NamedTuple):

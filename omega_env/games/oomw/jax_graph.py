@@ -32,7 +32,10 @@ def space_features(game: Oomw, board: Array, empty: Array) -> tuple[Features, Ar
     fives = np.full((5, game.cells), len(game.fives))
     fives[np.arange(5), game.fives] = np.arange(len(game.fives))[:, None]
     exists = fives < len(game.fives)
-    beads = [(board[game.fives.astype(np.int32)] == colour).sum(axis=1, dtype=jnp.int32) for colour in (1, 2)]
+    beads = [
+        (board[game.fives.astype(np.int32)] == colour).sum(axis=1, dtype=jnp.int32)
+        for colour in (1, 2)
+    ]
     black, gold = (by_five[fives * exists] for by_five in beads)
 
     def gain_if(content: int) -> Array:
