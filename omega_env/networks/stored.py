@@ -75,7 +75,8 @@ def write_stored(path: str | os.PathLike[str], stored: Stored) -> None:
     )
     try:
         _described(json.loads(description), stored.weights)
-        check_finite(stored, "it")
+        if os.path.exists(os.path.expanduser(path)):  # diverged weights may be kept, but apart
+            check_finite(stored, "it")
     except InputError as error:
         raise InputError(f"cannot save {path}, since it would not open: {error}") from error
     header = {_DESCRIPTION: description, _DESCRIPTION_CHECKSUM: _text_checksum(description)}

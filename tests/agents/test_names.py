@@ -119,13 +119,13 @@ def test_act_batch_takes_any_iterable_of_positions(own_module):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_weights_that_are_not_finite_are_refused(value, tmp_path, monkeypatch):
+def test_weights_that_are_not_finite_are_refused(value, tmp_path):
     stored = read_stored(expert_file("expert", make_game()))
+    write_stored(good := tmp_path / "good.safetensors", stored)
     stored.weights["stem"] = np.full_like(stored.weights["stem"], value)
     with pytest.raises(InputError, match=r"cannot save .* NaN or infinity"):
-        write_stored(tmp_path / "bad.safetensors", stored)
-    assert not list(tmp_path.iterdir())
-    monkeypatch.setattr("omega_env.networks.stored.check_finite", lambda *_: None)  # as in 0.2
+        write_stored(good, stored)
+    assert np.isfinite(read_stored(good).weights["stem"]).all()
     write_stored(tmp_path / "bad.safetensors", stored)
     with pytest.raises(InputError, match="NaN or infinity in its weights"):
         make_agent(tmp_path / "bad.safetensors")
