@@ -147,7 +147,9 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
             raise InputError(f"cannot write record {path}: {error.strerror}") from error
         file.seek(0)
         if not json.detect_encoding(file.read(4)).startswith("utf-8"):
-            raise InputError(f"{path} is in UTF-16 or UTF-32; save it as UTF-8 to add games to it")
+            raise InputError(
+                f"{path} is not a game record in UTF-8; if it is one, save it as UTF-8"
+            )
         yield file
 
 
