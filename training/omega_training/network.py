@@ -53,8 +53,7 @@ class PlanesNetwork(nn.Module):
 
 def best_config(game: Game, init: Init = None, **settings: Any) -> Config:
     """The defaults for this game, which fit the network of `init` if there is one."""
-    options = {"name": game.name, "version": game.version, **game.options}
-    return make_config({"game": options, "init": init and name_of(init), **settings})
+    return make_config({"game": game, "init": init and name_of(init), **settings})
 
 
 def make_network(game: str | Game = DEFAULT_GAME, *, init: Init = None) -> PlanesNetwork:

@@ -76,11 +76,11 @@ def resolve(
     _check_is_used(outline, changes)
     for key in changes.keys() & {"schedule_steps", "variants"}:  # which speak of the source itself
         setattr(stack[-1], key, getattr(outline, key))
-    said = layers.merged(stack, changes, _facts(outline, saved))
+    said = layers.merged(stack, changes, _facts(outline, _weights(outline, saved)))
 
     outline = _outline(said)  # a variant may have changed any of them
     weights = _weights(outline, saved)
-    settings = _defaults(outline, _facts(outline, saved)) | said
+    settings = _defaults(outline, _facts(outline, weights)) | said
     config = validated(layers.nested(settings))
     if weights:
         config = config.with_blueprint(weights if saved else _widened(weights, config))
@@ -127,13 +127,13 @@ def _weights(config: Config, saved: Stored | None) -> Blueprint | None:
     return read_stored(file).blueprint
 
 
-def _facts(outline: Config, saved: Stored | None) -> dict[str, Any]:
+def _facts(outline: Config, weights: Blueprint | None) -> dict[str, Any]:
     """What the conditions of a variant are compared with."""
     game = outline.make_game()
     return game.options | {
         "game": game.name,
         "algorithm": outline.algorithm,
-        "network": (_weights(outline, saved) or outline.network).name,
+        "network": (weights or outline.network).name,
         "init": outline.init is not None,
     }
 
