@@ -89,14 +89,21 @@ class Matches(LearnerGames):
         # Entropy is drawn at the first reset, so that copies of a new env play different games.
         self.is_seeded = False
 
-    def set_opponent(self, opponent: Opponent) -> None:
+    def set_opponent(self, opponent: Opponent, new_games_only: bool = False) -> None:
+        keeps_rivals = true_or_false("new_games_only", new_games_only)
         mix = opponent.items() if isinstance(opponent, Mapping) else [(opponent, 1.0)]
         agents = [as_agent(one, self._allow_pickle) for one, _ in mix]
         for agent in agents:
             agent.check(self.game)
         self._bounds = _bounds_of([weight for _, weight in mix], len(agents))
-        self.opponent, self.opponents = opponent, agents
-        if self._is_started:
+        former, self.opponent, self.opponents = self.opponents, opponent, agents
+        if self._is_started and keeps_rivals:
+            playing = [former[rival] for rival in self.rivals]
+            for agent in playing:
+                if agent is not None and agent not in agents:
+                    agents.append(agent)  # past the last bound, so no new game draws it
+            self.rivals[:] = [self.opponents.index(agent) for agent in playing]
+        elif self._is_started:
             rules, unused = self.game.rules, np.empty_like(self.seats)
             _draw_sides(rules, self.everyone, 0, self._bounds, self.streams, unused, self.rivals)
 
@@ -105,7 +112,7 @@ class Matches(LearnerGames):
         _draw_sides(rules, games, self._seat, self._bounds, self.streams, self.seats, self.rivals)
 
     def set_weights(self, weights: Sequence[float]) -> None:
-        self._bounds = _bounds_of(weights, len(self.opponents))
+        self._bounds = _bounds_of(weights, len(self._bounds))
 
     def seed(self, seed: int | None) -> None:
         super().seed(seed)
@@ -212,9 +219,9 @@ class AgainstOpponents:
     def opponent(self, opponent: Opponent) -> None:
         self.set_opponent(opponent)
 
-    def set_opponent(self, opponent: Opponent) -> None:
-        """Replace the opponent from its next step on, in the games under way too."""
-        self._matches.set_opponent(opponent)
+    def set_opponent(self, opponent: Opponent, *, new_games_only: bool = False) -> None:
+        """Replace the opponent from its next step on, or only from each game's next start."""
+        self._matches.set_opponent(opponent, new_games_only)
 
     def set_opponent_weights(self, weights: Sequence[float]) -> None:
         """Reweigh the opponents, in the order in which they were given, from the next game on."""

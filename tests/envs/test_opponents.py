@@ -99,6 +99,29 @@ def test_a_mix_draws_one_opponent_a_game_by_weight():
         envs.set_opponent_weights([1])
 
 
+def test_an_opponent_for_new_games_only_leaves_the_games_under_way():
+    def boards():
+        return [envs.position(game).board.tolist() for game in range(8)]
+
+    def after_one_turn(change):
+        envs.set_opponent({first_legal: 1, "random": 1})
+        envs.reset(seed=0)
+        change()
+        for _ in range(2):
+            envs.step(envs.action_masks().argmax(axis=1))
+        return boards()
+
+    def replace_twice():
+        envs.set_opponent("greedy", new_games_only=True)
+        envs.set_opponent({"random": 1, LastLegal(): 1}, new_games_only=True)
+
+    envs = gymnasium.make_vec(OMEGA, 8, size=3, seat=1)
+    assert after_one_turn(lambda: None) == after_one_turn(replace_twice)
+    envs.set_opponent_weights([0, 1])
+    envs.reset()
+    assert all(all(board[-2:]) for board in boards())
+
+
 def test_after_an_opponents_illegal_move_the_learner_does_not_get_its_seat():
     env = gymnasium.make(OMEGA, opponent=lambda position: 0, seat=0)
     env.reset()

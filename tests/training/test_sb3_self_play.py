@@ -190,7 +190,7 @@ def test_self_play_reaches_envs_in_other_processes():
         mixes = envs.get_attr("opponent")
     finally:
         envs.close()
-    for _, latest in mixes:
+    for [latest] in mixes:
         np.testing.assert_array_equal(policy_of(latest), policy_of(self_play.pool[0]))
     assert len(model.ep_success_buffer) == len(model.ep_info_buffer) == 8
 

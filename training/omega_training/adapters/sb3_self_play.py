@@ -1,7 +1,6 @@
 """The best network under stock MaskablePPO, and self-play. `adapters.sb3` offers these names."""
 
 import collections
-import copy
 import functools
 import itertools
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env import VecMonitor
 
 from omega_env._utils.errors import InputError, whole_number
 from omega_env.agents.protocol import BatchAgent
@@ -193,7 +192,8 @@ class SelfPlay(BaseCallback):
         if self.num_timesteps >= self._next_snapshot:
             self._next_snapshot = self.num_timesteps + self._snapshot_every
             self.pool.append(as_agent(self.model).with_temperature(1))
-            _set_next_opponents(self.training_env, self.pool)
+            mix = dict.fromkeys(self.pool, 1)
+            self.training_env.env_method("set_opponent", mix, new_games_only=True)
 
     def _on_step(self) -> bool:
         for info in itertools.compress(self.locals["infos"], self.locals["dones"]):
@@ -205,17 +205,3 @@ class SelfPlay(BaseCallback):
             self._next_rating = self.num_timesteps + self._rate_every
             rated = rate(as_agent(self.model), ladder=self._ladder)
             self.logger.record("eval/rating", rated.rating)
-
-
-def _set_next_opponents(envs: VecEnv, pool: Sequence[BatchAgent]) -> None:
-    """For new games only. `set_opponent` alone would also reach the games under way."""
-    if isinstance(envs.unwrapped, NativeVecEnv):
-        matches = envs.unwrapped._matches
-        playing = [matches.opponents[rival] for rival in matches.rivals.tolist()]
-        matches.set_opponent(dict.fromkeys(playing, 0) | dict.fromkeys(pool, 1))
-        matches.rivals[:] = [matches.opponents.index(agent) for agent in playing]
-        return
-    for index, matches in enumerate(envs.get_attr("_matches")):
-        playing = copy.copy(matches.opponents[matches.rivals[0]])  # which may be in the pool too
-        envs.env_method("set_opponent", {playing: 1} | dict.fromkeys(pool, 0), indices=index)
-        envs.env_method("set_opponent_weights", [0, *[1] * len(pool)], indices=index)
