@@ -1,11 +1,13 @@
 """Every private name of numba that this package uses. Check here first when numba is upgraded.
 
-Those of the disk cache are looked up on use, and where one is missing the cache is lost, with one
-warning. The rest are what numba's guide to extending it builds on.
+Where one that `_Compiler` needs is missing, numba compiles in its own, slower way. Those of the
+disk cache are looked up on use, and where one is missing the cache is lost, with one warning. The
+rest are what numba's guide to extending it builds on.
 """
 
 import contextlib
 import functools
+import gc
 import os
 import pickle
 import warnings
@@ -14,17 +16,59 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, compiler, targetconfig
 from numba.extending import NativeValue, models, register_model, unbox
 
 from omega_env._utils.files import write_atomically
 from omega_env.jit import cache
 
-# Without these two, compiled code only counts references and takes longer to compile.
-_SAVINGS = {"_nrt": False, "no_cfunc_wrapper": True}
-_KNOWN = dir(getattr(numba.core.cpu, "CPUTargetOptions", None))
-OPTIONS = {"error_model": "numpy"} | {name: on for name, on in _SAVINGS.items() if name in _KNOWN}
+
+class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A helper runs only as part of a kernel, so it is optimised and emitted only there."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # numba still looks for each function's environment, which holds what `print` prints.
+        module = self.create_ir_module(self.name)
+        for found in self._final_module.global_variables:
+            if "NumbaEnv" in found.name:
+                variable = ir.GlobalVariable(module, cgutils.voidptr_t, found.name)
+                variable.linkage, variable.initializer = "common", cgutils.voidptr_t(None)
+        self.codegen._add_module(binding.parse_assembly(str(module)))
+        self._finalized = True
+
+
+class _Compiler(compiler.Compiler):  # type: ignore[misc]
+    """numba's compiler, less the work that it would repeat for every helper."""
+
+    def define_pipelines(self) -> list[Any]:
+        if self.state.flags.no_cpython_wrapper:
+            name = self.state.func_id.func_qualname
+            self.state.library = _HelperLibrary(self.state.targetctx.codegen(), name)
+        # numba compiles a function again for each caller with other flags, so all show the same.
+        flags = compiler.Flags()
+        flags.nrt, flags.error_model = False, "numpy"
+        [passes] = super().define_pipelines()
+        passes.run = targetconfig.ConfigStack().enter(flags)(passes.run)
+        return [passes]
+
+
+def _has(kind: type, *names: str) -> bool:
+    return all(hasattr(kind, name) for name in names)
+
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+if _has(numba.core.cpu.CPUTargetOptions, "_nrt", "no_cfunc_wrapper"):
+    # Without these two, compiled code only counts references and takes longer to compile.
+    OPTIONS |= {"_nrt": False, "no_cfunc_wrapper": True}
+    if _has(codegen.JITCodeLibrary, "_optimize_final_module", "_finalize_final_module") and _has(
+        codegen.JITCPUCodegen, "_add_module"
+    ):
+        OPTIONS["pipeline_class"] = _Compiler
 
 
 @functools.cache
@@ -83,11 +127,25 @@ class _KernelCache:
         """No stored code can be stale."""
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk all of numba's growing IR again and again, and find nothing to free."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def compile_with_cache(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
     if not numba.config.DISABLE_JIT and not hasattr(dispatcher, "_cache"):
         _warn_of_no_cache()
     dispatcher._cache = _KernelCache(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher.compile = _collector_paused()(dispatcher.compile)
     return dispatcher
 
 

@@ -1,6 +1,7 @@
 """The cache of compiled code, and how compiled code behaves in other processes."""
 
 import contextlib
+import gc
 import importlib
 import os
 import shutil
@@ -10,8 +11,10 @@ import textwrap
 import time
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
+from numba.core import event
 from numba.core.dispatcher import Dispatcher
 
 import omega_env
@@ -306,6 +309,49 @@ def test_without_a_private_name_of_numba_it_loses_its_cache_and_says_so_once(tmp
     lose = "del numba.core.compiler.CompileResult."
     for damage, said in [(lose + "_reduce", [True]), ("", []), (lose + "_rebuild", [True])]:
         assert run_python(code.format(damage), tmp_path, **cache) == f"{stream} {said}"
+
+
+SHARED_HELPER = """
+from omega_env.jit import inlined
+@helper
+def twice(i):
+    print("doubling", i)
+    return 2 * i
+@inlined
+def four_times(i):
+    return twice(twice(i))
+"""
+
+
+def test_a_helper_is_compiled_once_for_all_its_callers_and_can_print(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    answer = cell_with(0, SHARED_HELPER, "twice(i) + four_times(i)")["answer"]
+    with event.install_recorder("numba:compile") as compiles:
+        assert answer(1) == 6
+    names = [one.data["dispatcher"].__name__ for _, one in compiles.buffer if one.is_start]
+    assert sorted(names) == ["answer", "four_times", "twice"]
+    assert capsys.readouterr().out == "doubling 1\ndoubling 1\ndoubling 2\n"
+    assert gc.isenabled()
+
+
+def test_a_users_own_numba_function_can_call_a_helper():
+    twice = cell_with(0, SHARED_HELPER, "0")["twice"]
+    assert numba.njit(lambda i: np.full(2, twice(i)))(3).tolist() == [6, 6]
+
+
+@pytest.mark.slow
+def test_without_a_private_name_of_numba_it_compiles_in_numbas_own_way(tmp_path):
+    code = """
+        from numba.core.codegen import CPUCodeLibrary as Library
+        optimise = Library._optimize_final_module
+        del Library._optimize_final_module
+        from omega_env.core.rng import make_streams
+        from omega_env.jit.numba_internals import OPTIONS
+        Library._optimize_final_module = optimise
+        print(make_streams([1], 1).item(), "pipeline_class" in OPTIONS)
+    """
+    found = run_python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert found == f"{make_streams([1], 1).item()} False"
 
 
 def test_stepping_leaves_torchs_thread_count_alone():
