@@ -66,7 +66,9 @@ def begin_games(
     game: Game, start: Row, rows: Rows, dice: Streams, games: Ints, opening: int
 ) -> None:
     """Set these games to `start`, and take `opening` random steps that do not end them."""
-    if not opening:
+    if not opening and not game.faces:
+        rows[games] = start
+    elif not opening:
         flow.begin_games(game.rules, start, rows, dice, games)
     elif not _open_games(game.rules, start, rows, dice, games, opening):
         raise InputError(f"an opening of {opening} steps ends the game; choose a shorter one")
