@@ -7,10 +7,10 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from xml.etree.ElementTree import Element
+from collections.abc import Callable, Mapping, Sequence
+from xml.etree.ElementTree import Element, tostring
 
-_LONGEST_CAUSE = 300
+_LONGEST_LINE = 300
 
 percent = "{:.0%}".format
 whole = "{:z.0f}".format
@@ -24,7 +24,11 @@ def printable(text: str) -> str:
 
 def in_one_line(error: BaseException) -> str:
     """An error of other people's code, short enough to be the cause in one of our messages."""
-    return " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_CAUSE]
+    return " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_LINE]
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LINE else text[: _LONGEST_LINE - 1] + "…"
 
 
 def without_own_folders(text: str) -> str:
@@ -41,10 +45,17 @@ def spreadsheet_text(name: str) -> str:
     return f"'{text}" if is_formula else text
 
 
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
+def plot_text(text: str) -> str:
+    """To matplotlib, a pair of `$` holds a formula, and a leading `_` hides a legend's entry."""
+    shown = printable(without_own_folders(text)).replace("$", r"\$")
+    return f" {shown}" if shown.startswith("_") else shown
+
+
+def csv_text(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> str:
+    """By default, with the `columns` of the first row."""
+    text, columns = io.StringIO(), columns or list(rows[0])
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    for row in rows:
+    for row in (columns, *(map(row.get, columns) for row in rows)):
         writer.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
 
@@ -65,8 +76,22 @@ def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:
     return element
 
 
+def style_sheet(css: str) -> Element:
+    element = Element("style")
+    element.text = css
+    return element
+
+
+def html_text(element: Element) -> str:
+    return without_own_folders(tostring(element, encoding="unicode", method="html"))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def listed(names: Sequence[str], joiner: str) -> str:
+    return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def span(low: float, high: float, written: Callable[[float], str] = "{:.1%}".format) -> str:

@@ -9,12 +9,22 @@ from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
 from omega_env.analysis.positions import after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
-from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, describe_game
+from omega_env.reports import (
+    Axis,
+    CurveChart,
+    Report,
+    ReportSection,
+    ReportTable,
+    describe_game,
+    report_of,
+)
 
 #: How many of a game's costliest turns are listed, and how many of those are drawn.
 _COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3
+_STEP_COLUMNS = ("value", "best_value", "loss", "turn_loss", "is_exact", "is_opening", "is_mistake")
 
 
+@report_of.register
 def game_report(analysis: GameAnalysis) -> Report:
     """What `omega analyse` prints, and its page."""
     return Annotator(analysis).report()
@@ -38,14 +48,14 @@ class Annotator:
         self.costliest = analysis.costliest[:_COSTLIEST_LISTED]
 
     def report(self) -> Report:
-        final = self._positions[-1]
+        final, chart = self._positions[-1], self._chart()
         result = self._game.verdict(final.row) if final.is_over else "Unfinished"
         sections = [
             ReportSection(
                 "Who was winning",
                 "Rings mark the costliest turns, each on its player's line. A line is upright "
                 "where a roll changed the chances.",
-                pictures=[self._chart()],
+                pictures=[chart.to_element()],
             ),
             ReportSection(
                 "Every step",
@@ -65,7 +75,8 @@ class Annotator:
             sections.insert(1, ReportSection("Costliest turns", note, table, pictures))
         title = " v ".join(map(self._with_colours, range(self._game.players)))
         method = f"{describe_game(self._game)}. {result}. {self._source()} {self.losses()}"
-        return Report(title, method, self.finding(), sections)
+        rows = list(map(self._row, self._analysis.steps))
+        return Report(title, method, self.finding(), sections, rows=rows, charts=[chart])
 
     def finding(self) -> str:
         if not self.costliest:
@@ -139,7 +150,19 @@ class Annotator:
             [*words, "before", "after", "loss", "turn"], rows, text_columns=len(words)
         )
 
-    def _chart(self) -> Element:
+    def _row(self, step: Step) -> dict[str, object]:
+        names = self._game.action_names
+        return {
+            "step": step.number,
+            "player": step.player,
+            "agent": self._analysis.record.agents[step.player],
+            "move": names[step.action],
+            "best": names[step.best],
+            **{key: getattr(step, key) for key in _STEP_COLUMNS},
+            **{f"win_probability_{at}": share for at, share in enumerate(step.win_probabilities)},
+        }
+
+    def _chart(self) -> CurveChart:
         points = []
         for step in self._analysis.steps:
             points += [(step.number - 1, step.win_probabilities), (step.number, step.shares_after)]
@@ -151,7 +174,7 @@ class Annotator:
         }
         marks = [(step.number, step.value) for step in self.costliest]
         across, up = Axis("step", "{:g}".format, (0, 5)), Axis("Chance of the win", percent, (0, 1))
-        return curve_chart(curves, across, up, marks)
+        return CurveChart(curves, across, up, marks)
 
     def _boards(self, step: Step) -> list[Element]:
         played = self._board(step, "Played", step.action, _after(step))

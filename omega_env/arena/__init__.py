@@ -1,12 +1,13 @@
 """Matches, arenas, ratings and reports: how good an agent is."""
 
+from omega_env.arena import reports as reports  # which registers how each result shows itself
 from omega_env.arena.perfect_play import (
     EndgameResult,
     WholeGameResult,
     score_endgames,
     score_whole_game,
 )
-from omega_env.arena.results import ArenaResult, Forfeit, Standing
+from omega_env.arena.results import ArenaResult, Forfeit, Match, Standing
 from omega_env.arena.running import Sprt, SprtResult, play_arena, play_match, play_sprt
 from omega_env.records.game_record import GameRecord, read_records
 from omega_env.stats.intervals import Estimate, PairTally, Tally
@@ -18,6 +19,7 @@ __all__ = [
     "Estimate",
     "Forfeit",
     "GameRecord",
+    "Match",
     "PairTally",
     "Pool",
     "Sprt",

@@ -10,6 +10,7 @@ import functools
 import itertools
 import math
 import os
+from array import array
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -134,22 +135,27 @@ def make_schedule(
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """All that the results need to know of one game."""
+    """One game as the results keep it, in far less room than its record would take."""
 
     index: int
     scores: list[int]  # by seat
     winner: int | None
     forfeiter: int | None
     reason: str | None  # for the forfeit
-    fingerprint: int  # equal for games with the same moves and rolls
+    opening: int
+    play: tuple[bytes, bytes]  # the moves and the rolls, packed
+
+    def to_record(self, schedule: Schedule) -> GameRecord:
+        names = tuple(schedule.agents[agent] for agent in schedule.seating(self.index))
+        moves, rolls = (tuple(array("H", packed)) for packed in self.play)
+        return GameRecord(schedule.game, names, moves, rolls, self.reason, self.opening, self.index)
 
 
 def outcome_of(record: GameRecord, final: Position) -> Outcome:
     forfeiter = None if record.forfeit is None else final.player
-    # Unlike that of text, the hash of whole numbers is the same in every process.
-    fingerprint = hash((record.moves, record.rolls))
-    index = record.index or 0
-    return Outcome(index, final.scores(), final.winner, forfeiter, record.forfeit, fingerprint)
+    play = array("H", record.moves).tobytes(), array("H", record.rolls).tobytes()
+    ending = final.scores(), final.winner, forfeiter, record.forfeit
+    return Outcome(record.index or 0, *ending, record.opening, play)
 
 
 @dataclass(frozen=True)

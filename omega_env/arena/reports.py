@@ -1,15 +1,17 @@
-"""An arena's result as a terminal table, JSON, CSV or an HTML page."""
+"""The results of matches and arenas as a terminal table, JSON, CSV or an HTML page."""
 
 import itertools
 import json
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from omega_env._utils.text import counted, csv_text, percent, printable, signed, span
+from omega_env._utils.results import plain
+from omega_env._utils.text import counted, csv_text, listed, percent, printable, signed, span
 from omega_env.arena.perfect_play import EndgameResult, WholeGameResult
-from omega_env.arena.results import ArenaResult, Forfeit, Standing
+from omega_env.arena.results import ArenaResult, Forfeit, Match, Standing
+from omega_env.arena.run_folders import weights_note
 from omega_env.arena.running import SprtResult
 from omega_env.core.game import Game
 from omega_env.reports import (
@@ -19,11 +21,13 @@ from omega_env.reports import (
     ReportTable,
     describe_game,
     interval_chart,
+    report_of,
 )
 from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
 
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 _TALLY_HEADER = ("wins", "draws", "losses", "win rate", "95% interval")
 _CSV_COLUMNS = (
     *("agent", "opponent", "seat", "games", "wins", "draws", "losses"),
@@ -50,31 +54,37 @@ def to_json(result: ArenaResult) -> str:
 
 def to_csv(result: ArenaResult) -> str:
     """For each agent a row of totals, then one for each seat and one for each opponent."""
-    rows: list[Sequence[object]] = [_CSV_COLUMNS]
-
-    def write(agent: str, tally: Tally, **cells: Any) -> None:
-        cells |= {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
-        cells |= _csv_cells("win_rate", tally.share(tally.wins) if tally.games else None)
-        cells |= {"agent": agent, "opening": result.settings["opening"]}
-        rows.append([cells.get(column, "") for column in _CSV_COLUMNS])
-
-    for name, rating in result.ratings.items():
-        standing = result.standings[name]
-        totals = _csv_cells("rating", rating) | _csv_cells("margin", standing.margin)
-        totals |= {"own_forfeits": standing.own_forfeits, "repeats": standing.repeats}
-        write(name, standing, **totals)
-        for seat, tally in enumerate(standing.by_seat):
-            write(name, tally, seat=seat)
+    rows = []
+    for name in result.ratings:
+        match = result.standings[name]
+        rows += [_totals(match), *_seat_rows(match)]
         for other, tally in result.cross_table[name].items():
-            write(name, tally, opponent=other)
-    return csv_text(rows)
+            rows.append(tally_row(match, tally, opponent=other))
+    return csv_text(plain(rows), _CSV_COLUMNS)
 
 
-def _csv_cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
-    figures = estimate.to_dict().values() if estimate else ()
-    return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=False))
+def tally_row(match: Match, tally: Tally, **labels: object) -> dict[str, object]:
+    counts = {kind: getattr(tally, kind) for kind in ("games", "wins", "draws", "losses")}
+    rate = tally.share(tally.wins) if tally.games else _UNKNOWN
+    labels = {"agent": match.agent, **labels, "opening": match.opening}
+    return labels | counts | rate.columns("win_rate")
 
 
+def _totals(match: Match) -> dict[str, object]:
+    return {
+        **tally_row(match, match),
+        **match.arena.ratings[match.agent].columns("rating"),
+        **(match.margin or _UNKNOWN).columns("margin"),
+        "own_forfeits": match.own_forfeits,
+        "repeats": match.repeats,
+    }
+
+
+def _seat_rows(match: Match, **labels: object) -> list[dict[str, object]]:
+    return [tally_row(match, one, **labels, seat=seat) for seat, one in enumerate(match.by_seat)]
+
+
+@report_of.register
 def arena_report(result: ArenaResult) -> Report:
     ranking, settings = _Ranking(result), result.settings
     ratings = ranking.ratings_from(result.anchor)
@@ -111,7 +121,9 @@ def arena_report(result: ArenaResult) -> Report:
     if settings["tournament"]:
         method += " Tournament format: matches of two games are counted, except by seat."
     warnings = [*caution_lines(result), *ranking.unmeasured_gaps()]
-    return Report(describe_game(result.game), method, ranking.finding(), sections, warnings)
+    method = f"{method} {weights_note(result.weights)}".strip()
+    totals = [_totals(result.standings[name]) for name in result.ratings]
+    return Report(describe_game(result.game), method, ranking.finding(), sections, warnings, totals)
 
 
 class _Ranking:
@@ -197,46 +209,66 @@ def match_table(game: Game, standing: Standing) -> ReportTable:
     )
 
 
-def match_report(
-    result: ArenaResult,
-    tested: SprtResult | None,
-    endgames: EndgameResult | None,
-    whole_game: WholeGameResult | None,
-) -> Report:
-    """What `omega eval` prints: the first agent's side of an arena of two."""
-    standing, lines = result.standings[result.agents[0]], []
-    if pairs := result.pairs:
+@report_of.register
+def match_report(match: Match) -> Report:
+    """What `omega eval` prints: one agent's side of an arena."""
+    arena, lines = match.arena, []
+    if match.agent == arena.agents[0] and (pairs := arena.pairs):
         score, elo = pairs.score, pairs.elo
         lines.append(
             f"Score over {counted(pairs.pairs, 'distinct pair')} of games: {score.value:.1%} "
             f"({span(score.low, score.high)}), or {signed(elo.value)} Elo ({rating_span(elo)})"
         )
-    if standing.margin:
-        lines.append(f"Mean score margin: {_margin_text(standing.margin)}")
+    if match.margin:
+        lines.append(f"Mean score margin: {_margin_text(match.margin)}")
+    opponents = listed(list(arena.cross_table[match.agent]), "and")
+    method = f"{describe_game(arena.game)}, {counted(arena.games, 'game')} {opening_text(arena)}"
+    contests = "matches" if arena.settings["tournament"] else "games"
+    return Report(
+        f"{match.agent} against {opponents}",
+        f"{method}, seed {arena.settings['seed']}. {weights_note(arena.weights)}".strip(),
+        f"{match.agent} won {match.wins:,} of {match.games:,} {contests} against {opponents}: "
+        f"{match.win_rate:.1%} ({span(*match.win_interval)}).",
+        [ReportSection("", table=match_table(arena.game, match), lines=lines)],
+        caution_lines(arena),
+        _seat_rows(match, opponent=opponents),
+    )
+
+
+@report_of.register
+def sprt_report(result: SprtResult) -> Report:
+    """The match's report, with the test's verdict."""
+    test, match, (lower, upper) = result.test, result.standing, result.test.bounds
+    report = _with_line(
+        match_report(match),
+        f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
+        f"LLR {result.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}",
+    )
+    row = tally_row(match, match, opponent=result.arena.agents[1])
+    row |= {"verdict": result.verdict, "llr": result.llr, **vars(test)}
+    return replace(report, finding=_sprt_verdict(result), rows=[row])
+
+
+def with_perfect_play(
+    report: Report, endgames: EndgameResult | None, whole_game: WholeGameResult | None
+) -> Report:
     kept = {"Won endgames kept": endgames}
     if whole_game:
         kept["Won positions of any stage, kept for a step"] = whole_game.one_step
         kept["The same, kept to the end of the game"] = whole_game.to_the_end
     for label, found in kept.items():
         if found and found.positions:
-            lines.append(
+            report = _with_line(
+                report,
                 f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
-                f"({span(*found.interval)}); by chance {found.chance:.1%}"
+                f"({span(*found.interval)}); by chance {found.chance:.1%}",
             )
-    if tested:
-        test, (lower, upper) = tested.test, tested.test.bounds
-        lines.append(
-            f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
-            f"LLR {tested.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}"
-        )
-    games = f"{counted(result.games, 'game')} {opening_text(result)}"
-    return Report(
-        " against ".join(result.agents),
-        f"{describe_game(result.game)}, {games}, seed {result.settings['seed']}",
-        _sprt_verdict(tested) if tested else "",
-        [ReportSection("", table=match_table(result.game, standing), lines=lines)],
-        caution_lines(result),
-    )
+    return report
+
+
+def _with_line(report: Report, line: str) -> Report:
+    [section] = report.sections
+    return replace(report, sections=[replace(section, lines=[*section.lines, line])])
 
 
 def _sprt_verdict(result: SprtResult) -> str:
@@ -276,7 +308,7 @@ def forfeit_lines(forfeits: Sequence[Forfeit]) -> list[str]:
 
 def opening_text(result: ArenaResult) -> str:
     """It goes with every figure by seat, since the opening decides which seat has the edge."""
-    moves = result.settings["opening"]
+    moves = max(outcome.opening for outcome in result._outcomes)  # a pie rule cuts it short
     return f"after {counted(moves, 'random opening move')}" if moves else "with no random opening"
 
 

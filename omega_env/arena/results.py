@@ -2,8 +2,8 @@
 
 import functools
 from collections import Counter
-from collections.abc import Hashable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import InitVar, asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from omega_env._utils.errors import AgentFailedError, one_of
 from omega_env._utils.results import JSON_VERSION, Result, plain
 from omega_env.arena.playing import Outcome, Schedule, Seating
 from omega_env.core.game import Game
+from omega_env.records.game_record import GameRecord
+from omega_env.reports import Reported
 from omega_env.stats.elo import fit_ratings
 from omega_env.stats.intervals import Estimate, PairTally, Tally, effective_count, mean
 
@@ -52,17 +54,52 @@ class Standing(Tally):
         return sum(forfeit.agent == self.agent for forfeit in self.forfeits)
 
 
-class ArenaResult(Result):
+@dataclass(frozen=True, repr=False)
+class Match(Reported, Standing):
+    """A `Standing` that knows the `arena` in which it was played, and so has its games."""
+
+    _arena: InitVar["ArenaResult | None"] = None  # no field, so that pandas makes no column of it
+
+    _json_keys = (*Standing._json_keys, "opening")
+
+    def __post_init__(self, arena: "ArenaResult | None") -> None:
+        vars(self)["_arena"] = arena
+
+    @property
+    def arena(self) -> "ArenaResult":
+        """The same games, from every agent's side."""
+        arena: ArenaResult = vars(self)["_arena"]
+        return arena
+
+    @property
+    def opening(self) -> int:
+        """The random moves that start each game. The figures `by_seat` hold only for these."""
+        return int(self.arena.settings["opening"])
+
+    @property
+    def records(self) -> list[GameRecord]:
+        """The agent's games, in order."""
+        return [record for record in self.arena.records if self.agent in record.agents]
+
+
+class ArenaResult(Reported, Result):
     """The figures of a finished arena of `games` games between `agents`, with `anchor` rated 0.
 
     `settings` has what else decided the games, and `forfeits` every forfeit in their order.
     `repeats` counts the games with the same seats, moves and rolls as an earlier one. In the
-    tournament format, all but the figures by seat and the margins count matches.
+    tournament format, all but the figures by seat and the margins count matches. For each agent
+    that is a run's folder, `weights` says whether its "best" or its "last" played.
     """
 
-    _json_keys = ("games", "repeats", "anchor", "forfeits")
+    _json_keys = ("games", "repeats", "anchor", "weights", "forfeits")
 
-    def __init__(self, schedule: Schedule, outcomes: Iterable[Outcome], anchor: str) -> None:
+    def __init__(
+        self,
+        schedule: Schedule,
+        outcomes: Iterable[Outcome],
+        anchor: str,
+        weights: Mapping[str, str] | None = None,
+    ) -> None:
         ordered = sorted(outcomes, key=lambda outcome: outcome.index)
         seatings = [schedule.seating(outcome.index) for outcome in ordered]
         self.game = schedule.game
@@ -70,6 +107,8 @@ class ArenaResult(Result):
         self.anchor = anchor
         self.games = len(ordered)
         self.settings = schedule.settings
+        self.weights = dict(weights or {})
+        self._schedule, self._outcomes = schedule, ordered
         self._seatings = np.array(seatings)
         self._points = np.array(list(map(half_points, ordered, seatings)))
         self._margins = np.array([_margins(self.game, outcome) for outcome in ordered])
@@ -80,7 +119,7 @@ class ArenaResult(Result):
         }
         self.forfeits = tuple(self._forfeits.values())
         # Games with one number are the same, and those in one unit are not independent.
-        self._distinct = _numbered(zip((one.fingerprint for one in ordered), seatings, strict=True))
+        self._distinct = _numbered(zip((one.play for one in ordered), seatings, strict=True))
         self.repeats = _repeats_in(self._distinct)
         self._units = _pairs_in(self._distinct).repeat(2) if schedule.paired else self._distinct
         # A contest is what is won or lost: a game, or a tournament's match of two.
@@ -93,7 +132,12 @@ class ArenaResult(Result):
             self._contest_units = _pairs_in(self._distinct)
 
     @functools.cached_property
-    def standings(self) -> dict[str, Standing]:
+    def records(self) -> list[GameRecord]:
+        """Every game, in order."""
+        return [outcome.to_record(self._schedule) for outcome in self._outcomes]
+
+    @functools.cached_property
+    def standings(self) -> dict[str, Match]:
         """Each agent's results, by name."""
         return {name: self._standing(agent) for agent, name in enumerate(self.agents)}
 
@@ -160,11 +204,11 @@ class ArenaResult(Result):
         points = np.where(seated[own], self._contest_points[own], _LOSS).max(axis=1)
         return points, self._contest_units[own], self._contest_seatings[own]
 
-    def _standing(self, agent: int) -> Standing:
+    def _standing(self, agent: int) -> Match:
         seated = self._seatings == agent
         margins = np.where(seated, self._margins, -np.inf).max(axis=1)
         played_out = np.isfinite(margins)
-        return Standing(
+        return Match(
             **asdict(_tally(*self._contests_of(agent)[:2])),
             agent=self.agents[agent],
             by_seat=tuple(
@@ -174,6 +218,7 @@ class ArenaResult(Result):
             margin=mean(margins[played_out], effective_count(self._units[played_out])),
             forfeits=tuple(forfeit for at, forfeit in self._forfeits.items() if seated[at].any()),
             repeats=_repeats_in(self._distinct[seated.any(axis=1)]),
+            _arena=self,
         )
 
 

@@ -23,12 +23,14 @@ from omega_env._utils.results import Result, plain
 from omega_env.arena import playing
 from omega_env.arena.entrants import AgentLike, Agents, Entrant, enter_all
 from omega_env.arena.playing import Outcome, Schedule, make_schedule, outcome_of
-from omega_env.arena.results import ArenaResult, Standing, failure_of, half_points
+from omega_env.arena.results import ArenaResult, Match, failure_of, half_points
+from omega_env.arena.run_folders import run_weights, with_seeds
 from omega_env.core.game import Game
 from omega_env.games import make_game
 from omega_env.records import lines
 from omega_env.records.files import append_lines, open_for_appending
 from omega_env.records.game_record import RecordParser
+from omega_env.reports import Reported
 from omega_env.stats.intervals import PairTally, log_likelihood, score_of
 from omega_env.workers.pool import LazyPool
 
@@ -47,12 +49,13 @@ def play_match(
     games: int = 200,
     seed: int = 0,
     **options: Any,
-) -> Standing:
+) -> Match:
     """How `agent` does, in each seat in turn, against `opponent` in all the others.
 
     The `options` are those of `play_arena`, such as `opening`, `workers` and `allow_pickle`.
     """
-    result = play_arena(game, [agent, opponent], games, seed, gauntlet=True, **options)
+    both = enter_all([agent, opponent], options.get("allow_pickle", False))
+    result = play_arena(game, both, games, seed, gauntlet=True, **options)
     return result.standings[result.agents[0]]
 
 
@@ -80,7 +83,8 @@ def play_arena(
 
     Args:
         agents: A list, or a dict by name, of up to 1,000 agents. Each is a name, a path, an
-            object with `act(position)` or a function of a position.
+            object with `act(position)` or a function of a position. A folder of seeds enters
+            each of its runs.
         games: How many each pair or table of agents plays.
         gauntlet: Play only the first agent against each other one.
         tournament: Count matches of two games, with colours exchanged and scores summed.
@@ -94,11 +98,12 @@ def play_arena(
         progress: Called with the games finished so far and the number in all.
     """
     game, pool = make_game(game), LazyPool(workers, ray)
-    entrants = enter_all(agents, allow_pickle)
+    entrants = enter_all(with_seeds(agents, gauntlet), allow_pickle)
+    weights = run_weights(entrants)
     schedule = make_schedule(game, list(entrants), games, seed, opening, gauntlet, tournament)
     anchor = _usual_anchor(entrants) if anchor is None else one_of("anchor", anchor, entrants)
     outcomes = _play_schedule(schedule, entrants, record, resume, pool, progress)
-    result = ArenaResult(schedule, outcomes, anchor)
+    result = ArenaResult(schedule, outcomes, anchor, weights)
     if len(result.agents) - len(result.failed) < 2:  # or else the others' results still stand
         raise failure_of(result.failed[0], result.forfeits)
     return result
@@ -151,8 +156,8 @@ class Sprt:
         return "H0" if llr <= lower else "H1" if llr >= upper else None
 
 
-@dataclass(frozen=True)
-class SprtResult(Result):
+@dataclass(frozen=True, repr=False)
+class SprtResult(Reported, Result):
     """How a sequential test ended, with the last `llr`, and the games so far as an `arena` of two.
 
     `verdict` is "H1" if the agent is the stronger, "H0" if not, and None if the games ran out.
@@ -167,7 +172,7 @@ class SprtResult(Result):
     _json_keys = ("verdict", "llr")
 
     @property
-    def standing(self) -> Standing:
+    def standing(self) -> Match:
         """The agent's wins, draws and losses, as `play_match` gives them."""
         return self.arena.standings[self.arena.agents[0]]
 
@@ -201,9 +206,9 @@ def play_sprt(
         raise InputError(f"test must be an Sprt, as Sprt(elo0=0, elo1=30), not {test!r}")
     entrants = enter_all([agent, opponent], allow_pickle)
     schedule = make_schedule(game, list(entrants), games, seed, opening, True, paired=True)
-    trial = _Trial(test)
+    trial, weights = _Trial(test), run_weights(entrants)
     outcomes = _play_schedule(schedule, entrants, record, resume, pool, progress, trial.end_of)
-    arena = ArenaResult(schedule, outcomes, schedule.agents[1])
+    arena = ArenaResult(schedule, outcomes, schedule.agents[1], weights)
     if arena.failed:
         raise failure_of(arena.failed[0], arena.forfeits)
     assert arena.pairs is not None
@@ -214,7 +219,7 @@ class _Trial:
     def __init__(self, test: Sprt) -> None:
         self.llr = 0.0
         self._test, self._counts = test, np.zeros(5, np.int64)
-        self._distinct: set[tuple[int, int]] = set()
+        self._distinct: set[object] = set()
         self._seen = self._last_new = 0  # in games
 
     def end_of(self, outcomes: Mapping[int, Outcome]) -> int | None:
@@ -222,7 +227,7 @@ class _Trial:
         while self._seen in outcomes and self._seen + 1 in outcomes:
             first, second = outcomes[self._seen], outcomes[self._seen + 1]
             self._seen += 2
-            if (key := (first.fingerprint, second.fingerprint)) not in self._distinct:
+            if (key := (first.play, second.play)) not in self._distinct:
                 self._distinct.add(key)
                 self._last_new = self._seen
                 self._counts[half_points(first, (0, 1))[0] + half_points(second, (1, 0))[1]] += 1

@@ -21,7 +21,8 @@ def record_file(path: Path) -> Path:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agents", nargs="+", metavar="AGENT", help=shared.AGENT_HELP)
+    text = f"{shared.AGENT_HELP}. A folder of seeds enters each of its runs"
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help=text)
     shared.add_number(parser, "--games", 100, "for each pair or table")
     shared.add_switch(parser, "--gauntlet", "play only the first agent against each other one")
     text = "count matches of two games, with colours exchanged and scores summed"
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena import play_arena, reports
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.results import failure_of
+    from omega_env.arena.run_folders import with_seeds
 
     if args.out:
         _check_folder(args.out)
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     record = args.out and args.out / RECORD_NAME
     with shared.noting_how_to_resume(record):
         with shared.stdout_to_stderr():
-            entrants = enter_all(args.agents, args.allow_pickle)
+            entrants = enter_all(with_seeds(args.agents, args.gauntlet), args.allow_pickle)
         game = shared.game_for_agents(args, (entrant.agent for entrant in entrants.values()))
         given = {"game": game, "agents": entrants, "record": record}
         result = shared.call_with_flags(play_arena, args, "games", **given)
@@ -57,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(reports.to_json(result), end="")
     else:
-        reports.arena_report(result).print()
+        result.report().print()
     if args.out:
         shared.say(f"Saved in {args.out}: {', '.join((RECORD_NAME, *_REPORT_NAMES))}")
     if result.failed:

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena import Sprt, play_arena, play_sprt, score_endgames, score_whole_game
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.perfect_play import MAX_POSITIONS
-    from omega_env.arena.reports import match_report
+    from omega_env.arena.reports import match_report, sprt_report, with_perfect_play
     from omega_env.arena.running import DEFAULT_MOST_GAMES
     from omega_env.search.solver import can_solve, solves_outright
 
@@ -67,11 +67,13 @@ def run(args: argparse.Namespace) -> None:
             if positions and solves_outright(game):
                 whole_game = score_whole_game(game, agent.agent, positions, args.seed)
 
+    match = result.standings[result.agents[0]]
     if not args.json:
-        match_report(result, tested, endgames, whole_game).print()
+        report = sprt_report(tested) if tested else match_report(match)
+        with_perfect_play(report, endgames, whole_game).print()
         return
     fields = {"version": JSON_VERSION, **result.settings, "opponent": result.agents[1]}
-    fields |= result.standings[result.agents[0]].to_dict()
+    fields |= match.to_dict() | {"weights": result.weights}
     fields |= plain({"pairs": result.pairs, "sprt": tested, "forfeits": result.forfeits})
     fields |= plain({"endgames": endgames, "whole_game": whole_game})
     print(json.dumps(fields))

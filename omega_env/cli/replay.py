@@ -7,12 +7,12 @@ from pathlib import Path
 
 from omega_env._utils.errors import InputError, whole_number
 from omega_env._utils.files import check_output
-from omega_env._utils.text import counted, printable
+from omega_env._utils.text import counted
 from omega_env.cli.arena import record_file
 from omega_env.cli.arguments import user_path
 from omega_env.core.position import Position
 from omega_env.records.files import open_numbered, read_game
-from omega_env.records.game_record import GameRecord
+from omega_env.records.game_record import GameRecord, describe_record
 from omega_env.render import to_text
 from omega_env.render.export import Kind, export_game
 
@@ -65,7 +65,7 @@ def _replay(args: argparse.Namespace) -> None:
 
 
 def _print(number: int, record: GameRecord, args: argparse.Namespace) -> None:
-    print(_heading(number, record))
+    print(f"Game {number}: {describe_record(record)}")
     if not args.list:
         _print_game(record, _positions(record, args.move), args.steps)
 
@@ -76,14 +76,6 @@ def _print_checked(games: int) -> None:
 
 def _positions(record: GameRecord, last_move: int | None) -> list[Position]:
     return record.positions()[: None if last_move is None else last_move + 1]
-
-
-def _heading(number: int, record: GameRecord) -> str:
-    game, final = record.game, record.final_position()
-    seats = (f"{name} ({game.title_of(final.row, at)})" for at, name in enumerate(record.agents))
-    verdict = game.verdict(final.row) if final.is_over else "Unfinished"
-    detail = "-".join(map(str, final.scores())) if record.forfeit is None else record.forfeit
-    return printable(f"Game {number}: {' v '.join(seats)}. {verdict}: {detail}")
 
 
 def _print_game(record: GameRecord, positions: list[Position], every_step: bool) -> None:

@@ -3,6 +3,7 @@
 A record is data from anywhere, so reading one opens no other file and loads no agent.
 """
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from omega_env._utils.errors import IllegalActionError, InputError, whole_number
+from omega_env._utils.text import counted, printable, shortened
 from omega_env.core import flow
 from omega_env.core.dice import checked_rolls
 from omega_env.core.game import Game
@@ -23,13 +25,14 @@ from omega_env.records.lines import (
     lines_of_bytes,
     lines_of_file,
 )
+from omega_env.render.stepper import to_stepper
 
 MAX_INDEX = 10**18 - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GameRecord:
-    """One game, finished or not.
+    """One game, finished or not. In a notebook it shows as a board that can be stepped through.
 
     Attributes:
         game: The game and its options.
@@ -80,6 +83,17 @@ class GameRecord:
         kept = {key: value for key, value in fields.items() if value is not None or key == "winner"}
         return json.dumps(kept, separators=(",", ":")) + "\n"
 
+    def __repr__(self) -> str:
+        words = printable(" v ".join(self.agents))
+        with contextlib.suppress(InputError):  # one that was made by hand may break the rules
+            words = describe_record(self)
+        return f"<GameRecord of {counted(len(self.moves), 'step')}: {shortened(words)}>"
+
+    def _repr_html_(self) -> str:
+        names = [self.game.action_names[move] for move in self.moves]
+        moves = [f"{name} (random)" for name in names[: self.opening]] + names[self.opening :]
+        return to_stepper([one.scene() for one in self._walk()], moves, describe_record(self))
+
     def _walk(self) -> Iterator[Position]:
         """One position, changed in place, at each of the points that `positions` lists."""
         position = Position(self.game)
@@ -104,6 +118,15 @@ class GameRecord:
                 raise InputError("it ends in a forfeit, but nobody is to move after the last move")
             flow.forfeit(self.game, position.row)
         yield position
+
+
+def describe_record(record: GameRecord) -> str:
+    """Who played, and how it ended."""
+    game, final = record.game, record.final_position()
+    seats = (f"{name} ({game.title_of(final.row, at)})" for at, name in enumerate(record.agents))
+    verdict = game.verdict(final.row) if final.is_over else "Unfinished"
+    detail = "-".join(map(str, final.scores())) if record.forfeit is None else record.forfeit
+    return printable(f"{' v '.join(seats)}. {verdict}: {detail}")
 
 
 def stored_game(game: Game) -> dict[str, Any]:

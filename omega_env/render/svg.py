@@ -1,9 +1,10 @@
 """A scene as SVG."""
 
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, indent, tostring
 
 from omega_env._utils.text import tag
-from omega_env.render.layout import Box, Disc, Polygon, Segment, Shape, Text, lay_out
+from omega_env.render.layout import Box, Disc, Drawing, Polygon, Segment, Shape, Text, lay_out
 from omega_env.render.scene import Scene
 
 
@@ -15,11 +16,17 @@ def to_svg(scene: Scene) -> str:
 
 
 def to_element(scene: Scene) -> Element:
-    width, height, background, shapes = lay_out(scene)
+    drawing = lay_out(scene)
+    return svg_element(drawing, scene.status, map(shape_element, drawing.shapes))
+
+
+def svg_element(drawing: Drawing, title: str, content: Iterable[Element]) -> Element:
+    width, height = drawing.width, drawing.height
     return tag(
         "svg",
-        tag("title", scene.status),
-        *map(_element, (Box(0, 0, width, height, 0, background), *shapes)),
+        tag("title", title),
+        shape_element(Box(0, 0, width, height, 0, drawing.background)),
+        *content,
         xmlns="http://www.w3.org/2000/svg",
         width=width,
         height=height,
@@ -30,7 +37,7 @@ def to_element(scene: Scene) -> Element:
     )
 
 
-def _element(shape: Shape) -> Element:
+def shape_element(shape: Shape) -> Element:
     match shape:
         case Disc(x, y, radius, fill):
             return tag("circle", cx=x, cy=y, r=radius, fill=fill)

@@ -35,6 +35,10 @@ class Estimate(NamedTuple):
         """`value`, `low` and `high`, to four decimal places. An infinite end is None."""
         return {key: plain(number) for key, number in self._asdict().items()}
 
+    def columns(self, name: str) -> dict[str, float]:
+        """For a row of a table: `NAME`, `NAME_low` and `NAME_high`."""
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
     def __neg__(self) -> "Estimate":
         return Estimate(0 - self.value, 0 - self.high, 0 - self.low)  # so that no zero has a sign
 

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from omega_env import make_game
 from omega_env.arena import play_arena, reports
-from omega_env.arena.reports import arena_report, match_report
+from omega_env.arena.reports import arena_report
 
 SCRIPT = '"><script>alert(1)</script>'
 MARKUP = "[bold]x[/red] :smile:"
@@ -131,7 +131,7 @@ def test_two_agents_that_lose_every_game_tie_and_have_open_bars(players, options
 def test_figures_by_seat_come_with_their_opening():
     arena = play_arena("omega", ["greedy", "random"], 2, opening=3)
     assert "By seat, after 3 random opening moves" in reports.to_text(arena)
-    assert "after 3 random opening moves" in match_report(arena, None, None, None).to_text()
+    assert "after 3 random opening moves" in arena.standings["greedy"].report().to_text()
     assert {row["opening"] for row in csv.DictReader(io.StringIO(reports.to_csv(arena)))} == {"3"}
 
 

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from omega_env import InputError
+from omega_env._utils.seed_folder import SeedFolder
 from omega_env.cli import main
 from omega_training import open_run, train
 from omega_training.experiments import seeds, train_seeds
-from omega_training.seed_folder import SeedFolder
 from tests.cli.commands import output, refusal
 from tests.experiments.tiny import TINY
 from tests.training.runs import contents, files_in

@@ -44,7 +44,7 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(logs, "draw_curve", lambda history, title: b"%d" % len(history))
+    monkeypatch.setattr(logs, "draw_curve", lambda run, history: b"%d" % len(history))
     yield
     FAULT.clear()
 

@@ -59,7 +59,7 @@ def test_compare_scores_seeds_by_their_ratings(tmp_path, capsys):
     assert found.settings["new"].scores[2] == rate(last.folder.latest, games=48, seed=1002).rating
     assert found.conclusion == "On omega-5-v1, trained is better than new."
     assert found.settings["trained"].curves["steps"][-1][1].value > 1900
-    assert "Score on the ladder omega-5-v1" in comparison_report(found).to_html()
+    assert "Rating on omega-5-v1" in comparison_report(found).to_html()
 
     single = "compare", last.path, settings["trained"][0].path, "--rating", "--games", 12
     printed = output(capsys, *single, "--json", "--html", tmp_path / "a.html", "--workers", 1)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from omega_training.config.values import Section
     from omega_training.models.model import Model, NetworkSpec, Outputs, register_network
     from omega_training.network import make_network, save_network
-    from omega_training.runs.run import Callback, Run, open_run
+    from omega_training.runs.run import Callback, Run, Seeds, open_run
     from omega_training.runs.trainer import train
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Outputs",
     "Run",
     "Section",
+    "Seeds",
     "Setup",
     "make_network",
     "open_run",
@@ -39,7 +40,7 @@ _HOMES = {
     "config.schema": ("Config", "Section"),
     "models.model": ("Model", "NetworkSpec", "Outputs", "register_network"),
     "network": ("make_network", "save_network"),
-    "runs.run": ("Callback", "Run", "open_run"),
+    "runs.run": ("Callback", "Run", "Seeds", "open_run"),
     "runs.trainer": ("train",),
 }
 

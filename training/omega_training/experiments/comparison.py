@@ -1,37 +1,51 @@
 """Whether one setting trains better agents than another."""
 
-import contextlib
 import json
 import os
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 from omega_env import reports
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
-from omega_env._utils.text import counted, csv_text, percent, short_number, signed, span, whole
+from omega_env._utils.text import (
+    counted,
+    csv_text,
+    listed,
+    percent,
+    short_number,
+    signed,
+    span,
+    whole,
+)
 from omega_env.arena import Estimate, play_match
 from omega_env.arena.entrants import Entrant, enter
 from omega_env.arena.playing import MAX_GAMES
 from omega_env.arena.reports import forfeit_lines
+from omega_env.arena.run_folders import weights_note, weights_of
 from omega_env.arena.running import Progress
 from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
-from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, interval_chart
+from omega_env.reports import (
+    CurveChart,
+    Plotted,
+    Report,
+    ReportSection,
+    ReportTable,
+    interval_chart,
+    report_of,
+)
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
+from omega_training.runs.curves import AXES, Measure, mean_curve, shared_measure
 from omega_training.runs.evaluation import ladder_of
-from omega_training.runs.run import DRAWS, RATING, WINS, Run
+from omega_training.runs.run import Run
 
-_AXES = ("steps", "seconds")  # of a learning curve
-_MOST_POINTS = 60
 _NEARLY_NONE = 0.02  # of the games
 
 
@@ -43,10 +57,10 @@ class Setting(Result):
     mean of the evaluations in training, by `steps` and by `seconds`, where every seed has them.
     """
 
-    runs: tuple[Run, ...]
+    runs: tuple[Run, ...] = field(repr=False)
     scores: tuple[float, ...]
     score: Estimate
-    curves: dict[str, list[tuple[float, Estimate]]]
+    curves: dict[str, list[tuple[float, Estimate]]] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         runs = [
@@ -61,12 +75,13 @@ class Setting(Result):
         return {"interquartile_mean": plain(self.score), "runs": plain(runs), "curves": curves}
 
 
-@dataclass(frozen=True)
-class Comparison(Result):
+@dataclass(frozen=True, repr=False)
+class Comparison(Plotted, Result):
     """What `compare` found: the `settings` by name and their `differences`, the best first.
 
     `opponent` is the agent that each run played, or if `by_rating` the ladder's name.
-    `curve_opponent` is the one in the curves, or None if the runs' evaluations share none.
+    `curve_opponent` is the one in the curves, or if `curves_by_rating` their ladder. It is None if
+    the runs' evaluations share none. `opponent_weights` is "best" or "last" if that is a run.
     """
 
     game: Game
@@ -79,10 +94,12 @@ class Comparison(Result):
     curve_opponent: str | None
     warnings: list[str]
     by_rating: bool = False
+    curves_by_rating: bool = False
+    opponent_weights: str | None = None
 
     _json_keys = (
         *("opponent", "by_rating", "games", "seed", "weights", "curve_opponent"),
-        *("differences", "warnings", "conclusion"),
+        *("curves_by_rating", "opponent_weights", "differences", "warnings", "conclusion"),
     )
 
     @property
@@ -94,8 +111,8 @@ class Comparison(Result):
         if not others:
             return f"{best} scores {setting.score.value:.1%} against {self.opponent}."
         pairs = self.differences[: len(others)]
-        beaten = _listed([pair.behind for pair in pairs if pair.is_clear], "and")
-        level = _listed([pair.behind for pair in pairs if not pair.is_clear], "or")
+        beaten = listed([pair.behind for pair in pairs if pair.is_clear], "and")
+        level = listed([pair.behind for pair in pairs if not pair.is_clear], "or")
         if not beaten:
             is_thin = min(len(one.runs) for one in self.settings.values()) == 1
             why = ", since one seed shows no spread" if is_thin else ""
@@ -150,11 +167,9 @@ def compare(
     if rating:
         rival = open_ladder(ladder or ladder_of(runs[0]) or ladder_for(game), game)
         opponent = rival.name
-        shown = opponent if all(_is_rated_on(run, rival) for run in runs) else None
     else:
         opponent, rival = _opponent(runs, opponent, allow_pickle)
-        met = [opponent, *reversed(runs[0].config.evaluation.opponents)]
-        shown = next((one for one in met if all(_evaluations(run, one) for run in runs)), None)
+    measure = shared_measure(runs, None if rating else opponent)
 
     # Each seed has games of its own, so that the luck of the openings is part of the spread.
     files = (run.folder.latest if weights == "last" else run for run in runs)
@@ -167,19 +182,21 @@ def compare(
             warnings += cautions
             if progress:
                 progress(len(score_of), len(runs))
-    if shown is None:
+    if measure is None:
         warnings.append("There are no curves, since the runs have no evaluation in common.")
 
-    found, against = {}, None if rating else shown
+    found = {}
     for name, own in gathered.items():
         scores = tuple(score_of[run] for run in own)
-        curves = {axis: _curve(own, against, axis) if shown else [] for axis in _AXES}
+        curves = {axis: mean_curve(own, measure, axis) if measure else [] for axis in AXES}
         score = interquartile_mean(scores, games, ratings=rating)
         found[name] = Setting(tuple(own), scores, score, curves)
     ranked = dict(sorted(found.items(), key=lambda item: -item[1].score.value))
     by_name = {name: one.scores for name, one in ranked.items()}
     pairs = compare_scores(by_name, games, ratings=rating)
-    return Comparison(game, opponent, games, seed, weights, ranked, pairs, shown, warnings, rating)
+    shown, is_rating = measure or (None, False)
+    method = game, opponent, games, seed, weights
+    return Comparison(*method, ranked, pairs, shown, warnings, rating, is_rating, weights_of(rival))
 
 
 def _play(
@@ -206,42 +223,6 @@ def _opponent(runs: Sequence[Run], name: str | None, allow_pickle: bool) -> tupl
     return last_opponent(runs[0], allow_pickle)
 
 
-def _is_rated_on(run: Run, ladder: Ladder) -> bool:
-    with contextlib.suppress(InputError):  # an old run's ladder may be gone
-        own = ladder_of(run)
-        return bool(own and own.digest == ladder.digest and _evaluations(run, None))
-    return False
-
-
-def _evaluations(run: Run, opponent: str | None, axis: str = "steps") -> list[tuple[float, float]]:
-    """The scores against an opponent, or without one the ratings."""
-    if opponent is None:
-        return [(row[axis], row[RATING]) for row in run.history if RATING in row]
-    wins, draws = WINS + opponent, DRAWS + opponent
-    return [(row[axis], min(row[wins] + row[draws] / 2, 1)) for row in run.history if wins in row]
-
-
-def _curve(runs: Sequence[Run], opponent: str | None, axis: str) -> list[tuple[float, Estimate]]:
-    """Seeds are evaluated at different points, so each is read off its own straight segments."""
-    lines = [np.array(_evaluations(run, opponent, axis)).T for run in runs]
-    last = min(xs[-1] for xs, _ in lines)
-    first = min(max(xs[0] for xs, _ in lines), last)
-    points = np.unique([first, *lines[0][0].clip(first, last), last])
-    if len(points) > _MOST_POINTS:
-        points = np.linspace(first, last, _MOST_POINTS)
-    by_point = np.array([np.interp(points, *line) for line in lines]).T
-    if len(runs) == 1:  # there is no spread to draw a band from
-        estimates = [Estimate(y, y, y) for [y] in by_point.tolist()]
-    else:
-        games = min(run.config.evaluation.games for run in runs)
-        estimates = [interquartile_mean(ys, games, ratings=opponent is None) for ys in by_point]
-    return list(zip(points.tolist(), estimates, strict=True))
-
-
-def _listed(names: list[str], joiner: str) -> str:
-    return f" {joiner} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 class _Wording(NamedTuple):
     short: Callable[[float], str]
     exact: Callable[[float], str]
@@ -260,6 +241,7 @@ def _wording(comparison: Comparison) -> _Wording:
     return _RATINGS if comparison.by_rating else _SHARES
 
 
+@report_of.register
 def comparison_report(comparison: Comparison) -> Report:
     """What `omega compare` prints, and its page."""
     picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
@@ -269,10 +251,16 @@ def comparison_report(comparison: Comparison) -> Report:
         f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
         f"{comparison.opponent}. Intervals are over seeds."
     )
-    parts = (part(comparison) for part in (_scores, _leads, _curves, _changed_keys, _runs))
+    if comparison.opponent_weights:
+        method += " " + weights_note({comparison.opponent: comparison.opponent_weights})
+    charts = _charts(comparison)
+    note = "The interquartile mean of the evaluations made in training, with its 95% interval."
+    curves = ReportSection("Learning curves", note, pictures=[one.to_element() for one in charts])
+    parts = [_scores(comparison), _leads(comparison), curves]
+    parts += [_changed_keys(comparison), _runs(comparison)]
     sections = [one for one in parts if one.pictures or (one.table and one.table.rows)]
-    title = " v ".join(comparison.settings)
-    return Report(title, method, _finding(comparison), sections, comparison.warnings)
+    title, finding = " v ".join(comparison.settings), _finding(comparison)
+    return Report(title, method, finding, sections, comparison.warnings, _rows(comparison), charts)
 
 
 def _finding(comparison: Comparison) -> str:
@@ -297,13 +285,17 @@ def _finding(comparison: Comparison) -> str:
 
 def comparison_csv(comparison: Comparison) -> str:
     """A row for each run, with its setting, seed, steps, seconds and score."""
-    header = ("setting", "seed", "steps", "seconds", "finished", "weights", "score")
-    rows: list[Sequence[object]] = [header]
-    for name, setting in comparison.settings.items():
-        for run, score in zip(setting.runs, setting.scores, strict=True):
-            budget = (run.config.seed, run.steps, round(run.seconds, 1), int(run.is_finished))
-            rows.append((name, *budget, comparison.weights, score))
-    return csv_text(rows)
+    return csv_text([row | {"finished": int(row["finished"])} for row in _rows(comparison)])
+
+
+def _rows(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        {"setting": name, "seed": run.config.seed, "steps": run.steps}
+        | {"seconds": round(run.seconds, 1), "finished": run.is_finished}
+        | {"weights": comparison.weights, "score": score}
+        for name, setting in comparison.settings.items()
+        for run, score in zip(setting.runs, setting.scores, strict=True)
+    ]
 
 
 def _scores(comparison: Comparison) -> ReportSection:
@@ -341,15 +333,14 @@ def _leads(comparison: Comparison) -> ReportSection:
     )
 
 
-def _curves(comparison: Comparison) -> ReportSection:
-    wording = _wording(comparison)
-    up = Axis(f"Score {wording.against} {comparison.curve_opponent}", wording.short, (0, 1))
-    charts = []
-    for axis in _AXES if comparison.curve_opponent else ():
-        curves = {name: setting.curves[axis] for name, setting in comparison.settings.items()}
-        charts.append(curve_chart(curves, Axis(f"{axis} of training", short_number, (0,)), up))
-    note = "The interquartile mean of the evaluations made in training, with its 95% interval."
-    return ReportSection("Learning curves", note, pictures=charts)
+def _charts(comparison: Comparison) -> list[CurveChart]:
+    if comparison.curve_opponent is None:
+        return []
+    measure = Measure(comparison.curve_opponent, comparison.curves_by_rating)
+    settings = comparison.settings.items()
+    return [
+        measure.chart({name: one.curves[axis] for name, one in settings}, axis) for axis in AXES
+    ]
 
 
 def _changed_keys(comparison: Comparison) -> ReportSection:

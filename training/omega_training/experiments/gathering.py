@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError
+from omega_env._utils.seed_folder import SeedFolder
 from omega_env.agents.names import refuse_imports
 from omega_env.arena.entrants import Entrant, enter
 from omega_env.cli.arguments import command_hint
 from omega_training.runs.evaluation import agent_of
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.run import Run, open_run
-from omega_training.seed_folder import SeedFolder
+from omega_training.runs.run import Run, read_run
 
 Folder: TypeAlias = str | os.PathLike[str]
 #: Folders, each of which is one setting; or by name, a folder or a list of them.
@@ -39,7 +39,8 @@ def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, 
 
     gathered = {}
     for name, given in settings.items():
-        folders = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        is_one = isinstance(given, str | os.PathLike) or not isinstance(given, Iterable)
+        folders: Any = [given] if is_one else given
         runs = [run for one in folders for run in _runs_in(_path_of(one), partial, warnings)]
         _check_is_one_setting(str(name), runs)
         warnings += _differing_histories(str(name), runs)
@@ -91,7 +92,7 @@ def _runs_in(path: Path, partial: bool, warnings: list[str]) -> Iterator[Run]:
     if not places:
         raise InputError(f"{path} is neither a run nor a folder of seeds")
     for place in places:
-        run = open_run(place) if RunFolder(place).config.is_file() else None
+        run = read_run(place) if RunFolder(place).config.is_file() else None
         if run is None or not run.steps:
             run, problem, effect = None, f"{place} is missing", "is left out"
         elif not run.is_finished:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from omega_env._utils.errors import InputError
+from omega_env._utils.seed_folder import SeedFolder, checked_seeds
 from omega_env.agents.names import refuse_imports
 from omega_env.arena.running import Progress
 from omega_env.workers import open_pool
@@ -20,9 +21,8 @@ from omega_training.config.layers import Overrides, Source, parsed_overrides
 from omega_training.config.loading import resolve
 from omega_training.preset_files import presets
 from omega_training.runs.folder import RunFolder, config_to_resume, run_to_resume
-from omega_training.runs.run import Callback, Metrics, Run, open_run, share_done
+from omega_training.runs.run import Callback, Metrics, Run, Seeds, share_done
 from omega_training.runs.trainer import Interrupted, stop_after_iteration, train
-from omega_training.seed_folder import SeedFolder, checked_seeds
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def train_seeds(
     workers: int | None = None,
     ray: str | None = None,
     progress: Progress | None = None,
-) -> list[Run]:
+) -> Seeds:
     """Train a run for each seed, in `seed-0/`, `seed-1/` and so on under `out`, and return them.
 
     Each has one thread unless the config sets `threads`, so that its result does not depend on
@@ -97,7 +97,7 @@ def train_seeds(
         raise InputError(f"seed {failed.seed}: {failed.error}")
     if sum(ending.is_finished for ending in endings) < len(configs):
         raise SeedsInterrupted(folder.path)
-    return [open_run(folder.run(seed)) for seed in sorted(configs)]
+    return Seeds(folder.path)
 
 
 def _folder(config: Source | None, out: str | os.PathLike[str] | None, resume: bool) -> SeedFolder:

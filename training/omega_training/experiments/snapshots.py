@@ -14,18 +14,28 @@ from omega_env.arena import ArenaResult, Estimate, play_arena
 from omega_env.arena.entrants import enter
 from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
+from omega_env.arena.run_folders import weights_note
 from omega_env.arena.running import Progress
-from omega_env.reports import Axis, Report, ReportSection, ReportTable, curve_chart, describe_game
+from omega_env.reports import (
+    Axis,
+    CurveChart,
+    Plotted,
+    Report,
+    ReportSection,
+    ReportTable,
+    describe_game,
+    report_of,
+)
 from omega_training.experiments.gathering import last_opponent
-from omega_training.runs.run import open_run
+from omega_training.runs.run import read_run
 
 MAX_SNAPSHOTS = 100
 
 _RECENT = 0.25  # the part of a run in which to look for a gain
 
 
-@dataclass(frozen=True)
-class SnapshotRatings(Result):
+@dataclass(frozen=True, repr=False)
+class SnapshotRatings(Plotted, Result):
     """What `rate_snapshots` found in the run at `path`, by the round robin `arena`.
 
     By steps, `ratings` are above the anchor, and `gains` are how far the latest weights are above
@@ -77,7 +87,7 @@ def rate_snapshots(
     evenly spread. The anchor is by default its last evaluation opponent. The rest is as for
     `play_arena`.
     """
-    opened = open_run(run)
+    opened = read_run(run)
     kept = {opened.steps: opened.folder.latest} | opened.snapshots
     if len(kept) < 2:
         raise InputError(
@@ -103,6 +113,7 @@ def rate_snapshots(
     return SnapshotRatings(opened.path, ratings, gains, arena)
 
 
+@report_of.register
 def snapshots_report(rated: SnapshotRatings) -> Report:
     """What `omega snapshots` prints, and its page."""
     arena, anchor = rated.arena, rated.arena.anchor
@@ -111,7 +122,7 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         + ([signed(gain.value), rating_span(gain)] if gain.low < gain.high else ["", ""])
         for (steps, rating), gain in zip(rated.ratings.items(), rated.gains.values(), strict=True)
     ]
-    chart = curve_chart(
+    chart = CurveChart(
         {str(rated.path): list(rated.ratings.items())},
         Axis("steps of training", short_number, (0,)),
         Axis(f"Rating above {anchor}", signed, (0,)),
@@ -121,9 +132,14 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         "On Elo's scale: 400 points are odds of ten to one. The band is the 95% interval of the "
         f"distance from {anchor}. The gain is how far the latest weights are above a snapshot.",
         ReportTable(("steps", "rating", "95% interval", "gain since", "95% interval"), rows, 0),
-        [chart],
+        [chart.to_element()],
     )
     games = counted(arena.games, "game")
     method = f"{describe_game(arena.game)}. Round robin of {games}, with {anchor} at 0."
-    title = f"Snapshots of {rated.path}"
-    return Report(title, method, rated.conclusion, [section], caution_lines(arena))
+    method = f"{method} {weights_note(arena.weights)}".strip()
+    figures = [
+        {"steps": steps, **rating.columns("rating"), **rated.gains[steps].columns("gain")}
+        for steps, rating in rated.ratings.items()
+    ]
+    title, warnings = f"Snapshots of {rated.path}", caution_lines(arena)
+    return Report(title, method, rated.conclusion, [section], warnings, figures, [chart])

@@ -21,9 +21,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from omega_env._utils.files import write_atomically
 from omega_env._utils.text import spreadsheet_text
-from omega_training.runs.evaluation import opponents_in
+from omega_env.reports import describe_game
+from omega_env.reports.charts import picture_of
+from omega_training.runs.curves import run_charts
 from omega_training.runs.folder import FORMAT_VERSION
-from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Metrics, Run, share_done
+from omega_training.runs.report import in_words
+from omega_training.runs.run import RATING, Metrics, Run, share_done
 
 _log = logging.getLogger(__name__)
 
@@ -85,9 +88,9 @@ class Logs:
         with self._writing(_BAR):
             self._bar.update(self._task, completed=share_done(run.config, run.steps, run.seconds))
             if results:
-                report = f"{run.steps:>11,} steps {run.seconds:6.0f} s  {_in_words(results)}"
+                report = f"{run.steps:>11,} steps {run.seconds:6.0f} s  {in_words(results)}"
                 _log.info("%s", report)
-                self._bar.update(self._task, description=_in_words(results))
+                self._bar.update(self._task, description=in_words(results))
                 if self._with_bar and not _log.isEnabledFor(logging.INFO):
                     self._bar.console.print(report)
 
@@ -139,12 +142,11 @@ class Logs:
                 write_atomically(run.folder.table, text.getvalue().encode())
 
     def _draw(self) -> None:
-        run, game = self._run, self._run.game
+        run = self._run
         if self._saved > self._drawn:
             self._drawn_at = time.monotonic()
             with self._writing(run.folder.curve):
-                title = f"{game.title}, {game.cells} cells, {game.players} players"
-                write_atomically(run.folder.curve, draw_curve(run.history[: self._saved], title))
+                write_atomically(run.folder.curve, draw_curve(run, run.history[: self._saved]))
                 self._drawn = self._saved
 
 
@@ -165,50 +167,6 @@ def _summary(run: Run) -> dict[str, Any]:
     }
 
 
-def _in_words(results: Metrics) -> str:
-    rates = []
-    for name in opponents_in(results):
-        draws = f" (draws {results[DRAWS + name]:.0%})" if results[DRAWS + name] else ""
-        rates.append(f"{name} {results[WINS + name]:.0%}{draws}")
-    rating = f"rating {results[RATING]:z.0f}; " if RATING in results else ""
-    return f"{rating}wins v {', '.join(rates)}"
-
-
-def draw_curve(history: Sequence[Metrics], title: str) -> bytes:
+def draw_curve(run: Run, history: Sequence[Metrics]) -> bytes:
     """A PNG of the rating, where there is one, and of the games won and drawn, against steps."""
-    from matplotlib.figure import Figure  # slow to import, and a run needs it only at its end
-    from matplotlib.ticker import EngFormatter
-
-    rated = [row for row in history if RATING in row]
-    figure = Figure(figsize=(7, 6 if rated else 4), dpi=120, layout="constrained")
-    panels = figure.subplots(2 if rated else 1, sharex=True, squeeze=False)[:, 0]
-    if rated:
-        steps = [row["steps"] for row in rated]
-        ratings, lows, highs = ([row.get(key, row[RATING]) for row in rated] for key in RATING_KEYS)
-        panels[0].plot(steps, ratings, ".-")
-        panels[0].fill_between(steps, lows, highs, alpha=0.2)
-        panels[0].set(ylabel="rating, with its 95% interval")
-    _draw_win_rates(panels[-1], history)
-    panels[0].set(title=title)
-    panels[-1].set(xlabel="steps", xlim=(0, None))
-    panels[-1].xaxis.set_major_formatter(EngFormatter(sep=""))
-    for axes in panels:
-        axes.grid(alpha=0.3)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    return picture.getvalue()
-
-
-def _draw_win_rates(axes: Any, history: Sequence[Metrics]) -> None:
-    for opponent in dict.fromkeys(name for row in history for name in opponents_in(row)):
-        key = WINS + opponent
-        rows = [row for row in history if key in row]
-        steps = [row["steps"] for row in rows]
-        name = opponent.replace("$", r"\$")  # a pair of them would start a formula
-        [line] = axes.plot(steps, [row[key] for row in rows], ".-", label=f"wins v {name}")
-        if any(draws := [row[DRAWS + opponent] for row in rows]):
-            axes.plot(steps, draws, ":", color=line.get_color(), label=f"draws v {name}")
-    axes.set(ylabel="share of games", ylim=(-0.02, 1.02))
-    axes.yaxis.set_major_formatter("{x:.0%}")
-    if axes.lines:
-        axes.legend()
+    return picture_of(run_charts(run, history, "steps"), "png", describe_game(run.game))

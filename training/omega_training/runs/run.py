@@ -11,10 +11,12 @@ import numpy as np
 from torch import Tensor
 
 from omega_env._utils.errors import InputError
+from omega_env._utils.seed_folder import SeedFolder, refuse_seeds
 from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
 from omega_env.networks.experts import EXPERTS
 from omega_env.networks.stored import checkpoint_file, read_stored
+from omega_env.reports import Plotted
 from omega_training.config import Config
 from omega_training.config.loading import resolve
 from omega_training.models.checkpoint import load_checkpoint
@@ -31,7 +33,7 @@ RATING_KEYS = RATING, "rating/low", "rating/high"
 ARRAYS = (np.generic, np.ndarray, Tensor)
 
 
-class Run:
+class Run(Plotted):
     """What `train` and `open_run` return, and callbacks are given.
 
     Attributes:
@@ -120,9 +122,22 @@ class Run:
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
-    def __repr__(self) -> str:
-        state = "finished" if self.is_finished else "unfinished"
-        return f"<Run {self.path}: {self.config.algorithm}, {self.steps:,} steps, {state}>"
+
+class Seeds(Plotted, list[Run]):
+    """The runs in the folder of seeds at `path`, as a list. It also serves as that path.
+
+    The seeds that have yet to start are `missing`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        folder = SeedFolder(path)
+        seeds = folder.seeds()
+        self.path = path
+        self.missing = [one for one in seeds if not RunFolder(folder.run(one)).config.is_file()]
+        super().__init__(read_run(folder.run(one)) for one in seeds if one not in self.missing)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
 
 def is_metric(name: object, value: object) -> bool:
@@ -152,10 +167,18 @@ def _load_model(path: Path) -> Model:
         return load_checkpoint(path).model
 
 
-def open_run(path: str | os.PathLike[str]) -> Run:
-    """The run in a folder, as of its last save. It may still be training."""
+def open_run(path: str | os.PathLike[str]) -> Run | Seeds:
+    """The run in a folder, or those in a folder of seeds, as last saved. They may be training."""
+    place = Path(os.path.expanduser(path))
+    if not RunFolder(place).config.is_file() and SeedFolder(place).seeds():
+        return Seeds(place)
+    return read_run(place)
+
+
+def read_run(path: str | os.PathLike[str]) -> Run:
     folder = RunFolder(Path(os.path.expanduser(path)))
     if not folder.config.is_file():
+        refuse_seeds(folder.path)
         raise InputError(f"there is no run in {folder.path}: it has no {folder.config.name}")
     folder.check_is_run()
     if not folder.latest.exists():

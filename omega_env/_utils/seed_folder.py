@@ -22,8 +22,6 @@ class Plan(NamedTuple):
 
 
 class SeedFolder:
-    """The paths in such a folder. Reading it needs no torch."""
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.plan = path / "seeds.json"
@@ -52,6 +50,16 @@ class SeedFolder:
             raise InputError(f"{self.plan}: {error}") from None
         except (ValueError, LookupError, TypeError, RecursionError):
             raise InputError(f"{self.plan} is damaged: it lists no seeds and config") from None
+
+
+def refuse_seeds(path: Path) -> None:
+    """Where one run is wanted."""
+    folder = SeedFolder(path)
+    if seeds := folder.seeds():
+        raise InputError(
+            f"{path} is a folder of seeds; name one of its runs, as {folder.run(seeds[0])}, "
+            "or give it to omega compare or omega arena"
+        )
 
 
 def checked_seeds(seeds: object) -> list[int]:
