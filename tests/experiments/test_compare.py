@@ -128,7 +128,8 @@ def test_runs_are_rated_on_a_ladder_that_they_never_met(trained, tmp_path, capsy
     assert "--ladder" in refusal(capsys, "compare", trained / "a", "--rating")
     flags = "--ladder", file, "--games", 8, "--workers", 1, "--json"
     found = json.loads(output(capsys, "compare", trained / "a", *flags))
-    assert (found["opponent"], found["by_rating"], found["curve_opponent"]) == ("mine", True, None)
+    assert (found["opponent"], found["by_rating"]) == ("mine", True)
+    assert (found["curve_opponent"], found["curves_by_rating"]) == ("random", False)
     rated = rate_on(trained / "a/seed-0/latest.safetensors", games=8, ladder=ladder)
     assert found["settings"][0]["runs"][0]["score"] == rated.rating
 

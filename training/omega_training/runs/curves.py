@@ -45,12 +45,12 @@ def _chart(curves: Mapping[str, Curve], axis: str, up: Axis) -> CurveChart:
 
 
 def shared_measure(runs: Sequence[Run], opponent: str | None = None) -> Measure | None:
-    """One that every run was evaluated by: `opponent`, their ladder, or the last other opponent."""
-    measures = [Measure(opponent, False)] if opponent else []
+    """One that every run was evaluated by. It prefers `opponent`, and without one their ladder."""
+    names = [opponent, *reversed(runs[0].config.evaluation.opponents)]
+    measures = [Measure(name, False) for name in names if name]
     first, *others = map(_ladder, runs)
     if first and all(other and other.digest == first.digest for other in others):
-        measures.append(Measure(first.name, True))
-    measures += [Measure(name, False) for name in reversed(runs[0].config.evaluation.opponents)]
+        measures.insert(len(measures) if opponent else 0, Measure(first.name, True))
     return next((one for one in measures if all(one.points(run) for run in runs)), None)
 
 
