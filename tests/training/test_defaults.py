@@ -50,6 +50,7 @@ def test_every_starter_has_the_best_network_and_planes(name):
         ({"extends": "fast", "ppo": None}, {"network": "board"}, ("ppo", "board", None)),
         ({}, {"ppo.envs": 8, "network.blocks": 1}, ("ppo", "board", None)),
         ({"network": "graph", "planes": "graph"}, {}, ("selfplay", "graph", "graph")),
+        ({"planes": "actions"}, {}, ("selfplay", "graph", "actions")),
         ({"planes": "features"}, {}, ("selfplay", "board", "features")),
         ({"format": 1}, {}, ("ppo", "board", None)),
         ({"init": "pretrained"}, {}, ("selfplay", "board", "features")),

@@ -12,7 +12,7 @@ import yaml
 from omega_env._utils.errors import InputError
 from omega_env.agents.names import refuse_imports
 from omega_env.batching.planes import observer_for
-from omega_env.networks.planes import GRAPH, GROUPS
+from omega_env.networks.planes import COMPILED_PLANES, GRAPH, GROUPS
 from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
 from omega_training.config import layers
 from omega_training.config.layers import Dumper, Layer, Overrides, Settings, Source
@@ -99,7 +99,7 @@ def _outline(said: Settings) -> Config:
     if config.format == 1:
         return validated(layers.nested(layers.merged([Layer(_FORMAT_1)]) | said))
     if config.planes and "name" not in config.network.model_fields_set:
-        graph_sees_them = observer_for(config.make_game(), config.planes).sets[0] == GRAPH
+        graph_sees_them = observer_for(config.make_game(), config.planes).sets[0] in COMPILED_PLANES
         return config if graph_sees_them else validated(layers.nested(said) | {"network": BOARD})
     return config
 
