@@ -18,7 +18,14 @@ from omega_env._utils.registry import search_working_folder
 from omega_env._utils.text import in_one_line, number_or_text
 from omega_env.agents import network, scripted
 from omega_env.agents.network import NetworkAgent, Predictor
-from omega_env.agents.protocol import MAX_TEMPERATURE, Agent, BatchAgent, Tempered, as_batch_agent
+from omega_env.agents.protocol import (
+    MAX_TEMPERATURE,
+    Agent,
+    BatchAgent,
+    Tempered,
+    as_batch_agent,
+    own_name,
+)
 from omega_env.core.game import Game
 from omega_env.core.position import Action, Position
 from omega_env.networks.experts import EXPERTS, expert_file
@@ -192,6 +199,27 @@ def name_of(agent: str | os.PathLike[str]) -> str:
     return os.path.join(os.curdir, text) if is_mistaken else text
 
 
+def label_of(agent: BatchAgent) -> str:
+    """What reports call an agent that came as an object. It is never a class of this package."""
+    if isinstance(agent, Tempered):
+        return f"{label_of(agent._agent)}:temperature={agent._temperature:g}"
+    if not type(agent).__module__.startswith(("omega_env.", "omega_training.")):
+        return own_name(agent)
+    label = agent._label or _network_label(getattr(agent, "predictor", None))
+    if not (simulations := getattr(agent, "simulations", 0)):
+        return label
+    is_solver_off = isinstance(agent, NetworkAgent) and not agent.keeps_wins
+    return f"{label}:{simulations}" + (":solver=off" if is_solver_off else "")
+
+
+def _network_label(predictor: object) -> str:
+    """The name of the user's function, or else the file of its weights if it has one."""
+    if isinstance(predictor, network._PolicyPredictor):
+        return own_name(predictor._policy)
+    source = getattr(predictor, "_name", None)
+    return str(source) if isinstance(source, Path) else "network"
+
+
 @dataclasses.dataclass(frozen=True)
 class AgentName:
     """An agent's name, taken apart."""
@@ -221,6 +249,8 @@ class AgentName:
             agent = self._built_in(seed)
         else:
             agent = self._from_file(seed, allow_pickle)
+        if self.source != "python":
+            agent._label = self.base
         if self.solver is not None and not isinstance(agent, NetworkAgent):
             raise InputError(f"only a network's search has a solver to switch, not {self.base}")
         return agent.with_temperature(self.temperature)

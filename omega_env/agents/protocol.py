@@ -110,6 +110,7 @@ class BatchAgent(ABC):  # noqa: B024 - a subclass implements any one of three me
     #: Whether it is sure to play perfectly wherever the solver reaches.
     keeps_wins = False
     _has_policy = False
+    _label: str | None = None  # what the user made it from, without its search and temperature
 
     def __init__(self, seed: int | None = None) -> None:
         self._streams = make_streams([seed], FOR_AGENTS)
@@ -317,9 +318,11 @@ class PicklesAnyFunction:
 class UserAgent(PicklesAnyFunction, BatchAgent):
     """Asks the user's own agent or function, about a list of positions if it can take one."""
 
-    def __init__(self, act_batch: Callable[[list[Position]], Any], is_batched: bool) -> None:
+    def __init__(
+        self, act_batch: Callable[[list[Position]], Any], is_batched: bool, label: str
+    ) -> None:
         super().__init__(0)
-        self._act_batch, self.is_batched = act_batch, is_batched
+        self._act_batch, self.is_batched, self._label = act_batch, is_batched, label
 
     def _consider(self, game: Game, rows: Rows, streams: Streams) -> Opinion:
         answer = self._act_batch([trusted_position(game, row.copy()) for row in rows])
@@ -332,6 +335,13 @@ class UserAgent(PicklesAnyFunction, BatchAgent):
         return Opinion(lambda: actions)
 
 
+def own_name(thing: object) -> str:
+    """That of a function, or of an object's class."""
+    while isinstance(thing, functools.partial):
+        thing = thing.func
+    return str(getattr(thing, "__name__", type(thing).__name__))
+
+
 def as_batch_agent(agent: object) -> BatchAgent:
     """Any object with `act` or `act_batch`, or a function of a position, as a `BatchAgent`."""
     if isinstance(agent, BatchAgent):
@@ -339,9 +349,9 @@ def as_batch_agent(agent: object) -> BatchAgent:
     if isinstance(agent, type):
         raise InputError(f"{agent.__name__} is a class; pass an instance of it")
     if callable(act_batch := getattr(agent, "act_batch", None)):
-        return UserAgent(act_batch, is_batched=True)
+        return UserAgent(act_batch, is_batched=True, label=own_name(agent))
     if not hasattr(agent, "act") and callable(make := getattr(agent, "agent", None)):
         return as_batch_agent(make())  # a run's model
     if callable(act := getattr(agent, "act", agent)):
-        return UserAgent(functools.partial(map, act), is_batched=False)
+        return UserAgent(functools.partial(map, act), is_batched=False, label=own_name(agent))
     raise InputError(f"{agent!r} is no agent: it needs act(position), or to be such a function")

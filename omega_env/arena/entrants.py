@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError, true_or_false
 from omega_env.agents.names import AgentLike as AgentLike
-from omega_env.agents.names import AgentName, name_of, parse_name
+from omega_env.agents.names import AgentName, label_of, name_of, parse_name
 from omega_env.agents.protocol import BatchAgent, as_batch_agent
 from omega_env.networks.experts import EXPERTS
 from omega_env.workers.transport import pickled
@@ -92,8 +92,7 @@ def enter_all(agents: Agents, allow_pickle: bool = False) -> dict[str, Entrant]:
     entrants: dict[str, Entrant] = {}
     for agent in agents:
         entrant = enter(agent, allow_pickle)
-        given = entrant.agent if isinstance(agent, Entrant) else agent
-        name = plain = entrant.name or getattr(given, "__name__", type(given).__name__)
+        name = plain = entrant.name or label_of(entrant.agent)
         copies = 1
         while name in entrants:
             copies += 1

@@ -32,19 +32,25 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("the game's flags go with --build; a ladder that exists has its own game")
     if not (args.build or args.out or args.ladder):
         for one in ladders():
-            print(f"{one.name:<14} {describe_game(one.game)}, 0 to {one.rungs[-1].rating}")
+            print(f"{one.name:<15} {describe_game(one.game)}, 0 to {one.rungs[-1].rating}")
         return
     if args.build or args.out:
         _build(args)
     ladder = open_ladder(args.out or args.ladder)
-    rungs = [[rung.name, str(rung.rating)] for rung in reversed(ladder.rungs)]
-    section = ReportSection("Rungs", table=ReportTable(("agent", "rating"), rungs))
+    rungs = [
+        [rung.name, str(rung.rating), f"±{ladder.error_at(rung.rating):.0f}" if at else ""]
+        for at, rung in enumerate(ladder.rungs)
+    ]
+    table = ReportTable(("agent", "rating", "95% error"), rungs[::-1])
+    section = ReportSection("Rungs", table=table)
     method = f"{describe_game(ladder.game)}, with {ladder.opening} random opening steps."
-    Report(ladder.name, method, "", [section]).print()
+    Report(ladder.label, method, "", [section]).print()
 
 
 def _build(args: argparse.Namespace) -> None:
-    from omega_env.ladder.rungs import build_ladder, make_rung, open_ladder
+    from omega_env.arena.run_folders import run_weights, weights_note
+    from omega_env.ladder.building import build_ladder, make_rung
+    from omega_env.ladder.rungs import open_ladder
 
     if bool(args.build) == bool(args.ladder):
         raise InputError("name either a ladder to measure again, or agents with --build")
@@ -54,6 +60,8 @@ def _build(args: argparse.Namespace) -> None:
     usual: dict[str, Any] = {}
     if args.build:
         game, agents = shared.game_for_agents(args, map(make_rung, args.build)), args.build
+        if note := weights_note(run_weights({agent: agent for agent in agents})):
+            shared.say(note)
     else:
         old = open_ladder(args.ladder)
         game, agents = old.game, [rung.agent for rung in old.rungs if rung.agent != "random"]

@@ -1,6 +1,7 @@
 """Give an agent one rating, on a fixed ladder of opponents.
 
 Ratings on one ladder can be compared with anyone's. omega ladder lists the ladders.
+A run's folder stands for its best weights, and RUN/latest.safetensors for its last.
 """
 
 import argparse
@@ -12,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", help=shared.AGENT_HELP)
     shared.add_number(parser, "--games", 1200, "against the rungs near its level")
     parser.add_argument("--ladder", metavar="NAME_OR_FILE", help="(default: the game's own)")
+    parser.add_argument("--name", help="what to call the agent in the report and the line to quote")
     shared.add_measuring_arguments(parser)
     shared.add_game_arguments(parser)
 

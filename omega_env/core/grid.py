@@ -111,6 +111,8 @@ def parse_map(board_map: str | os.PathLike[str]) -> Grid:
     if isinstance(board_map, str) and len(board_map) > MAX_TEXT_BYTES:
         raise InputError(f"the board map is larger than the limit of {MAX_TEXT_BYTES:,} bytes")
     text = clean_text(board_map) if isinstance(board_map, str) else None
+    if text and not text.strip(f"{_CELL}{_GAP},\n"):  # rows in one line, as a command needs
+        text = text.replace(",", "\n")
     # A file's name is one line with more in it than marks.
     if text is None or (text.count("\n") < 2 and text.strip(f"{_CELL}{_GAP} \t\n")):
         text = read_text(board_map, "board map")

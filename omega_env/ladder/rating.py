@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Literal
 
-from omega_env._utils.errors import whole_number
+from omega_env._utils.errors import InputError, whole_number
 from omega_env._utils.results import JSON_VERSION, Result
 from omega_env._utils.text import span, whole
 from omega_env.agents.names import parse_name
@@ -15,6 +15,7 @@ from omega_env.arena.entrants import AgentLike, Entrant, enter, enter_all
 from omega_env.arena.playing import MAX_GAMES, Outcome, assign, make_schedule, play_games, playing
 from omega_env.arena.reports import forfeit_lines, record_text
 from omega_env.arena.results import ArenaResult, Forfeit, Standing, failure_of
+from omega_env.arena.run_folders import weights_of
 from omega_env.arena.running import Progress
 from omega_env.core.game import Game
 from omega_env.games import make_game
@@ -22,7 +23,15 @@ from omega_env.ladder import rungs
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung
 from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
-from omega_env.reports import Report, ReportSection, ReportTable, describe_game, interval_chart
+from omega_env.reports import (
+    Report,
+    Reported,
+    ReportSection,
+    ReportTable,
+    describe_game,
+    interval_chart,
+    report_of,
+)
 from omega_env.stats.elo import fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
 from omega_env.workers.pool import LazyPool
@@ -38,12 +47,14 @@ _TOLERANCE = 25  # between two rungs' intervals, for the errors of their own rat
 _YARDSTICKS = ("heuristic", "mcts:1000", "expert")
 
 
-@dataclass(frozen=True)
-class Rating(Result):
+@dataclass(frozen=True, repr=False)
+class Rating(Reported, Result):
     """An agent's `rating` on a ladder, with `random` at 0, and its 95% interval `low` to `high`.
 
     After a clean sweep one end is infinite. `off_end` says whether the whole interval lies beyond
     the ladder. `standings` has the agent's results against each rung that it met, from the weakest.
+    `ladder_digest` is the ladder's `digest`, and `ladder_error` its `error_at` this rating. For a
+    run's folder, `weights` says whether its "best" or its "last" weights played.
     """
 
     agent: str
@@ -55,10 +66,13 @@ class Rating(Result):
     seed: int
     off_end: Literal["below", "above"] | None
     standings: Mapping[Rung, Standing]
+    ladder_digest: str
+    ladder_error: int
+    weights: str | None
 
     _json_keys = (
-        *("agent", "ladder", "games", "seed", "off_end"),
-        *("rungs_disagree", "forfeits", "warnings", "quote"),
+        *("agent", "weights", "ladder", "ladder_digest", "ladder_error", "games", "seed"),
+        *("off_end", "rungs_disagree", "forfeits", "warnings", "quote"),
     )
 
     @property
@@ -111,14 +125,21 @@ class Rating(Result):
     @property
     def quote(self) -> str:
         """One line with all that a reader needs in order to repeat the measurement."""
+        is_shipped = rungs.shipped_as(self.ladder_digest)
         notes = [
             f"95% interval {span(self.low, self.high, whole)}",
+            *([] if is_shipped else [f"the ladder's own error ±{self.ladder_error}"]),
+            *([f"{self.weights} weights"] if self.weights else []),
             f"{self.games:,} games",
             *([f"{len(self.forfeits):,} forfeited"] if self.forfeits else []),
             f"seed {self.seed}",
             f"omega-env {metadata.version('omega-env')}",
         ]
-        return f"{self.agent}: {self.rating:z.0f} on {self.ladder} ({'; '.join(notes)})"
+        return f"{self.agent}: {self.rating:z.0f} on {self._label} ({'; '.join(notes)})"
+
+    @property
+    def _label(self) -> str:
+        return rungs.ladder_label(self.ladder, self.ladder_digest)
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega rate --json` prints. An infinite end of an interval is None."""
@@ -143,6 +164,7 @@ def rate(
     seed: int = 0,
     *,
     ladder: LadderLike | None = None,
+    name: str | None = None,
     workers: int | None = 1,
     ray: str | None = None,
     allow_pickle: bool = False,
@@ -152,11 +174,14 @@ def rate(
 
     `ladder` is a `Ladder`, a shipped one's name, or a file. By default it is the shipped one for
     `game`, or for the game that the agent was trained on, or else for Omega on side 5. `games` is
-    rounded up so that the agent has each seat equally often. The rest is as for `play_arena`.
+    rounded up so that the agent has each seat equally often. `name` is what the result calls the
+    agent. The rest is as for `play_arena`.
     """
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed, 0)
     pool = LazyPool(workers, ray)
-    [(name, entrant)] = enter_all([agent], allow_pickle).items()
+    if name is not None and not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise InputError(f"name must be one line of text, not {name!r}")
+    [(name, entrant)] = enter_all({name: agent} if name else [agent], allow_pickle).items()
     game = None if game is None else make_game(game)
     if ladder is None:
         ladder = rungs.ladder_for(game or entrant.agent.home_game or make_game())
@@ -172,7 +197,20 @@ def rate(
     off_end: Any = "above" if low > top else "below" if high < bottom else None
     # `dataclasses.asdict`, and so pandas, would turn a dict's keys into dicts.
     standings = UserDict(sorted(met.items(), key=lambda item: item[0].rating))
-    result = Rating(name, ladder.name, ladder.game, rating, low, high, seed, off_end, standings)
+    result = Rating(
+        agent=name,
+        ladder=ladder.name,
+        game=ladder.game,
+        rating=rating,
+        low=low,
+        high=high,
+        seed=seed,
+        off_end=off_end,
+        standings=standings,
+        ladder_digest=ladder.digest,
+        ladder_error=round(ladder.error_at(rating)),
+        weights=weights_of(entrant),
+    )
     if sum(standing.own_forfeits for standing in standings.values()) == total:
         raise failure_of(name, result.forfeits)
     return result
@@ -250,14 +288,16 @@ def enter_rungs(ladder: Ladder) -> dict[Rung, Entrant]:
     return entrants
 
 
+@report_of.register
 def rating_report(result: Rating) -> Report:
     """What `omega rate` prints, and its page."""
-    if known := rungs.baselines(result.ladder):
-        others = {name: known[EXPERTS.get(name, name)] for name in _YARDSTICKS}
+    if known := rungs.baselines(result._label):
+        yardsticks = {name: known.get(EXPERTS.get(name, name)) for name in _YARDSTICKS}
+        others = {name: one for name, one in yardsticks.items() if one}
         others["random"] = Estimate(0, 0, 0)
     else:
         others = {rung.name: Estimate(*[rung.rating] * 3) for rung in result.standings}
-    others[f"{result.agent} (this agent)"] = Estimate(result.rating, result.low, result.high)
+    own = others[f"{result.agent} (this agent)"] = Estimate(result.rating, result.low, result.high)
     ranked = dict(sorted(others.items(), key=lambda item: -item[1].value))
     beside = ReportSection(
         "Beside other agents",
@@ -278,5 +318,8 @@ def rating_report(result: Rating) -> Report:
         ReportTable(header, rows, kind="named"),
     )
     method = f"{describe_game(result.game)}. Ratings are on Elo's scale, with random at 0."
-    title = f"{result.agent} on the ladder {result.ladder}"
-    return Report(title, method, result.quote, [beside, by_rung], result.warnings)
+    title = f"{result.agent} on the ladder {result._label}"
+    keys = "ladder_digest", "ladder_error", "weights", "games", "seed", "off_end"
+    row = {"agent": result.agent, "ladder": result.ladder, **own.columns("rating")}
+    row |= {key: getattr(result, key) for key in keys} | {"forfeits": len(result.forfeits)}
+    return Report(title, method, result.quote, [beside, by_rung], result.warnings, rows=[row])

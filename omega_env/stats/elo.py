@@ -117,6 +117,17 @@ def fit_rating(results: Results, players: int) -> Estimate:
     )
 
 
+def gap_variance(gap: float, games: float, players: int) -> float:
+    """That of a lead which two agents' games measured, each alone at a table of the other.
+
+    It takes none to be drawn, and draws would only make it less.
+    """
+    odds = 10 ** (-gap / 400)
+    chances = odds / (odds + players - 1), 1 / (1 + odds * (players - 1))
+    information = games * sum(chance * (1 - chance) for chance in chances) / 2
+    return _POINTS**2 / max(information, 0.5)  # Firth's penalty gives a sweep half a loss
+
+
 def likely_level(results: Results, players: int, top: int) -> tuple[float, float]:
     """The mean and the standard deviation of the rating, if it lies between 0 and `top`."""
     ratings = np.arange(top + 1)

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import dataclasses
 import functools
 import importlib.util
 import threading
@@ -55,6 +56,11 @@ class Roster:
         allow_pickle: bool = False,
         own_ladders: Sequence[Ladder] = (),
     ) -> None:
+        names = [ladder.name for ladder in own_ladders]
+        own_ladders = [  # levels are named after their ladder, so two may not share a name
+            dataclasses.replace(one, name=one.label) if names.count(one.name) > 1 else one
+            for one in own_ladders
+        ]
         self.seed, self._ladders = seed, (*own_ladders, *ladders())
         self._kept = {
             name: make_agent(name, seed, allow_pickle=allow_pickle)
@@ -89,7 +95,7 @@ class Roster:
         """Where measured agents stand among the levels: 2.5 is between those at 2 and 3."""
         if (ladder := self._ladder_for(game)) is None:
             return {}
-        ratings, measured = [rung.rating for rung in ladder.rungs], baselines(ladder.name)
+        ratings, measured = [rung.rating for rung in ladder.rungs], baselines(ladder.label)
         known = {name: measured.get(EXPERTS.get(name, name)) for name in self.names}
         return {name: bisect.bisect(ratings, one.value) - 0.5 for name, one in known.items() if one}
 

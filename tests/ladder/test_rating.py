@@ -108,7 +108,7 @@ def test_it_shows_when_the_rungs_disagree():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"game": make_game(size=6)}, r"no ladder for Omega \(size 6.*omega-5-v1.*--build"),
+        ({"game": make_game(size=4)}, r"no ladder for Omega \(size 4.*omega-5-v1.*--build"),
         ({"game": make_game(pie_rule=True)}, "no ladder for Omega.*pie rule"),
         ({"game": "oomw", "ladder": "omega-5-v1"}, "omega-5-v1 is for Omega.*not Oomw"),
         ({"ladder": "omega-5"}, "did you mean 'omega-5-v1'"),
@@ -116,6 +116,9 @@ def test_it_shows_when_the_rungs_disagree():
         ({"ladder": 5}, "a name, a file or a Ladder"),
         ({"games": 0}, "games must be"),
         ({"seed": -1}, "seed must be"),
+        ({"name": ""}, "name must be one line"),
+        ({"name": "two\nlines"}, "name must be one line"),
+        ({"name": 5}, "name must be one line"),
     ],
 )
 def test_bad_input_is_refused(arguments, message):

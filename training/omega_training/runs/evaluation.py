@@ -17,7 +17,7 @@ from omega_env._utils.errors import AgentFailedError, one_of
 from omega_env.agents.names import parse_name
 from omega_env.arena import play_match
 from omega_env.ladder import Ladder, ladders, rate
-from omega_env.ladder.rungs import copy_weights, open_ladder
+from omega_env.ladder.rungs import FIRST_LADDERS, copy_weights, open_ladder, shipped_for
 from omega_env.networks.experts import EXPERTS
 from omega_training.algorithms.league import PAST, opponent_names
 from omega_training.models.checkpoint import load_checkpoint
@@ -28,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 # The best checkpoint is picked on these games, so they are not the ones that `omega eval` plays.
 _SEED = 2**40
+_AUTO = "evaluation.ladder=auto"  # among the names of a run's copies
 
 
 def agents_of(run: Run) -> dict[str, str]:
@@ -46,8 +47,18 @@ def agent_of(run: Run, name: str) -> str:
 def ladder_of(run: Run) -> Ladder | None:
     name = run.config.evaluation.ladder
     if name == "auto":
-        return next((ladder for ladder in ladders() if ladder.game == run.game), None)
+        return _auto_ladder(run)
     return None if name is None else open_ladder(_copy_of(run, name) or name, run.game)
+
+
+def _auto_ladder(run: Run) -> Ladder | None:
+    """The game's newest as the run began, so that all its ratings are on one ladder."""
+    versions = {ladder.name: ladder for ladder in shipped_for(run.game)}
+    if _AUTO in run._copies:
+        return versions[one_of("ladder of this run", run._copies[_AUTO], versions)]
+    if run.steps:  # it began with none, or before runs noted theirs
+        return next((versions[name] for name in versions if name in FIRST_LADDERS), None)
+    return next(iter(versions.values()), None)
 
 
 def ladder_file(run: Run) -> str | None:
@@ -65,6 +76,8 @@ def make_copies(run: Run) -> None:
         if parse_name(name).source == "file":
             copy = copy_weights(name, run.folder.copies)
             run._copies[name] = os.path.relpath(copy, run.path).replace(os.sep, "/")
+    if auto := _auto_ladder(run):
+        run._copies[_AUTO] = auto.name  # a shipped one never changes, so its name will do
     if (ladder := ladder_of(run)) and ladder not in ladders() and not ladder_file(run):
         run.folder.copies.mkdir(exist_ok=True)
         ladder.save(path := run.folder.copies / f"{ladder.digest}.json")
