@@ -86,6 +86,12 @@ def html_text(element: Element) -> str:
     return without_own_folders(tostring(element, encoding="unicode", method="html"))
 
 
+def notebook_html(kind: str, css: str, *content: Element) -> str:
+    """A cell's output, of the class `kind`. MathJax would take a name with `$` for a formula."""
+    classes = f"{kind} mathjax_ignore tex2jax_ignore"
+    return html_text(tag("div", style_sheet(css), *content, class_=classes))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 

@@ -1,4 +1,4 @@
-"""An annotated game in words, and as a report."""
+"""An annotated game in words, and the reports of a game and of a position."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from omega_env._utils.text import percent, tag
 from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
-from omega_env.analysis.positions import after
+from omega_env.analysis.positions import PositionAnalysis, after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
 from omega_env.reports import (
@@ -28,6 +28,18 @@ _STEP_COLUMNS = ("value", "best_value", "loss", "turn_loss", "is_exact", "is_ope
 def game_report(analysis: GameAnalysis) -> Report:
     """What `omega analyse` prints, and its page."""
     return Annotator(analysis).report()
+
+
+@report_of.register
+def position_report(analysis: PositionAnalysis) -> Report:
+    scene, moves, is_exact = analysis.position.scene(), analysis.moves, analysis.is_exact
+    chances = [[move, _chance(value, is_exact)] for move, value in moves.items()]
+    board = tag("div", tag("figure", to_element(scene)), class_="boards")
+    section = ReportSection("", table=ReportTable(("move", "chance"), chances), pictures=[board])
+    method = f"{describe_game(analysis.position.game)}. The mover's chance after each move."
+    rows = [{"move": move, "value": value, "is_exact": is_exact} for move, value in moves.items()]
+    finding = "The best move is {}: {}.".format(*chances[0])
+    return Report(scene.status, method, finding, [section], rows=rows)
 
 
 def _distinct_names(agents: Sequence[str]) -> list[str]:

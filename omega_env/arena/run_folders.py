@@ -1,14 +1,19 @@
 """Agents that are folders of training: which weights a run stands for, and the runs of seeds."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.seed_folder import SeedFolder
-from omega_env._utils.text import listed
+from omega_env._utils.text import listed, printable
 from omega_env.agents.names import name_of, parse_name
 from omega_env.arena.entrants import AgentLike, Agents, Entrant
 from omega_env.networks.stored import BEST
+
+_log = logging.getLogger(__name__)
+
+_MOST_NAMED = 6
 
 
 def weights_of(agent: object) -> str | None:
@@ -28,11 +33,18 @@ def run_weights(agents: Mapping[str, object]) -> dict[str, str]:
 
 def weights_note(weights: Mapping[str, str]) -> str:
     """As "The best weights of runs/a and runs/b are used.", or nothing if there is no run."""
-    kinds = [
-        f"{kind} weights of {listed([name for name in weights if weights[name] == kind], 'and')}"
-        for kind in dict.fromkeys(weights.values())
-    ]
-    return f"The {', and the '.join(kinds)} are used." if kinds else ""
+    sentences = []
+    for kind in dict.fromkeys(weights.values()):
+        runs = [name for name in weights if weights[name] == kind]
+        who = listed(runs, "and") if len(runs) <= _MOST_NAMED else f"{len(runs):,} runs"
+        sentences.append(f"The {kind} weights of {who} are used.")
+    return " ".join(sentences)
+
+
+def log_weights(*names: str | None) -> None:
+    """For a command that prints no report of its agents."""
+    if note := weights_note(run_weights({name: name for name in names if name})):
+        _log.info("%s", printable(note))
 
 
 def _seeds_of(agent: object) -> dict[str, str]:

@@ -23,9 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.analysis import analyse_game, game_report
+    from omega_env.arena.run_folders import log_weights
     from omega_env.records import read_game
 
     shared.check_report_files(args)
     number, record = read_game(record_file(args.record), args.game)
     analysis = shared.call_with_flags(analyse_game, args, "steps", record=record)
+    log_weights(args.agent)
     shared.deliver(args, {**analysis.to_dict(), "number": number}, game_report(analysis))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output, write_atomically
 from omega_env._utils.registry import Registrations
-from omega_env._utils.text import number_or_text
+from omega_env._utils.text import listed, number_or_text
 from omega_env.agents.names import AGENTS, BUILT_IN
 from omega_env.agents.protocol import BatchAgent
 from omega_env.core.game import Game
@@ -36,6 +36,12 @@ AGENT_HELP = (
     "NAME:N searches with N simulations"
 )
 _JSON_HELP = "print one JSON object, not tables"
+_SUFFIXES = {
+    "html": [".html"],
+    "csv": [".csv"],
+    "curves": [".csv"],
+    "plot": [".pdf", ".svg", ".png"],
+}
 _HELP = {
     "size": "cells along a side, or rows of the grid",
     "columns": "columns of the grid, if not as many as rows",
@@ -235,30 +241,40 @@ def add_report_arguments(parser: ArgumentParser, csv: str | None = None) -> None
 
 def check_report_files(args: Namespace) -> None:
     """Refuse a file that cannot or must not be written, before the work is done."""
-    for kind, file in _files(args).items():
-        if file.suffix.lower() != f".{kind}":  # so that a slip cannot replace a record or a run
-            raise InputError(f"--{kind} takes a name that ends in .{kind}, not {file}")
+    files = _files(args)
+    for flag, file in files.items():
+        if file.suffix.lower() not in _SUFFIXES[flag]:  # so that a slip cannot replace a record
+            endings = listed(_SUFFIXES[flag], "or")
+            raise InputError(f"--{flag} takes a name that ends in {endings}, not {file}")
+        if sum(file.resolve() == other.resolve() for other in files.values()) > 1:
+            raise InputError(f"{file} is named twice; give each output a file of its own")
         if not file.parent.is_dir():
             raise InputError(f"cannot write {file}: name a file in a folder that exists")
         check_output(file, args.overwrite)
 
 
 def deliver(
-    args: Namespace, fields: Mapping[str, Any], report: "Report", **writers: Callable[[], str]
+    args: Namespace,
+    fields: Mapping[str, Any],
+    report: "Report",
+    **writers: Callable[[], str | bytes],
 ) -> None:
     """Save the files that the flags ask for, and print the result. `writers` are by flag."""
     writers["html"] = report.to_html
-    for kind, file in _files(args).items():
-        write_atomically(file, writers[kind]().encode())
-        say(f"Saved {file}")
-    if args.json:
-        print(json.dumps(fields))
-    else:
-        report.print()
+    try:
+        for flag, file in _files(args).items():
+            contents = writers[flag]()
+            write_atomically(file, contents.encode() if isinstance(contents, str) else contents)
+            say(f"Saved {file}")
+    finally:  # a file that fails must not take the result with it
+        if args.json:
+            print(json.dumps(fields))
+        else:
+            report.print()
 
 
 def _files(args: Namespace) -> dict[str, Path]:
-    return {kind: file for kind in ("html", "csv") if (file := getattr(args, kind, None))}
+    return {flag: file for flag in _SUFFIXES if (file := getattr(args, flag, None))}
 
 
 def say(message: str) -> None:

@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from omega_env.arena.entrants import enter_all
+    from omega_env.arena.run_folders import log_weights
     from omega_env.datasets import make_dataset
 
     with shared.stdout_to_stderr():
@@ -50,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
         game = shared.game_for_agents(args, (one.agent for one in entrants.values()))
     given = {"dataset_id": args.id, "agents": entrants or None, "game": game, "record": record}
     dataset = shared.call_with_flags(make_dataset, args, "games", **given)
+    log_weights(*args.agents)
 
     folder = dataset.storage.data_path.parent
     episodes, steps = dataset.total_episodes, int(dataset.total_steps)

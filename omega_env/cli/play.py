@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from omega_env.arena.run_folders import log_weights
     from omega_env.ladder.rungs import open_ladder
     from omega_env.web.roster import Roster
 
@@ -77,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
     for name in (name for name in seats if name != HUMAN):
         with roster.agent(name) as agent:
             agent.check(game)
+    log_weights(*(name for name in [*seats, *args.offer] if name != HUMAN))
 
     if server is None:
         _Terminal(Playthrough(game, seed=seed), seats, roster).play_and_save(args.save)

@@ -1,5 +1,6 @@
 """A scene as shapes, in the one layout that SVG and pixels share. Lengths are pixels."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Self
@@ -196,9 +197,9 @@ def pointers(scene: Scene) -> Iterator[tuple[Point, Point]]:
     """A short stroke from each coordinate whose line of cells runs on a slant, along that line."""
     for label in scene.labels:
         named = (cell for cell in scene.cells if label.text in (cell.name[:1], cell.name[1:]))
-        offsets = [(cell.x - label.x, cell.y - label.y) for cell in named]
-        if offsets and all(offsets[0]):
-            x, y = (part / math.hypot(*offsets[0]) for part in offsets[0])
+        offset = next(((cell.x - label.x, cell.y - label.y) for cell in named), (0, 0))
+        if all(offset):
+            x, y = (part / math.hypot(*offset) for part in offset)
             start, end = ((label.x + x * reach, label.y + y * reach) for reach in _POINTER_REACH)
             yield start, end
 
@@ -215,7 +216,7 @@ def board_shapes(scene: Scene, place: Placement) -> Iterator[Shape]:
     for start, end in pointers(scene):
         yield Segment(place.at(*start), place.at(*end), 1, MUTED)
     for cell in scene.cells:
-        yield _tile(scene, cell, place)
+        yield _tile(scene.tile, cell.x, cell.y, place)
     for cell in scene.cells:
         yield from _content(scene, cell, place)
     yield from _marks(scene, place)
@@ -234,10 +235,11 @@ def _marks(scene: Scene, place: Placement) -> Iterator[Shape]:
     yield from bars + lines
 
 
-def _tile(scene: Scene, cell: Cell, place: Placement) -> Shape:
-    if scene.tile == "circle":
-        return Disc(*place.at(cell.x, cell.y), _CIRCLE_RADIUS * place.unit, TILE)
-    corners = ((cell.x + x * _HEXAGON_RADIUS, cell.y + y * _HEXAGON_RADIUS) for x, y in _CORNERS)
+@functools.lru_cache(maxsize=1024)  # every position of a game has the same tiles
+def _tile(kind: str, x: float, y: float, place: Placement) -> Shape:
+    if kind == "circle":
+        return Disc(*place.at(x, y), _CIRCLE_RADIUS * place.unit, TILE)
+    corners = ((x + dx * _HEXAGON_RADIUS, y + dy * _HEXAGON_RADIUS) for dx, dy in _CORNERS)
     return Polygon(tuple(place.at(*corner) for corner in corners), TILE)
 
 

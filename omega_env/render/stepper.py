@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import resources
 from xml.etree.ElementTree import Element
 
-from omega_env._utils.text import html_text, style_sheet, tag
+from omega_env._utils.text import notebook_html, tag
 from omega_env.render.layout import Shape, lay_out
 from omega_env.render.scene import Scene
 from omega_env.render.svg import shape_element, svg_element
@@ -38,14 +38,16 @@ def to_stepper(scenes: Sequence[Scene], moves: Sequence[str], heading: str) -> s
     labels = (tag("label", one, title=title) for one, title in zip(buttons, titles, strict=True))
     board = svg_element(drawings[-1], heading, groups)
     # A form keeps its buttons apart from those of other games, and "dialog" submits nothing.
-    form = tag("form", board, tag("div", *labels), method="dialog", hidden="")
+    form = tag("form", board, tag("div", *labels), method="dialog", hidden="hidden")
+    form.set("data-lm-suppress-shortcuts", "true")  # or JupyterLab keeps the arrow keys
 
     css = resources.files(__package__).joinpath("stepper.css").read_text("utf-8")
     steps = "".join(f'&:has([value="{n}"]:checked){{--step:{n}}}' for n in range(last + 1))
-    style = style_sheet(f"{css}.omega-game{{{steps}}}")
     diagram = Element("pre")  # all that shows if a notebook strips the style
     diagram.text = to_text(scenes[-1])
-    return html_text(tag("div", style, tag("p", heading), form, diagram, class_="omega-game"))
+    return notebook_html(
+        "omega-game", f"{css}.omega-game{{{steps}}}", tag("p", heading), form, diagram
+    )
 
 
 def _appearances(frames: Iterable[Sequence[Shape]]) -> list[_Appearance]:

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from xml.etree.ElementTree import Element
 
 from omega_env._utils.errors import InputError, one_of
-from omega_env._utils.text import counted, html_text, printable, shortened, style_sheet, tag
+from omega_env._utils.text import (
+    counted,
+    html_text,
+    notebook_html,
+    printable,
+    shortened,
+    style_sheet,
+    tag,
+)
 from omega_env.core.game import Game
 from omega_env.reports.charts import CurveChart
 
@@ -137,17 +145,19 @@ class Report:
         line = shortened(printable(self.finding))
         return f"{line} [{counted(len(self.warnings), 'warning')}]" if self.warnings else line
 
-    @property
     def curve_rows(self) -> list[dict[str, object]]:
         """A row for each point of each curve."""
-        return [row for chart in self.charts for row in chart.rows()]
+        return [row for chart in self._some_charts() for row in chart.rows()]
 
     def chart(self, x: str | None = None) -> CurveChart:
         """The first of `charts`, or the first whose x axis is `x`."""
+        by_axis = {chart.across.name: chart for chart in reversed(self._some_charts())}
+        return self.charts[0] if x is None else by_axis[one_of("x axis", x, sorted(by_axis))]
+
+    def _some_charts(self) -> Sequence[CurveChart]:
         if not self.charts:
             raise InputError(f"{self.title} has no curve, which takes evaluations made in training")
-        by_axis = {chart.across.name: chart for chart in reversed(self.charts)}
-        return self.charts[0] if x is None else by_axis[one_of("x axis", x, sorted(by_axis))]
+        return self.charts
 
     def to_html(self) -> str:
         """One page that needs no other file and no script."""
@@ -159,8 +169,8 @@ class Report:
         return f"<!doctype html>\n{html_text(tag('html', head, body, lang='en'))}\n"
 
     def _repr_html_(self) -> str:
-        style, content = style_sheet(_STYLE.read_text("utf-8")), self._content(_CELLS_IN_NOTEBOOK)
-        return html_text(tag("div", style, *content, class_="omega-report notebook"))
+        content = self._content(_CELLS_IN_NOTEBOOK)
+        return notebook_html("omega-report notebook", _STYLE.read_text("utf-8"), *content)
 
     def __repr__(self) -> str:
         return f"<Report: {self.summary}>"
@@ -172,7 +182,7 @@ class Report:
             body += [tag("h2", section.title)] if section.title else []
             body += _paragraphs("note", section.note)
             if section.pictures:  # a notebook that strips styles would leave only their labels
-                body.append(tag("div", *section.pictures, class_="pictures", hidden=""))
+                body.append(tag("div", *section.pictures, class_="pictures", hidden="hidden"))
             if (table := section.table) and len(table.rows) * len(table.header) > most_cells:
                 body += _paragraphs("note", "This table is too large here; the page has it.")
             elif table:

@@ -42,7 +42,7 @@ class Plotted(Reported):
     def to_frame(self, curves: bool = False) -> "DataFrame":
         """Its figures as a tidy pandas table, or else a row for each point of its `curves`."""
         report = self.report()
-        return _frame(report.curve_rows if curves else report.rows)
+        return _frame(report.curve_rows() if curves else report.rows)
 
     def plot(self, ax: "Axes | None" = None, x: str | None = None) -> "Axes":
         """Draw its curves with their 95% bands on `ax`, or on a new figure, and return the axes.

@@ -7,6 +7,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas
 import pytest
 
 from omega_env import InputError, make_game
@@ -80,9 +81,16 @@ def test_a_setting_that_really_learns_is_told_from_one_that_does_not(tmp_path, c
     for name, rate in (("learns", 1e-2), ("stands", 0)):
         train_seeds(config, range(4), tmp_path / name, overrides={"learning_rate": rate}, workers=1)
     with contextlib.chdir(tmp_path):
-        text = output(capsys, "compare", "stands", "learns", "--seed=1000", "--workers=1")
+        flags = "--seed=1000", "--workers=1", "--csv=runs.csv", "--curves=curves.csv"
+        text = output(capsys, "compare", "stands", "learns", *flags)
     found = re.search(r"learns is better than stands\. Its lead is \+(\d+)", text)
     assert int(found[1]) > 20
+    scores = pandas.read_csv(tmp_path / "runs.csv").groupby("setting").score
+    assert scores.min()["learns"] > scores.max()["stands"]
+    assert (scores.nunique() > 2).all()
+    ends = pandas.read_csv(tmp_path / "curves.csv").query("axis == 'steps'").groupby("curve").last()
+    assert ends.value["learns"] > ends.value["stands"]
+    assert (ends.low < ends.high).all()
 
 
 HIGH, ALSO_HIGH, LOW = (0.8, 0.82, 0.84), (0.78, 0.8, 0.85), (0.2, 0.22, 0.24)
@@ -129,6 +137,7 @@ def test_runs_are_rated_on_a_ladder_that_they_never_met(trained, tmp_path, capsy
     flags = "--ladder", file, "--games", 8, "--workers", 1, "--json"
     found = json.loads(output(capsys, "compare", trained / "a", *flags))
     assert (found["opponent"], found["by_rating"]) == ("mine", True)
+    assert f" on {ladder.label}." in found["conclusion"]
     assert (found["curve_opponent"], found["curves_by_rating"]) == ("random", False)
     rated = rate_on(trained / "a/seed-0/latest.safetensors", games=8, ladder=ladder)
     assert found["settings"][0]["runs"][0]["score"] == rated.rating

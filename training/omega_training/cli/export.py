@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from omega_env.arena.run_folders import log_weights
+
     source, name = args.source, parse_name(args.source)
     if name.simulations:
         raise InputError(
@@ -49,4 +51,5 @@ def run(args: argparse.Namespace) -> None:
     contents = exporter.to_onnx(model, game)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, contents)
+    log_weights(source)
     print(f"Wrote {out} for {game!r}. Try: {command_hint('eval', out, 'greedy')}")

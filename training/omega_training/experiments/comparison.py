@@ -82,6 +82,7 @@ class Comparison(Plotted, Result):
     `opponent` is the agent that each run played, or if `by_rating` the ladder's name.
     `curve_opponent` is the one in the curves, or if `curves_by_rating` their ladder. It is None if
     the runs' evaluations share none. `opponent_weights` is "best" or "last" if that is a run.
+    `ladder` is as a rating quotes it: with a digest, unless it is shipped.
     """
 
     game: Game
@@ -96,10 +97,12 @@ class Comparison(Plotted, Result):
     by_rating: bool = False
     curves_by_rating: bool = False
     opponent_weights: str | None = None
+    ladder: str | None = None
 
     _json_keys = (
         *("opponent", "by_rating", "games", "seed", "weights", "curve_opponent"),
-        *("curves_by_rating", "opponent_weights", "differences", "warnings", "conclusion"),
+        *("curves_by_rating", "opponent_weights", "ladder"),
+        *("differences", "warnings", "conclusion"),
     )
 
     @property
@@ -107,7 +110,7 @@ class Comparison(Plotted, Result):
         """One sentence, which may be that the data cannot tell."""
         (best, setting), *others = self.settings.items()
         if not others and self.by_rating:
-            return f"{best} is rated {setting.score.value:z.0f} on {self.opponent}."
+            return f"{best} is rated {setting.score.value:z.0f} on {self.ladder}."
         if not others:
             return f"{best} scores {setting.score.value:.1%} against {self.opponent}."
         pairs = self.differences[: len(others)]
@@ -118,8 +121,8 @@ class Comparison(Plotted, Result):
             why = ", since one seed shows no spread" if is_thin else ""
             return f"The data cannot tell whether {best} is better than {level}{why}."
         doubt = f", but the data cannot tell it from {level}" if level else ""
-        where = "On" if self.by_rating else "Against"
-        return f"{where} {self.opponent}, {best} is better than {beaten}{doubt}."
+        where = f"On {self.ladder}" if self.by_rating else f"Against {self.opponent}"
+        return f"{where}, {best} is better than {beaten}{doubt}."
 
     def to_dict(self) -> dict[str, Any]:
         """What `omega compare --json` prints."""
@@ -195,8 +198,12 @@ def compare(
     by_name = {name: one.scores for name, one in ranked.items()}
     pairs = compare_scores(by_name, games, ratings=rating)
     shown, is_rating = measure or (None, False)
-    method = game, opponent, games, seed, weights
-    return Comparison(*method, ranked, pairs, shown, warnings, rating, is_rating, weights_of(rival))
+    return Comparison(
+        *(game, opponent, games, seed, weights, ranked, pairs, shown, warnings, rating),
+        curves_by_rating=is_rating,
+        opponent_weights=weights_of(rival),
+        ladder=rival.label if isinstance(rival, Ladder) else None,
+    )
 
 
 def _play(
@@ -249,7 +256,7 @@ def comparison_report(comparison: Comparison) -> Report:
     method = (
         f"{game}. Each run's {comparison.weights} weights{picked} played "
         f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
-        f"{comparison.opponent}. Intervals are over seeds."
+        f"{comparison.ladder or comparison.opponent}. Intervals are over seeds."
     )
     if comparison.opponent_weights:
         method += " " + weights_note({comparison.opponent: comparison.opponent_weights})

@@ -50,7 +50,7 @@ def shared_measure(runs: Sequence[Run], opponent: str | None = None) -> Measure 
     measures = [Measure(name, False) for name in names if name]
     first, *others = map(_ladder, runs)
     if first and all(other and other.digest == first.digest for other in others):
-        measures.insert(len(measures) if opponent else 0, Measure(first.name, True))
+        measures.insert(len(measures) if opponent else 0, Measure(first.label, True))
     return next((one for one in measures if all(one.points(run) for run in runs)), None)
 
 
@@ -83,7 +83,7 @@ def run_charts(run: Run, history: Sequence[Metrics], axis: str) -> list[CurveCha
     if rated := [row for row in history if RATING in row]:
         curve = [(row[axis], _rating_in(row)) for row in rated]
         ladder = _ladder(run)
-        measure = Measure(ladder.name if ladder else "its ladder", True)
+        measure = Measure(ladder.label if ladder else "its ladder", True)
         charts.append(measure.chart({str(run.path): curve}, axis))
     for name in dict.fromkeys(name for row in history for name in opponents_in(row)):
         for kind, key in ("wins", WINS + name), ("draws", DRAWS + name):

@@ -31,7 +31,7 @@ from omega_training.runs.run import RATING, Metrics, Run, share_done
 _log = logging.getLogger(__name__)
 
 _LIBRARIES = ("omega-env", "numba", "numpy", "gymnasium", "sb3-contrib")
-_SECONDS_BETWEEN_CURVES = 60  # since drawing is slow
+_SECONDS_BETWEEN_CURVES = 60  # of training, since drawing is slow
 _BAR = "the progress bar"
 
 
@@ -43,7 +43,7 @@ class Logs:
         self._failures: dict[object, BaseException] = {}
         self._warned: set[object] = set()
         self._saved, self._drawn = len(run.history), 0  # entries of the history
-        self._drawn_at = time.monotonic()
+        self._drawn_at = run.seconds
         plain: Any = dict.fromkeys(["markup", "highlight", "emoji", "force_jupyter"], False)
         console = Console(stderr=True, soft_wrap=True, **plain)
         self._bar = Progress(
@@ -98,7 +98,7 @@ class Logs:
         """After a save that works. On a full disk, that save's error says it all."""
         self._saved = len(self._run.history)
         self._write_tables()
-        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+        if self._run.seconds - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw()
         self._warn()
 
@@ -144,7 +144,7 @@ class Logs:
     def _draw(self) -> None:
         run = self._run
         if self._saved > self._drawn:
-            self._drawn_at = time.monotonic()
+            self._drawn_at = run.seconds
             with self._writing(run.folder.curve):
                 write_atomically(run.folder.curve, draw_curve(run, run.history[: self._saved]))
                 self._drawn = self._saved
