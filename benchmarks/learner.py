@@ -21,7 +21,6 @@ from omega_env._utils.arrays import Array
 from omega_env.batching.planes import observer_for
 from omega_env.core.flow import masks_of
 from omega_env.ladder import Rating, rate
-from omega_env.networks.predictor import forwards
 from omega_training.algorithms.learner import random_games
 from omega_training.algorithms.selfplay.ppo import Objective, Samples, backward
 from omega_training.algorithms.selfplay.rollouts import GraphRunner
@@ -122,9 +121,8 @@ def kernels(rounds: int) -> Iterator[str]:
     returns = np.full((count, game.players), 0.5, np.float32)
     samples = Samples(planes, masks, masks.argmax(1), zeros, zeros + 1, returns, returns)
     predict, driver = runner.predictor(), driver_for(game, model.arrays(), threads=1)
-    outputs = predict(rows, planes)
     calls: tuple[Callable[[], object], ...] = (
-        functools.partial(driver.run, forwards, planes, outputs),
+        functools.partial(driver.forwards, planes),
         functools.partial(predict, rows, planes),
         functools.partial(backward, runner, samples, Objective(0.2, 0.2, 2.0, 0.25)),
     )

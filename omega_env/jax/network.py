@@ -22,6 +22,7 @@ from omega_env.core.jax_rules import beside, usual_promotion
 from omega_env.networks.experts import EXPERTS, expert_file
 from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import GRAPH, GROUPS, graph_of
+from omega_env.networks.stem import LEAK
 from omega_env.networks.stored import (
     Blueprint,
     Stored,
@@ -31,7 +32,7 @@ from omega_env.networks.stored import (
     write_stored,
 )
 from omega_env.networks.ties import colour_ties
-from omega_env.networks.trunk import COLOUR, LEAK, NUMBER
+from omega_env.networks.trunk import COLOUR, NUMBER
 from omega_env.networks.weights import HOPS, INITIAL_GAINS, WIDTH, scales, weight_shapes
 
 if TYPE_CHECKING:

@@ -36,21 +36,22 @@ def inlined(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **OPTIONS)(function))
 
 
-def scratch(dtype: type, length: int) -> Array:
-    """An uninitialised array, whose `length` is a constant.
+def scratch(dtype: type, length: int, columns: int | None = None) -> Array:
+    """An uninitialised array, or with `columns` a matrix. Its sizes are constants.
 
     It is on the stack of the compiled function that asks for it, which must not return it.
     """
-    return np.empty(length, dtype)
+    return np.empty(length if columns is None else (length, columns), dtype)
 
 
 def _type_scratch(context: Any) -> Any:
-    def array_type(dtype: Any, length: Any) -> Any:
-        is_constant = isinstance(length, types.IntegerLiteral)
-        return types.Array(dtype.instance_type, 1, "C") if is_constant else None
+    def array_type(dtype: Any, length: Any, columns: Any = None) -> Any:
+        shape = [length] if columns is None else [length, columns]
+        is_constant = all(isinstance(size, types.IntegerLiteral) for size in shape)
+        return types.Array(dtype.instance_type, len(shape), "C") if is_constant else None
 
     return array_type
 
 
 type_callable(scratch)(_type_scratch)
-lower_builtin(scratch, types.DTypeSpec, types.IntegerLiteral)(stack_array)
+lower_builtin(scratch, types.DTypeSpec, types.VarArg(types.IntegerLiteral))(stack_array)

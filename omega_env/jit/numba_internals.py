@@ -8,6 +8,7 @@ rest are what numba's guide to extending it builds on.
 import contextlib
 import functools
 import gc
+import math
 import os
 import pickle
 import warnings
@@ -19,6 +20,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, codegen, compiler, targetconfig
+from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
 
 from omega_env._utils.files import write_atomically
@@ -179,20 +181,32 @@ def stack_slot(builder: Any, llvm_type: Any) -> Any:
     return cgutils.alloca_once(builder, llvm_type)
 
 
-def stack_array(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, length = signature.return_type, signature.args[1].literal_value
-    item = context.get_data_type(array_type.dtype)
-    item_size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+def array_at(
+    context: Any, builder: Any, array_type: Any, pointer: Any, shape: list[Any], strides: list[Any]
+) -> Any:
     array = context.make_array(array_type)(context, builder)
+    item_size = context.get_abi_sizeof(context.get_data_type(array_type.dtype))
     context.populate_array(
         array,
-        data=cgutils.alloca_once(builder, item, size=length),
-        shape=[context.get_constant(types.intp, length)],
-        strides=[item_size],
+        data=builder.bitcast(pointer, array.data.type),
+        shape=shape,
+        strides=strides,
         itemsize=item_size,
         meminfo=None,
     )
     return array._getvalue()
+
+
+def stack_array(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, shape = signature.return_type, [one.literal_value for one in signature.args[1:]]
+    item = context.get_data_type(array_type.dtype)
+    strides = [
+        context.get_abi_sizeof(item) * math.prod(shape[at:]) for at in range(1, len(shape) + 1)
+    ]
+    memory = cgutils.alloca_once(builder, item, size=math.prod(shape))
+    memory.align = 64  # a cache line, for vectors
+    words = ([*map(cgutils.intp_t, numbers)] for numbers in (shape, strides))
+    return array_at(context, builder, array_type, memory, *words)
 
 
 class RulesType(types.Record):
@@ -235,12 +249,40 @@ class RulesRecord:
         return str(self._numba_type_.name)
 
 
-def _unbox_rules(rules_type: RulesType, record: Any, c: Any) -> NativeValue:
-    address = c.pyapi.object_getattr_string(record, "address")
+def unbox_address(numba_type: Any, holder: Any, c: Any) -> NativeValue:
+    """Compiled code gets only the attribute `address`."""
+    address = c.pyapi.object_getattr_string(holder, "address")
     pointer = c.pyapi.long_as_voidptr(address)
     c.pyapi.decref(address)
-    return NativeValue(c.builder.bitcast(pointer, c.context.get_value_type(rules_type)))
+    return NativeValue(c.builder.bitcast(pointer, c.context.get_value_type(numba_type)))
 
 
 register_model(RulesType)(models.RecordModel)
-unbox(RulesType)(_unbox_rules)
+unbox(RulesType)(unbox_address)
+
+
+def type_attributes(kind: type, resolve: Callable[[Any, str], Any]) -> None:
+    """`resolve(numba_type, name)` gives the type of any attribute of this kind of type."""
+
+    @templates.infer_getattr
+    class Attributes(templates.AttributeTemplate):  # type: ignore[misc]
+        key, generic_resolve = kind, staticmethod(resolve)
+
+
+def native_address(kernel: Any, parameters: tuple[Any, ...]) -> int:
+    """Of the code behind the kernel's wrapper for Python. It is compiled or loaded if need be."""
+    kernel.compile(parameters)
+    compiled = kernel.overloads[parameters]
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def call_address(
+    context: Any, builder: Any, address: Any, parameters: tuple[Any, ...], arguments: list[Any]
+) -> None:
+    convention = context.call_conv
+    callee = builder.bitcast(
+        address, convention.get_function_type(types.void, parameters).as_pointer()
+    )
+    status, _ = convention.call_function(builder, callee, types.void, parameters, arguments)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)

@@ -16,7 +16,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numba.types import boolean, float32, int8, int16, int64, intp, void
+from numba.types import boolean, float32, int8, int16, int64, intp, uint64, void
 
 from omega_env._utils.arrays import Array, Floats
 from omega_env.jit import helper, inlined
@@ -30,7 +30,7 @@ WORD, CACHE_LINE = 8, 64  # bytes
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _BYTE, _LANE_NUMBER, _LANE_BITS = ir.IntType(8), ir.IntType(32), ir.IntType(LANES)
 _FUSED = ("contract",)  # lets a product and a sum become one instruction
-_ARRAY = None  # in an instruction's signature, an array of any type
+ARRAY = None  # in an instruction's signature, an array of any type
 
 
 class _VectorArray(ArrayValue):
@@ -45,7 +45,7 @@ class _VectorArray(ArrayValue):
         return self.builder.bitcast(item, ir.VectorType(item.type.pointee, lanes).as_pointer())
 
 
-def _emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
+def emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Make `emit(builder, *arguments)` the body of an intrinsic. Arrays come as `_VectorArray`."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -58,14 +58,14 @@ def _emitter(emit: Callable[..., Any]) -> Callable[..., Any]:
     return build
 
 
-def _instruction(result: Any, *parameters: Any) -> Callable[[Any], Callable[..., Any]]:
+def instruction(result: Any, *parameters: Any) -> Callable[[Any], Callable[..., Any]]:
     """A decorator for `emit(builder, *arguments)`. Compiled code calls it without the builder."""
 
     def define(emit: Callable[..., Any]) -> Any:
         @functools.wraps(emit)
         def typed(context: Any, *given: Any) -> Any:
             kinds = [wanted or kind for wanted, kind in zip(parameters, given, strict=True)]
-            return result(*kinds), _emitter(emit)
+            return result(*kinds), emitter(emit)
 
         return intrinsic(typed)
 
@@ -77,23 +77,31 @@ def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_LANE_NUMBER, len(lanes))(lanes))
 
 
-def _repeat(builder: Any, value: Any, lanes: int = LANES) -> Any:
+def repeat(builder: Any, value: Any, lanes: int = LANES) -> Any:
     """A vector with `value` in every lane."""
     once = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _LANE_NUMBER(0))
     return _pick(builder, once, [0] * lanes)
 
 
-class _VectorType(types.Type):
-    """`LANES` float32 numbers, in compiled code only. It has `+` and `*`, lane by lane."""
+class VectorType(types.Type):
+    """`LANES` numbers, in compiled code only."""
+
+    llvm_type: Any
 
 
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+class VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: VectorType) -> None:
+        super().__init__(manager, numba_type, numba_type.llvm_type)
 
 
-_VECTOR = _VectorType("Vector")
+class _FloatVectorType(VectorType):
+    """Of float32. It has `+` and `*`, lane by lane."""
+
+    llvm_type = _FLOATS
+
+
+register_model(_FloatVectorType)(VectorModel)
+_VECTOR = _FloatVectorType("Vector")
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -108,12 +116,12 @@ def widened_zeros(*shape: int) -> Floats:
     return aligned_zeros(*shape[:-1], max(shape[-1], LANES))
 
 
-def _define_operator(operation: Callable[..., Any], instruction: str) -> None:
+def _define_operator(operation: Callable[..., Any], name: str) -> None:
     def emit(builder: Any, one: Any, other: Any) -> Any:
-        return getattr(builder, instruction)(one, other, flags=_FUSED)
+        return getattr(builder, name)(one, other, flags=_FUSED)
 
     type_callable(operation)(lambda _: lambda a, b: _VECTOR if a == b == _VECTOR else None)
-    lower_builtin(operation, _VectorType, _VectorType)(_emitter(emit))
+    lower_builtin(operation, _FloatVectorType, _FloatVectorType)(emitter(emit))
 
 
 _define_operator(operator.add, "fadd")
@@ -121,29 +129,35 @@ _define_operator(operator.iadd, "fadd")
 _define_operator(operator.mul, "fmul")
 
 
-@_instruction(_VECTOR, _ARRAY, intp, intp)
+@instruction(_VECTOR, ARRAY, intp, intp)
 def load(builder: Any, matrix: Any, row: Any, column: Any) -> Any:
     """The vector that starts there, in a matrix of float32 or int8."""
     found = matrix.load(row, column)
     return found if found.type == _FLOATS else builder.sitofp(found, _FLOATS)
 
 
-@_instruction(void, _ARRAY, intp, intp, _VECTOR)
+@instruction(uint64, ARRAY, intp, intp)
+def load_word(builder: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The `WORD` bytes that start there, as one number."""
+    return builder.bitcast(matrix.load(row, column, lanes=WORD), ir.IntType(8 * WORD))
+
+
+@instruction(void, ARRAY, intp, intp, _VECTOR)
 def store(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> None:
     matrix.store(vector, row, column)
 
 
-@_instruction(void, _ARRAY, intp, intp, _VECTOR)
+@instruction(void, ARRAY, intp, intp, _VECTOR)
 def add_to(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> None:
     matrix.store(builder.fadd(matrix.load(row, column), vector, flags=_FUSED), row, column)
 
 
-@_instruction(_VECTOR, float32)
+@instruction(_VECTOR, float32)
 def splat(builder: Any, number: Any) -> Any:
-    return _repeat(builder, number)
+    return repeat(builder, number)
 
 
-@_instruction(_VECTOR, _VECTOR, _VECTOR, _VECTOR, _VECTOR)
+@instruction(_VECTOR, _VECTOR, _VECTOR, _VECTOR, _VECTOR)
 def if_greater(builder: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then if one > other else otherwise`."""
     return builder.select(builder.fcmp_ordered(">", one, other), then, otherwise)
@@ -154,7 +168,7 @@ def larger(one: Any, other: Any) -> Any:
     return if_greater(one, other, one, other)
 
 
-@_instruction(float32, _VECTOR)
+@instruction(float32, _VECTOR)
 def sum_lanes(builder: Any, vector: Any) -> Any:
     while half := vector.type.count // 2:
         front = _pick(builder, vector, list(range(half)))
@@ -164,43 +178,55 @@ def sum_lanes(builder: Any, vector: Any) -> Any:
 
 _Tile = tuple[int, int]  # rows, and vectors along a row
 
-# At least eight sums, each a register, keep two multipliers busy.
-_TILES_WITH_AVX_512 = (6, 3), (4, 2), (8, 1)
+# At least eight sums, each a register, keep two multipliers busy. So do most tiles of half the
+# height, which take the last few rows.
+_TILES_WITH_AVX_512 = (6, 3), (8, 2), (8, 1)
 _NARROW_TILES = ((4, 1),)
 
 
 def _emit_tiles(builder: Any, matrices: Sequence[_VectorArray], adds: Any, tile: _Tile) -> None:
     """Work through `out` in tiles whose sums stay in registers."""
+    (height, vectors), rows = tile, matrices[0].shape[0]
+    with counting_loop(builder, rows.type(0), rows, height) as top:
+        are_few = builder.icmp_signed("<=", builder.sub(rows, top), rows.type(height // 2))
+        with builder.if_else(are_few) as (few, enough):
+            with few:
+                _emit_band(builder, matrices, adds, top, (height // 2, vectors))
+            with enough:
+                _emit_band(builder, matrices, adds, top, tile)
+
+
+def _emit_band(
+    builder: Any, matrices: Sequence[_VectorArray], adds: Any, top: Any, tile: _Tile
+) -> None:
+    """The tiles that begin at the row `top`. If they hang over the end, they repeat the last."""
     (left, right, out), (height, vectors) = matrices, tile
-    (rows, inner), columns = left.shape, right.shape[1]
-    number = rows.type
+    (rows, inner), columns, number = left.shape, right.shape[1], top.type
     last = builder.sub(rows, number(1))
     sums = [[stack_slot(builder, _FLOATS) for _ in range(vectors)] for _ in range(height)]
-    with counting_loop(builder, number(0), rows, height) as top:
-        # A tile that hangs over the end repeats the last row, which is harmless.
-        wanted = (builder.add(top, number(down)) for down in range(height))
-        at = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in wanted]
-        with counting_loop(builder, number(0), columns, vectors * LANES) as first:
-            starts = [builder.add(first, number(along * LANES)) for along in range(vectors)]
-            places = [
-                (total, row, start)
-                for row, line in zip(at, sums, strict=True)
-                for start, total in zip(starts, line, strict=True)
-            ]
-            for total, row, start in places:
-                builder.store(builder.select(adds, out.load(row, start), _FLOATS(None)), total)
-            with counting_loop(builder, number(0), inner) as step:
-                factors = [right.load(step, start) for start in starts]
-                for row, line in zip(at, sums, strict=True):
-                    scale = _repeat(builder, builder.load(left.pointer(row, step)))
-                    for factor, total in zip(factors, line, strict=True):
-                        term = builder.fmul(scale, factor, flags=_FUSED)
-                        builder.store(builder.fadd(builder.load(total), term, flags=_FUSED), total)
-            for total, row, start in places:
-                out.store(builder.load(total), row, start)
+    wanted = (builder.add(top, number(down)) for down in range(height))
+    at = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in wanted]
+    with counting_loop(builder, number(0), columns, vectors * LANES) as first:
+        starts = [builder.add(first, number(along * LANES)) for along in range(vectors)]
+        places = [
+            (total, row, start)
+            for row, line in zip(at, sums, strict=True)
+            for start, total in zip(starts, line, strict=True)
+        ]
+        for total, row, start in places:
+            builder.store(builder.select(adds, out.load(row, start), _FLOATS(None)), total)
+        with counting_loop(builder, number(0), inner) as step:
+            factors = [right.load(step, start) for start in starts]
+            for row, line in zip(at, sums, strict=True):
+                scale = repeat(builder, builder.load(left.pointer(row, step)))
+                for factor, total in zip(factors, line, strict=True):
+                    term = builder.fmul(scale, factor, flags=_FUSED)
+                    builder.store(builder.fadd(builder.load(total), term, flags=_FUSED), total)
+        for total, row, start in places:
+            out.store(builder.load(total), row, start)
 
 
-@_instruction(void, _ARRAY, _ARRAY, _ARRAY, boolean)
+@instruction(void, ARRAY, ARRAY, ARRAY, boolean)
 def _product(builder: Any, left: Any, right: Any, out: Any, adds: Any) -> None:
     """In the first of the tiles that fits a whole number of times in a row."""
     *wide, narrowest = _TILES_WITH_AVX_512 if "+avx512f" in processor_features() else _NARROW_TILES
@@ -228,14 +254,14 @@ def add_product(left: Floats, right: Floats, out: Floats) -> None:
     _product(left, right, out, True)
 
 
-@_instruction(boolean, _ARRAY, _ARRAY, _ARRAY, intp)
+@instruction(boolean, ARRAY, ARRAY, ARRAY, intp)
 def any_outside(builder: Any, values: Any, low: Any, span: Any, at: Any) -> Any:
     """Whether some `values[i]`, from `at` on, is outside `low[i]` to `low[i] + span[i]`."""
     beyond = builder.icmp_unsigned(">", builder.sub(values.load(at), low.load(at)), span.load(at))
     return builder.icmp_unsigned("!=", builder.bitcast(beyond, _LANE_BITS), _LANE_BITS(0))
 
 
-@_instruction(boolean, _ARRAY, intp, intp, _ARRAY, intp)
+@instruction(boolean, ARRAY, intp, intp, ARRAY, intp)
 def any_unlike(builder: Any, values: Any, one: Any, other: Any, masks: Any, at: Any) -> Any:
     """Whether `values[one + i]` and `values[other + i]` differ in a bit of `masks.flat[at + i]`."""
     unlike = builder.and_(builder.xor(values.load(one), values.load(other)), masks.load(at))
@@ -248,9 +274,9 @@ def count_equal(values: Array, at: int, value: int, skip: int) -> int:
     return int((values[at + skip : at + LANES] == value).sum())
 
 
-@_emitter
+@emitter
 def _emit_count_equal(builder: Any, values: Any, at: Any, value: Any, skip: Any) -> Any:
-    equal = builder.icmp_signed("==", values.load(at), _repeat(builder, value))
+    equal = builder.icmp_signed("==", values.load(at), repeat(builder, value))
     bits = builder.zext(builder.bitcast(equal, _LANE_BITS), skip.type)
     return builder.ctpop(builder.lshr(bits, skip))
 
@@ -259,14 +285,14 @@ type_callable(count_equal)(lambda _: lambda row, at, value, skip: intp(row, intp
 lower_builtin(count_equal, types.Array, intp, int16, intp)(_emit_count_equal)
 
 
-@_instruction(void, _ARRAY, intp, _ARRAY, intp)
+@instruction(void, ARRAY, intp, ARRAY, intp)
 def copy_block(builder: Any, source: Any, start: Any, target: Any, at: Any) -> None:
     """Copy `BLOCK` bytes from `source[start:]` to `target[at:]`."""
     item = source.pointer(start).type.pointee
     target.store(source.load(start, lanes=BLOCK * 8 // item.width), at)
 
 
-@_instruction(void, _ARRAY, intp, _ARRAY, intp, _ARRAY, intp)
+@instruction(void, ARRAY, intp, ARRAY, intp, ARRAY, intp)
 def copy_masked(builder: Any, row: Any, start: Any, out: Any, to: Any, masks: Any, at: Any) -> None:
     """Copy a vector from `row[start:]` to `out[to:]`, with -1 where `masks.flat[at + i]` is 0."""
     out.store(builder.or_(row.load(start), builder.not_(masks.load(at))), to)
@@ -291,28 +317,26 @@ def _in_blocks(
             emit(first, 1)
 
 
-@_instruction(void, _ARRAY, int8, int8, _ARRAY)
+@instruction(void, ARRAY, int8, int8, ARRAY)
 def mark_either(builder: Any, colours: Any, one: Any, other: Any, mask: Any) -> None:
     """`mask[i] = colours[i] in (one, other)`."""
 
     def emit_block(first: Any, lanes: int) -> None:
         found = builder.trunc(colours.load(first, lanes=lanes), ir.VectorType(_BYTE, lanes))
-        is_one = builder.icmp_signed("==", found, _repeat(builder, one, lanes))
-        is_other = builder.icmp_signed("==", found, _repeat(builder, other, lanes))
+        is_one = builder.icmp_signed("==", found, repeat(builder, one, lanes))
+        is_other = builder.icmp_signed("==", found, repeat(builder, other, lanes))
         mask.store(builder.zext(builder.or_(is_one, is_other), found.type), first)
 
     _in_blocks(builder, colours.size, BLOCK, emit_block)
 
 
-@_instruction(void, _ARRAY, int64, int64, int64, _ARRAY)
+@instruction(void, ARRAY, int64, int64, int64, ARRAY)
 def spread(builder: Any, colours: Any, bits: Any, wanted: Any, shown: Any, out: Any) -> None:
     """A word of `out` for each colour: byte by byte, `shown` where `colour & bits == wanted`."""
 
     def emit_block(first: Any, lanes: int) -> None:
         def in_each_word(word: Any) -> Any:
-            return builder.bitcast(
-                _repeat(builder, word, lanes), ir.VectorType(_BYTE, WORD * lanes)
-            )
+            return builder.bitcast(repeat(builder, word, lanes), ir.VectorType(_BYTE, WORD * lanes))
 
         halves = builder.bitcast(colours.load(first, lanes=lanes), ir.VectorType(_BYTE, 2 * lanes))
         found = _pick(builder, halves, [byte // WORD * 2 for byte in range(WORD * lanes)])

@@ -12,21 +12,22 @@ read-out of the hidden layer, and the logit of the node that it fills.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Floats, Planes
-from omega_env.batching.threads import map_slices, per_thread
+from omega_env._utils.arrays import Floats, Planes
+from omega_env.batching.threads import per_thread
 from omega_env.core.game import Game
 from omega_env.core.graph import ONE
-from omega_env.jit import helper, inlined
+from omega_env.jit import inlined, kernel
+from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import LANES, aligned_zeros, multiply
 from omega_env.networks import trunk
 from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.planes import board_of, graph_of
-from omega_env.networks.trunk import GROUP_PLANES, LEAK, Board, TrunkBuffers
+from omega_env.networks.stem import LEAK
+from omega_env.networks.trunk import Board, TrunkBuffers
 from omega_env.networks.weights import Weights
 
 PART_SCALE = 1 / 32  # of each node's part of a sum over the board, so that the sum starts small
@@ -39,8 +40,7 @@ class Buffers(NamedTuple):
     first_action_plane: int
     board: Board
     trunk: TrunkBuffers
-    planes: Planes  # (1, squares, features), for a caller that keeps none
-    outputs: Floats  # likewise
+    outputs: Floats  # (1, outputs), for a caller that keeps none
     query: Floats  # (1, width)
     pooled: Floats  # (2, width): the rows' scaled sum, and their top
     finals: Floats  # (1, LANES), by colour
@@ -52,17 +52,16 @@ class Buffers(NamedTuple):
 
 
 @per_thread
-def _buffers_for(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
+def buffers_for(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
     board, graph, (features, width) = board_of(game), graph_of(game), stem_shape
     steps = len(graph.step_features)
     facts = game.players + steps + len(graph.position_features)
     summary = aligned_zeros(1, 2 * width + facts + game.players)
-    return Buffers(
+    buffers = Buffers(
         players=game.players,
         first_action_plane=len(graph.cell_features),
         board=board,
         trunk=trunk.make_trunk_buffers(board, game.players, features, width, hops),
-        planes=np.zeros((1, game.grid.squares, features + facts + GROUP_PLANES), np.int8),
         outputs=aligned_zeros(1, game.actions + 2 * game.players),
         query=aligned_zeros(1, width),
         pooled=aligned_zeros(2, width),
@@ -73,6 +72,7 @@ def _buffers_for(game: Game, stem_shape: tuple[int, int], hops: int) -> Buffers:
         hidden=aligned_zeros(1, width),
         out=aligned_zeros(1, LANES),
     )
+    return packed(buffers)
 
 
 @inlined
@@ -129,64 +129,36 @@ def _run_head(weights: Weights, buffers: Buffers, outputs: Floats) -> None:
 
 
 @inlined
-def action_at(buffers: Buffers, node: int, actions: int) -> int:
+def action_at(buffers: Buffers, planes: Planes, node: int, actions: int) -> int:
     """The extra action that fills this node, or -1. A caller's planes may hold anything."""
-    number = int(buffers.trunk.inputs[node, buffers.first_action_plane + ACTION_NUMBER] * ONE)
+    number = planes[buffers.trunk.square_of[node], buffers.first_action_plane + ACTION_NUMBER]
     action = len(buffers.board.square_of) + number - 1
-    return action if number > 0 and action < actions else -1
+    return int(action) if number > 0 and action < actions else -1
 
 
 @inlined
-def _add_extra_logits(extras: Floats | None, buffers: Buffers, nodes: int, logits: Floats) -> None:
-    if extras is None:
-        return
+def _add_extra_logits(extras: Floats, buffers: Buffers, planes: Planes, logits: Floats) -> None:
     cells = len(buffers.board.square_of)
     for extra in range(len(logits) - cells):
         for column in range(extras.shape[1]):
             logits[cells + extra] += extras[extra, column] * buffers.hidden[0, column]
-    for node in range(nodes):
-        action = action_at(buffers, node, len(logits))
+    for node in range(buffers.trunk.count[0]):
+        action = action_at(buffers, planes, node, len(logits))
         if action >= 0:
             logits[action] += logits[buffers.trunk.cell_of[node]]
 
 
-@helper
-def run_network(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> int:
-    """Write the logits, then the values and the win logits by seat. Returns the number of nodes."""
-    facts = planes[buffers.board.square_of[0], len(weights.trunk.stem) :]
-    for fact in range(len(buffers.facts)):
-        buffers.facts[fact] = facts[fact] * np.float32(1 / ONE)
-    multiply(buffers.step, weights.queries, buffers.query)
-    nodes = trunk.run_trunk(weights.trunk, buffers.board, planes, buffers.trunk)
-    trunk.read_out(buffers.query, buffers.trunk, nodes, outputs, buffers.pooled)
-    _run_head(weights, buffers, outputs)
-    _add_extra_logits(weights.extras, buffers, nodes, outputs[: -2 * buffers.players])
-    return nodes
-
-
-class Driver(NamedTuple):
-    """One set of weights on one board."""
-
-    game: Game
-    weights: Weights
-    threads: int | None
-    #: A thread takes positions with at least this many cells in all, or waking it would not pay.
-    least_cells: int
-
-    def run(self, kernel: Callable[..., None], *arrays: Array) -> None:
-        """Call `kernel(weights, buffers, *arrays)` on slices of arrays with a row per position."""
-
-        def job(buffers: Buffers, part: slice) -> None:
-            kernel(self.weights, buffers, *(array[part] for array in arrays))
-
-        self.spread(job, len(arrays[0]))
-
-    def spread(self, job: Callable[[Buffers, slice], None], count: int, runs: int = 1) -> None:
-        """Call `job` on slices of `count` items, each of which `runs` the network so often."""
-        shapes = self.weights.trunk.stem.shape, len(self.weights.trunk.hops)
-
-        def run(part: slice) -> None:
-            job(_buffers_for(self.game, *shapes), part)
-
-        least = max(1, self.least_cells // (self.game.cells * runs))
-        map_slices(run, count, self.threads, least)
+@kernel
+def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> None:
+    """Write for each position the logits, then the values and the win logits by seat."""
+    for game in range(len(planes)):
+        own, out = planes[game], outputs[game]
+        facts = own[buffers.board.square_of[0], len(weights.trunk.stem) :]
+        for fact in range(len(buffers.facts)):
+            buffers.facts[fact] = facts[fact] * np.float32(1 / ONE)
+        multiply(buffers.step, weights.queries, buffers.query)
+        nodes = trunk.run_trunk(weights.trunk, buffers.board, own, buffers.trunk)
+        trunk.read_out(buffers.query, buffers.trunk, nodes, out, buffers.pooled)
+        _run_head(weights, buffers, out)
+        if len(weights.extras):
+            _add_extra_logits(weights.extras, buffers, own, out[: -2 * buffers.players])

@@ -8,6 +8,8 @@ The planes called `groups` add two, which say which group each stone is in. Thos
 
 import dataclasses
 import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +22,10 @@ from omega_env.core.graph import LIMIT, ONE, Graph, describe_graph
 from omega_env.core.row import BOARD, MAX_LINKED, colour_of
 from omega_env.jit import helper, kernel, scratch
 from omega_env.jit.dispatch import Rules, has_own
+from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import BLOCK, LANES, copy_block
 from omega_env.networks.default_graph import OF_AN_ACTION, default_graph, describe_actions
-from omega_env.networks.trunk import COLOUR, NUMBER, Board
+from omega_env.networks.trunk import COLOUR, GROUP_PLANES, NUMBER, Board
 
 GRAPH = "graph"  # the name of these planes, and of the network that sees them
 GROUPS = "groups"
@@ -58,7 +61,7 @@ def _padded(names: tuple[str, ...], length: int) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=64)
 def board_of(game: Game) -> Board:
     links = game.grid.neighbours(graph_of(game).offsets)
-    return Board(game.grid.square_of.astype(np.uint16), links.astype(np.uint16))
+    return packed(Board(game.grid.square_of.astype(np.uint16), links.astype(np.uint16)))
 
 
 def _planes_of(game: Game, added: tuple[str, ...] = ()) -> tuple[Plane, ...]:
@@ -68,50 +71,63 @@ def _planes_of(game: Game, added: tuple[str, ...] = ()) -> tuple[Plane, ...]:
     return tuple(Plane(name, -LIMIT, LIMIT) for name in names)
 
 
-@helper
-def describe(rules: Rules, row: Row, observer: int, planes: Planes, first_fact: int) -> None:
-    """Fill `planes[square]`, with the facts on the first cell only."""
-    flat = planes.flat
-    for index in range(planes.size):
-        flat[index] = 0
-    facts = planes[rules.square_of[0], first_fact:]
-    facts[colour_of(rules, row, observer) - 1] = ONE
-    describe_graph(rules, row, planes, facts[rules.players :])
+class Canvas(NamedTuple):
+    """Where the parts of one set of planes go."""
+
+    board: Board
+    first_action_plane: int
+    first_fact: int
+    group_planes: int  # how many
 
 
 @kernel
-def _paint(rules: Rules, rows: Rows, observers: Ints, planes: Planes, first_fact: int) -> None:
+def _paint(rules: Rules, canvas: Canvas, rows: Rows, observers: Ints, planes: Planes) -> None:
+    """Fill `planes[game, square]`."""
     for game in range(len(rows)):
-        describe(rules, rows[game], observers[game], planes[game], first_fact)
-        facts = planes[game, rules.square_of[0], first_fact:]
-        for cell in range(1, rules.cells):
-            copy = planes[game, rules.square_of[cell], first_fact:]
-            for first in range(0, len(facts), BLOCK):
-                start = min(first, len(facts) - BLOCK)
-                copy_block(facts, start, copy, start)
+        row, own = rows[game], planes[game]
+        flat = own.flat
+        for index in range(own.size):
+            flat[index] = 0
+        facts = own[rules.square_of[0], canvas.first_fact : own.shape[1] - canvas.group_planes]
+        facts[colour_of(rules, row, observers[game]) - 1] = ONE
+        describe_graph(rules, row, own, facts[rules.players :])
+        for first in range(0, len(facts), BLOCK):
+            start = min(first, len(facts) - BLOCK)
+            for cell in range(1, rules.cells):
+                copy_block(facts, start, own[rules.square_of[cell]], canvas.first_fact + start)
+        if canvas.group_planes:
+            number_groups(canvas.board, rules.players, row, own)
 
 
 @kernel
-def _describe_each(rules: Rules, rows: Rows, planes: Planes, first: int) -> None:
+def _paint_with_actions(
+    rules: Rules, canvas: Canvas, rows: Rows, observers: Ints, planes: Planes
+) -> None:
+    """A kernel of its own, so that no other planes compile these."""
+    _paint(rules, canvas, rows, observers, planes)
     for game in range(len(rows)):
-        describe_actions(rules, rows[game], planes[game], first)
+        describe_actions(rules, rows[game], planes[game], canvas.first_action_plane)
 
 
-def _paint_graphs(positions: Positions, observers: Ints, out: Planes, added: int = 0) -> None:
-    game, rows = positions.game, rows_of(positions)
-    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
+@functools.lru_cache(maxsize=64)
+def painter_for(game: Game, planes: str) -> tuple[Callable[..., None], Canvas]:
+    """The kernel that paints one of the `COMPILED_PLANES`, and its second argument."""
     features = len(graph_of(game).cell_features)
-    _paint(game.rules, rows, observers, by_square, features + added)
-    if added:
-        _describe_each(game.rules, rows, by_square, features)
+    first_fact = features + len(OF_AN_ACTION.names) * (planes == ACTIONS)
+    canvas = Canvas(board_of(game), features, first_fact, GROUP_PLANES * (planes == GROUPS))
+    return _paint_with_actions if planes == ACTIONS else _paint, packed(canvas)
 
 
-def _paint_actions(positions: Positions, observers: Ints, out: Planes) -> None:
-    _paint_graphs(positions, observers, out, len(OF_AN_ACTION.names))
+def _fill(planes: str, positions: Positions, observers: Ints, out: Planes) -> None:
+    game = positions.game
+    paint, canvas = painter_for(game, planes)
+    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
+    paint(game.rules, canvas, rows_of(positions), observers, by_square)
 
 
 def _group_planes(game: Game) -> tuple[Plane, ...]:
-    return Plane("colour of the stone", 0, game.players), Plane("number of its group", 0, LIMIT)
+    added = Plane("colour of the stone", 0, game.players), Plane("number of its group", 0, LIMIT)
+    return *_planes_of(game), *added
 
 
 @helper
@@ -141,20 +157,6 @@ def number_groups(board: Board, players: int, row: Row, planes: Planes) -> None:
                     count += joins
 
 
-@kernel
-def _number_each(board: Board, players: int, rows: Rows, planes: Planes) -> None:
-    for game in range(len(rows)):
-        number_groups(board, players, rows[game], planes[game])
-
-
-def _paint_groups(positions: Positions, observers: Ints, out: Planes) -> None:
-    game = positions.game
-    by_square = np.zeros((len(out), game.grid.squares, out.shape[-1]), np.int8)
-    _number_each(board_of(game), game.players, rows_of(positions), by_square)
-    out[...] = by_square.reshape(out.shape)
-
-
 _action_planes = functools.partial(_planes_of, added=OF_AN_ACTION.names)
-register_planes(GRAPH, _paint_graphs, _planes_of, extends=None, in_place=True)
-register_planes(GROUPS, _paint_groups, _group_planes, extends=GRAPH, in_place=True)
-register_planes(ACTIONS, _paint_actions, _action_planes, extends=None, in_place=True)
+for _name, _planes in {GRAPH: _planes_of, GROUPS: _group_planes, ACTIONS: _action_planes}.items():
+    register_planes(_name, functools.partial(_fill, _name), _planes, extends=None, in_place=True)

@@ -8,27 +8,38 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Floats, Mask, Planes, Row, Rows, Streams
+from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import InputError
 from omega_env.batching.planes import observer_for
 from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.rng import mix
-from omega_env.core.row import BOARD, FINISHED, PLAYER, RECENT, STATUS, copy_row
-from omega_env.jit import helper, inlined, kernel
+from omega_env.core.row import (
+    BOARD,
+    FINISHED,
+    MAX_ACTIONS,
+    MAX_PLAYERS,
+    PLAYER,
+    RECENT,
+    STATUS,
+    copy_row,
+)
+from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
-from omega_env.networks.default_graph import describe_actions
-from omega_env.networks.head import Buffers, Driver, run_network
-from omega_env.networks.planes import ACTIONS, GRAPH, GROUPS, describe, graph_of, number_groups
+from omega_env.jit.pointers import packed
+from omega_env.networks.driver import Driver, Pipeline, run_row
+from omega_env.networks.planes import graph_of
 from omega_env.networks.stored import Stored, check_fits
-from omega_env.networks.weights import Weights, make_weights
+from omega_env.networks.weights import make_weights, planes_of
 from omega_env.search import gumbel
 from omega_env.search.gumbel_trees import GROWN, Forest, backward, considered_visit, simulate
+from omega_env.search.trees import MAX_DEPTH
 
 _LEAST_CELLS = 1024  # for a thread
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
 _CACHE_BYTES = 16 * 2**20
 _LARGEST_LOGIT = 1e9
+_MOST_OUTPUTS = MAX_ACTIONS + MAX_PLAYERS
 
 
 class Cache(NamedTuple):
@@ -38,7 +49,7 @@ class Cache(NamedTuple):
     of the entry itself, so one that is half written matches nothing.
     """
 
-    slots: tuple[int, int]  # the range of a row that decides what the network sees
+    first_slot: int  # from here to the end of the board, a row decides what the network sees
     keys: Array
     entries: Array  # the bits of the float32 logits and win probabilities
 
@@ -46,17 +57,19 @@ class Cache(NamedTuple):
 @functools.lru_cache(maxsize=4)
 def _cache_for(predictor: "GraphPredictor", game: Game) -> Cache:
     """It outlives a search, so the next step's finds much of its tree already valued."""
-    slots = RECENT if graph_of(game).shows_recent else PLAYER, BOARD + game.cells
+    first_slot = RECENT if graph_of(game).shows_recent else PLAYER
     numbers = game.actions + game.players
     count = _CACHE_BYTES // (4 * numbers)
-    return Cache(slots, np.zeros(count, np.uint64), np.zeros((count, numbers), np.uint32))
+    keys, entries = np.zeros(count, np.uint64), np.zeros((count, numbers), np.uint32)
+    return packed(Cache(first_slot, keys, entries))
 
 
 @helper
 def _hash_of(numbers: Array) -> np.uint64:
-    total = np.uint64(1)
-    for number in numbers:
-        total = mix(total + np.uint64(number))
+    """No term waits for another, so the processor works on many at once."""
+    total = np.uint64(0)
+    for index in range(len(numbers)):
+        total += mix(np.uint64(index + 1 << 32 | np.uint32(numbers[index])))
     return total
 
 
@@ -83,94 +96,60 @@ def _finite(logit: float) -> float:
     return logit if abs(logit) < _LARGEST_LOGIT else 0.0
 
 
-@inlined
-def _describe_actions_for(
-    extras: Floats | None, rules: Rules, row: Row, planes: Planes, first: int
-) -> None:
-    if extras is not None:  # numba drops the branch, but only for an argument
-        describe_actions(rules, row, planes, first)
+@helper
+def _evaluate(rules: Rules, pipeline: Pipeline, row: Rows, logits: Floats, wins: Floats) -> None:
+    """For a batch of one, logits with -inf for illegal actions, and win probabilities by player."""
+    players, position, outputs = rules.players, row[0], pipeline.buffers.outputs
+    run_row(rules, pipeline, row, pipeline.planes, outputs)
+    for action in range(rules.actions):
+        logit = _finite(outputs[0, action])
+        logits[action] = logit if interface.is_legal(rules, position, action) else -np.inf
+    win_logits, top, total = outputs[0, rules.actions + players :], -np.inf, 0.0
+    for seat in range(players):
+        top = max(top, _finite(win_logits[seat]))
+    for seat in range(players):
+        odds = math.exp(_finite(win_logits[seat]) - top)
+        wins[(position[PLAYER] + seat) % players] = odds
+        total += odds
+    for player in range(players):
+        wins[player] /= total
 
 
 @kernel
-def run_rows(
-    rules: Rules, weights: Weights, buffers: Buffers, rows: Rows, planes: Planes, outputs: Floats
+def _evaluate_each(
+    rules: Rules, pipeline: Pipeline, rows: Rows, logits: Floats, by_player: Floats
 ) -> None:
-    """Paint each mover's `planes`, which may all be one, and run the network on them."""
     for game in range(len(rows)):
-        row, own = rows[game], planes[game % len(planes)]
-        mover = int(np.int64(row[PLAYER]))  # as wide as other callers', so that they share code
-        describe(rules, row, mover, own, len(weights.trunk.stem))
-        if len(weights.trunk.groups):
-            number_groups(buffers.board, rules.players, row, own)
-        _describe_actions_for(weights.extras, rules, row, own, buffers.first_action_plane)
-        run_network(weights, buffers, own, outputs[game])
-
-
-@kernel
-def read_outputs(
-    rules: Rules, rows: Rows, outputs: Floats, logits: Floats, by_player: Floats
-) -> None:
-    """Write logits, with -inf for illegal actions, and win probabilities by player."""
-    for game in range(len(rows)):
-        players, row = rules.players, rows[game]
-        for action in range(rules.actions):
-            is_legal = interface.is_legal(rules, row, action)
-            logits[game, action] = _finite(outputs[game, action]) if is_legal else -np.inf
-        win_logits, top, total = outputs[game, rules.actions + players :], -np.inf, 0.0
-        for seat in range(players):
-            top = max(top, _finite(win_logits[seat]))
-        for seat in range(players):
-            odds = math.exp(_finite(win_logits[seat]) - top)
-            by_player[game, (row[PLAYER] + seat) % players] = odds
-            total += odds
-        for player in range(players):
-            by_player[game, player] /= total
-
-
-class Leaf(NamedTuple):
-    """One thread's memory for a simulation, as a batch of one position."""
-
-    rows: Rows
-    path: Array
-    logits: Floats
-    by_player: Floats
-    entry: Array  # those two as the cache holds them
+        _evaluate(rules, pipeline, rows[game : game + 1], logits[game], by_player[game])
 
 
 @kernel
 def _grow_trees(
     rules: Rules,
-    weights: Weights,
-    buffers: Buffers,
+    pipeline: Pipeline,
     cache: Cache,
     forest: Forest,
     roots: Rows,
     streams: Streams,
-    leaf: Leaf,
     trees: tuple[int, int],
     most: int,
 ) -> None:
     """Run up to `most` more simulations in each of a range of the trees."""
-    rows, path, logits, by_player, entry = leaf
-    row = rows[0]
+    row, path = pipeline.rows[0], scratch(np.int32, MAX_DEPTH, 3)[: forest.values.shape[1]]
+    both = scratch(np.float32, _MOST_OUTPUTS)
+    logits, by_player = both[: rules.actions], both[rules.actions : rules.actions + rules.players]
+    entry = both[: rules.actions + rules.players].view(np.uint32)
     for game in range(*trees):
         for _ in range(most):
             if considered_visit(forest, game) == GROWN:
                 break
             copy_row(roots[game], row)
             end = simulate(rules, forest, game, row, streams[game], path)
-            position = _hash_of(row[cache.slots[0] : cache.slots[1]])
+            position = _hash_of(row[cache.first_slot : BOARD + rules.cells])
             if row[STATUS] < FINISHED and not _recall(cache, position, entry):
-                run_rows(rules, weights, buffers, rows, buffers.planes, buffers.outputs)
-                read_outputs(rules, rows, buffers.outputs, logits, by_player)
+                _evaluate(rules, pipeline, pipeline.rows, logits, by_player)
                 _remember(cache, position, entry)
-            backward(rules, forest, game, row, end, logits[0], by_player[0])
-
-
-@kernel
-def forwards(weights: Weights, buffers: Buffers, planes: Planes, outputs: Floats) -> None:
-    for game in range(len(planes)):
-        run_network(weights, buffers, planes[game], outputs[game])
+            backward(rules, forest, game, row, end, logits, by_player)
 
 
 class GraphPredictor:
@@ -180,7 +159,8 @@ class GraphPredictor:
         self.arrays = {key: np.array(array) for key, array in arrays.items()}
         self._weights = make_weights(arrays)
         self._trained_on, self._name = game, name
-        self.planes = GROUPS if "groups" in arrays else ACTIONS if "extras" in arrays else GRAPH
+        self.planes = planes_of(self._weights)
+        self._drivers: dict[Game, Driver] = {}
         self.home_game: Game | None = game
 
     @classmethod
@@ -197,21 +177,19 @@ class GraphPredictor:
         if np.shape(planes)[1:] != shape:
             raise InputError(f"{self._name} takes planes={self.planes!r}, each of shape {shape}")
         by_square = np.array(planes, np.int8, order="C").reshape(-1, game.grid.squares, shape[-1])
-        outputs = np.empty((len(planes), game.actions + 2 * game.players), np.float32)
-        driver.run(forwards, by_square, outputs)
+        outputs = driver.forwards(by_square)
         win_logits = outputs[:, -game.players :]
         odds = np.exp(win_logits - win_logits.max(axis=1, keepdims=True))
         return outputs[:, : game.actions], odds / odds.sum(axis=1, keepdims=True)
 
     def evaluate(self, game: Game, rows: Rows) -> tuple[Floats, Floats]:
-        def run(weights: Weights, buffers: Buffers, rows: Rows, *results: Floats) -> None:
-            outputs = np.empty((len(rows), buffers.outputs.shape[1]), np.float32)
-            run_rows(game.rules, weights, buffers, rows, buffers.planes, outputs)
-            read_outputs(game.rules, rows, outputs, *results)
-
-        logits = np.empty((len(rows), game.actions), np.float32)
+        driver, logits = self._driver(game), np.empty((len(rows), game.actions), np.float32)
         by_player = np.empty((len(rows), game.players), np.float32)
-        self._driver(game).run(run, rows, logits, by_player)
+
+        def run(part: slice) -> None:
+            _evaluate_each(game.rules, driver.pipeline(), rows[part], logits[part], by_player[part])
+
+        driver.spread(run, len(rows))
         return logits, by_player
 
     def search(
@@ -226,20 +204,15 @@ class GraphPredictor:
         driver, most = self._driver(game), _CELLS_AT_ONCE // game.cells
         cache = _cache_for(self, game)
 
-        def grow(buffers: Buffers, forest: Forest, trees: tuple[int, int], count: int) -> None:
-            both = np.empty(game.actions + game.players, np.float32)
-            logits, by_player = both[None, : game.actions], both[None, game.actions :]
-            [path] = gumbel.make_paths(forest, 1)
-            leaf = Leaf(game.start()[None], path, logits, by_player, both.view(np.uint32))
-            network = game.rules, self._weights, buffers, cache
-            _grow_trees(*network, forest, roots, streams, leaf, trees, count)
+        def grow(forest: Forest, trees: tuple[int, int], count: int) -> None:
+            _grow_trees(game.rules, driver.pipeline(), cache, forest, roots, streams, trees, count)
 
-        def grow_trees(buffers: Buffers, part: slice) -> None:
-            grow(buffers, forest, (part.start, part.stop), most)
+        def grow_trees(part: slice) -> None:
+            grow(forest, (part.start, part.stop), most)
 
-        def grow_branches(buffers: Buffers, part: slice) -> None:
+        def grow_branches(part: slice) -> None:
             for branch in branches[part]:
-                grow(buffers, branch, (0, 1), count)
+                grow(branch, (0, 1), count)
 
         if driver.threads != 1 and gumbel.can_branch(game, forest):
             for branches, count in gumbel.stages(forest, most):
@@ -249,11 +222,13 @@ class GraphPredictor:
                 driver.spread(grow_trees, len(roots), simulations)
 
     def _driver(self, game: Game) -> Driver:
-        self.check(game)
+        if (driver := self._drivers.get(game)) is None:
+            self.check(game)
+            driver = self._drivers[game] = Driver(game, self._weights, None, _LEAST_CELLS)
         # Pools of workers set this variable, since their processes already fill the cores.
         asked = os.environ.get("OMP_NUM_THREADS", "")
-        threads = max(1, int(asked)) if asked.isdecimal() else None
-        return Driver(game, self._weights, threads, _LEAST_CELLS)
+        driver.threads = max(1, int(asked)) if asked.isdecimal() else None
+        return driver
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphPredictor, (self.arrays, self._trained_on, self._name)

@@ -20,12 +20,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Planes
-from omega_env.core.graph import LIMIT, ONE
-from omega_env.core.row import MAX_LINKED
-from omega_env.jit import helper, inlined, scratch, vectors
+from omega_env.core.graph import LIMIT
+from omega_env.core.row import MAX_LINKED, MAX_PLAYERS
+from omega_env.jit import inlined, scratch, vectors
+from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import LANES, add_to, aligned_zeros, larger, load, multiply, splat, store
+from omega_env.networks.stem import StemCache, leaky_relu, make_stem_cache, run_stem
 
-LEAK = 0.01  # the slope of the leaky ReLU below 0
 GROUP_PLANES = 2  # the last of all: a stone's colour, and its group's number within that colour
 COLOUR, NUMBER = -2, -1
 
@@ -36,12 +37,11 @@ class Board(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """One thread's memory. Groups are numbered from 1, colour by colour."""
+    """One thread's memory. Groups that touch a node are numbered from 1, colour by colour."""
 
     firsts: Array  # by colour less 1, and then one past the last group
     touches: Array  # each a node and a group, in the order of the nodes
     touch_count: Array  # (1,)
-    last_node: Array  # by group, while `touches` is made
     pooled: Floats  # (hops, groups, 2 * width)
     messages: Floats  # (groups, width)
 
@@ -50,21 +50,26 @@ def most_groups(players: int) -> int:
     return 1 + players * LIMIT
 
 
+_MOST_GROUPS = most_groups(MAX_PLAYERS)
+
+
 class Trunk(NamedTuple):
     stem: Floats  # (cell features, width)
     hops: Floats  # (hops, width, 2 * width): `own`, and `sent` beside it
     pools: Floats  # (hops, width, width)
     biases: Floats  # (1 + hops, width)
     groups: Floats  # (hops, colours, 2 * width, width), or empty if the planes show no groups
+    number: int  # which no other weights in this process have
 
 
 class TrunkBuffers(NamedTuple):
     """One thread's memory. Nodes are numbered in the order of their cells."""
 
+    count: Array  # (1,), of the nodes
     cell_of: Array  # by node
-    node_of: Array  # by cell; the number of cells where there is no node
-    links: Array  # by node
-    inputs: Floats  # (nodes, cell features)
+    square_of: Array
+    links: Array  # by node: a node, or the number of cells where there is none
+    stem: StemCache
     rows: Floats  # (hops + 1, nodes, width): before each hop, and after the last
     tops: Floats  # (hops + 1, width)
     messages: Floats  # (nodes + 1, 2 * width); the last row stays 0, for missing links
@@ -76,60 +81,67 @@ def make_trunk_buffers(
     board: Board, players: int, features: int, width: int, hops: int
 ) -> TrunkBuffers:
     cells, layers, most = len(board.square_of), hops + 1, most_groups(players)
-    return TrunkBuffers(
+    groups = Groups(
+        firsts=np.ones(players + 1, np.uint64),
+        touches=np.zeros((board.links.size + 1, 2), np.uint16),
+        touch_count=np.zeros(1, np.int64),
+        pooled=aligned_zeros(hops, most, 2 * width),
+        messages=aligned_zeros(most, width),
+    )
+    buffers = TrunkBuffers(
+        count=np.zeros(1, np.int64),
         cell_of=np.zeros(cells + 1, np.uint16),
-        node_of=np.full(cells + 1, cells, np.uint16),
+        square_of=np.zeros(cells, np.uint16),
         links=np.zeros_like(board.links),
-        inputs=aligned_zeros(cells, features),
+        stem=make_stem_cache(cells, features, width),
         rows=aligned_zeros(layers, cells, width),
         tops=aligned_zeros(layers, width),
         messages=aligned_zeros(cells + 1, 2 * width),
         shift=aligned_zeros(1, width),
-        groups=Groups(
-            firsts=np.ones(players + 1, np.uint64),
-            touches=np.zeros((board.links.size + 1, 2), np.uint16),
-            touch_count=np.zeros(1, np.int64),
-            last_node=np.zeros(most, np.int16),
-            pooled=aligned_zeros(hops, most, 2 * width),
-            messages=aligned_zeros(most, width),
-        ),
+        groups=packed(groups),
     )
+    return packed(buffers)
 
 
 @inlined
-def _read_groups(board: Board, planes: Planes, firsts: Array, group_of: Array) -> None:
-    """A caller's planes may hold anything, so a colour or a number out of range is no group."""
-    cells = len(board.square_of)
-    for cell in range(cells + 1):
-        group_of[cell] = 0
-    for colour in range(1, len(firsts)):
-        first, count = np.int64(firsts[colour - 1]), 0
-        for cell in range(cells):
-            stone = planes[board.square_of[cell]]
-            number = max(stone[NUMBER], 0) * (stone[COLOUR] == colour)
-            group_of[cell] += (first + number - 1) * (number > 0)
-            count = max(count, number)
-        firsts[colour] = first + count
-
-
-@helper
 def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Groups) -> None:
-    """Find which of the nodes, which are on `node_cells`, touch which groups."""
-    group_of, count = scratch(np.uint16, MAX_LINKED), 0
-    _read_groups(board, planes, groups.firsts, group_of)
-    for group in range(groups.firsts[-1]):
-        groups.last_node[group] = -1
+    """Find which of the nodes, which are on `node_cells`, touch which groups.
+
+    A caller's planes may hold anything, so a colour or a number out of range is no group.
+    """
+    cells, players, touches = len(board.square_of), len(groups.firsts) - 1, groups.touches
+    group_of, last_node = scratch(np.uint16, MAX_LINKED), scratch(np.int16, _MOST_GROUPS)
+    most = 0
+    for cell in range(cells):
+        colour, number = (
+            planes[board.square_of[cell], COLOUR],
+            planes[board.square_of[cell], NUMBER],
+        )
+        number *= (colour > 0) & (colour <= players) & (number > 0)
+        group_of[cell], most = ((colour - 1) * LIMIT + number) * (number > 0), max(most, number)
+    group_of[cells] = count = 0
+    for group in range(1 + players * LIMIT):
+        last_node[group] = -1
     for node in range(len(node_cells)):
-        groups.last_node[0] = node  # so that what is no group never counts
+        last_node[0] = node  # so that what is no group never counts
         for link in range(board.links.shape[1]):
             group = group_of[board.links[node_cells[node], link]]
-            groups.touches[np.uint64(count), 0], groups.touches[np.uint64(count), 1] = node, group
-            count += groups.last_node[group] != node
-            groups.last_node[group] = node
+            touches[np.uint64(count), 0], touches[np.uint64(count), 1] = node, group
+            count += last_node[group] != node
+            last_node[group] = node
     groups.touch_count[0] = count
 
+    renumbered, free = scratch(np.uint16, _MOST_GROUPS), 1
+    for colour in range(players):
+        for group in range(colour * LIMIT + 1, colour * LIMIT + 1 + most):
+            renumbered[np.uint64(group)] = free
+            free += last_node[np.uint64(group)] >= 0
+        groups.firsts[colour + 1] = free
+    for touch in range(count):
+        touches[touch, 1] = renumbered[touches[touch, 1]]
 
-@helper
+
+@inlined
 def _aggregate_groups(
     matrices: Floats, groups: Groups, hop: int, rows: Floats, out: Floats
 ) -> None:
@@ -154,11 +166,6 @@ def _aggregate_groups(
 
 
 @inlined
-def _leaky_relu(vector: Any) -> Any:
-    return larger(vector, vector * splat(LEAK))
-
-
-@inlined
 def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Any:
     total = load(matrix, links[node, 0], column)
     for link in range(1, links.shape[1]):
@@ -168,42 +175,51 @@ def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Any:
 
 @inlined
 def _read_nodes(board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
-    cells, features, nodes = len(board.square_of), buffers.inputs.shape[1], 0
+    cells, node_of, nodes = len(board.square_of), scratch(np.uint16, MAX_LINKED), 0
     for cell in range(cells):
         is_node = planes[board.square_of[cell], 0] != 0
         buffers.cell_of[np.uint64(nodes)] = cell
-        buffers.node_of[cell] = cells + (nodes - cells) * is_node
+        node_of[cell] = cells + (nodes - cells) * is_node
         nodes += is_node
+    node_of[cells], buffers.count[0] = cells, nodes
     for node in range(nodes):
         cell = buffers.cell_of[node]
+        buffers.square_of[node] = board.square_of[cell]
         for link in range(board.links.shape[1]):
-            buffers.links[node, link] = buffers.node_of[board.links[cell, link]]
-        for first in range(0, features, LANES):
-            column = min(first, features - LANES)
-            found = load(planes, board.square_of[cell], column)
-            store(buffers.inputs, node, column, found * splat(1 / ONE))
+            buffers.links[node, link] = node_of[board.links[cell, link]]
     return nodes
 
 
-@helper
+@inlined
+def _embed(trunk: Trunk, planes: Planes, buffers: TrunkBuffers, nodes: int) -> None:
+    """Fill in the first rows and their top, and the first hop's messages."""
+    cache, rows, width = buffers.stem, buffers.rows[0], trunk.stem.shape[1]
+    run_stem(trunk, cache, planes, buffers.square_of[:nodes])
+    for column in range(0, width, LANES):
+        top = splat(0.0)
+        for node in range(nodes):
+            slot = cache.slot_of[node]
+            row = load(cache.rows, slot, column)
+            top = larger(row, top)
+            store(rows, node, column, row)
+            store(buffers.messages, node, column, load(cache.messages, slot, column))
+            store(
+                buffers.messages, node, width + column, load(cache.messages, slot, width + column)
+            )
+        store(buffers.tops, 0, column, top)
+
+
+@inlined
 def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
     """Fill `buffers` from one position's `planes[square]`, and return its number of nodes."""
     nodes, width, zero = _read_nodes(board, planes, buffers), trunk.stem.shape[1], splat(0.0)
     if len(trunk.groups):
         _list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
-    rows = buffers.rows[0]
-    multiply(buffers.inputs[:nodes], trunk.stem, rows)
-    for column in range(0, width, LANES):
-        shift, top = load(trunk.biases, 0, column), zero
-        for node in range(nodes):
-            row = _leaky_relu(load(rows, node, column) + shift)
-            store(rows, node, column, row)
-            top = larger(row, top)
-        store(buffers.tops, 0, column, top)
-
+    _embed(trunk, planes, buffers, nodes)
     for hop in range(len(trunk.hops)):
         before, rows = buffers.rows[hop], buffers.rows[hop + 1]
-        multiply(before[:nodes], trunk.hops[hop], buffers.messages)
+        if hop:
+            multiply(before[:nodes], trunk.hops[hop], buffers.messages)
         if len(trunk.groups):
             _aggregate_groups(trunk.groups[hop], buffers.groups, hop, before, buffers.messages)
         multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
@@ -212,14 +228,14 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
             for node in range(nodes):
                 own = load(buffers.messages, node, column) + shift
                 sent = sum_linked(buffers.links, node, buffers.messages, width + column)
-                row = load(before, node, column) + _leaky_relu(own + sent)
+                row = load(before, node, column) + leaky_relu(own + sent)
                 store(rows, node, column, row)
                 top = larger(row, top)
             store(buffers.tops, hop + 1, column, top)
     return nodes
 
 
-@helper
+@inlined
 def read_out(
     query: Floats, buffers: TrunkBuffers, nodes: int, logits: Floats, pooled: Floats
 ) -> None:

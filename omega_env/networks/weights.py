@@ -1,8 +1,9 @@
 """The weights of the `graph` network, as they are stored and as compiled code reads them."""
 
 import functools
+import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from omega_env._utils.errors import InputError, whole_number
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game, Plane
 from omega_env.core.row import MAX_ACTIONS
+from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import LANES, widened_zeros
 from omega_env.networks.default_graph import OF_AN_ACTION
 from omega_env.networks.planes import ACTIONS, COMPILED_PLANES, GRAPH, GROUPS, graph_of
@@ -30,7 +32,8 @@ INITIAL_GAINS = {
     "out": 0.05,
 }
 
-_ABSENT: dict[str, Any] = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": None}
+_ABSENT = {"groups": np.zeros((0, 0, 0, 0), np.float32), "extras": np.zeros((0, 0), np.float32)}
+_numbers = itertools.count(1)
 
 
 def appended_planes(game: Game, planes: str) -> tuple[Plane, ...]:
@@ -89,13 +92,18 @@ class Weights(NamedTuple):
     gains: Floats  # widened to a whole vector, as `out` is
     hidden: Floats
     out: Floats
-    extras: Floats | None  # None but for the planes `actions`, so that no other compiles its code
+    extras: Floats  # empty but for the planes `actions`
 
 
 def gather_weights(matrices: Mapping[str, Floats]) -> Weights:
+    """The network caches what it works out from them, so they must not change once it has run."""
     matrices = {**_ABSENT, **matrices}
-    trunk = Trunk(*(matrices[name] for name in Trunk._fields))
-    return Weights(trunk, *(matrices[name] for name in Weights._fields[1:]))
+    trunk = packed(Trunk._make([*(matrices[name] for name in Trunk._fields[:-1]), next(_numbers)]))
+    return packed(Weights(trunk, *(matrices[name] for name in Weights._fields[1:])))
+
+
+def planes_of(weights: Weights) -> str:
+    return GROUPS if len(weights.trunk.groups) else ACTIONS if len(weights.extras) else GRAPH
 
 
 def aligned_copy(array: Array) -> Floats:

@@ -88,10 +88,6 @@ def noise(streams: Streams, actions: int) -> Floats:
     return drawn
 
 
-def make_paths(forest: Forest, count: int) -> Array:
-    return np.empty((count, min(forest.values.shape[1], MAX_DEPTH), 3), np.int32)
-
-
 @kernel
 def _descend(rules: Rules, forest: Forest, roots: Rows, streams: Streams, pending: _Round) -> int:
     """Start each game's next round, and return how many simulations that makes."""
@@ -127,7 +123,8 @@ def _grow_in_rounds(
     most = len(roots) * (len(forest.schedule) - 1)
     leaves = np.empty((most, roots.shape[1]), np.int16)
     ends = np.empty((most, 2), np.int64)
-    pending = _Round(np.empty(most, np.int64), leaves, ends, make_paths(forest, most))
+    paths = np.empty((most, min(forest.values.shape[1], MAX_DEPTH), 3), np.int32)
+    pending = _Round(np.empty(most, np.int64), leaves, ends, paths)
     while count := _descend(game.rules, forest, roots, streams, pending):
         logits = np.empty((count, game.actions), np.float32)
         win_probabilities = np.empty((count, game.players), np.float32)

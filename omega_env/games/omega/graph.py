@@ -1,26 +1,26 @@
 """Omega for the `graph` network. Stored networks read these features, so they never change.
 
 The free cells are the nodes. For each colour, a node says what a stone there would join and gain,
-and what a second stone beside the joined group would then gain. A gain is the change in the
-logarithm of a colour's score. A group's liberties are the free cells beside it, which the names of
-the features call its room.
-
-`_find_joins` works out every stone's gain in one sweep, and the `_describe` functions read that.
-The loops add and multiply flags in place of branching, since their branches cannot be predicted.
+and what a second stone beside the joined group would then gain, as `joins.py` works them out. The
+names of the features call a group's liberties its room.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from omega_env._utils.arrays import Array, Planes, Row
 from omega_env.core import graph
 from omega_env.core.graph import ONE, Features, clipped
-from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, MAX_PLAYERS, PLAYER, colour_of
+from omega_env.core.row import BOARD, COLOUR_SLOTS, MAX_ACTIONS, PLAYER, colour_of
+from omega_env.games.omega import joins
 from omega_env.games.omega import rules as omega
+from omega_env.games.omega.joins import FINE, LOG, NODE_ROWS
 from omega_env.games.omega.rules import OMEGA
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
+from omega_env.jit.int_vectors import IntVector, load_ints, look_up, store_ints
+from omega_env.jit.vectors import LANES
 
 _OF_THE_CELL = Features()
 _FREE = _OF_THE_CELL.add("free")
@@ -84,17 +84,7 @@ _CELL_PLANES, _STONE_PLANES = len(_OF_THE_CELL.names), len(_OF_A_STONE.names)
 _ROUND_PLANES, _COLOUR_PLANES = len(_OF_THE_ROUND.names), len(_OF_A_COLOUR.names)
 _RIVAL_PLANES = len(_OF_A_RIVAL.names)
 
-# Logarithms are whole numbers, so that every machine gives the same planes.
-FINE = 8  # bits below a plane's last
-LOG = np.round(np.log(np.maximum(np.arange(2 * MAX_ACTIONS), 1)) * (ONE << FINE)).astype(np.int32)
-
-_NO_GROUP = omega.MAX_CELLS  # of size 0
-_PAIRS = MAX_ACTIONS * MAX_PLAYERS  # of a cell and a colour
-_TOUCHED = 3  # the most groups of one colour that a cell can touch
-_TOUCHES = _PAIRS * _TOUCHED
-_LIBERTIES = MAX_ACTIONS * 7
-
-SHARE = ONE // np.maximum(np.arange(MAX_ACTIONS), 1).astype(np.uint16)
+SHARE = ONE // np.maximum(np.arange(MAX_ACTIONS), 1).astype(np.int32)
 ROUNDING = 4  # a loss no larger than this is the logarithms' own error
 _HUGE = 2**24
 OUT_OF_THE_RACE = 3 * (ONE << FINE) // 2  # behind the best rival
@@ -117,166 +107,102 @@ def omega_graph(players: int) -> graph.Graph:
     )
 
 
-class _Joins(NamedTuple):
-    """A group goes by its first cell, and a pair is `cell * MAX_PLAYERS + colour - 1`."""
-
-    group: Array  # by cell; free cells form groups too
-    size: Array  # by group
-    liberty_count: Array  # by group: how many free cells it touches
-    liberty_start: Array  # by group: where `liberties` lists them
-    liberties: Array
-    touched: Array  # for each pair, the groups of that colour beside the cell
-    joined: Array  # by pair: the size of the group that a stone there would be in
-    gain: Array  # by pair
-
-
 @inlined
-def _find_joins(rules: Rules, board: Row, free: Array, joins: _Joins) -> None:
-    group, size, liberty_count, liberty_start, liberties, touched, joined, gain = joins
-    omega.find_groups(rules, board, group, size)
-    size[_NO_GROUP] = liberty_count[_NO_GROUP] = liberty_start[_NO_GROUP] = 0
-    for pair in range((rules.cells + 1) * MAX_PLAYERS):
-        gain[pair] = 0
-    listed = 0
-    for cell in range(rules.cells):
-        liberty_count[cell], liberty_start[cell] = 0, listed
-        # A group of n stones touches at most 2n + 4 cells.
-        listed += (2 * size[cell] + 4) * ((group[cell] == cell) & (board[cell] > 0))
-
-    for cell in free:
-        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
-            joined[pair] = 1
-            for slot in range(_TOUCHED):
-                touched[pair * _TOUCHED + slot] = _NO_GROUP
-        for side in range(6):
-            neighbour = rules.neighbours[cell, side]
-            if board[neighbour] > 0:
-                pair, first = cell * MAX_PLAYERS + np.uint16(board[neighbour] - 1), group[neighbour]
-                at = pair * _TOUCHED
-                if (touched[at] != first) & (touched[at + 1] != first) & (touched[at + 2] != first):
-                    touched[at + 2], touched[at + 1] = touched[at + 1], touched[at]
-                    touched[at] = first
-                    joined[pair] += size[first]
-                    gain[pair] -= LOG[size[first]]
-                    liberties[liberty_start[first] + liberty_count[first]] = cell
-                    liberty_count[first] += 1
-        for pair in range(cell * MAX_PLAYERS, cell * MAX_PLAYERS + rules.players):
-            gain[pair] += LOG[joined[pair]]
-
-
-@inlined
-def _as_feature(logarithm: int) -> int:
+def _as_feature(logarithm: Any) -> Any:
     return clipped(logarithm + (1 << FINE - 1) >> FINE)
 
 
 @inlined
-def _size_and_log(size: int) -> int:
-    """A group's size and, above sixteen bits, its logarithm, so that one sum adds up both."""
-    return int(LOG[size] << 16 | size)
+def _put(block: Planes, feature: int, values: IntVector) -> None:
+    store_ints(block, feature, 0, values)
 
 
 @inlined
-def _describe_cell(
-    rules: Rules, board: Row, cell: int, joins: _Joins, rounds: int, out: Planes
-) -> None:
+def _lay_out(rules: Rules, block: Planes, cells: Array, planes: Planes, at: int) -> None:
+    """From a row for each feature to the planes of these cells, from plane `at` on."""
+    for lane in range(len(cells)):
+        out = planes[np.uint16(rules.square_of[np.uint16(cells[lane])]), at:]
+        for feature in range(len(block)):
+            out[feature] = block[feature, lane]
+
+
+@inlined
+def _describe_cells(nodes: Array, first: int, rounds: int, out: Planes) -> None:
+    """For the block of nodes from `first`. `out` has a row for each feature."""
     free = arcs = 0
-    was_free = board[rules.neighbours[cell, 5]] == 0
+    was_free = joins.colour_beside(nodes, 5, first) == 0
     for side in range(6):
-        is_free = board[rules.neighbours[cell, side]] == 0
+        is_free = joins.colour_beside(nodes, side, first) == 0
         free += is_free
         arcs += is_free > was_free
         was_free = is_free
-    region = joins.size[joins.group[cell]]
-    out[_FREE] = ONE
-    out[_FREE_NEIGHBOURS] = free * ONE // 4
+    region = load_ints(nodes, joins.REGION, first)
+    _put(out, _FREE, ONE)
+    _put(out, _FREE_NEIGHBOURS, free * (ONE // 4))
     for count in range(3):
-        out[_HAS_FREE + count] = ONE * (free == count)
-    out[_PARTS] = ONE * (arcs > 1)
-    out[_LOG_REGION] = _as_feature(LOG[region] // 4)
-    out[_REGION_OF_2] = ONE * (region == 2)
-    out[_REGION_OF_3] = ONE * (region == 3)
-    out[_REGION_OF_4_OR_5] = ONE * (region >> 1 == 2)
-    out[_LAST_ROUND] = ONE * (rounds == 1)
-    out[_LAST_BUT_ONE] = ONE * (rounds == 2)
-    out[_NEARNESS] = 4 * ONE // (rounds + 3)
+        _put(out, _HAS_FREE + count, ONE * (free == count))
+    _put(out, _PARTS, ONE * (arcs > 1))
+    _put(out, _LOG_REGION, _as_feature(look_up(LOG, region) >> 2))
+    _put(out, _REGION_OF_2, ONE * (region == 2))
+    _put(out, _REGION_OF_3, ONE * (region == 3))
+    _put(out, _REGION_OF_4_OR_5, ONE * (region >> 1 == 2))
+    _put(out, _LAST_ROUND, ONE * (rounds == 1))
+    _put(out, _LAST_BUT_ONE, ONE * (rounds == 2))
+    _put(out, _NEARNESS, 4 * ONE // (rounds + 3))
 
 
 @inlined
-def _describe_stone(
-    rules: Rules, board: Row, cell: int, colour: int, joins: _Joins, seen: Array, out: Planes
-) -> None:
-    """`colour` counts from 0. `seen` is by cell, and holds the pairs done so far."""
-    _, size, liberty_count, liberty_start, liberties, touched, joined, gain = joins
-    pair = np.uint16(cell * MAX_PLAYERS + colour)
-    own, at = joined[pair], pair * _TOUCHED
-    if own > 1:
-        out[_JOINED_2 + min(own, 6) - 2] = ONE
-        out[_LOG_JOINED] = _as_feature(LOG[own] // 2)
-        out[_GAIN] = _as_feature(gain[pair])
-        out[_MERGES] = ONE * (touched[at + 1] != _NO_GROUP)
-
-    # List the joined group's liberties: those of the groups which it takes in, then the cell's own.
-    # Each entry's `shared` is the sum of the `_size_and_log` of those groups that it touches.
-    around, shared = scratch(np.uint16, MAX_ACTIONS), scratch(np.int64, MAX_ACTIONS)
-    count = worst = losses = 0
-    seen[cell] = pair
-    for slot in range(_TOUCHED):
-        first = touched[at + slot]
-        if first == _NO_GROUP:
-            break
-        kind, packed = min(size[first], 3) - 1, _size_and_log(size[first])
-        out[_ROOM_SHARE + kind] += SHARE[liberty_count[first]]
-        out[_LAST_ROOM + kind] += ONE * (liberty_count[first] == 1)
-        for index in range(np.uint64(liberty_count[first])):
-            other = liberties[liberty_start[first] + index]
-            is_new, other_gain = seen[other] != pair, gain[other * MAX_PLAYERS + colour]
-            seen[other], around[np.uint64(count)] = pair, other
-            shared[other] = packed + shared[other] * (not is_new)
-            count += is_new
-            worst = min(worst, other_gain * is_new)
-            losses += is_new & (other_gain < -ROUNDING)
-    out[_WORST_ELSEWHERE] = _as_feature(worst)
-    out[_LOSSES_ELSEWHERE] = min(losses, 7) * (ONE // 2)
-
-    least = greatest = 0
-    for side in range(6):
-        other = rules.neighbours[cell, side]
-        other_gain, is_new = gain[other * MAX_PLAYERS + colour], seen[other] != pair
-        least, greatest = min(least, other_gain), max(greatest, other_gain)
-        around[np.uint64(count)] = other
-        shared[other] *= not is_new
-        count += (board[other] == 0) & is_new
-    out[_LEAST_NEXT_DOOR] = _as_feature(least)
-    out[_MOST_NEXT_DOOR] = _as_feature(greatest)
-    _describe_second_stone(pair, around, count, shared, joins, out)
+def _describe_stones(nodes: Array, first: int, out: Planes) -> None:
+    joined = load_ints(nodes, joins.JOINED, first)
+    for size in range(2, 7):
+        _put(out, _JOINED_2 + size - 2, ONE * (min(joined, 6) == size))
+    _put(out, _LOG_JOINED, _as_feature(look_up(LOG, joined) >> 1))
+    _put(out, _GAIN, _as_feature(load_ints(nodes, joins.GAIN, first)))
+    _put(out, _MERGES, ONE * (load_ints(nodes, joins.SIZE + 1, first) > 0))
+    for kind in range(len(SIZES)):
+        share = last_room = 0
+        for slot in range(joins.MOST_TOUCHED):
+            is_of_kind = min(load_ints(nodes, joins.SIZE + slot, first), 3) == kind + 1
+            liberties = load_ints(nodes, joins.LIBERTIES + slot, first) * is_of_kind
+            share += look_up(SHARE, liberties) * is_of_kind
+            last_room += ONE * (liberties == 1)
+        _put(out, _ROOM_SHARE + kind, share)
+        _put(out, _LAST_ROOM + kind, last_room)
 
 
 @inlined
-def _describe_second_stone(
-    pair: np.uint16, around: Array, count: int, shared: Array, joins: _Joins, out: Planes
+def _describe_room(
+    rules: Rules, nodes: Array, count: int, marks: Array, first: int, out: Planes
 ) -> None:
-    """What one more stone of the colour would do on each cell beside the joined group."""
-    own = joins.joined[pair]
+    """The joined group's liberties: what a stone would gain on each, now and afterwards."""
+    room = least = greatest = worst_elsewhere = losses_elsewhere = 0
     worst = second_worst = best = losses = lost = averted = 0
-    for index in range(count):
-        other = around[index]
-        other_pair = other * MAX_PLAYERS + pair % MAX_PLAYERS
-        other_size, before = joins.joined[other_pair], joins.gain[other_pair]
-        merged = np.uint16(own + other_size - shared[other])
-        after = LOG[merged] - LOG[own] + before - LOG[other_size] + (shared[other] >> 16)
+    others = scratch(np.uint16, MAX_ACTIONS)
+    for other in others[: joins.list_near(nodes, count, first, others)]:
+        is_next_door, is_elsewhere, after = joins.second_stone(rules, nodes, marks, first, other)
+        is_liberty, before = is_next_door | is_elsewhere, nodes[joins.GAIN, other]
+        room += is_liberty
+        least, greatest = min(least, before * is_next_door), max(greatest, before * is_next_door)
+        worst_elsewhere = min(worst_elsewhere, before * is_elsewhere)
+        losses_elsewhere += is_elsewhere * (before < -ROUNDING)
+        after = after * is_liberty
         second_worst = min(second_worst, max(worst, after))
         worst, best = min(worst, after), max(best, after)
         losses += after < -ROUNDING
         lost += min(after, 0)
-        averted += max(min(after, 0) - before, 0)
-    out[_LOG_ROOM_AFTER] = _as_feature(LOG[np.uint64(count + 1)] // 2)
-    out[_NO_ROOM_AFTER] = ONE * (count == 0)
-    out[_WORST_AFTER] = _as_feature(worst)
-    out[_SECOND_WORST_AFTER] = _as_feature(second_worst)
-    out[_BEST_AFTER] = _as_feature(best)
-    out[_LOSSES_AFTER] = min(losses, 7) * (ONE // 2)
-    out[_LOST_AFTER] = _as_feature(lost)
-    out[_AVERTED] = _as_feature(averted)
+        averted += max(min(after, 0) - before, 0) * is_liberty
+    _put(out, _LEAST_NEXT_DOOR, _as_feature(least))
+    _put(out, _MOST_NEXT_DOOR, _as_feature(greatest))
+    _put(out, _WORST_ELSEWHERE, _as_feature(worst_elsewhere))
+    _put(out, _LOSSES_ELSEWHERE, min(losses_elsewhere, 7) * (ONE // 2))
+    _put(out, _LOG_ROOM_AFTER, _as_feature(look_up(LOG, room + 1) >> 1))
+    _put(out, _NO_ROOM_AFTER, ONE * (room == 0))
+    _put(out, _WORST_AFTER, _as_feature(worst))
+    _put(out, _SECOND_WORST_AFTER, _as_feature(second_worst))
+    _put(out, _BEST_AFTER, _as_feature(best))
+    _put(out, _LOSSES_AFTER, min(losses, 7) * (ONE // 2))
+    _put(out, _LOST_AFTER, _as_feature(lost))
+    _put(out, _AVERTED, _as_feature(averted))
 
 
 @inlined
@@ -325,14 +251,13 @@ def _describe_round(rules: Rules, row: Row, free: int, out: Planes) -> None:
 
 
 @inlined
-def _describe_prospects(free: Array, colour: int, gain: Array, out: Planes) -> None:
-    """The best and the worst gains on the board. `colour` counts from 0."""
+def _describe_prospects(gains: Array, out: Planes) -> None:
+    """The best and the worst gains on the board."""
     best = second_best = worst = second_worst = losses = 0
-    for cell in free:
-        other_gain = gain[cell * MAX_PLAYERS + colour]
-        best, second_best = max(best, other_gain), max(second_best, min(best, other_gain))
-        worst, second_worst = min(worst, other_gain), min(second_worst, max(worst, other_gain))
-        losses += other_gain < -ROUNDING
+    for gain in gains:
+        best, second_best = max(best, gain), max(second_best, min(best, gain))
+        worst, second_worst = min(worst, gain), min(second_worst, max(worst, gain))
+        losses += gain < -ROUNDING
     out[_BEST] = _as_feature(best)
     out[_SECOND_BEST] = _as_feature(second_best)
     out[_WORST] = _as_feature(worst)
@@ -341,52 +266,53 @@ def _describe_prospects(free: Array, colour: int, gain: Array, out: Planes) -> N
 
 
 @inlined
-def _describe_position(rules: Rules, row: Row, free: Array, joins: _Joins, facts: Planes) -> None:
-    board, players = row[BOARD:], rules.players
-    scores, total = scratch(np.int64, COLOUR_SLOTS), 0
-    for colour in range(players + 1):
-        scores[colour] = 0
-    for cell in range(rules.cells):
-        score = LOG[joins.size[cell]] * ((joins.group[cell] == cell) & (board[cell] > 0))
-        scores[board[cell]] += score
-        total += score
-    winning = omega.leading_colour(rules, board)
-
-    facts = facts[_describe_step(rules, row, scores, facts) :]
-    _describe_round(rules, row, len(free), facts[players:])
+def _describe_position(rules: Rules, row: Row, free: int, stones: Array, facts: Planes) -> int:
+    """Returns the first of the planes that are for each colour."""
+    board, players, scores = row[BOARD:], rules.players, scratch(np.int64, COLOUR_SLOTS)
+    total = 0
     for colour in range(1, players + 1):
-        facts[colour - 1] = _as_feature(scores[colour] - total // players)
+        score = 0
+        for cell in range(rules.cells):
+            score += LOG[np.uint16(stones[cell])] * (board[cell] == colour)
+        scores[colour] = score
+        total += score
+
+    standings = _describe_step(rules, row, scores, facts)
+    _describe_round(rules, row, free, facts[standings + players :])
+    by_colour = standings + players + _ROUND_PLANES
+    for colour in range(1, players + 1):
+        facts[standings + colour - 1] = _as_feature(scores[colour] - total // players)
         lead = scores[colour] - _best_other(rules, scores, colour)
-        out = facts[players + _ROUND_PLANES + (colour - 1) * _COLOUR_PLANES :]
+        out = facts[by_colour + (colour - 1) * _COLOUR_PLANES :]
         out[_NARROW_LEAD] = max(-ONE, min(_as_feature(4 * lead), ONE))
-        out[_IS_WINNING] = ONE * (colour == winning)
-        _describe_prospects(free, colour - 1, joins.gain, out)
+        is_close = abs(lead) <= rules.cells  # each group's logarithm is rounded
+        is_winning = colour == omega.leading_colour(rules, board) if is_close else lead > 0
+        out[_IS_WINNING] = ONE * is_winning
+    return int(by_colour)
 
 
 @OMEGA.implements(graph.describe_graph)
 def describe_graph(rules: Rules, row: Row, planes: Planes, facts: Planes) -> None:
-    board, rounds = row[BOARD:], _rounds_left(rules, row)
-    free, seen = scratch(np.uint16, MAX_ACTIONS), scratch(np.uint16, MAX_ACTIONS)
-    count = 0
-    for cell in range(rules.cells + 1):  # with the entry that stands for no neighbour
-        seen[cell], free[np.uint64(count)] = _PAIRS, cell
-        count += board[cell] == 0
-    joins = _Joins(
-        group=scratch(np.uint16, MAX_ACTIONS),
-        size=scratch(np.uint16, MAX_ACTIONS),
-        liberty_count=scratch(np.uint16, MAX_ACTIONS),
-        liberty_start=scratch(np.uint16, MAX_ACTIONS),
-        liberties=scratch(np.uint16, _LIBERTIES),
-        touched=scratch(np.uint16, _TOUCHES),
-        joined=scratch(np.uint16, _PAIRS),
-        gain=scratch(np.int32, _PAIRS),
-    )
-    _find_joins(rules, board, free[:count], joins)
+    nodes = scratch(np.int32, NODE_ROWS, MAX_ACTIONS)
+    marks = scratch(np.int32, MAX_ACTIONS, LANES)
+    block = scratch(np.int8, _STONE_PLANES, LANES)
+    stones = scratch(np.int32, MAX_ACTIONS)
+    count = joins.find_nodes(rules, row[BOARD:], nodes, stones)
+    cells = nodes[joins.CELL, :count]
+    by_colour = facts[_describe_position(rules, row, count, stones, facts) :]
+    for first in range(0, count, LANES):
+        _describe_cells(nodes, first, _rounds_left(rules, row), block)
+        _lay_out(rules, block[:_CELL_PLANES], cells[first : first + LANES], planes, 0)
 
-    for cell in free[:count]:
-        out = planes[rules.square_of[cell]]
-        _describe_cell(rules, board, cell, joins, rounds, out)
-        for colour in range(rules.players):
-            first = _CELL_PLANES + colour * _STONE_PLANES
-            _describe_stone(rules, board, cell, colour, joins, seen, out[first:])
-    _describe_position(rules, row, free[:count], joins, facts)
+    for cell in range(rules.cells + 1):
+        store_ints(marks, cell, 0, 0)
+    for colour in range(rules.players):
+        joins.join(rules, nodes, count, stones, colour + 1)
+        _describe_prospects(nodes[joins.GAIN, :count], by_colour[colour * _COLOUR_PLANES :])
+        for first in range(0, count, LANES):
+            joins.mark_touched(nodes, first, marks, True)
+            _describe_stones(nodes, first, block)
+            _describe_room(rules, nodes, count, marks, first, block)
+            joins.mark_touched(nodes, first, marks, False)
+            at = _CELL_PLANES + colour * _STONE_PLANES
+            _lay_out(rules, block, cells[first : first + LANES], planes, at)

@@ -15,7 +15,7 @@ from jax import Array
 
 from omega_env.core.graph import LIMIT, ONE
 from omega_env.core.jax_rules import CellGroups, Features, beside, by_colour, look_up, sharded_like
-from omega_env.games.omega import graph
+from omega_env.games.omega import graph, joins
 from omega_env.games.omega.game import Omega
 from omega_env.games.omega.rules import NEIGHBOURS
 
@@ -34,12 +34,12 @@ class _Stones(NamedTuple):
 
 
 def _log(size: Array) -> Array:
-    table = jnp.asarray(sharded_like(size, graph.LOG))
+    table = jnp.asarray(sharded_like(size, joins.LOG))
     return table.at[size].get(mode="clip", wrap_negative_indices=False)
 
 
 def _as_feature(logarithm: Array) -> Array:
-    return ((logarithm + (1 << graph.FINE - 1)) >> graph.FINE).clip(-LIMIT, LIMIT)
+    return ((logarithm + (1 << joins.FINE - 1)) >> joins.FINE).clip(-LIMIT, LIMIT)
 
 
 def _total(terms: Iterable[Array]) -> Array:

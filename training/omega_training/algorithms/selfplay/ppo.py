@@ -21,7 +21,6 @@ from omega_env.agents import make_agent
 from omega_env.core.flow import masks_of
 from omega_env.core.row import PLAYER
 from omega_env.jit import helper, inlined, kernel
-from omega_env.networks.head import run_network
 from omega_training.algorithms.league import PAST, League, opponent_names, stage_at
 from omega_training.algorithms.learner import Every
 from omega_training.algorithms.selfplay import rollouts
@@ -31,7 +30,7 @@ from omega_training.config.schema import Config
 from omega_training.config.values import BoardSettings, value_at
 from omega_training.distributed import Gradients, Group, copy_leader
 from omega_training.models.checkpoint import Tensors, prefixed, under
-from omega_training.models.graph.compiled import Backprop, add_gradient
+from omega_training.models.graph.compiled import Backprop, add_gradient, run_forwards
 from omega_training.models.model import Model, blank_planes
 from omega_training.models.optimiser import Optimiser
 
@@ -367,8 +366,7 @@ def batch_losses(
 def _graph_losses(
     backprop: Backprop, objective: Objective, samples: Samples, d_outputs: Floats, losses: Array
 ) -> None:
-    weights, buffers, outputs = backprop.weights, backprop.buffers, backprop.buffers.outputs[0]
     for i in range(len(losses)):
-        nodes = run_network(weights, buffers, samples.observations[i], outputs)
-        _loss(objective, samples, i, outputs, d_outputs, losses[i])
-        add_gradient(backprop, nodes, d_outputs)
+        run_forwards(backprop, samples.observations[i : i + 1])
+        _loss(objective, samples, i, backprop.buffers.outputs[0], d_outputs, losses[i])
+        add_gradient(backprop, samples.observations[i], d_outputs)

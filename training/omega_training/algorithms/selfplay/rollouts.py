@@ -4,7 +4,6 @@ A network's outputs for a position are one row: the logits, then the values and 
 """
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -24,7 +23,6 @@ from omega_env.envs.games import LearnerGames
 from omega_env.jit import inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.networks.planes import COMPILED_PLANES
-from omega_env.networks.predictor import run_rows
 from omega_training.algorithms.league import DRAWN, LOST, WON
 from omega_training.algorithms.learner import tried_payer
 from omega_training.algorithms.selfplay.settings import SelfPlay
@@ -185,15 +183,8 @@ class GraphRunner(Runner):
     """Each thread takes its positions all the way, so that little waits for Python."""
 
     def predictor(self) -> Predict:
-        game = self.model.game
-        driver = driver_for(game, self.model.arrays(), self._threads)
-
-        def predict(rows: Rows, planes: Planes) -> Floats:
-            outputs = np.empty((len(rows), game.actions + 2 * game.players), np.float32)
-            driver.run(functools.partial(run_rows, game.rules), rows, planes, outputs)
-            return outputs
-
-        return predict
+        driver = driver_for(self.model.game, self.model.arrays(), self._threads)
+        return lambda rows, planes: driver.forwards(planes, rows)
 
     def backward_in_parts(self, job: Callable[[Backprop, slice], None], count: int) -> None:
         """Set the gradients to the mean of what `job` adds up for each of `count` positions."""

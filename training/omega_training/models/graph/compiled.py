@@ -17,11 +17,13 @@ from omega_env.batching.threads import per_thread
 from omega_env.core.game import Game
 from omega_env.core.row import MAX_ACTIONS
 from omega_env.jit import helper, inlined, kernel, scratch, vectors
+from omega_env.jit.pointers import call, packed
 from omega_env.jit.vectors import LANES, add_product, add_to, if_greater, load, splat, store
 from omega_env.networks import head
-from omega_env.networks.head import Buffers, Driver, run_network
-from omega_env.networks.predictor import forwards
-from omega_env.networks.trunk import LEAK, Trunk, TrunkBuffers, most_groups, sum_linked
+from omega_env.networks.driver import Driver
+from omega_env.networks.head import Buffers
+from omega_env.networks.stem import LEAK, read_features
+from omega_env.networks.trunk import Trunk, TrunkBuffers, most_groups, sum_linked
 from omega_env.networks.weights import Weights, aligned_copy, gather_weights, make_weights, rescale
 from omega_training.models.model import as_arrays
 
@@ -40,7 +42,7 @@ class Transposed(NamedTuple):
 def transpose(weights: Weights) -> Transposed:
     trunk, pooled = weights.trunk, weights.hidden[: 2 * len(weights.out)]
     matrices = trunk.hops, trunk.pools, trunk.groups, weights.gains, pooled, weights.out
-    return Transposed(*(aligned_copy(matrix.swapaxes(-1, -2)) for matrix in matrices))
+    return packed(Transposed(*(aligned_copy(matrix.swapaxes(-1, -2)) for matrix in matrices)))
 
 
 class GradientBuffers(NamedTuple):
@@ -59,12 +61,13 @@ class GradientBuffers(NamedTuple):
 def _gradient_buffers(cells: int, players: int, width: int) -> GradientBuffers:
     shapes = [(cells, width), (most_groups(players), 2 * width)]
     shapes += [(1, columns) for columns in (width, 2 * width, width, LANES, LANES)]
-    return GradientBuffers(*(vectors.aligned_zeros(*shape) for shape in shapes))
+    return packed(GradientBuffers(*(vectors.aligned_zeros(*shape) for shape in shapes)))
 
 
 class Backprop(NamedTuple):
     """All that one thread needs to run positions forwards and backwards."""
 
+    forwards: Callable[..., None]
     weights: Weights
     transposed: Transposed
     buffers: Buffers
@@ -73,19 +76,18 @@ class Backprop(NamedTuple):
 
 
 @inlined
-def _back_through_extras(
-    extras: Floats | None, d_extras: Any, buffers: Buffers, d_logits: Floats, d_hidden: Floats
-) -> None:
-    if extras is not None:
-        for extra, d_logit in enumerate(d_logits[len(buffers.board.square_of) :]):
-            for column in range(len(d_hidden)):
-                d_extras[extra, column] += d_logit * buffers.hidden[0, column]
-                d_hidden[column] += d_logit * extras[extra, column]
+def _back_through_extras(backprop: Backprop, d_logits: Floats, d_hidden: Floats) -> None:
+    buffers, extras, d_extras = backprop.buffers, backprop.weights.extras, backprop.gradient.extras
+    for extra, d_logit in enumerate(d_logits[len(buffers.board.square_of) :]):
+        for column in range(len(d_hidden)):
+            d_extras[extra, column] += d_logit * buffers.hidden[0, column]
+            d_hidden[column] += d_logit * extras[extra, column]
 
 
 @inlined
 def _back_through_head(backprop: Backprop, d_outputs: Floats) -> None:
-    weights, transposed, buffers, d_buffers, d = backprop
+    transposed, buffers, d_buffers = backprop.transposed, backprop.buffers, backprop.d_buffers
+    d = backprop.gradient
     players, width = buffers.players, buffers.hidden.shape[1]
     actions, d_out, d_finals = len(d_outputs) - 2 * players, d_buffers.out[0], d_buffers.finals[0]
     store(d_buffers.out, 0, 0, splat(0.0))
@@ -100,8 +102,8 @@ def _back_through_head(backprop: Backprop, d_outputs: Floats) -> None:
 
     add_product(buffers.hidden.T, d_buffers.out, d.out)
     vectors.multiply(d_buffers.out, transposed.out, d_buffers.hidden)
-    d_logits = d_outputs[:actions]
-    _back_through_extras(weights.extras, d.extras, buffers, d_logits, d_buffers.hidden[0])
+    if len(d.extras):
+        _back_through_extras(backprop, d_outputs[:actions], d_buffers.hidden[0])
     for column in range(0, width, LANES):
         slope = if_greater(load(buffers.hidden, 0, column), splat(0.0), splat(1.0), splat(LEAK))
         store(d_buffers.hidden, 0, column, load(d_buffers.hidden, 0, column) * slope)
@@ -175,8 +177,8 @@ def _back_through_groups(
 
 @inlined
 def _back_through_hop(backprop: Backprop, hop: int, nodes: int) -> None:
-    _, transposed, buffers, d_buffers, gradient = backprop
-    trunk, d = buffers.trunk, gradient.trunk
+    transposed, d_buffers = backprop.transposed, backprop.d_buffers
+    trunk, d = backprop.buffers.trunk, backprop.gradient.trunk
     d_rows, d_shift, d_messages = d_buffers.rows, d_buffers.shift, trunk.messages
     width, before, after = d_rows.shape[1], trunk.rows[hop], trunk.rows[hop + 1]
     for column in range(0, width, LANES):
@@ -201,8 +203,10 @@ def _back_through_hop(backprop: Backprop, hop: int, nodes: int) -> None:
 
 
 @inlined
-def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk) -> None:
-    rows, zero = trunk.rows[0], splat(0.0)
+def _back_through_stem(trunk: TrunkBuffers, planes: Planes, d_rows: Floats, d: Trunk) -> None:
+    nodes, inputs, rows, zero = trunk.count[0], trunk.stem.inputs, trunk.rows[0], splat(0.0)
+    for node in range(nodes):
+        read_features(planes, trunk.square_of[node], inputs, node)
     for column in range(0, d_rows.shape[1], LANES):
         total = zero
         for node in range(nodes):
@@ -211,25 +215,31 @@ def _back_through_stem(trunk: TrunkBuffers, nodes: int, d_rows: Floats, d: Trunk
             store(d_rows, node, column, d_row)
             total += d_row
         add_to(d.biases, 0, column, total)
-    add_product(trunk.inputs[:nodes].T, d_rows, d.stem)
+    add_product(inputs[:nodes].T, d_rows, d.stem)
+
+
+@inlined
+def run_forwards(backprop: Backprop, planes: Planes) -> None:
+    """For a batch of one position, whose outputs it leaves in `buffers.outputs`."""
+    call(backprop.forwards, backprop.weights, backprop.buffers, planes, backprop.buffers.outputs)
 
 
 @helper
-def add_gradient(backprop: Backprop, nodes: int, d_outputs: Floats) -> None:
-    """Add to the gradient, for the position that `run_network` has left in the buffers."""
-    weights, transposed, buffers, d_buffers, d = backprop
+def add_gradient(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
+    """Add to the gradient, for the position that has last been run forwards."""
+    buffers, d_buffers, d = backprop.buffers, backprop.d_buffers, backprop.gradient
+    nodes, d_logits = buffers.trunk.count[0], scratch(np.float32, MAX_ACTIONS)  # by node
     _back_through_head(backprop, d_outputs)
-    d_logits = scratch(np.float32, MAX_ACTIONS)  # by node
     for node in range(nodes):
         d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
-        if weights.extras is not None:
-            action = head.action_at(buffers, node, len(d_outputs) - 2 * buffers.players)
+        if len(d.extras):
+            action = head.action_at(buffers, planes, node, len(d_outputs) - 2 * buffers.players)
             d_logits[node] += d_outputs[action] if action >= 0 else 0
     _back_through_read_out(buffers, nodes, d_logits, d_buffers)
     add_product(buffers.step.T, d_buffers.shift, d.queries)
-    for hop in range(len(transposed.hops) - 1, -1, -1):
+    for hop in range(len(d.trunk.hops) - 1, -1, -1):
         _back_through_hop(backprop, hop, nodes)
-    _back_through_stem(buffers.trunk, nodes, d_buffers.rows, d.trunk)
+    _back_through_stem(buffers.trunk, planes, d_buffers.rows, d.trunk)
 
 
 _CELLS_IN_A_PART = 8192
@@ -257,12 +267,14 @@ def summed_gradients(
     parts = min(count, _MOST_PARTS, math.ceil(count * game.cells / _CELLS_IN_A_PART))
     sums = {name: vectors.widened_zeros(parts, *one.shape) for name, one in arrays.items()}
 
-    def run_parts(buffers: Buffers, some: slice) -> None:
-        d_buffers = _gradient_buffers(game.cells, game.players, width)
+    network = driver.linked_forwards, driver.weights, transposed
+
+    def run_parts(some: slice) -> None:
+        buffers = driver.buffers(), _gradient_buffers(game.cells, game.players, width)
         for part in range(some.start, some.stop):
             gradient = gather_weights({name: by_part[part] for name, by_part in sums.items()})
             positions = slice(count * part // parts, count * (part + 1) // parts)
-            job(Backprop(driver.weights, transposed, buffers, d_buffers, gradient), positions)
+            job(packed(Backprop(*network, *buffers, gradient)), positions)
 
     driver.spread(run_parts, parts, runs=max(1, count // max(1, parts)))
     totals = {name: sums[name][..., : one.shape[-1]].sum(0) for name, one in arrays.items()}
@@ -272,10 +284,9 @@ def summed_gradients(
 @kernel
 def _backwards(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
     """Running forwards again takes less than fetching the first run's rows from main memory."""
-    weights, buffers = backprop.weights, backprop.buffers
     for game in range(len(planes)):
-        nodes = run_network(weights, buffers, planes[game], buffers.outputs[0])
-        add_gradient(backprop, nodes, d_outputs[game])
+        run_forwards(backprop, planes[game : game + 1])
+        add_gradient(backprop, planes[game], d_outputs[game])
 
 
 class _Step(torch.autograd.Function):
@@ -284,8 +295,7 @@ class _Step(torch.autograd.Function):
         saved: Any, game: Game, planes: Planes, threads: int, names: list[str], *tensors: Tensor
     ) -> Tensor:
         arrays = as_arrays(dict(zip(names, tensors, strict=True)))
-        outputs = torch.empty(len(planes), game.actions + 2 * game.players)
-        driver_for(game, arrays, threads).run(forwards, planes, outputs.numpy())
+        outputs = torch.from_numpy(driver_for(game, arrays, threads).forwards(planes))
         saved.save_for_backward(*tensors)
         saved.batch = game, planes, threads, names
         return outputs
@@ -304,7 +314,7 @@ class _Step(torch.autograd.Function):
 
 
 def run_compiled(game: Game, planes: Tensor, weights: Mapping[str, Tensor], threads: int) -> Tensor:
-    """A row for each position, as `run_network` writes it, through which autograd can pass."""
+    """A row for each position, as `head.forwards` writes it, through which autograd can pass."""
     by_square = planes.to(torch.int8).contiguous().flatten(1, 2).numpy()
     outputs: Tensor = _Step.apply(  # type: ignore[no-untyped-call]
         game, by_square, threads, list(weights), *weights.values()

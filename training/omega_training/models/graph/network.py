@@ -24,8 +24,9 @@ from omega_env.networks.default_graph import ACTION_NUMBER
 from omega_env.networks.head import PART_SCALE
 from omega_env.networks.planes import ACTIONS, GRAPH, board_of, graph_of
 from omega_env.networks.predictor import GraphPredictor
+from omega_env.networks.stem import LEAK
 from omega_env.networks.ties import colour_ties
-from omega_env.networks.trunk import COLOUR, GROUP_PLANES, LEAK, NUMBER, most_groups
+from omega_env.networks.trunk import COLOUR, GROUP_PLANES, NUMBER, most_groups
 from omega_env.networks.weights import (
     HOPS,
     INITIAL_GAINS,
