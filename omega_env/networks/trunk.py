@@ -22,13 +22,14 @@ import numpy as np
 from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.core.graph import LIMIT
 from omega_env.core.row import MAX_LINKED, MAX_PLAYERS
-from omega_env.jit import inlined, scratch, vectors
+from omega_env.jit import helper, inlined, scratch, vectors
 from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import LANES, add_to, aligned_zeros, larger, load, multiply, splat, store
 from omega_env.networks.stem import StemCache, leaky_relu, make_stem_cache, run_stem
 
 GROUP_PLANES = 2  # the last of all: a stone's colour, and its group's number within that colour
 COLOUR, NUMBER = -2, -1
+_HEXAGONAL = 6  # links
 
 
 class Board(NamedTuple):
@@ -113,10 +114,8 @@ def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Group
     group_of, last_node = scratch(np.uint16, MAX_LINKED), scratch(np.int16, _MOST_GROUPS)
     most = 0
     for cell in range(cells):
-        colour, number = (
-            planes[board.square_of[cell], COLOUR],
-            planes[board.square_of[cell], NUMBER],
-        )
+        stone = planes[board.square_of[cell]]
+        colour, number = np.int64(stone[COLOUR]), np.int64(stone[NUMBER])
         number *= (colour > 0) & (colour <= players) & (number > 0)
         group_of[cell], most = ((colour - 1) * LIMIT + number) * (number > 0), max(most, number)
     group_of[cells] = count = 0
@@ -155,7 +154,8 @@ def _aggregate_groups(
             node, group = groups.touches[touch, 0], groups.touches[touch, 1]
             row, at_top = load(rows, node, column), width + column
             add_to(pooled, group, column, row)
-            store(pooled, group, at_top, larger(load(pooled, group, at_top), row))
+            # Adding 0 keeps the compiler from a masked store, which stalls the next load.
+            store(pooled, group, at_top, larger(load(pooled, group, at_top) + splat(0.0), row))
     for colour in range(len(matrices)):
         first, last = groups.firsts[colour], groups.firsts[colour + 1]
         multiply(pooled[first:last], matrices[colour], groups.messages[first:])
@@ -166,11 +166,18 @@ def _aggregate_groups(
 
 
 @inlined
-def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Any:
-    total = load(matrix, links[node, 0], column)
-    for link in range(1, links.shape[1]):
-        total += load(matrix, links[node, link], column)
+def _sum_first(count: int, links: Array, matrix: Floats, column: int) -> Any:
+    total = load(matrix, links[0], column)
+    for link in range(1, count):
+        total += load(matrix, links[link], column)
     return total
+
+
+@inlined
+def sum_linked(links: Array, node: int, matrix: Floats, column: int) -> Any:
+    if links.shape[1] == _HEXAGONAL:  # with a constant count, the compiler unrolls the loop
+        return _sum_first(_HEXAGONAL, links[node], matrix, column)
+    return _sum_first(links.shape[1], links[node], matrix, column)
 
 
 @inlined
@@ -209,29 +216,38 @@ def _embed(trunk: Trunk, planes: Planes, buffers: TrunkBuffers, nodes: int) -> N
         store(buffers.tops, 0, column, top)
 
 
+@helper
+def _update_rows(trunk: Trunk, buffers: TrunkBuffers, hop: int, nodes: int) -> None:
+    before, rows, width = buffers.rows[hop], buffers.rows[hop + 1], trunk.stem.shape[1]
+    multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
+    for column in range(0, width, LANES):
+        shift, top = (
+            load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column),
+            splat(0.0),
+        )
+        for node in range(nodes):
+            own = load(buffers.messages, node, column) + shift
+            sent = sum_linked(buffers.links, node, buffers.messages, width + column)
+            row = load(before, node, column) + leaky_relu(own + sent)
+            store(rows, node, column, row)
+            top = larger(row, top)
+        store(buffers.tops, hop + 1, column, top)
+
+
 @inlined
 def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
     """Fill `buffers` from one position's `planes[square]`, and return its number of nodes."""
-    nodes, width, zero = _read_nodes(board, planes, buffers), trunk.stem.shape[1], splat(0.0)
+    nodes = _read_nodes(board, planes, buffers)
     if len(trunk.groups):
         _list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
     _embed(trunk, planes, buffers, nodes)
     for hop in range(len(trunk.hops)):
-        before, rows = buffers.rows[hop], buffers.rows[hop + 1]
+        rows = buffers.rows[hop]
         if hop:
-            multiply(before[:nodes], trunk.hops[hop], buffers.messages)
+            multiply(rows[:nodes], trunk.hops[hop], buffers.messages)
         if len(trunk.groups):
-            _aggregate_groups(trunk.groups[hop], buffers.groups, hop, before, buffers.messages)
-        multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
-        for column in range(0, width, LANES):
-            shift, top = load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column), zero
-            for node in range(nodes):
-                own = load(buffers.messages, node, column) + shift
-                sent = sum_linked(buffers.links, node, buffers.messages, width + column)
-                row = load(before, node, column) + leaky_relu(own + sent)
-                store(rows, node, column, row)
-                top = larger(row, top)
-            store(buffers.tops, hop + 1, column, top)
+            _aggregate_groups(trunk.groups[hop], buffers.groups, hop, rows, buffers.messages)
+        _update_rows(trunk, buffers, hop, nodes)
     return nodes
 
 
