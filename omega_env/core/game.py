@@ -263,11 +263,15 @@ class Game(Sealed):
 
     def action_number(self, name: str) -> int:
         """The action with this name, whatever its case and spacing."""
-        plain = "".join(name.split()).lower() if isinstance(name, str) else None
-        if plain not in self.action_names:
+        plain = "".join(name.split()).lower() if isinstance(name, str) else ""
+        if plain not in self._action_numbers:
             first, last = self.grid.names[0], self.grid.names[-1]
             raise IllegalActionError(f"no cell is called {name!r}; they run from {first} to {last}")
-        return self.action_names.index(plain)
+        return self._action_numbers[plain]
+
+    @functools.cached_property
+    def _action_numbers(self) -> dict[str, int]:
+        return {name: self.action_names.index(name) for name in self.action_names}
 
     @functools.cached_property
     def symmetries(self) -> Ints:
