@@ -50,6 +50,7 @@ nav:
       - ratings.md
       - evaluation.md
       - arena.md
+      - results.md
       - exploit.md
       - agents.md
       - play.md
