@@ -22,6 +22,7 @@ from omega_env.arena.entrants import AgentLike, Entrant, enter_all
 from omega_env.arena.running import Progress
 from omega_env.core.position import Position
 from omega_env.records.game_record import GameRecord, stored_game
+from omega_env.reports import Plotted
 from omega_env.workers import map_tasks
 
 ANALYSIS_VERSION = 1
@@ -83,8 +84,8 @@ class Step:
         return self.best_value - self.value
 
 
-@dataclass(frozen=True)
-class GameAnalysis:
+@dataclass(frozen=True, repr=False)
+class GameAnalysis(Plotted):
     """A `record` with one of `steps` for each move, as the named `agent` found with `seed`."""
 
     record: GameRecord

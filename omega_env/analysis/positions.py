@@ -18,6 +18,7 @@ from omega_env.core.dice import Dice
 from omega_env.core.game import Game
 from omega_env.core.position import Position
 from omega_env.core.rng import FOR_AGENTS, make_streams
+from omega_env.reports import Reported
 from omega_env.search import solver
 
 MAX_LINE = 32
@@ -26,8 +27,8 @@ MAX_LINE = 32
 PROVABLE_ACTIONS, PROOF_BUDGET = 20, 20_000_000
 
 
-@dataclass(frozen=True)
-class PositionAnalysis:
+@dataclass(frozen=True, repr=False)
+class PositionAnalysis(Reported):
     """A value for each move of one `position`.
 
     Attributes:

@@ -67,5 +67,6 @@ def with_seeds(agents: Agents, gauntlet: bool) -> Agents:
         return [run for agent in given for run in _seeds_of(agent).values() or [agent]]
     named: dict[str, AgentLike | Entrant] = {}
     for name, agent in agents.items():
-        named |= {f"{name}/{seed}": run for seed, run in _seeds_of(agent).items()} or {name: agent}
+        runs = {f"{name}/{seed}": run for seed, run in _seeds_of(agent).items()}
+        named |= runs if runs else {name: agent}
     return named

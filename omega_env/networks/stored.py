@@ -19,6 +19,7 @@ import numpy as np
 from omega_env._utils.arrays import Array
 from omega_env._utils.errors import InputError, refuse_newer
 from omega_env._utils.files import write_atomically
+from omega_env._utils.seed_folder import refuse_seeds
 from omega_env.batching.planes import FEATURES
 from omega_env.core.game import Game
 from omega_env.games import make_game, self_contained
@@ -121,6 +122,7 @@ def checkpoint_file(path: Path) -> Path:
     for name in (BEST, LATEST):
         if (path / name).exists():
             return path / name
+    refuse_seeds(path)
     raise InputError(f"{path} is not a run folder, or its run has saved no checkpoint yet")
 
 

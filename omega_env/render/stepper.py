@@ -16,6 +16,9 @@ from omega_env.render.scene import Scene
 from omega_env.render.svg import shape_element, svg_element
 from omega_env.render.text import to_text
 
+# Without the last, JupyterLab keeps the arrow keys for itself.
+_BUTTON = {"type": "radio", "name": "s", "data-lm-suppress-shortcuts": ""}
+
 
 @dataclass(eq=False)
 class _Appearance:
@@ -33,13 +36,12 @@ def to_stepper(scenes: Sequence[Scene], moves: Sequence[str], heading: str) -> s
         for (first, until), group in itertools.groupby(shown, lambda one: (one.first, one.last))
     ]
     titles = ["Start", *(f"Step {step} of {last}: {move}" for step, move in enumerate(moves, 1))]
-    buttons = [tag("input", type="radio", name="s", value=step) for step in range(last + 1)]
+    buttons = [tag("input", **_BUTTON, value=step) for step in range(last + 1)]
     buttons[-1].set("checked", "")
     labels = (tag("label", one, title=title) for one, title in zip(buttons, titles, strict=True))
     board = svg_element(drawings[-1], heading, groups)
     # A form keeps its buttons apart from those of other games, and "dialog" submits nothing.
     form = tag("form", board, tag("div", *labels), method="dialog", hidden="hidden")
-    form.set("data-lm-suppress-shortcuts", "true")  # or JupyterLab keeps the arrow keys
 
     css = resources.files(__package__).joinpath("stepper.css").read_text("utf-8")
     steps = "".join(f'&:has([value="{n}"]:checked){{--step:{n}}}' for n in range(last + 1))

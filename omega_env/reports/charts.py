@@ -97,10 +97,11 @@ class CurveChart:
             marker = "." if len(curve) <= _MOST_DOTS else ""
             label = plot_text(_short_name(name, _LONGEST_KEY))
             [line] = ax.plot(xs, values, linestyle=dashes, marker=marker, label=label)
-            ax.fill_between(xs, lows, highs, color=line.get_color(), alpha=0.18, linewidth=0)
-        for drawn, axis in (ax.xaxis, self.across), (ax.yaxis, self.up):
-            drawn.set_label_text(plot_text(axis.title))
-            drawn.set_major_formatter(lambda value, _, axis=axis: axis.written(value))
+            edge = 6 if len(curve) == 1 else 0  # the band of one point has no width of its own
+            ax.fill_between(xs, lows, highs, color=line.get_color(), alpha=0.18, linewidth=edge)
+        ax.set(xlabel=plot_text(self.across.title), ylabel=plot_text(self.up.title))
+        ax.xaxis.set_major_formatter(lambda x, _: self.across.written(x))
+        ax.yaxis.set_major_formatter(lambda y, _: self.up.written(y))
         ax.update_datalim([(x, 0) for x in self.across.includes], updatey=False)
         ax.update_datalim([(0, y) for y in self.up.includes], updatex=False)
         ax.autoscale_view()

@@ -57,7 +57,7 @@ class HeatCell(NamedTuple):
     def to_element(self) -> Element:
         colour = "var(--ahead)" if self.lead > 0 else "var(--behind)"
         tint = f"color-mix(in srgb, {colour} {abs(self.lead) * _STRONGEST_TINT:.0f}%, transparent)"
-        content = (self.text, tag("small", self.detail))
+        content = (self.text, tag("br"), tag("small", self.detail))
         return tag("td", *content, class_="figure", title=self.tooltip, style=f"background: {tint}")
 
 

@@ -77,14 +77,14 @@ def mean_curve(runs: Sequence[Run], measure: Measure, axis: str) -> list[tuple[f
     return list(zip(points.tolist(), estimates, strict=True))
 
 
-def run_charts(run: Run, history: Sequence[Metrics], axis: str) -> list[CurveChart]:
+def run_charts(run: Run, history: Sequence[Metrics], axis: str, label: str) -> list[CurveChart]:
     """Of the rating with its interval, and of the shares won and drawn, where it has those."""
     charts, shares = [], {}
     if rated := [row for row in history if RATING in row]:
         curve = [(row[axis], _rating_in(row)) for row in rated]
         ladder = _ladder(run)
         measure = Measure(ladder.label if ladder else "its ladder", True)
-        charts.append(measure.chart({str(run.path): curve}, axis))
+        charts.append(measure.chart({label: curve}, axis))
     for name in dict.fromkeys(name for row in history for name in opponents_in(row)):
         for kind, key in ("wins", WINS + name), ("draws", DRAWS + name):
             points = [(row[axis], Estimate(*[row[key]] * 3)) for row in history if key in row]

@@ -53,7 +53,8 @@ class Logs:
             TextColumn("{task.description}", markup=False),
             console=console,
             transient=True,
-            disable=not (with_bar and console.is_terminal),
+            # A notebook claims to be a terminal, for the colours, but cannot erase a line.
+            disable=not (with_bar and console.is_terminal and console.file.isatty()),
         )
         self._task = self._bar.add_task("", total=1)
 
@@ -169,4 +170,5 @@ def _summary(run: Run) -> dict[str, Any]:
 
 def draw_curve(run: Run, history: Sequence[Metrics]) -> bytes:
     """A PNG of the rating, where there is one, and of the games won and drawn, against steps."""
-    return picture_of(run_charts(run, history, "steps"), "png", describe_game(run.game))
+    charts = run_charts(run, history, "steps", "rating, with its 95% interval")
+    return picture_of(charts, "png", describe_game(run.game))

@@ -9,7 +9,7 @@ from omega_training.runs.run import DRAWS, RATING, WINS, Metrics, Run, Seeds
 
 @report_of.register
 def run_report(run: Run) -> Report:
-    by_steps, by_seconds = (run_charts(run, run.history, axis) for axis in AXES)
+    by_steps, by_seconds = (run_charts(run, run.history, axis, str(run.path)) for axis in AXES)
     evaluations = _evaluations(run)
     rows = [[f"{row['steps']:,}", whole(row["seconds"]), in_words(row)] for row in evaluations]
     note = f"Its best weights are those of step {run.best['steps']:,.0f}." if run.best else ""
