@@ -6,6 +6,7 @@ The times and the predictions use the agents that `make baselines` has left.
 import argparse
 import itertools
 import json
+import math
 import pickle
 import statistics
 import time
@@ -17,12 +18,13 @@ from benchmarks.baselines.__main__ import FOLDER
 from benchmarks.baselines.jobs import SEEDS, jobs
 from omega_env import make_game
 from omega_env.arena import play_match
-from omega_env.ladder import ladder_for, rate
+from omega_env.ladder import build_ladder, ladder_for, rate
 from omega_env.stats.intervals import score_of
 
 _WEAK_MIDDLING_AND_STRONG = ("greedy", "heuristic", "expert-v1")
 _CLOSE = 300  # points
 _GAMES = 400
+_SEEDS = range(1000, 1100)
 
 
 def _times(folder: Path) -> Iterator[tuple[str, str]]:
@@ -37,10 +39,24 @@ def _times(folder: Path) -> Iterator[tuple[str, str]]:
 
 def _coverage(folder: Path) -> Iterator[tuple[str, str]]:
     for agent in _WEAK_MIDDLING_AND_STRONG:
-        results = [rate(agent, games=_GAMES, seed=seed) for seed in range(1000, 1100)]
+        results = [rate(agent, games=_GAMES, seed=seed) for seed in _SEEDS]
         long_run = statistics.fmean(result.rating for result in results)
         held = sum(result.low <= long_run <= result.high for result in results)
         yield f"intervals of `{agent}` that hold its mean rating, {long_run:.0f}", f"{held} of 100"
+
+
+def _builds(folder: Path) -> Iterator[tuple[str, str]]:
+    """Whether a ladder's own error covers how a rating differs from one build to the next."""
+    built = (build_ladder(make_game(size=4), ["expert"], "mine", 200, seed) for seed in _SEEDS)
+    results = [rate("heuristic", games=_GAMES, seed=one.seed, ladder=one) for one in built]
+    mean = statistics.fmean(result.rating for result in results)
+    errors = [(abs(one.rating - mean), (one.high - one.low) / 2, one) for one in results]
+    alone = sum(error <= reach for error, reach, _ in errors)
+    both = sum(error <= math.hypot(reach, one.ladder_error) for error, reach, one in errors)
+    what = (
+        f"of {len(results)} builds on side 4, those that hold the mean of `heuristic`, {mean:.0f}"
+    )
+    yield what, f"{alone} by the interval alone, and {both} with the ladder's own error"
 
 
 def _predictions(folder: Path) -> Iterator[tuple[str, str]]:
@@ -75,7 +91,7 @@ def _rated_on_side_5(folder: Path) -> dict[str, tuple[Any, float]]:
 
 
 def main() -> None:
-    parts = {"times": _times, "coverage": _coverage, "predictions": _predictions}
+    parts = {"times": _times, "coverage": _coverage, "builds": _builds, "predictions": _predictions}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ladder", description=__doc__)
     parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("--only", choices=parts)
