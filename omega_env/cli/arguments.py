@@ -6,7 +6,6 @@ import ctypes
 import inspect
 import json
 import os
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,7 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from omega_env._utils.errors import InputError
 from omega_env._utils.files import check_output, write_atomically
-from omega_env._utils.registry import Registrations
 from omega_env._utils.text import listed, number_or_text
 from omega_env.agents.names import AGENTS, BUILT_IN
 from omega_env.agents.protocol import BatchAgent
@@ -281,26 +279,3 @@ def say(message: str) -> None:
     """Print on stderr. A message that cannot be shown must not change how a command ends."""
     with contextlib.suppress(OSError):
         print(message, file=sys.stderr)
-
-
-def command_hint(*arguments: str | int | os.PathLike[str]) -> str:
-    """An `omega` command, quoted for cmd.exe on Windows and for a POSIX shell elsewhere.
-
-    It repeats this command's `--import` flags, which the next one will need as well.
-    """
-    imports = [word for module in Registrations.here().modules for word in ("--import", module)]
-    words = ["omega", *map(_word, arguments), *imports]
-    if sys.platform != "win32":
-        return shlex.join(words)
-    import mslex
-
-    return mslex.join(words)
-
-
-def _word(argument: str | int | os.PathLike[str]) -> str:
-    """A path gets `./` where it could pass for a built-in agent, a preset or a flag."""
-    if not isinstance(argument, os.PathLike):
-        return str(argument)
-    path = Path(argument)
-    is_unclear = len(path.parts) == 1 or str(path).startswith(("-", "~", "python:"))
-    return os.path.join(os.curdir, path) if is_unclear else str(path)

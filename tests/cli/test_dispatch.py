@@ -12,8 +12,8 @@ import pytest
 
 import omega_env
 from omega_env._utils import registry
+from omega_env._utils.hints import command_hint
 from omega_env.cli import main, replay
-from omega_env.cli.arguments import command_hint
 from omega_env.jit.cache import note_miss
 from tests.cli.commands import output, refusal
 

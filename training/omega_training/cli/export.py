@@ -8,8 +8,9 @@ from pathlib import Path
 
 from omega_env._utils.errors import InputError, import_extra
 from omega_env._utils.files import check_output, write_atomically
+from omega_env._utils.hints import command_hint
 from omega_env.agents.names import parse_name
-from omega_env.cli.arguments import add_game_arguments, command_hint, game_from, user_path
+from omega_env.cli.arguments import add_game_arguments, game_from, user_path
 
 _SUFFIX = ".onnx"
 

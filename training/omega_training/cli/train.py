@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from omega_env._utils.errors import InputError, import_extra
+from omega_env._utils.hints import command_hint
 from omega_env._utils.seed_folder import SeedFolder
 from omega_env.agents.names import modules_in
 from omega_env.cli import arguments
-from omega_env.cli.arguments import command_hint, user_path
+from omega_env.cli.arguments import user_path
 from omega_env.games import game_class
 from omega_training.preset_files import STARTERS, config_file, presets
 

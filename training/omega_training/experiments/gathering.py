@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from omega_env._utils.errors import InputError
+from omega_env._utils.hints import command_hint
 from omega_env._utils.seed_folder import SeedFolder
 from omega_env.agents.names import refuse_imports
 from omega_env.arena.entrants import Entrant, enter
-from omega_env.cli.arguments import command_hint
 from omega_training.runs.evaluation import agent_of
 from omega_training.runs.folder import RunFolder
 from omega_training.runs.run import Run, read_run
