@@ -111,6 +111,41 @@ def test_a_copy_answers_learns_and_saves_alike(copied, tmp_path):
     assert_same(make_network(SMALL, init=path)(planes), network(planes))
 
 
+def update(network, optimiser):
+    optimiser.zero_grad()
+    sum(part.square().mean() for part in network(planes_for(network))[:3]).backward()
+    optimiser.step()
+
+
+def test_a_scheduler_sets_the_rate_of_every_weight():
+    network = make_network(SMALL)
+    optimiser = network.make_optimiser(1e-2)
+    scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: 1 - step)
+    for moves in (True, False):
+        before = copy.deepcopy(network.state_dict())
+        update(network, optimiser)
+        scheduler.step()
+        assert {not torch.equal(before[key], new) for key, new in network.state_dict().items()} == {
+            moves
+        }
+
+
+@pytest.mark.parametrize("way", ["deepcopy", "pickle", "state_dict"])
+def test_a_copy_of_the_optimiser_goes_on_alike(way):
+    network = make_network(SMALL)
+    pair = network, optimiser = network, network.make_optimiser(1e-2)
+    for group in optimiser.param_groups:
+        group["lr"] = 3e-3
+    update(*pair)
+    twins = pickle.loads(pickle.dumps(pair)) if way == "pickle" else copy.deepcopy(pair)
+    if way == "state_dict":
+        twins = twins[0], twins[0].make_optimiser(1.0)
+        twins[1].load_state_dict(optimiser.state_dict())
+    for both in (pair, twins):
+        update(*both)
+    torch.testing.assert_close(twins[0].state_dict(), network.state_dict(), rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("game", [make_game("omega", size=6), make_game("oomw")], ids=repr)
 def test_a_network_from_expert_is_saved_as_expert(game, tmp_path):
     save_network(make_network(game, init="expert"), path := tmp_path / "new" / "mine.safetensors")

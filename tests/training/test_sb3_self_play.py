@@ -12,6 +12,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor, VecNormalize
@@ -20,7 +21,7 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.agents.protocol import BatchAgent
 from omega_env.arena import play_match
 from omega_env.ladder import rate
-from omega_training import make_network, save_network
+from omega_training import Model, make_network, save_network
 from omega_training.adapters import sb3_self_play
 from omega_training.adapters.sb3 import GraphPolicy, NativeVecEnv, SelfPlay, as_agent, make_model
 
@@ -131,6 +132,29 @@ def test_the_policys_distribution_is_the_one_that_it_learns_with():
         actions, _, log_probs = model.policy(planes, action_masks=given)
         distribution = model.policy.get_distribution(planes, given)
         torch.testing.assert_close(distribution.log_prob(actions), log_probs)
+
+
+def test_plain_ppo_takes_the_policy_and_its_zip_loads(tmp_path):
+    envs = NativeVecEnv(SMALL, 16, **SEEN | {"illegal": "random"})
+    model = PPO(GraphPolicy, envs, policy_kwargs={"game": SMALL}, n_steps=4, seed=0)
+    model.learn(128, SelfPlay()).save(path := tmp_path / "ppo.zip")
+    assert_same_weights(PPO.load(path).policy, model.policy)
+
+
+def test_a_copy_of_a_dqn_takes_its_best_action():
+    envs = NativeVecEnv(SMALL, 16, illegal="random")
+    model = DQN("MlpPolicy", envs, buffer_size=64, learning_starts=64, seed=0)
+    model.learn(16, self_play := SelfPlay())
+    positions = envs.get_attr("position")
+    assert self_play.pool[0].act_batch(positions) == as_agent(model).act_batch(positions)
+
+
+def test_make_model_builds_one_network(monkeypatch):
+    built, build = [], Model.build
+    monkeypatch.setattr(Model, "build", lambda *given: built.append(build(*given)) or built[-1])
+    model = make_model(SMALL)
+    real = [one.network for one in built if one.device.type != "meta"]
+    assert real == [model.policy.network.module]
 
 
 class Counted(BatchAgent):

@@ -8,11 +8,13 @@ from torch import nn
 
 from omega_env._utils.errors import InputError
 from omega_env.agents.names import name_of
+from omega_env.agents.network import NetworkAgent
 from omega_env.core.game import Game
 from omega_env.games import DEFAULT_GAME, make_game
 from omega_training.config import Config, make_config
 from omega_training.models.checkpoint import save_checkpoint
 from omega_training.models.model import Model, NetworkSpec, Outputs
+from omega_training.models.optimiser import Optimiser
 from omega_training.runs.trainer import first_model
 
 Init = str | os.PathLike[str] | None
@@ -20,6 +22,8 @@ Init = str | os.PathLike[str] | None
 
 class PlanesNetwork(nn.Module):
     """A model's network, which knows its `game` and its `planes`, and takes those in any form."""
+
+    takes_int8 = True
 
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -30,6 +34,14 @@ class PlanesNetwork(nn.Module):
     def as_model(self) -> Model:
         """With these very weights, on the device where they are now."""
         return Model(self.module, self.game, self.blueprint)
+
+    def agent(self) -> NetworkAgent:
+        """An agent with a copy of the present weights."""
+        return self.as_model().agent()
+
+    def make_optimiser(self, lr: float) -> "TorchOptimiser":
+        """The optimiser that `omega train` would use. Move the network to its device first."""
+        return TorchOptimiser(self, lr)
 
     def forward(self, planes: Any) -> Outputs:
         weights = next(self.module.parameters())
@@ -49,6 +61,34 @@ class PlanesNetwork(nn.Module):
         leading, outputs = planes.shape[:-3], Outputs(*self.module(batch))
         parts = (one if one is None else one.reshape(leading + one.shape[1:]) for one in outputs)
         return Outputs(*parts)  # type: ignore[arg-type]
+
+
+class TorchOptimiser(torch.optim.Optimizer):
+    """Our optimiser as one of torch's, which schedulers and other libraries insist on."""
+
+    def __init__(self, network: PlanesNetwork, lr: float) -> None:
+        config, self._network = best_config(network.game), network
+        self.inner = Optimiser(network.module, config.weight_decay, config.optimiser)
+        self.inner.set_learning_rate(lr)
+        super().__init__(self.inner.param_groups, {"lr": lr})  # which shares those dicts
+
+    def step(self, closure: Any = None) -> Any:
+        loss = closure() if closure else None
+        self.inner.step()
+        return loss
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"state": self.inner.tensors()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.inner.restore(state_dict["state"])
+        for group, saved in zip(self.param_groups, state_dict["param_groups"], strict=True):
+            group.update(saved, params=group["params"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TorchOptimiser, (self._network, self.defaults["lr"]), self.state_dict()
+
+    __setstate__ = load_state_dict
 
 
 def best_config(game: Game, init: Init = None, **settings: Any) -> Config:

@@ -4,7 +4,7 @@ import collections
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecMonitor
 
 from omega_env._utils.errors import InputError, whole_number
@@ -27,19 +28,18 @@ from omega_training.algorithms.ppo.learner import Ppo, fit_win_head
 from omega_training.algorithms.ppo.maskable import Policy
 from omega_training.config.values import value_at
 from omega_training.models.model import Model, Outputs
-from omega_training.models.optimiser import Optimiser
-from omega_training.network import Init, PlanesNetwork, best_config, make_network
+from omega_training.network import Init, PlanesNetwork, TorchOptimiser, best_config, make_network
 from omega_training.sb3_env import NativeVecEnv
 
 _STEPS_PER_CELL = 768  # between fits of the win logits, which then take under a tenth of the time
 
 
 class GraphPolicy(Policy):
-    """A policy for `MaskablePPO` whose `network` is that of `make_network`, trained by Muon.
+    """A policy for `MaskablePPO` or `PPO`, with the `network` of `make_network` and its optimiser.
 
     Give it `policy_kwargs={"game": game}` and an env with the network's `planes`. `make_model`
-    also gives it the game's `options` and the network's `blueprint` as plain values, so that a
-    saved model outlives a change to the defaults.
+    gives it a `network`, and saves the game's `options` and the network's `blueprint` as plain
+    values, so that a saved model outlives a change to the defaults.
     """
 
     __module__ = "omega_training.adapters.sb3"  # which every saved model names
@@ -52,13 +52,14 @@ class GraphPolicy(Policy):
         game: str | Game = DEFAULT_GAME,
         options: dict[str, Any] | None = None,
         blueprint: Sequence[Any] | None = None,
+        network: PlanesNetwork | None = None,
+        use_sde: bool = False,  # which `PPO` passes; it is for continuous actions
     ) -> None:
         super().__init__(observation_space, action_space, lr_schedule)
-        game = make_game(game, **options or {})
-        if blueprint is None:
-            self.network = make_network(game)
-        else:
-            self.network = PlanesNetwork(Model.build(game, Blueprint(*blueprint)))
+        game = network.game if network else make_game(game, **options or {})
+        if blueprint:
+            network = PlanesNetwork(Model.build(game, Blueprint(*blueprint)))
+        self.network = network or make_network(game)
         wanted = self.network.observation_shape, spaces.Discrete(game.actions)
         if (observation_space.shape, action_space) != wanted:
             raise InputError(
@@ -69,10 +70,9 @@ class GraphPolicy(Policy):
         self._steps_since_win_fit = 0
 
     @functools.cached_property
-    def optimizer(self) -> Optimiser:  # type: ignore[override]
+    def optimizer(self) -> TorchOptimiser:  # type: ignore[override]
         """Made on first use, when SB3 has moved the weights to their device."""
-        config = best_config(self.network.game)
-        return Optimiser(self.network.module, config.weight_decay, config.optimiser)
+        return self.network.make_optimiser(lr=0)  # SB3 sets it before each update
 
     def outputs(self, observations: Any) -> Outputs:
         outputs: Outputs = self.network(observations)
@@ -82,12 +82,13 @@ class GraphPolicy(Policy):
     def set_training_mode(self, mode: bool) -> None:
         """PPO has no loss on who wins, which a search needs, so some updates begin with a fit."""
         if mode and self._steps_since_win_fit >= _STEPS_PER_CELL * self.network.game.cells:
-            fit_win_head(self.network.as_model(), self.optimizer, int(torch.randint(2**62, ())))
+            seed = int(torch.randint(2**62, ()))
+            fit_win_head(self.network.as_model(), self.optimizer.inner, seed)
             self._steps_since_win_fit = 0
 
     def make_agent(self) -> BatchAgent:
         """An agent with a copy of the present weights."""
-        return self.network.as_model().agent()
+        return self.network.agent()
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         its_spaces = {key: getattr(self, key) for key in ("observation_space", "action_space")}
@@ -120,6 +121,8 @@ def make_model(
         keywords: For `MaskablePPO`, over those settings.
     """
     game = make_game(game)
+    if keywords.get("seed") is not None:
+        torch.manual_seed(keywords["seed"])  # SB3 does so too, but after the network is made
     config, network = best_config(game, init, algorithm="ppo"), make_network(game, init=init)
     ppo: Ppo = config.settings
     if env is None:
@@ -142,10 +145,9 @@ def make_model(
         "vf_coef": ppo.value_weight,
         "device": "cpu",  # where the network is compiled
     }
-    policy_kwargs = _policy_kwargs(network) | (keywords.pop("policy_kwargs", None) or {})
+    policy_kwargs = {"network": network} | (keywords.pop("policy_kwargs", None) or {})
     model = MaskablePPO(GraphPolicy, env, policy_kwargs=policy_kwargs, **settings | keywords)
-    if init is not None:
-        model.policy.get_submodule("network").load_state_dict(network.state_dict())
+    model.policy_kwargs = _policy_kwargs(cast(GraphPolicy, model.policy).network)
     return model
 
 
@@ -163,7 +165,7 @@ def as_agent(model: BaseAlgorithm) -> BatchAgent:
 class SelfPlay(BaseCallback):
     """A callback that makes a model of any policy play frozen copies of itself.
 
-    Each new game draws a copy, which samples its moves, and keeps it to the end.
+    Each new game draws a copy, and keeps it to the end. A copy samples its moves, unless of a DQN.
 
     Args:
         pool: How many of the latest copies are kept.
@@ -191,7 +193,9 @@ class SelfPlay(BaseCallback):
     def _on_rollout_start(self) -> None:
         if self.num_timesteps >= self._next_snapshot:
             self._next_snapshot = self.num_timesteps + self._snapshot_every
-            self.pool.append(as_agent(self.model).with_temperature(1))
+            # Action values lie so close together that sampling by them would play at random.
+            temperature = 0 if isinstance(self.model, OffPolicyAlgorithm) else 1
+            self.pool.append(as_agent(self.model).with_temperature(temperature))
             mix = dict.fromkeys(self.pool, 1)
             self.training_env.env_method("set_opponent", mix, new_games_only=True)
 

@@ -126,6 +126,14 @@ def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
     return functional.log_softmax(masked_logits(logits, masks), dim=-1)
 
 
+def outputs_of(network: nn.Module, planes: Tensor) -> Outputs:
+    """Logits and the observer's value. A plain actor or critic gives its one output as both."""
+    outputs = network(planes if getattr(network, "takes_int8", False) else planes.float())
+    if isinstance(outputs, Outputs):
+        return Outputs(outputs.logits, outputs.values[..., :1])
+    return Outputs(outputs, outputs)
+
+
 def sample_actions(log_policy: Tensor) -> Tensor:
     """An action `(N,)` from each row of `masked_log_softmax`, and never an illegal one.
 
