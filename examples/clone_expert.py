@@ -11,13 +11,33 @@ import re
 import minari
 import numpy as np
 import torch
-from common import MATCH_SEED, Actor, report
-from torch import Tensor
+from common import MATCH_SEED, report
+from torch import Tensor, nn
 
 import omega_env
 from omega_env.agents import policy_agent
 from omega_env.arena import play_match
 from omega_env.datasets import make_dataset
+
+
+class Actor(nn.Module):
+    """One logit for each cell, not yet masked, from a convolution whose weights all cells share."""
+
+    def __init__(self, game: omega_env.Game, planes: int, width: int = 32) -> None:
+        super().__init__()
+        self.squares = game.grid.square_of.tolist()
+        self.convolution = nn.Conv2d(planes, width, kernel_size=3, padding=1)
+        self.own = nn.Linear(planes, width)
+        self.head = nn.Linear(width, 1, bias=False)
+        nn.init.zeros_(self.head.weight)  # start with no preference
+
+    def forward(self, planes: Tensor) -> Tensor:
+        planes = planes.float()
+        planes = planes / (1 + planes.abs() / 4)  # counts run to 127, and flags only to 1
+        around = self.convolution(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        cells = (self.own(planes) + around / 9).flatten(1, 2)[:, self.squares].relu()
+        logits: Tensor = self.head(cells).squeeze(-1)
+        return logits
 
 
 def teachers_games(teacher: str, game: omega_env.Game, games: int) -> minari.MinariDataset:
@@ -45,7 +65,7 @@ def examples_in(dataset: minari.MinariDataset) -> tuple[Tensor, Tensor, Tensor]:
 
 def clone(dataset: minari.MinariDataset, game: omega_env.Game, epochs: int) -> Actor:
     planes, masks, targets = examples_in(dataset)
-    actor = Actor(game, tuple(planes.shape[1:]), width=32)
+    actor = Actor(game, planes.shape[-1])
     optimiser = torch.optim.Adam(actor.parameters(), lr=1e-2)
     for epoch in range(1, epochs + 1):
         losses = []

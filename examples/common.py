@@ -1,20 +1,20 @@
-"""What the examples share: their flags, a tiny network, and the match against `random`."""
+"""What the examples share: their flags, and how they report on an agent."""
 
 import argparse
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import gymnasium
-import numpy as np
 import torch
-from torch import Tensor, nn
 
 import omega_env
-from omega_env import Game
+import omega_training
+from omega_env import Agent, Game
+from omega_env.arena import play_match
+from omega_env.ladder import ladders, rate
 
-#: Feature planes and a reward for every step. With them, a few thousand steps beat `random`.
-EASY: dict[str, Any] = {"features": True, "reward": "margin", "shaped": True}
+#: A reward for every step, from which a network learns far sooner than from wins.
+SHAPED: dict[str, Any] = {"reward": "margin", "shaped": True}
 #: Far from the seeds that training uses.
 MATCH_SEED = 1_000_000
 
@@ -31,8 +31,9 @@ def parse_flags(
     for name, default in {"players": 2, "games": 400, "seed": 0, **defaults}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help="default: %(default)s")
     flags = parser.parse_args()
-    if flags.games < 1:
-        parser.error(f"--games must be at least 1, not {flags.games}")
+    for name in ("games", "steps"):
+        if getattr(flags, name, 1) < 1:
+            parser.error(f"--{name} must be at least 1, not {getattr(flags, name)}")
     size = {} if flags.size is None else {"size": flags.size}
     try:
         flags.game = omega_env.make_game(flags.game, players=flags.players, **size)
@@ -45,70 +46,32 @@ def env_id(game: Game) -> str:
     return f"omega_env/{game.title}-v0"
 
 
-class Cells(nn.Module):
-    """From planes, flattened or not, to `width` numbers for each cell, shared weights for all."""
-
-    def __init__(self, game: Game, shape: tuple[int, ...], width: int) -> None:
-        super().__init__()
-        self.shape = shape
-        self.squares = game.grid.square_of.tolist()
-        self.convolution = nn.Conv2d(shape[-1], width, kernel_size=3, padding=1)
-        self.own = nn.Linear(shape[-1], width)
-
-    def forward(self, planes: Tensor) -> Tensor:
-        planes = planes.reshape(-1, *self.shape).float()
-        planes = planes / (1 + planes.abs() / 4)  # counts run to 127, and flags only to 1
-        around = self.convolution(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        hidden: Tensor = self.own(planes) + around / 9
-        return hidden.flatten(1, 2)[:, self.squares].relu()
-
-
-class Actor(nn.Module):
-    """One logit for each cell, not yet masked."""
-
-    def __init__(self, game: Game, shape: tuple[int, ...], width: int = 16) -> None:
-        super().__init__()
-        self.cells = Cells(game, shape, width)
-        self.head = nn.Linear(width, 1, bias=False)
-        nn.init.zeros_(self.head.weight)  # start with no preference
-
-    def forward(self, planes: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.cells(planes)).squeeze(-1)
-        return logits
-
-
-class Critic(nn.Module):
-    """The observer's expected return, in a column."""
-
-    def __init__(self, game: Game, shape: tuple[int, ...], width: int = 8) -> None:
-        super().__init__()
-        self.cells = Cells(game, shape, width)
-        self.head = nn.Linear(width, 1)
-
-    def forward(self, planes: Tensor) -> Tensor:
-        values: Tensor = self.head(self.cells(planes).mean(dim=1))
-        return values
-
-
-@torch.no_grad()
-def play_random(actor: nn.Module, game: Game, games: int) -> list[int]:
-    """The outcomes, 1, 0 or -1, of the actor's likeliest moves from a random seat."""
-    envs = gymnasium.make_vec(env_id(game), games, features=True, **game.options)
-    planes, infos = envs.reset(seed=MATCH_SEED)
-    # Only each env's first game counts, or short games would count more often.
-    outcomes: dict[int, int] = {}
-    while len(outcomes) < games:
-        logits = actor(torch.as_tensor(planes)).numpy()
-        actions = np.where(infos["action_mask"], logits, -np.inf).argmax(axis=1)
-        planes, _, terminated, truncated, infos = envs.step(actions)
-        for index in np.flatnonzero(terminated | truncated).tolist():
-            outcomes.setdefault(index, infos["outcome"][index])
-    return list(outcomes.values())
-
-
 def report(who: str, outcomes: Iterable[int], opponent: str = "random") -> None:
     count = Counter(outcomes)
     print(
         f"{who} against {opponent}: {count[1]} wins, {count[0]} draws, {count[-1]} losses "
         f"({count[1] / count.total():.1%} of {count.total()} games)"
     )
+
+
+def report_match(who: str, agent: Agent, flags: argparse.Namespace) -> None:
+    match = play_match(flags.game, agent, "heuristic", flags.games, MATCH_SEED)
+    report(who, [1] * match.wins + [0] * match.draws + [-1] * match.losses, "heuristic")
+
+
+def report_rating(agent: Agent, game: Game) -> None:
+    if any(ladder.game == game for ladder in ladders()):
+        print(f"Rating: {rate(agent, game, seed=MATCH_SEED).rating:.0f}")
+
+
+def train_and_rate(train: Callable[..., None], flags: argparse.Namespace, **more: int) -> None:
+    """Have `train(network, seed, progress)` train a new network, and report on it.
+
+    `progress` gives the share of the training that is done after so many steps.
+    """
+    torch.manual_seed(flags.seed)
+    network = omega_training.make_network(flags.game)
+    report_match("Untrained", network.agent(), flags)
+    train(network, flags.seed, lambda steps: steps / flags.steps, **more)
+    report_match("Trained", network.agent(), flags)
+    report_rating(network.agent(), flags.game)

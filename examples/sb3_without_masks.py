@@ -1,53 +1,79 @@
-"""Train SB3's stock PPO or DQN, which know no masks, against `random`."""
+"""Train SB3's stock PPO or DQN, which know no masks, by self-play with the best network."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
-from common import EASY, MATCH_SEED, env_id, parse_flags, report
+from common import MATCH_SEED, SHAPED, env_id, parse_flags, report, report_rating
 from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import Tensor, nn
 
 from omega_env import Game
-from omega_training.adapters.sb3 import NativeVecEnv, PlanesExtractor
+from omega_training import make_network
+from omega_training.adapters.sb3 import GraphPolicy, NativeVecEnv, SelfPlay, as_agent
 
-PENALTIES = {"ppo": 0.3, "dqn": 0.5}  # for an illegal action
-SETTINGS: dict[str, dict[str, Any]] = {
-    "ppo": {
-        "policy": "MlpPolicy",
-        "n_steps": 16,
-        "batch_size": 512,
-        "n_epochs": 4,
-        "learning_rate": 2e-3,
-        "gamma": 0.9,
-        "gae_lambda": 0.5,
-    },
-    "dqn": {
-        "policy": "CnnPolicy",
-        # The features go straight to the outputs, so that each cell's value can read its own.
-        "policy_kwargs": {
-            "features_extractor_class": PlanesExtractor,
-            "features_extractor_kwargs": {"channels": 4, "layers": 0},
-            "net_arch": [],
-        },
-        "buffer_size": 200_000,
-        "batch_size": 128,
-        "train_freq": 1,
-        "gradient_steps": 5,  # for each step of all the envs
-        "target_update_interval": 2000,
-        "learning_rate": LinearSchedule(3e-3, 0, end_fraction=1),
-        "gamma": 0.6,
-        "n_steps": 2,  # a whole turn
-        "exploration_fraction": 0.3,
-        "exploration_final_eps": 0.2,
-    },
+ENVS = 64
+PENALTY = 0.1  # for an illegal action
+PPO_SETTINGS: dict[str, Any] = {
+    "n_steps": 32,
+    "batch_size": 256,
+    "n_epochs": 1,
+    "learning_rate": LinearSchedule(1e-2, 0, end_fraction=1),
+    "gamma": 1.0,
+    "gae_lambda": 0.5,
+    "ent_coef": 0.1,
+    "vf_coef": 3.0,
+}
+DQN_SETTINGS: dict[str, Any] = {
+    "buffer_size": 20_000,
+    "batch_size": 256,
+    "train_freq": 2,  # steps of all the envs
+    "target_update_interval": 1000,
+    "learning_rate": LinearSchedule(1e-2, 0, end_fraction=1),
+    "gamma": 1.0,
+    "n_steps": 2,  # a whole turn
+    "exploration_fraction": 0.2,
+    "exploration_final_eps": 0.02,
 }
 
 
-def play_random(
-    who: str, model: PPO | DQN, game: Game, games: int, options: dict[str, Any]
-) -> None:
+class ActionValues(BaseFeaturesExtractor):
+    """A duelling network: the position's value, and each action's logit as its advantage."""
+
+    def __init__(self, observation_space: gymnasium.Space[Any], game: Game) -> None:
+        super().__init__(observation_space, game.actions)
+        self.network = make_network(game)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        logits, values = self.network(planes)[:2]
+        return values[:, :1] + logits / 10
+
+
+class DuellingPolicy(DQNPolicy):
+    def make_q_net(self) -> QNetwork:
+        q_net = super().make_q_net()
+        q_net.q_net = nn.Identity()  # the features are already the action values
+        return q_net
+
+
+def make_model(algorithm: str, game: Game, seed: int) -> PPO | DQN:
+    options = {"planes": make_network(game).planes, "illegal": "random", **SHAPED}
+    envs = NativeVecEnv(game, ENVS, illegal_penalty=PENALTY, **options)
+    shared: dict[str, Any] = {"env": envs, "seed": seed, "device": "cpu"}
+    if algorithm == "ppo":
+        return PPO(GraphPolicy, policy_kwargs={"game": game}, **shared, **PPO_SETTINGS)
+    policy = {"features_extractor_class": ActionValues, "features_extractor_kwargs": {"game": game}}
+    model = DQN(DuellingPolicy, policy_kwargs=policy, **shared, **DQN_SETTINGS)
+    model.policy.optimizer = model.q_net.features_extractor.network.make_optimiser(lr=0)
+    return model
+
+
+def play_random(who: str, model: PPO | DQN, game: Game, games: int) -> None:
     """Each env's first game, with the model's best action, or a random one if that is illegal."""
+    options = {"planes": make_network(game).planes, "illegal": "random"}
     envs = gymnasium.make_vec(env_id(game), games, **options, **game.options)
     planes, _ = envs.reset(seed=MATCH_SEED)
     playing, outcomes, illegal = np.ones(games, bool), [], []
@@ -63,15 +89,12 @@ def play_random(
 
 
 def main() -> None:
-    flags = parse_flags(__doc__, list(SETTINGS), steps=204_800)
-    settings = SETTINGS[flags.algorithm]
-    options = {**EASY, "illegal": "random", "flat": settings["policy"] == "MlpPolicy"}
-    envs = NativeVecEnv(flags.game, 128, illegal_penalty=PENALTIES[flags.algorithm], **options)
-    algorithm = PPO if flags.algorithm == "ppo" else DQN
-    model = algorithm(env=envs, seed=flags.seed, device="cpu", **settings)
-    play_random("Untrained", model, flags.game, flags.games, options)
-    model.learn(flags.steps)
-    play_random("Trained", model, flags.game, flags.games, options)
+    flags = parse_flags(__doc__, ["ppo", "dqn"], steps=100_000)
+    model = make_model(flags.algorithm, flags.game, flags.seed)
+    play_random("Untrained", model, flags.game, flags.games)
+    model.learn(flags.steps, SelfPlay())
+    play_random("Trained", model, flags.game, flags.games)
+    report_rating(as_agent(model), flags.game)  # which takes its best legal action
 
 
 if __name__ == "__main__":

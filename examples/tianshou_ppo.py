@@ -1,56 +1,50 @@
-"""Train Tianshou's PPO against `random`, from a random seat in each game."""
+"""Train Tianshou's PPO by self-play, against frozen copies of its network."""
 
-import gymnasium
+from collections.abc import Callable
+
 import numpy as np
-import torch
-from common import EASY, Actor, Critic, env_id, parse_flags, play_random, report
+from common import SHAPED, parse_flags, train_and_rate
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
-from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.algorithm.optim import TorchOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
-from tianshou.env import DummyVectorEnv
-from tianshou.trainer import OnPolicyTrainerParams
+from tianshou.utils.torch_utils import policy_within_training_step
+from torch import nn
 
-from omega_training.adapters.tianshou import MaskedActor, MaskedCritic, MaskedEnv
+from omega_training.adapters.tianshou import MaskedActor, MaskedCritic, MaskedVectorEnv
 
-ENVS = 32
-STEPS_PER_UPDATE = 1024
+ENVS = 64
+STEPS_PER_UPDATE = 2048
+MINIBATCH = 256
+LEARNING_RATE = 1e-2  # it falls to 0
 
 
-def main() -> None:
-    flags = parse_flags(__doc__, steps=20_480)
-    game = flags.game
-    torch.manual_seed(flags.seed)
-    np.random.seed(flags.seed)  # Tianshou shuffles with NumPy's global generator
-
-    def make_env() -> MaskedEnv:
-        return MaskedEnv(gymnasium.make(env_id(game), opponent="random", **game.options, **EASY))
-
-    envs = DummyVectorEnv([make_env] * ENVS)
-    envs.seed(flags.seed)
-    shape = envs.reset()[0][0]["obs"].shape
-    actor = Actor(game, shape)
-    algorithm = PPO(
-        policy=DiscreteActorPolicy(actor=MaskedActor(actor), action_space=envs.action_space[0]),
-        critic=MaskedCritic(Critic(game, shape)),
-        optim=AdamOptimizerFactory(lr=1e-2),
-        gamma=0.9,
-        gae_lambda=0.3,
+def train(network: nn.Module, seed: int, progress: Callable[[int], float]) -> None:
+    np.random.seed(seed)  # Tianshou shuffles with NumPy's global generator
+    envs = MaskedVectorEnv(network.game, ENVS, planes=network.planes, **SHAPED)
+    envs.seed(seed)
+    optimiser = network.make_optimiser(LEARNING_RATE)
+    ppo = PPO(
+        policy=DiscreteActorPolicy(actor=MaskedActor(network), action_space=envs.action_space[0]),
+        critic=MaskedCritic(network),
+        optim=TorchOptimizerFactory(lambda parameters: optimiser),
+        gamma=1.0,
+        gae_lambda=0.5,
+        ent_coef=0.2,
+        vf_coef=3.0,
+        max_grad_norm=1.0,
     )
-    training = OnPolicyTrainerParams(
-        training_collector=Collector(algorithm, envs, VectorReplayBuffer(STEPS_PER_UPDATE, ENVS)),
-        max_epochs=1,
-        epoch_num_steps=flags.steps,
-        collection_step_num_env_steps=STEPS_PER_UPDATE,
-        batch_size=256,
-        update_step_num_repetitions=4,
-        show_progress=False,
-        verbose=False,
-    )
-    report("Untrained", play_random(actor, game, flags.games))
-    algorithm.run_training(training)
-    report("Trained", play_random(actor, game, flags.games))
+    collector = Collector(ppo, envs, VectorReplayBuffer(STEPS_PER_UPDATE, ENVS))
+    collector.reset()
+    while (done := progress(collector.collect_step)) < 1:
+        for group in optimiser.param_groups:
+            group["lr"] = LEARNING_RATE * (1 - done)
+        envs.set_opponent(network.agent().with_temperature(1), new_games_only=True)
+        with policy_within_training_step(ppo.policy):
+            collector.collect(n_step=STEPS_PER_UPDATE)
+            ppo.update(collector.buffer, MINIBATCH, repeat=1)
+        collector.reset_buffer(keep_statistics=True)
 
 
 if __name__ == "__main__":
-    main()
+    train_and_rate(train, parse_flags(__doc__, steps=50_000))

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import omega_env
-from tests.pipelines.results import EXAMPLES, read_results
+from tests.pipelines.results import EXAMPLES, read_rating, read_results
 
 # RLlib starts Ray by itself where it finds none, and Ray then reaches for the network. With
 # this, that is an error. Tests that need Ray start it in a network namespace.
@@ -49,9 +49,15 @@ def run_example(monkeypatch, capsys):
     """Runs an example in this process, which saves importing its library again."""
     monkeypatch.syspath_prepend(EXAMPLES)
 
-    def run(name, flags):
+    def run(name, flags, read=read_results):
         monkeypatch.setattr(sys, "argv", [name, *flags.split()])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
-        return read_results(capsys.readouterr().out)
+        return read(capsys.readouterr().out)
 
     return run
+
+
+@pytest.fixture
+def rate_example(run_example):
+    """The rating with which an example ends."""
+    return lambda name, flags: run_example(name, f"{flags} --games 2", read_rating)

@@ -22,6 +22,10 @@ def flags_for(game):
     return f"--game {game.name} --players {game.players} --size {game.options['size']}"
 
 
+def read_rating(output):
+    return int(re.search(r"^Rating: (-?\d+)\n\Z", output, re.MULTILINE)[1])
+
+
 def assert_learnt(results):
     """By 15 points, which is four standard errors of the difference over 400 games."""
     untrained, trained = results

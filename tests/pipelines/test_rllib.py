@@ -12,9 +12,10 @@ from ray.rllib.core.rl_module import RLModuleSpec
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 
 import omega_env
+from omega_training import make_network
 from omega_training.adapters.rllib import MaskedModule, SelfPlayEnv
 from tests.pipelines.ray_cluster import run_isolated
-from tests.pipelines.results import EXAMPLES, assert_learnt, final_reward, read_results
+from tests.pipelines.results import EXAMPLES, final_reward, flags_for, read_rating, read_results
 
 
 def make_config(game, **options):
@@ -107,15 +108,45 @@ def test_illegal_actions_have_no_chance(game):
     assert (chances[0] > 0).tolist() == seen["action_mask"].astype(bool).tolist()
 
 
+def test_one_network_is_actor_and_critic_in_one_pass(game):
+    network, passes = make_network(game), []
+
+    class Shared(MaskedModule):
+        def make_networks(self, shape, actions):
+            return network, network
+
+    env = SelfPlayEnv({"game": game, "planes": network.planes})
+    [(mover, seen)] = env.reset(seed=0)[0].items()
+    expected = network(seen["observation"]).values[:1]
+    module = Shared(
+        observation_space=env.observation_spaces[mover], action_space=env.action_spaces[mover]
+    )
+    batch = {Columns.OBS: {key: torch.as_tensor(value[None]) for key, value in seen.items()}}
+    network.register_forward_hook(lambda *_: passes.append(1))
+    embeddings = module.forward_train(batch)[Columns.EMBEDDINGS]
+    assert torch.equal(module.compute_values(batch, embeddings), expected)
+    assert len(passes) == 1
+    assert torch.equal(module.compute_values(batch), expected)
+
+
 def test_it_renders():
     env = SelfPlayEnv({"render_mode": "ansi"})
     env.reset()
     assert "White to place" in env.render()
 
 
-def test_the_example_learns_with_a_remote_env_runner(tmp_path):
-    flags = ["--game", "oomw", "--steps", "3072", "--runners", "1"]
-    home = ["env", f"HOME={tmp_path}"]  # where Ray leaves its results
-    run = run_isolated([*home, sys.executable, EXAMPLES / "rllib_self_play.py", *flags])
+def run_the_example(flags, folder):
+    home = ["env", f"HOME={folder}"]  # where Ray leaves its results
+    run = run_isolated([*home, sys.executable, EXAMPLES / "rllib_self_play.py", *flags.split()])
     assert run.returncode == 0, run.stderr
-    assert_learnt(read_results(run.stdout))
+    return run.stdout
+
+
+def test_the_example_passes_its_target_with_a_remote_env_runner(tmp_path):
+    assert read_rating(run_the_example("--runners 1 --games 2", tmp_path)) > 1500
+
+
+def test_the_example_plays_three_players(tmp_path):
+    flags = flags_for(omega_env.make_game("omega", size=3, players=3))
+    results = read_results(run_the_example(f"{flags} --steps 1 --games 9", tmp_path))
+    assert [sum(result) for result in results] == [9, 9]

@@ -1,5 +1,6 @@
 import gymnasium
 import numpy as np
+import pytest
 import torch
 from gymnasium.spaces import flatdim
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
@@ -7,8 +8,10 @@ from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from torch import nn
 
-from omega_training.adapters.tianshou import MaskedActor, MaskedEnv
-from tests.pipelines.results import assert_learnt, final_reward, flags_for
+from omega_env import InputError
+from omega_training import make_network
+from omega_training.adapters.tianshou import MaskedActor, MaskedCritic, MaskedEnv, MaskedVectorEnv
+from tests.pipelines.results import final_reward, flags_for
 
 
 def make_env(game, **options):
@@ -55,8 +58,44 @@ def test_observations_are_in_their_space(game):
     assert np.flatnonzero(seen["mask"]).tolist() == env.unwrapped.position.legal_actions()
 
 
-def test_the_example_learns(run_example):
-    assert_learnt(run_example("tianshou_ppo.py", "--steps 8192"))
+@pytest.mark.parametrize("amount", [{"n_step": 120}, {"n_episode": 7}], ids=str)
+def test_the_vector_env_fills_a_buffer_as_single_envs_do(game, amount):
+    network = make_network(game)
+    options = {"planes": network.planes, "reward": "margin", "shaped": True, "full_infos": True}
+    options |= {"opponent": network.agent().with_temperature(1), "illegal": "raise"}
+
+    def collected(envs):
+        torch.manual_seed(0)
+        envs.seed(3)
+        if envs is native:
+            envs.reset()  # as Tianshou's own `seed` does
+        policy = DiscreteActorPolicy(actor=MaskedActor(network), action_space=envs.action_space[0])
+        buffer = VectorReplayBuffer(4000, 4)
+        collector = Collector(policy, envs, buffer)
+        collector.reset()
+        collector.collect(**amount)
+        data = buffer.sample(0)[0]
+        seen = data.obs.obs, data.obs.mask, data.obs_next.obs, data.info.outcome
+        return *seen, data.act, data.rew, data.terminated, data.truncated
+
+    native, singles = MaskedVectorEnv(game, 4, **options), [lambda: make_env(game, **options)] * 4
+    assert native.observation_space == [singles[0]().observation_space] * 4
+    np.testing.assert_equal(collected(native), collected(DummyVectorEnv(singles)))
+
+
+def test_the_vector_env_names_a_game_that_it_lacks():
+    with pytest.raises(InputError, match="from 0 to 3"):
+        MaskedVectorEnv("omega", 4).reset([4])
+
+
+def test_the_critic_gives_the_observers_value(game):
+    network = make_network(game)
+    seen, _ = MaskedVectorEnv(game, 4, planes=network.planes).reset()
+    assert torch.equal(MaskedCritic(network)(seen), network(seen.obs).values[:, :1])
+
+
+def test_the_example_passes_its_target(rate_example):
+    assert rate_example("tianshou_ppo.py", "") > 1500
 
 
 def test_the_example_plays_every_game(run_example, game):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from tensordict.nn import TensorDictModule
@@ -6,8 +7,8 @@ from torchrl.envs import check_env_specs
 
 import omega_env
 from omega_env.envs.aec import BoardGameEnv
-from omega_training.adapters.torchrl import make_env, own_steps
-from tests.pipelines.results import assert_learnt, final_reward, flags_for
+from omega_training.adapters.torchrl import BatchEnv, make_env, own_steps
+from tests.pipelines.results import final_reward, flags_for
 
 PLANES = ("observation", "observation")
 
@@ -96,11 +97,48 @@ def test_stacked_rollouts_from_a_collector_stay_apart(game):
     assert (together == by_seat).all()
 
 
-def test_the_example_learns(run_example):
-    assert_learnt(run_example("torchrl_self_play.py", "--game oomw --steps 3072"))
+@pytest.mark.parametrize("options", [{}, {"flat": True}, {"features": True, "opening": 2}], ids=str)
+@pytest.mark.parametrize("games", [1, 5])
+def test_the_batchs_specs(game, games, options):
+    check_env_specs(BatchEnv(game, games, **options))
+    check_env_specs(BatchEnv(game, games, **options), break_when_any_done="both")
 
 
-def test_the_example_plays_three_players(run_example):
-    game = omega_env.make_game("omega", size=3, players=3)
+@pytest.mark.parametrize("way", ["rollout", "collector"])
+def test_the_batch_steps_and_restarts_as_make_batchs_does(game, way):
+    """With TorchRL's own random actions, which must be legal."""
+    options = {"reward": "margin", "shaped": True}
+    if game.faces:
+        game = omega_env.make_game("oomw", max_turns=30)
+    env, batch = BatchEnv(game, 8, seed=5, **options), omega_env.make_batch(game, 8, **options)
+    torch.manual_seed(0)
+    if way == "rollout":
+        rollout = env.rollout(100, break_when_any_done=False)
+    else:
+        rollout = next(iter(Collector(env, env.rand_action, frames_per_batch=800)))
+    assert rollout["next", "terminated"].any()
+    assert rollout["next", "truncated"].any() == bool(game.faces)
+    step = batch.reset(5)
+    for row in rollout.unbind(1):
+        seen = row["observation"], row["action_mask"], row["player"]
+        step, before = batch.step(row["action"]), step
+        ends = row["next", "players", "reward"], row["next", "terminated"], row["next", "truncated"]
+        ours = [*seen, *(part.squeeze(-1) for part in ends), row["next", "observation"]]
+        theirs = [*before[:3], *step[3:], batch.final_observation()]
+        np.testing.assert_equal([part.numpy() for part in ours], theirs)
+
+
+def test_the_batch_refuses_an_illegal_action():
+    env = BatchEnv("omega", 2)
+    step = env.step_mdp(env.rand_step(taken := env.reset()))
+    with pytest.raises(omega_env.IllegalActionError):
+        env.step(step.set("action", taken["action"]))
+
+
+def test_the_example_passes_its_target(rate_example):
+    assert rate_example("torchrl_self_play.py", "") > 1900
+
+
+def test_the_example_plays_every_game(run_example, game):
     results = run_example("torchrl_self_play.py", f"{flags_for(game)} --steps 1 --games 8")
     assert [sum(result) for result in results] == [8, 8]

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from omega_env.core.position import Position
 from omega_env.envs.aec import BoardGameEnv
 from omega_env.games import DEFAULT_GAME
-from omega_training.models.model import masked_logits
+from omega_training.models.model import masked_logits, outputs_of
 
 __all__ = ["MaskedModule", "SelfPlayEnv"]
 
@@ -47,13 +47,14 @@ class SelfPlayEnv(MultiAgentEnv):
         """The next mover observes. At the end all do, so that each seat's last step is closed."""
         env = self._env
         env.step(actions[env.agent_selection])
-        is_over = env.position.is_over
+        terminated, truncated = all(env.terminations.values()), all(env.truncations.values())
+        is_over = terminated or truncated  # `env.position` would make every later step check it
         observers = env.agents if is_over else [env.agent_selection]
         return (
             {agent: env.observe(agent) for agent in observers},
             dict(env.rewards),  # RLlib adds a waiting agent's reward to its latest step
-            {**env.terminations, "__all__": all(env.terminations.values())},
-            {**env.truncations, "__all__": all(env.truncations.values())},
+            {**env.terminations, "__all__": terminated},
+            {**env.truncations, "__all__": truncated},
             {agent: {"score": env.infos[agent]["score"]} for agent in observers if is_over},
         )
 
@@ -69,16 +70,29 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         self.actor, self.critic = self.make_networks(shape, int(self.action_space.n))
 
     def make_networks(self, shape: tuple[int, ...], actions: int) -> tuple[nn.Module, nn.Module]:
-        """From float observations of this shape to logits, and to a value. Override at will."""
+        """From float observations of this shape to logits, and to a value. Override at will.
+
+        One network of `make_network` may be both, and then runs once for the two.
+        """
         return _perceptron(math.prod(shape), actions), _perceptron(math.prod(shape), 1)
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Tensor]:
         seen = batch[Columns.OBS]
-        logits = self.actor(seen["observation"].float())
+        logits = outputs_of(self.actor, seen["observation"]).logits
         return {Columns.ACTION_DIST_INPUTS: masked_logits(logits, seen["action_mask"])}
 
+    def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Tensor]:
+        if self.critic is not self.actor:
+            return self._forward(batch)
+        seen = batch[Columns.OBS]
+        outputs = outputs_of(self.actor, seen["observation"])
+        logits = masked_logits(outputs.logits, seen["action_mask"])
+        return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: outputs.values}
+
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
-        values: Tensor = self.critic(batch[Columns.OBS]["observation"].float())
+        values: Tensor | None = embeddings
+        if values is None:
+            values = outputs_of(self.critic, batch[Columns.OBS]["observation"]).values
         return values.flatten()
 
 
