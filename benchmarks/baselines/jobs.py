@@ -11,14 +11,16 @@ import cloudpickle
 import torch
 
 import omega_training
-from benchmarks.baselines.learners import LEARNERS, Budget
+from benchmarks.baselines.learners import LADDER, LEARNERS, Budget
 from omega_env._utils.files import write_atomically
 from omega_env.arena import play_match
-from omega_env.ladder import Ladder, ladders, rate
+from omega_env.ladder import Ladder, rate
 from omega_env.ladder.rating import DEFAULT_GAMES
+from omega_env.ladder.rungs import open_ladder
 
 SEEDS = (1000, 1001, 1002)
 KINDS = ("agents", "fast", "learners")
+LADDERS = (LADDER, "omega-7-v1", "omega-10-v1", "omega-8-3p-v1", "omega-8-4p-v1", "oomw-v1")
 
 #: With the simulations of a step, or for `pretrained` about as many as its network costs.
 AGENTS = {
@@ -49,10 +51,10 @@ class Job(NamedTuple):
 
 
 def jobs() -> Iterator[Job]:
-    for ladder in ladders():
+    for ladder in map(open_ladder, LADDERS):
         yield Job("fast", "fast", ladder)
         yield from (Job("agents", name, ladder) for name in AGENTS)
-    side_5 = next(ladder for ladder in ladders() if ladder.name == "omega-5-v1")
+    side_5 = open_ladder(LADDER)
     yield from (Job("learners", name, side_5, seed) for seed in SEEDS for name in LEARNERS)
 
 

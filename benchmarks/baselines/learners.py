@@ -1,7 +1,7 @@
-"""Six learners on side 5, each trained for a budget of one core's time and rated as it goes."""
+"""Learners on side 5, each trained for a budget of one core's time and rated as it goes."""
 
 import functools
-import importlib
+import importlib.util
 import sys
 import tempfile
 import time
@@ -10,27 +10,23 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import jax
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3 import DQN
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.callbacks import ConvertCallback
 
-import omega_env
-import omega_env.jax
 import omega_training
-from omega_env import Agent
+from omega_env import Agent, make_game
 from omega_env.agents.network import NetworkAgent
 from omega_env.ladder import rate
 from omega_env.networks.predictor import GraphPredictor
-from omega_training.adapters.sb3 import NativeVecEnv, SelfPlay, as_agent, make_model
+from omega_training.adapters.sb3 import SelfPlay, as_agent, make_model
 
-sys.path.append(str(Path(__file__).parents[2] / "examples"))  # two learners are from there
+sys.path.append(str(Path(__file__).parents[2] / "examples"))  # most learners are from there
 
-_POINTS = 6  # on a curve, each at twice the time of the one before
+LADDER = "omega-5-v1"
+
+_POINTS = 5  # on a curve, each at twice the time of the one before
 _CURVE_GAMES = 240
 _ENDLESS = 10**12  # steps; the clock ends the run
-_OPPONENT = "greedy"  # DQN learns more from it than from random or heuristic
 
 
 class Budget:
@@ -60,7 +56,7 @@ class Budget:
 
     def note(self, steps: int, agent: Agent, **how: Any) -> None:
         spent = self.spent()
-        rated = rate(agent, omega_env.make_game(), seed=self._seed, **how).to_dict()
+        rated = rate(agent, ladder=LADDER, seed=self._seed, **how).to_dict()
         figures = {key: rated[key] for key in ("rating", "low", "high", "games")}
         self.curve.append({"seconds": round(spent, 1), "steps": steps, **figures})
         self._zero = time.process_time() - spent
@@ -87,48 +83,46 @@ def _ours(preset: str, changes: dict[str, Any], seed: int, budget: Budget) -> tu
         return run.steps, run.agent("latest")
 
 
-def _torch_agent(network: torch.nn.Module) -> Agent:
-    @torch.no_grad()
-    def policy(planes: Any, masks: Any) -> Any:
-        return network(torch.as_tensor(planes))
-
-    return omega_env.policy_agent(policy, features=True)
-
-
-def _learn(
-    model: DQN | MaskablePPO, agent: Callable[[], Agent], budget: Budget, *callbacks: BaseCallback
-) -> tuple[int, Agent]:
+def _sb3(make: Callable[..., Any], seed: int, budget: Budget) -> tuple[int, Agent]:
+    make(make_game(), seed=seed).learn(1, SelfPlay())  # compiles
+    model = make(make_game(), seed=seed)
+    agent = functools.partial(as_agent, model)
+    # SB3's schedules take the share of the steps that is left, and here the clock gives that.
+    for name in ("lr_schedule", "exploration_schedule"):
+        if schedule := getattr(model, name, None):
+            setattr(model, name, lambda _, schedule=schedule: schedule(budget.share_left()))
     clock = ConvertCallback(lambda *_: budget.allows_more(model.num_timesteps, agent))
     budget.start()
-    model.learn(_ENDLESS, [clock, *callbacks])
+    model.learn(_ENDLESS, [clock, SelfPlay()])
     return model.num_timesteps, agent()
 
 
-def _dqn(seed: int, budget: Budget) -> tuple[int, Agent]:
+def _without_masks(algorithm: str, seed: int, budget: Budget) -> tuple[int, Agent]:
     example = importlib.import_module("sb3_without_masks")
-    settings, penalty = dict(example.SETTINGS["dqn"]), example.PENALTIES["dqn"]
-    envs = NativeVecEnv(
-        "omega", 128, opponent=_OPPONENT, illegal="random", illegal_penalty=penalty, **example.EASY
-    )
-    # SB3's schedules take the share of the steps that is left, and here the clock gives that.
-    learning_rate = settings.pop("learning_rate")
-    model = DQN(
-        env=envs, learning_rate=lambda _: learning_rate(budget.share_left()), seed=seed, **settings
-    )
-    exploration = model.exploration_schedule
-    model.exploration_schedule = lambda _: exploration(budget.share_left())
-    return _learn(model, lambda: _torch_agent(model.q_net), budget)
+    return _sb3(functools.partial(example.make_model, algorithm), seed, budget)
 
 
-def _maskable_ppo(seed: int, budget: Budget) -> tuple[int, Agent]:
-    make_model("omega").learn(1, SelfPlay())  # compiles
-    model = make_model("omega", seed=seed)
-    learning_rate = model.lr_schedule
-    model.lr_schedule = lambda _: learning_rate(budget.share_left())
-    return _learn(model, lambda: as_agent(model), budget, SelfPlay())
+def _torch_example(name: str, seed: int, budget: Budget) -> tuple[int, Agent]:
+    train, taken = importlib.import_module(name).train, 0
+
+    def progress(steps: int) -> float:
+        nonlocal taken
+        taken = steps
+        return 1 - budget.share_left() if budget.allows_more(steps, network.agent) else 1
+
+    train(omega_training.make_network(), seed, lambda steps: steps)  # one update, which compiles
+    torch.manual_seed(seed)
+    network = omega_training.make_network()
+    budget.start()
+    train(network, seed, progress)
+    return taken, network.agent()
 
 
 def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:
+    import jax  # which the environment of the other libraries lacks
+
+    import omega_env.jax
+
     example = importlib.import_module("jax_gumbel")
     env = omega_env.jax.make("omega", planes="groups", reward="margin", shaped=True)
     network, key, steps = omega_env.jax.make_network(env), jax.random.key(seed), 0
@@ -151,9 +145,20 @@ def _jax_gumbel(seed: int, budget: Budget) -> tuple[int, Agent]:
 LEARNERS: dict[str, Learner] = {
     "fast": functools.partial(_ours, "fast", {}),
     "ppo": functools.partial(_ours, "quickstart", {}),
-    # The preset has four boards. Five minutes go further with small iterations on one.
+    # The preset has four boards. A short run goes further with small iterations on one.
     "alphazero": functools.partial(_ours, "alphazero", {"alphazero.boards": [{"games": 64}]}),
-    "SB3 MaskablePPO": _maskable_ppo,
-    "SB3 DQN": _dqn,
+    "SB3 MaskablePPO": functools.partial(_sb3, make_model),
+    "SB3 PPO": functools.partial(_without_masks, "ppo"),
+    "SB3 DQN": functools.partial(_without_masks, "dqn"),
+    "PyTorch": functools.partial(_torch_example, "torch_ppo"),
+    "TorchRL": functools.partial(_torch_example, "torchrl_self_play"),
+    "Tianshou": functools.partial(_torch_example, "tianshou_ppo"),
+    "RLlib": functools.partial(_torch_example, "rllib_self_play"),
     "JAX Gumbel": _jax_gumbel,
 }
+_LIBRARIES = {"TorchRL": "torchrl", "Tianshou": "tianshou", "RLlib": "ray", "JAX Gumbel": "mctx"}
+
+
+def installed_learners() -> list[str]:
+    """No one environment has every library."""
+    return [name for name in LEARNERS if importlib.util.find_spec(_LIBRARIES.get(name, "torch"))]

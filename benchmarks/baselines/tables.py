@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from omega_env._utils.text import short_number
 
@@ -75,11 +77,12 @@ def draw(learners: Sequence[Entry], agents: Sequence[Entry], path: Path) -> None
     """A line for each seed, over the levels of some built-in agents."""
     figure = Figure(figsize=(8, 4.4), dpi=110, layout="constrained")
     axes = figure.subplots()
-    for number, (name, seeds) in enumerate(_best_first(learners)):
+    shades = colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)])  # the dark ones first
+    for colour, (name, seeds) in zip(shades, _best_first(learners), strict=False):
         for seed in seeds:
             points = [(point["seconds"], point["rating"]) for point in seed["curve"]]
             label = name if seed is seeds[0] else None
-            axes.plot(*zip(*points, strict=True), ".-", color=f"C{number}", label=label, lw=1.2)
+            axes.plot(*zip(*points, strict=True), ".-", color=colour, label=label, lw=1.2)
     marked = ("random", "greedy", "heuristic", "mcts:1000", "expert-v2")
     for agent in agents:
         if agent["ladder"] == "omega-5-v1" and agent["name"] in marked:
@@ -87,7 +90,8 @@ def draw(learners: Sequence[Entry], agents: Sequence[Entry], path: Path) -> None
             place = axes.get_yaxis_transform()
             axes.text(1.01, agent["rating"], agent["name"], transform=place, va="center")
     axes.set(xscale="log", xlabel="seconds of training on one core", ylabel="rating on omega-5-v1")
-    axes.set_xticks([10, 30, 100, 300], ["10", "30", "100", "300"])
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=6, frameon=False, fontsize=9)
     figure.savefig(path)
