@@ -14,13 +14,12 @@ import omega_training
 from benchmarks.baselines.learners import LADDER, LEARNERS, Budget
 from omega_env._utils.files import write_atomically
 from omega_env.arena import play_match
-from omega_env.ladder import Ladder, rate
+from omega_env.ladder import Ladder, ladders, rate
 from omega_env.ladder.rating import DEFAULT_GAMES
-from omega_env.ladder.rungs import open_ladder
+from omega_env.ladder.rungs import FIRST_LADDERS, open_ladder
 
 SEEDS = (1000, 1001, 1002)
 KINDS = ("agents", "fast", "learners")
-LADDERS = (LADDER, "omega-7-v1", "omega-10-v1", "omega-8-3p-v1", "omega-8-4p-v1", "oomw-v1")
 
 #: With the simulations of a step, or for `pretrained` about as many as its network costs.
 AGENTS = {
@@ -35,6 +34,7 @@ AGENTS = {
     "expert-v2": 20,
     "expert-v3": 20,
 }
+_YARDSTICKS = ("heuristic", "mcts:1000", "expert-v3")  # which `omega rate` shows on every ladder
 _WORK = 5e8  # simulations × cells² × games, for one rating
 _FEWEST_GAMES = 72
 
@@ -51,9 +51,11 @@ class Job(NamedTuple):
 
 
 def jobs() -> Iterator[Job]:
-    for ladder in map(open_ladder, LADDERS):
+    for ladder in map(open_ladder, FIRST_LADDERS):
         yield Job("fast", "fast", ladder)
         yield from (Job("agents", name, ladder) for name in AGENTS)
+    later = [ladder for ladder in ladders() if ladder.name not in FIRST_LADDERS]
+    yield from (Job("agents", name, ladder) for ladder in later for name in _YARDSTICKS)
     side_5 = open_ladder(LADDER)
     yield from (Job("learners", name, side_5, seed) for seed in SEEDS for name in LEARNERS)
 

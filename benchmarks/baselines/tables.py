@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from omega_env._utils.text import short_number
+from omega_env.ladder.rungs import FIRST_LADDERS
 
 Entry = dict[str, Any]
 
@@ -46,13 +47,12 @@ def learners_table(learners: Sequence[Entry]) -> str:
 
 
 def agents_table(agents: Sequence[Entry]) -> str:
-    names = list(_grouped(agents, "ladder"))
-
     def row(agent: str, entries: list[Entry]) -> list[str]:
         cells = {entry["ladder"]: _with_interval(entry) for entry in entries}
-        return [f"`{agent}`", *(cells.get(name, "") for name in names)]
+        return [f"`{agent}`", *(cells.get(name, "") for name in FIRST_LADDERS)]
 
-    return _markdown(("agent", *names), (row(*named) for named in _grouped(agents, "name").items()))
+    rows = (row(*named) for named in _grouped(agents, "name").items())
+    return _markdown(("agent", *FIRST_LADDERS), rows)
 
 
 def fast_table(runs: Sequence[Entry]) -> str:

@@ -149,6 +149,10 @@ def test_a_copy_of_a_dqn_takes_its_best_action():
     assert self_play.pool[0].act_batch(positions) == as_agent(model).act_batch(positions)
 
 
+def test_a_rating_names_the_algorithm():
+    assert rate(as_agent(make_model("omega")), games=2).agent == "MaskablePPO"
+
+
 def test_make_model_builds_one_network(monkeypatch):
     built, build = [], Model.build
     monkeypatch.setattr(Model, "build", lambda *given: built.append(build(*given)) or built[-1])

@@ -156,10 +156,13 @@ def as_agent(model: BaseAlgorithm) -> BatchAgent:
     if not isinstance(model, BaseAlgorithm):
         raise InputError(f"as_agent takes an SB3 model, not a {type(model).__name__}")
     if isinstance(model.policy, GraphPolicy):
-        return model.policy.make_agent()
-    policy = copy_policy(vars(model), model.policy.state_dict(), "this model")
-    normalised = model.get_vec_normalize_env()
-    return PolicyAgent(policy, scaling_of(normalised) if normalised else None, "this model")
+        agent = model.policy.make_agent()
+    else:
+        policy = copy_policy(vars(model), model.policy.state_dict(), "this model")
+        normalised = model.get_vec_normalize_env()
+        agent = PolicyAgent(policy, scaling_of(normalised) if normalised else None, "this model")
+    agent._label = type(model).__name__
+    return agent
 
 
 class SelfPlay(BaseCallback):
