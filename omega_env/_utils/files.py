@@ -5,6 +5,7 @@ import json
 import os
 import time
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 
 from omega_env._utils.errors import InputError
@@ -95,3 +96,20 @@ def replace(source: Path, target: Path, patience: float = 1) -> None:
         except PermissionError:
             time.sleep(_PAUSE)
     source.replace(target)
+
+
+@contextlib.contextmanager
+def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
+    """Keep other writers of `path` out, or raise `TimeoutError` after `patience` seconds."""
+    import filelock  # slow to import, and most programs never need it
+
+    real = path.resolve()
+    lock_file = real.with_name(f".{real.name}.lock")
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(NotImplementedError):  # a file system without locks
+            stack.enter_context(filelock.FileLock(lock_file, patience))
+        try:
+            yield
+        finally:  # while it is held, so that nobody else's goes. Windows leaves this to filelock.
+            with contextlib.suppress(OSError):
+                lock_file.unlink()

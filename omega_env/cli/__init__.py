@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -21,6 +22,7 @@ _UNFINISHED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # by default, a quarter of importing torch is collecting
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +62,7 @@ def _announce_compiling() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the `omega` command with the words in `argv`, and return its exit status."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if _announce_compiling not in compile_listeners:
         compile_listeners.append(_announce_compiling)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -221,6 +221,10 @@ class Game(Sealed):
         """The name of the planes with which the `graph` network learns this game best."""
         return "actions" if self.graph is None or self.actions > self.cells + 1 else "graph"
 
+    @property
+    def _is_built_in(self) -> bool:
+        return type(self).__module__.startswith("omega_env.")
+
     def start(self) -> Row:
         """The position before any move or roll. By default, player 0 moves on an empty board."""
         return self.row_with()

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import filelock
 import gymnasium
 import h5py  # type: ignore[import-untyped]  # noqa: F401 - Minari would miss it only when writing
 import minari
@@ -22,12 +21,11 @@ from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
 from omega_env._utils.errors import InputError
-from omega_env._utils.files import partial_name, refuse_existing, replace
+from omega_env._utils.files import partial_name, refuse_existing, replace, sole_writer
 from omega_env._utils.interrupts import uninterrupted
 from omega_env._utils.text import counted
 from omega_env.batching.planes import Observer
 from omega_env.datasets.episodes import Episode
-from omega_env.records.files import sole_writer
 
 #: Of the episodes' layout: their infos and what they mean.
 LAYOUT_VERSION = 1
@@ -144,7 +142,7 @@ def _claimed(dataset_id: str, overwrite: bool) -> Iterator[tuple[Path, Path]]:
                 create_namespace(namespace)
             try:
                 stack.enter_context(sole_writer(folder))
-            except filelock.Timeout:
+            except TimeoutError:
                 raise InputError(f"another process is making {dataset_id}") from None
             stack.callback(_remove_partials, folder)
             _remove_partials(folder)  # that a kill has left

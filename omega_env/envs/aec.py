@@ -83,8 +83,8 @@ class BoardGameEnv(OwnsArrays, AECEnv):
         self.agents: list[str] = []
         self.infos: dict[str, dict[str, Any]] = {}
         # Checking a start compiles much that a plain loop never runs, and ours need no check.
-        is_ours = type(game).__module__.startswith("omega_env.")
-        self._position = trusted_position(game, game.start()) if is_ours else Position(game)
+        is_sound = game._is_built_in
+        self._position = trusted_position(game, game.start()) if is_sound else Position(game)
         self._dice: Stream = np.zeros(1, np.uint64)  # seeded by the first reset
         self._is_started = self._awaits_step = False
 

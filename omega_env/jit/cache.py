@@ -26,6 +26,8 @@ import platformdirs
 from llvmlite import binding
 from numba.extending import is_jitted
 
+from omega_env._utils.files import sole_writer
+
 MAX_AGE = 30 * 24 * 3600  # seconds since a file was last used
 MAX_BYTES = 512 * 2**20
 
@@ -36,6 +38,7 @@ implementations: dict[str, dict[str, Callable[..., Any]]] = {}
 #: The functions that this package's decorators have marked for compiled code.
 compiled_functions: set[Callable[..., Any]] = set()
 
+_PATIENCE = 20  # seconds
 _THIS_PROCESS = secrets.token_hex(8)
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba"}
 _PLAIN = (type(None), type(...), int, float, complex, str, bytes, slice, np.dtype, enum.Enum)
@@ -172,5 +175,19 @@ def cache_file(function: Callable[..., Any], signature: list[str]) -> Path:
 
 
 def note_miss() -> None:
-    for listener in compile_listeners:
+    for listener in compile_listeners[:]:  # one may remove itself
         listener()
+
+
+@contextlib.contextmanager
+def claimed(file: Path) -> Iterator[None]:
+    """Keep other processes from compiling this too, or else wait for the one that is at it."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # the folder may be read-only, or the other be stopped
+            file.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(sole_writer(file))
+            except TimeoutError:
+                with sole_writer(file, _PATIENCE):
+                    pass  # if it could store nothing, those that waited compile side by side
+        yield

@@ -13,6 +13,8 @@ import os
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -20,6 +22,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, codegen, compiler, targetconfig
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
 
@@ -29,6 +32,10 @@ from omega_env.jit import cache
 
 class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A helper runs only as part of a kernel, so it is optimised and emitted only there."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        defined = [function for function in module.functions if not function.is_declaration]
+        super()._optimize_functions(SimpleNamespace(functions=defined))
 
     def _optimize_final_module(self) -> None:
         pass
@@ -98,9 +105,20 @@ class _KernelCache:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
+    def _file(self, signature: Any) -> Path:
+        return cache.cache_file(self._function, [_name(kind) for kind in signature])
+
+    def compile(self, compile_or_load: Callable[[Any], Any], signature: Any) -> Any:
+        """In place of the dispatcher's own method, which is `compile_or_load`."""
+        # Every thread takes numba's lock before a file's, or two could wait for each other.
+        with global_compiler_lock, _collector_paused(), contextlib.ExitStack() as stack:
+            if not os.path.exists(file := self._file(signature)):
+                stack.enter_context(cache.claimed(file))
+            return compile_or_load(signature)
+
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         try:
-            path = cache.cache_file(self._function, [_name(kind) for kind in signature])
+            path = self._file(signature)
             with contextlib.suppress(OSError):  # the folder may be read-only
                 os.utime(path)
             parts = pickle.loads(path.read_bytes())
@@ -116,7 +134,7 @@ class _KernelCache:
         try:
             # Code that reads a sliced or a large table holds its address, not a copy.
             if not compiled.library.has_dynamic_globals:
-                path = cache.cache_file(self._function, [_name(kind) for kind in signature])
+                path = self._file(signature)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, numba.core.serialize.dumps(compiled._reduce()))
                 cache.prune(path.parent)
@@ -147,7 +165,7 @@ def compile_with_cache(function: Callable[..., Any]) -> Any:
         _warn_of_no_cache()
     dispatcher._cache = _KernelCache(function)
     if not numba.config.DISABLE_JIT:
-        dispatcher.compile = _collector_paused()(dispatcher.compile)
+        dispatcher.compile = functools.partial(dispatcher._cache.compile, dispatcher.compile)
     return dispatcher
 
 

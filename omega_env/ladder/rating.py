@@ -16,11 +16,13 @@ from omega_env.arena.playing import MAX_GAMES, Outcome, assign, make_schedule, p
 from omega_env.arena.reports import forfeit_lines, record_text
 from omega_env.arena.results import ArenaResult, Forfeit, Standing, failure_of
 from omega_env.arena.run_folders import weights_of
-from omega_env.arena.running import Progress
+from omega_env.arena.running import Progress, play_match
 from omega_env.core.game import Game
+from omega_env.core.position import Position
 from omega_env.games import make_game
 from omega_env.ladder import rungs
 from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung
+from omega_env.networks.driver import paint_start
 from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
 from omega_env.reports import (
@@ -34,6 +36,7 @@ from omega_env.reports import (
 )
 from omega_env.stats.elo import fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
+from omega_env.workers.ahead import compiling_ahead
 from omega_env.workers.pool import LazyPool
 
 DEFAULT_GAMES = 1200
@@ -189,7 +192,7 @@ def rate(
     entrant.agent.check(ladder.game)
     players, bottom, top = ladder.game.players, ladder.rungs[0].rating, ladder.rungs[-1].rating
     total = math.ceil(games / players) * players
-    with pool:
+    with pool, compiling_ahead(rehearse, ladder.game):
         met = _climb(name, entrant, ladder, total, seed, pool, progress)
     rating, low, high = fit_rating({rung.rating: one for rung, one in met.items()}, players)
     if math.isinf(low):  # nothing shows that it is above the lowest rung
@@ -214,6 +217,13 @@ def rate(
     if sum(standing.own_forfeits for standing in standings.values()) == total:
         raise failure_of(name, result.forfeits)
     return result
+
+
+def rehearse(game: Game) -> None:
+    """Run the compiled code that a rating needs, beginning with the part that it needs last."""
+    paint_start(game.best_planes, game)
+    Position(game).scores()
+    play_match(game, "heuristic", "expert", game.players)
 
 
 def _climb(

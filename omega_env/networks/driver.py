@@ -18,6 +18,7 @@ from omega_env.jit.pointers import call, linked, packed
 from omega_env.networks.head import Buffers, buffers_for, forwards
 from omega_env.networks.planes import Canvas, painter_for
 from omega_env.networks.weights import Weights, planes_of
+from omega_env.workers.ahead import compiling_ahead
 
 
 class Pipeline(NamedTuple):
@@ -50,6 +51,10 @@ def _run_rows(
         run_row(rules, pipeline, rows[game:end], planes[game:end], outputs[game:end])
 
 
+def paint_start(planes: str, game: Game) -> None:
+    observer_for(game, planes).observe_one(game.start(), 0)
+
+
 class Driver:
     """A thread takes positions with at least `least_cells` in all, or waking it would not pay."""
 
@@ -66,8 +71,9 @@ class Driver:
             game, name = self.game, planes_of(self.weights)
             (paint, canvas), rows = painter_for(game, name), game.start()[None]
             planes = np.zeros((1, game.grid.squares, observer_for(game, name).shape[-1]), np.int8)
-            paint = linked(paint, game.rules, canvas, rows, np.zeros(1, np.int64), planes)
-            network = self.linked_forwards, self.weights, self.buffers()
+            with compiling_ahead(functools.partial(paint_start, name), game):
+                network = self.linked_forwards, self.weights, self.buffers()
+                paint = linked(paint, game.rules, canvas, rows, np.zeros(1, np.int64), planes)
             self._local.pipeline = packed(Pipeline(paint, canvas, rows, planes, *network))
         pipeline: Pipeline = self._local.pipeline
         return pipeline

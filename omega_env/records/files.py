@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import filelock
 import numpy as np
 
 from omega_env._utils.arrays import Ints
 from omega_env._utils.errors import InputError, whole_number
+from omega_env._utils.files import sole_writer
 from omega_env._utils.interrupts import uninterrupted
 from omega_env.core.game import Game
 from omega_env.records.game_record import MAX_INDEX, GameRecord, RecordParser
@@ -117,21 +117,6 @@ def open_numbered(path: str | os.PathLike[str]) -> Iterator[NumberedGames]:
 
 
 @contextlib.contextmanager
-def sole_writer(path: Path, patience: float = 0) -> Iterator[None]:
-    """Keep other writers of `path` out, or raise `filelock.Timeout` after `patience` seconds."""
-    real = path.resolve()
-    lock_file = real.with_name(f".{real.name}.lock")
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(NotImplementedError):  # a file system without locks
-            stack.enter_context(filelock.FileLock(lock_file, patience))
-        try:
-            yield
-        finally:  # while it is held, so that nobody else's goes. Windows leaves this to filelock.
-            with contextlib.suppress(OSError):
-                lock_file.unlink()
-
-
-@contextlib.contextmanager
 def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
     """The file, which no other process that opens it this way can hold at the same time."""
     if path.exists() and not path.is_file():
@@ -141,7 +126,7 @@ def open_for_appending(path: Path, patience: float = 0) -> Iterator[BinaryIO]:
             # With no buffer, nothing that a full disk has refused is tried again on closing.
             file = stack.enter_context(path.open("a+b", buffering=0))
             stack.enter_context(sole_writer(path, patience))
-        except filelock.Timeout:
+        except TimeoutError:
             raise InputError(f"another arena is writing to {path}") from None
         except OSError as error:
             raise InputError(f"cannot write record {path}: {error.strerror}") from error

@@ -15,8 +15,9 @@ from omega_env._utils.errors import InputError
 from omega_env._utils.interrupts import stop_requests
 from omega_env.agents import make_agent
 from omega_env.batching.threads import usable_cores
-from omega_env.ladder.rating import enter_rungs
+from omega_env.ladder.rating import enter_rungs, rehearse
 from omega_env.workers import open_pool
+from omega_env.workers.ahead import compiling_ahead
 from omega_training.algorithms.learner import Learner, Setup, learner_class
 from omega_training.config import Config
 from omega_training.config.layers import Overrides, Source
@@ -96,6 +97,7 @@ def train(
         threads = config.threads or min(torch.get_num_threads(), usable_cores())
         stack.enter_context(torch_threads(threads))
         stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
+        stack.enter_context(compiling_ahead(rehearse, config.make_game()))
         run, state = _start(config, folder, resume)
         probe = _checked(run)
         pool = stack.enter_context(open_pool(workers, ray))
