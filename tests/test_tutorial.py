@@ -37,7 +37,7 @@ def test_the_notebook_does_what_it_promises_twice_in_one_kernel(tmp_path):
     shown = [output.data for output in outputs if "data" in output]
     pages = "".join(data.get("text/html", "") for data in shown)
     assert pages.count("Step 60 of 60") == 2
-    assert pages.count("high rate is better than low rate") == 2
+    assert pages.count(", high rate is better than low rate. Its lead") == 2
     assert sum("image/png" in data for data in shown) == 2
     assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "my-game.gif").exists()
