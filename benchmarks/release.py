@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import functools
 import itertools
 import os
 import statistics
@@ -10,33 +9,80 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from unittest import mock
+
+import gymnasium
+import numpy as np
 
 import omega_env
 from benchmarks import ours
-from benchmarks.timing import Work, median_rates, short
+from benchmarks.timing import Work, _rate, short
 from omega_env.arena import play_match
-
-_SIMULATIONS = 2000
 
 
 def _match(agent: str, opponent: str, games: int) -> Work:
     return lambda: play_match("omega", agent, opponent, games).games
 
 
-def _network_search(threads: int, stride: int) -> Work:
+def _network_search(name: str, threads: int, stride: int = 1, size: int = 5) -> Work:
     """At every `stride`-th step of ever new games, since an agent remembers what it has valued."""
-    agent, seeds = omega_env.make_agent(f"expert-v2:{_SIMULATIONS}", 0), itertools.count()
+    agent, seeds = omega_env.make_agent(name, 0), itertools.count()
+    game, simulations = omega_env.make_game(size=size), int(name.partition(":")[2])
 
     def work() -> int:
         opener = omega_env.make_agent("random", next(seeds))
-        position, searches = omega_env.Position(omega_env.make_game()), 0
+        position, searches = omega_env.Position(game), 0
         with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
-            for step in range(44):  # up to where the solver would take over
+            for step in range(game.cells - 17):  # up to where the solver would take over
                 is_searched = step >= 4 and step % stride == 0
                 position.play((agent if is_searched else opener).act(position))
                 searches += is_searched
-        return searches * _SIMULATIONS
+        return searches * simulations
+
+    return work
+
+
+def _against_expert(size: int) -> Work:
+    """Whole games in a vector env, with the learner's random actions drawn beforehand."""
+    env = gymnasium.make_vec("omega_env/Omega-v0", 256, opponent="expert", size=size)
+    info, rng, script = env.reset(seed=0)[1], np.random.default_rng(0), []
+    for _ in range(omega_env.make_game(size=size).cells // 4 * 2):
+        script.append(ours.random_legal(info["action_mask"], rng))
+        info = env.step(script[-1])[-1]
+
+    def work() -> int:
+        env.reset(seed=0)
+        return sum(len(env.step(actions)[1]) for actions in script)
+
+    return work
+
+
+def _omega(*arguments: str) -> None:
+    command = [sys.executable, "-P", "-m", "omega_env", *arguments]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def _rating(games: int) -> Work:
+    """`expert-v1` has about the size and the strength of a run of `fast`."""
+
+    def work() -> int:
+        _omega("rate", "expert-v1", "--size", "10", "--games", str(games))
+        return games
+
+    return work
+
+
+def _analysis() -> Work:
+    """Of a new game each time, since the solver's share differs widely between them."""
+    game, seeds = omega_env.make_game(size=10), itertools.count(1000)
+
+    def work() -> int:
+        [record] = play_match(game, "expert-v3", "expert-v2", 1, next(seeds)).records
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "game.jsonl")).write_text(record.to_line() + "\n")
+            _omega("analyse", str(path))
+        return len(record.moves)
 
     return work
 
@@ -66,27 +112,32 @@ WORKS: dict[str, dict[str, Callable[[], Work]]] = {
         "`mcts` simulations": lambda: ours.search(10_000),
     },
     "learner": {
-        "`expert-v2:2000` simulations through a game, one thread": lambda: _network_search(1, 1),
-        "the same, two threads": lambda: _network_search(2, 1),
-        "the same at positions far apart, one thread": lambda: _network_search(1, 5),
-        "at positions far apart, two threads": lambda: _network_search(2, 5),
-        "vector steps against `expert-v2`": lambda: ours.vector_loop(
-            "vector_entry_point", opponent="expert-v2"
-        ),
-        "vector steps against `expert`": lambda: ours.vector_loop(
-            "vector_entry_point", opponent="expert"
-        ),
+        "`expert-v2:2000` simulations, one thread": lambda: _network_search("expert-v2:2000", 1),
+        "the same, two threads": lambda: _network_search("expert-v2:2000", 2),
+        "`expert:200` simulations, one thread": lambda: _network_search("expert:200", 1),
+        "`expert:200` simulations, two threads": lambda: _network_search("expert:200", 2),
+        "the same at positions far apart": lambda: _network_search("expert:200", 2, 5),
+        "the same on side 10": lambda: _network_search("expert:200", 2, 5, 10),
+        "vector steps against `expert`, side 5": lambda: _against_expert(5),
+        "vector steps against `expert`, side 10": lambda: _against_expert(10),
         "steps of `fast`, on the planes `graph`": lambda: _training("fast", 100_000),
         "steps of `quickstart`": lambda: _training("quickstart", 8192),
+    },
+    "commands": {
+        "games of `omega rate expert-v1 --size 10`, 1,200 in all": lambda: _rating(1200),
+        "steps of `omega analyse`, side 10": _analysis,
     },
 }
 
 
 def _serve(part: str) -> None:
     """Times the work that each line of input names, with whichever package is on the path."""
-    made = functools.cache(lambda name: WORKS[part][name]())
-    for line in sys.stdin:
-        print(median_rates([made(line.strip())], rounds=1)[0], flush=True)
+    made: dict[str, Work] = {}
+    for name in map(str.strip, sys.stdin):
+        if name not in made:
+            made[name] = WORKS[part][name]()
+            made[name]()  # which compiles
+        print(_rate(made[name], seconds=0.3), flush=True)
 
 
 @contextlib.contextmanager

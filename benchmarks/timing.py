@@ -50,4 +50,6 @@ def measure(comparison: Comparison, rounds: int) -> Result:
 
 
 def short(rate: float) -> str:
+    if rate < 999.5:
+        return f"{rate:.3g}"
     return f"{rate / 1e6:.3g}M" if rate >= 999_500 else f"{rate / 1e3:.3g}k"

@@ -10,7 +10,7 @@ import numpy as np
 from omega_env._utils import errors
 from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
 from omega_env._utils.errors import InputError, true_or_false
-from omega_env.agents.protocol import BatchAgent, Opinion, PicklesAnyFunction, sample, softmax
+from omega_env.agents.protocol import BatchAgent, Opinion, PicklesAnyFunction, softmax
 from omega_env.batching.planes import FEATURES, PLAIN, PLANE_SETS, Observer, observer_for
 from omega_env.batching.stepping import win_probabilities_of
 from omega_env.core.flow import masks_of
@@ -118,7 +118,7 @@ class NetworkAgent(BatchAgent):
         if not self.simulations:
             logits, estimates = evaluate(self.predictor, game, rows)
             return Opinion(
-                lambda: sample(logits, streams) if self._samples else logits.argmax(axis=1),
+                lambda: gumbel.sample(logits, streams) if self._samples else logits.argmax(axis=1),
                 policy=lambda: softmax(logits),
                 logits=lambda: logits,
                 win_probabilities=lambda: estimates,

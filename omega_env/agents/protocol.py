@@ -19,7 +19,7 @@ from omega_env.core.game import Game
 from omega_env.core.position import Action, Position, action_number, trusted_position
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams, make_streams
 from omega_env.core.row import STATUS, TO_MOVE, TO_ROLL
-from omega_env.search import gumbel
+from omega_env.search.gumbel import sample
 
 TIE = 1e-12  # logits this close differ only by the order of their sums
 MAX_TEMPERATURE = 1000.0
@@ -76,12 +76,6 @@ def softmax(logits: Array) -> Floats:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
     policy: Floats = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
     return policy
-
-
-def sample(logits: Array, streams: Streams) -> Ints:
-    """A draw from the softmax of each row."""
-    actions: Ints = (logits + gumbel.noise(streams, logits.shape[1])).argmax(axis=1)
-    return actions
 
 
 @runtime_checkable

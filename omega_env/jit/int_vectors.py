@@ -4,36 +4,27 @@ The operators, `min` and `max` work lane by lane, and a plain number stands in e
 comparison gives 0 or 1, so multiplying by one takes the place of a branch.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, lower_cast, register_model, type_callable
+from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 from numba.types import int32, intp, void
 
 from omega_env.jit.cache import processor_features
-from omega_env.jit.vectors import (
-    ARRAY,
-    LANES,
-    VectorModel,
-    VectorType,
-    emitter,
-    instruction,
-    repeat,
-)
+from omega_env.jit.vectors import ARRAY, LANES, emitter, instruction, repeat
 
 IntVector: TypeAlias = Any
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
-SHORT_TABLE = 4 * LANES  # entries, which AVX-512 can look up in its registers
+_SHORT = 4 * LANES  # entries, which AVX-512 can look up in its registers
 
 
-class _IntVectorType(VectorType):
-    llvm_type = _INTS
-
+class _IntVectorType(types.Type):
     def unify(self, context: Any, other: Any) -> Any:
         """So that a sum may start as a plain 0."""
         return self if isinstance(other, types.Integer) else None
@@ -42,7 +33,7 @@ class _IntVectorType(VectorType):
         return context.can_convert(other, types.int64)
 
 
-register_model(_IntVectorType)(VectorModel)
+register_model(_IntVectorType)(functools.partial(models.PrimitiveModel, be_type=_INTS))
 _VECTOR = _IntVectorType("IntVector")
 
 
@@ -111,19 +102,18 @@ def _look_up_each(builder: Any, table: Any, indices: Any) -> Any:
 def _look_up_in_registers(builder: Any, table: Any, indices: Any) -> Any:
     name, kind = "llvm.x86.avx512.vpermi2var.d.512", ir.FunctionType(_INTS, [_INTS] * 3)
     pick = builder.module.declare_intrinsic(name, fnty=kind)
-    parts = [table.load(_INT(first)) for first in range(0, SHORT_TABLE, LANES)]
+    parts = [table.load(_INT(first)) for first in range(0, _SHORT, LANES)]
     low, high = (builder.call(pick, [parts[at], indices, parts[at + 1]]) for at in (0, 2))
-    return builder.select(builder.icmp_signed("<", indices, _INTS(SHORT_TABLE // 2)), low, high)
+    return builder.select(builder.icmp_signed("<", indices, _INTS(_SHORT // 2)), low, high)
 
 
 @instruction(_VECTOR, ARRAY, _VECTOR)
 def look_up(builder: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, where the table has at least `SHORT_TABLE` int32 entries."""
+    """`table[indices]`, where the table has at least 64 int32 entries."""
     if "+avx512f" not in processor_features():
         return _look_up_each(builder, table, indices)
-    beyond = builder.bitcast(
-        builder.icmp_signed(">=", indices, _INTS(SHORT_TABLE)), ir.IntType(LANES)
-    )
+    is_beyond = builder.icmp_signed(">=", indices, _INTS(_SHORT))
+    beyond = builder.bitcast(is_beyond, ir.IntType(LANES))
     quick, start = _look_up_in_registers(builder, table, indices), builder.block
     with builder.if_then(builder.icmp_unsigned("!=", beyond, beyond.type(0))):
         slow, end = _look_up_each(builder, table, indices), builder.block

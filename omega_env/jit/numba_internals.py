@@ -218,9 +218,7 @@ def array_at(
 def stack_array(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array_type, shape = signature.return_type, [one.literal_value for one in signature.args[1:]]
     item = context.get_data_type(array_type.dtype)
-    strides = [
-        context.get_abi_sizeof(item) * math.prod(shape[at:]) for at in range(1, len(shape) + 1)
-    ]
+    strides = np.empty(shape, f"V{context.get_abi_sizeof(item)}").strides
     memory = cgutils.alloca_once(builder, item, size=math.prod(shape))
     memory.align = 64  # a cache line, for vectors
     words = ([*map(cgutils.intp_t, numbers)] for numbers in (shape, strides))
@@ -298,9 +296,8 @@ def call_address(
     context: Any, builder: Any, address: Any, parameters: tuple[Any, ...], arguments: list[Any]
 ) -> None:
     convention = context.call_conv
-    callee = builder.bitcast(
-        address, convention.get_function_type(types.void, parameters).as_pointer()
-    )
+    kind = convention.get_function_type(types.void, parameters)
+    callee = builder.bitcast(address, kind.as_pointer())
     status, _ = convention.call_function(builder, callee, types.void, parameters, arguments)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)

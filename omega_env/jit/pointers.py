@@ -5,7 +5,7 @@ one pointer. It compiles a kernel again into each of its callers, and `linked` l
 """
 
 import functools
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,24 +22,17 @@ T = TypeVar("T", bound=tuple[Any, ...])
 _WORD = ir.IntType(64)
 
 
+@dataclass(eq=False, slots=True)
 class _Pointer:
-    """An address for compiled code, which keeps what it points at alive."""
+    """An address for compiled code. In Python it has the attributes of what it stands for."""
 
-    __slots__ = ("_kept", "_numba_type_", "_target", "address")
-
-    def __init__(self, target: Any, numba_type: Any, address: int, kept: object = None) -> None:
-        self._target, self._numba_type_, self.address, self._kept = (
-            target,
-            numba_type,
-            address,
-            kept,
-        )
+    _target: Any
+    _numba_type_: Any
+    address: int
+    _memory: object = None  # which must stay alive
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._target, name)
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self._target(*arguments)
 
 
 class _PackedType(types.Type):
@@ -96,9 +89,8 @@ def _read_field(context: Any, builder: Any, kind: _PackedType, pointer: Any, nam
     member, members = kind.members[name], list(kind.members.values())
     first = sum(map(_words_in, members[: list(kind.members).index(name)]))
     memory = builder.bitcast(pointer, _WORD.as_pointer())
-    words = [
-        builder.load(builder.gep(memory, [_WORD(first + at)])) for at in range(_words_in(member))
-    ]
+    places = range(first, first + _words_in(member))
+    words = [builder.load(builder.gep(memory, [_WORD(place)])) for place in places]
     for word in words:  # so that a loop which writes to an array need not read these again
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
     if member == types.int64:
@@ -118,18 +110,12 @@ def linked(kernel: F, *examples: Any) -> F:
 
 
 @intrinsic
-def _call(context: Any, kernel: _LinkedType, *given: Any) -> Any:
+def call(context: Any, kernel: _LinkedType, *given: Any) -> Any:
+    """`call(kernel, *arguments)` runs a `linked` kernel. Other types of argument do not compile."""
+
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         arguments = [builder.extract_value(values[1], index) for index in range(len(given))]
         numba_internals.call_address(context, builder, values[0], kernel.parameters, arguments)
 
-    # A wrong argument would corrupt memory, so it is an error to compile one.
-    return (
-        (types.void(kernel, types.StarArgTuple(given)), build)
-        if given == kernel.parameters
-        else None
-    )
-
-
-#: `call(kernel, *arguments)` runs a `linked` kernel, in compiled code.
-call: Callable[..., None] = _call
+    signature = types.void(kernel, types.StarArgTuple(given))
+    return (signature, build) if given == kernel.parameters else None

@@ -83,25 +83,12 @@ def repeat(builder: Any, value: Any, lanes: int = LANES) -> Any:
     return _pick(builder, once, [0] * lanes)
 
 
-class VectorType(types.Type):
-    """`LANES` numbers, in compiled code only."""
-
-    llvm_type: Any
+class _VectorType(types.Type):
+    """`LANES` float32 numbers, in compiled code only. It has `+` and `*`, lane by lane."""
 
 
-class VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: VectorType) -> None:
-        super().__init__(manager, numba_type, numba_type.llvm_type)
-
-
-class _FloatVectorType(VectorType):
-    """Of float32. It has `+` and `*`, lane by lane."""
-
-    llvm_type = _FLOATS
-
-
-register_model(_FloatVectorType)(VectorModel)
-_VECTOR = _FloatVectorType("Vector")
+register_model(_VectorType)(functools.partial(models.PrimitiveModel, be_type=_FLOATS))
+_VECTOR = _VectorType("Vector")
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -121,7 +108,7 @@ def _define_operator(operation: Callable[..., Any], name: str) -> None:
         return getattr(builder, name)(one, other, flags=_FUSED)
 
     type_callable(operation)(lambda _: lambda a, b: _VECTOR if a == b == _VECTOR else None)
-    lower_builtin(operation, _FloatVectorType, _FloatVectorType)(emitter(emit))
+    lower_builtin(operation, _VectorType, _VectorType)(emitter(emit))
 
 
 _define_operator(operator.add, "fadd")

@@ -43,12 +43,9 @@ def run_row(rules: Rules, pipeline: Pipeline, row: Rows, planes: Planes, outputs
 
 
 @kernel
-def _run_rows(
-    rules: Rules, pipeline: Pipeline, rows: Rows, planes: Planes, outputs: Floats
-) -> None:
-    for game in range(len(rows)):
-        end = game + 1
-        run_row(rules, pipeline, rows[game:end], planes[game:end], outputs[game:end])
+def _run_rows(rules: Rules, pipeline: Pipeline, rows: Rows, planes: Planes, out: Floats) -> None:
+    for at in range(len(rows)):
+        run_row(rules, pipeline, rows[at : at + 1], planes[at : at + 1], out[at : at + 1])
 
 
 def paint_start(planes: str, game: Game) -> None:
@@ -80,10 +77,8 @@ class Driver:
 
     @functools.cached_property
     def linked_forwards(self) -> Callable[..., None]:
-        buffers = self.buffers()
-        return linked(
-            forwards, self.weights, buffers, np.empty((0, 0, 0), np.int8), buffers.outputs
-        )
+        buffers, planes = self.buffers(), np.empty((0, 0, 0), np.int8)
+        return linked(forwards, self.weights, buffers, planes, buffers.outputs)
 
     def forwards(self, planes: Planes, rows: Rows | None = None) -> Floats:
         """The outputs for `planes[position, square]`, which are first painted if given `rows`."""

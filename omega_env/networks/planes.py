@@ -159,4 +159,5 @@ def number_groups(board: Board, players: int, row: Row, planes: Planes) -> None:
 
 _action_planes = functools.partial(_planes_of, added=OF_AN_ACTION.names)
 for _name, _planes in {GRAPH: _planes_of, GROUPS: _group_planes, ACTIONS: _action_planes}.items():
-    register_planes(_name, functools.partial(_fill, _name), _planes, extends=None, in_place=True)
+    _function = functools.update_wrapper(functools.partial(_fill, _name), _fill)  # so it is ours
+    register_planes(_name, _function, _planes, extends=None, in_place=True)

@@ -3,27 +3,18 @@
 import functools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from omega_env._utils.arrays import Array, Floats, Mask, Planes, Rows, Streams
+from omega_env._utils.arrays import Array, Floats, Mask, Planes, Row, Rows, Streams
 from omega_env._utils.errors import InputError
 from omega_env.batching.planes import observer_for
 from omega_env.core import interface
 from omega_env.core.game import Game
 from omega_env.core.rng import mix
-from omega_env.core.row import (
-    BOARD,
-    FINISHED,
-    MAX_ACTIONS,
-    MAX_PLAYERS,
-    PLAYER,
-    RECENT,
-    STATUS,
-    copy_row,
-)
+from omega_env.core.row import BOARD, FINISHED, MAX_ROW, PLAYER, RECENT, STATUS, copy_row
 from omega_env.jit import helper, inlined, kernel, scratch
 from omega_env.jit.dispatch import Rules
 from omega_env.jit.pointers import packed
@@ -39,7 +30,6 @@ _LEAST_CELLS = 1024  # for a thread
 _CELLS_AT_ONCE = 200_000  # in one tree; a search then returns to Python, which may have a Ctrl-C
 _CACHE_BYTES = 16 * 2**20
 _LARGEST_LOGIT = 1e9
-_MOST_OUTPUTS = MAX_ACTIONS + MAX_PLAYERS
 
 
 class Cache(NamedTuple):
@@ -77,16 +67,14 @@ def _hash_of(numbers: Array) -> np.uint64:
 def _recall(cache: Cache, position: np.uint64, entry: Array) -> bool:
     """Whether the cache has the position with this hash. If so, `entry` now holds it."""
     slot = position % np.uint64(len(cache.keys))
-    for index in range(len(entry)):
-        entry[index] = cache.entries[slot, index]
+    copy_row(cache.entries[slot], entry)
     return bool(cache.keys[slot] == position ^ _hash_of(entry))
 
 
 @helper
 def _remember(cache: Cache, position: np.uint64, entry: Array) -> None:
     slot = position % np.uint64(len(cache.keys))
-    for index in range(len(entry)):
-        cache.entries[slot, index] = entry[index]
+    copy_row(entry, cache.entries[slot])
     cache.keys[slot] = position ^ _hash_of(entry)
 
 
@@ -97,30 +85,32 @@ def _finite(logit: float) -> float:
 
 
 @helper
-def _evaluate(rules: Rules, pipeline: Pipeline, row: Rows, logits: Floats, wins: Floats) -> None:
-    """For a batch of one, logits with -inf for illegal actions, and win probabilities by player."""
-    players, position, outputs = rules.players, row[0], pipeline.buffers.outputs
-    run_row(rules, pipeline, row, pipeline.planes, outputs)
+def _read_outputs(rules: Rules, row: Row, outputs: Floats, logits: Floats, wins: Floats) -> None:
+    """Write logits, with -inf for illegal actions, and win probabilities by player."""
+    players = rules.players
     for action in range(rules.actions):
         logit = _finite(outputs[0, action])
-        logits[action] = logit if interface.is_legal(rules, position, action) else -np.inf
+        logits[action] = logit if interface.is_legal(rules, row, action) else -np.inf
     win_logits, top, total = outputs[0, rules.actions + players :], -np.inf, 0.0
     for seat in range(players):
         top = max(top, _finite(win_logits[seat]))
     for seat in range(players):
         odds = math.exp(_finite(win_logits[seat]) - top)
-        wins[(position[PLAYER] + seat) % players] = odds
+        wins[(row[PLAYER] + seat) % players] = odds
         total += odds
     for player in range(players):
         wins[player] /= total
 
 
 @kernel
-def _evaluate_each(
-    rules: Rules, pipeline: Pipeline, rows: Rows, logits: Floats, by_player: Floats
-) -> None:
+def _evaluate(rules: Rules, pipeline: Pipeline, rows: Rows, logits: Floats, wins: Floats) -> None:
+    outputs, latest = pipeline.buffers.outputs, np.uint64(0)
     for game in range(len(rows)):
-        _evaluate(rules, pipeline, rows[game : game + 1], logits[game], by_player[game])
+        position = _hash_of(rows[game])
+        if position != latest:  # games that start together are often alike
+            run_row(rules, pipeline, rows[game : game + 1], pipeline.planes, outputs)
+        _read_outputs(rules, rows[game], outputs, logits[game], wins[game])
+        latest = position
 
 
 @kernel
@@ -131,23 +121,24 @@ def _grow_trees(
     forest: Forest,
     roots: Rows,
     streams: Streams,
-    trees: tuple[int, int],
+    games: tuple[int, int],
     most: int,
 ) -> None:
-    """Run up to `most` more simulations in each of a range of the trees."""
+    """Run up to `most` more simulations in each of a range of the forest's games."""
     row, path = pipeline.rows[0], scratch(np.int32, MAX_DEPTH, 3)[: forest.values.shape[1]]
-    both = scratch(np.float32, _MOST_OUTPUTS)
-    logits, by_player = both[: rules.actions], both[rules.actions : rules.actions + rules.players]
-    entry = both[: rules.actions + rules.players].view(np.uint32)
-    for game in range(*trees):
+    both = scratch(np.float32, MAX_ROW)[: rules.actions + rules.players]
+    logits, by_player, entry = both[: rules.actions], both[rules.actions :], both.view(np.uint32)
+    for game in range(*games):
+        root, stream = roots[forest.tree_of[game]], streams[forest.tree_of[game]]
         for _ in range(most):
             if considered_visit(forest, game) == GROWN:
                 break
-            copy_row(roots[game], row)
-            end = simulate(rules, forest, game, row, streams[game], path)
+            copy_row(root, row)
+            end = simulate(rules, forest, game, row, stream, path)
             position = _hash_of(row[cache.first_slot : BOARD + rules.cells])
             if row[STATUS] < FINISHED and not _recall(cache, position, entry):
-                _evaluate(rules, pipeline, pipeline.rows, logits, by_player)
+                run_row(rules, pipeline, pipeline.rows, pipeline.planes, pipeline.buffers.outputs)
+                _read_outputs(rules, row, pipeline.buffers.outputs, logits, by_player)
                 _remember(cache, position, entry)
             backward(rules, forest, game, row, end, logits, by_player)
 
@@ -187,7 +178,7 @@ class GraphPredictor:
         by_player = np.empty((len(rows), game.players), np.float32)
 
         def run(part: slice) -> None:
-            _evaluate_each(game.rules, driver.pipeline(), rows[part], logits[part], by_player[part])
+            _evaluate(game.rules, driver.pipeline(), rows[part], logits[part], by_player[part])
 
         driver.spread(run, len(rows))
         return logits, by_player
@@ -204,22 +195,16 @@ class GraphPredictor:
         driver, most = self._driver(game), _CELLS_AT_ONCE // game.cells
         cache = _cache_for(self, game)
 
-        def grow(forest: Forest, trees: tuple[int, int], count: int) -> None:
-            _grow_trees(game.rules, driver.pipeline(), cache, forest, roots, streams, trees, count)
+        def grow(forest: Forest, count: int, part: slice) -> None:
+            games = part.start, part.stop
+            _grow_trees(game.rules, driver.pipeline(), cache, forest, roots, streams, games, count)
 
-        def grow_trees(part: slice) -> None:
-            grow(forest, (part.start, part.stop), most)
-
-        def grow_branches(part: slice) -> None:
-            for branch in branches[part]:
-                grow(branch, (0, 1), count)
-
+        stages: Iterable[tuple[Forest, int]] = [(forest, most)] * (1 + simulations // most)
         if driver.threads != 1 and gumbel.can_branch(game, forest):
-            for branches, count in gumbel.stages(forest, most):
-                driver.spread(grow_branches, len(branches), count)
-        else:
-            for _ in range(0, 1 + simulations, most):
-                driver.spread(grow_trees, len(roots), simulations)
+            stages = gumbel.stages(forest, most)
+        for stage, count in stages:
+            runs = min(count, simulations)
+            driver.spread(functools.partial(grow, stage, count), len(stage.used), runs)
 
     def _driver(self, game: Game) -> Driver:
         if (driver := self._drivers.get(game)) is None:

@@ -1,7 +1,7 @@
 """The part of the `graph` network that sees one node at a time, and a cache of its results.
 
 Most nodes have the very features of another, in the same position or a recent one. Their first row,
-and the first hop's product of it, are then copied, which gives the same bits for half of the work.
+and the first hop's product of it, are then copied, which gives the same bits for less work.
 """
 
 from typing import Any, NamedTuple
@@ -11,24 +11,14 @@ import numpy as np
 from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.core.graph import ONE
 from omega_env.core.rng import mix
-from omega_env.jit import inlined
+from omega_env.jit import inlined, vectors
 from omega_env.jit.pointers import packed
-from omega_env.jit.vectors import (
-    LANES,
-    WORD,
-    aligned_zeros,
-    larger,
-    load,
-    load_word,
-    multiply,
-    splat,
-    store,
-)
+from omega_env.jit.vectors import LANES, WORD, aligned_zeros, load, load_word, splat, store
 
 LEAK = 0.01  # the slope of the leaky ReLU below 0
 
 _SLOTS = 768  # at most a few boards' nodes, so that they stay in the processor's own cache
-_HASHES = 8192
+_HASHES = 4096
 _USED, _OWNER = range(2)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -60,7 +50,7 @@ def make_stem_cache(cells: int, features: int, width: int) -> StemCache:
 
 @inlined
 def leaky_relu(vector: Any) -> Any:
-    return larger(vector, vector * splat(LEAK))
+    return vectors.larger(vector, vector * splat(LEAK))
 
 
 @inlined
@@ -74,15 +64,16 @@ def read_features(planes: Planes, square: int, inputs: Floats, row: int) -> None
 @inlined
 def _find_slot(cache: StemCache, planes: Planes, square: int, used: int) -> int:
     """The slot that has this square's features. If none had, they are now in slot `used`."""
-    words, last_word, total = cache.features.shape[1], cache.inputs.shape[1] - WORD, _ODD
-    features = cache.features[np.uint64(used)]
+    words, last = cache.features.shape[1], cache.inputs.shape[1] - WORD
+    total = unlike = np.uint64(0)
     for index in range(words):
-        features[index] = load_word(planes, square, min(index * WORD, last_word))
-        total = (total ^ total >> np.uint64(32) ^ features[index]) * _ODD
+        total = (total + load_word(planes, square, min(index * WORD, last))) * _ODD
     place = mix(total) % np.uint64(_HASHES)
-    slot, unlike = cache.by_hash[place], np.uint64(0)
+    slot = cache.by_hash[place]
     for index in range(words):
-        unlike |= features[index] ^ cache.features[slot, index]
+        word = load_word(planes, square, min(index * WORD, last))
+        unlike |= word ^ cache.features[slot, index]
+        cache.features[np.uint64(used), index] = word
     if unlike or slot >= used:
         cache.by_hash[place] = slot = np.uint16(used)
     return int(slot)
@@ -92,8 +83,8 @@ def _find_slot(cache: StemCache, planes: Planes, square: int, used: int) -> int:
 def run_stem(trunk: Any, cache: StemCache, planes: Planes, squares: Array) -> None:
     """Find or fill a slot for each node, whose features are on these squares."""
     first = cache.state[_USED]
-    if first + len(squares) >= _SLOTS or cache.state[_OWNER] != trunk.number:
-        first, cache.state[_OWNER] = 0, trunk.number
+    if first + len(squares) >= _SLOTS or cache.state[_OWNER] != trunk.number[0]:
+        first, cache.state[_OWNER] = 0, trunk.number[0]
     used = first
     for node in range(len(squares)):
         cache.slot_of[node] = slot = _find_slot(cache, planes, squares[node], used)
@@ -103,9 +94,9 @@ def run_stem(trunk: Any, cache: StemCache, planes: Planes, squares: Array) -> No
     cache.state[_USED] = used
 
     rows = cache.rows[first:used]
-    multiply(cache.inputs[: len(rows)], trunk.stem, rows)
+    vectors.multiply(cache.inputs[: len(rows)], trunk.stem, rows)
     for column in range(0, rows.shape[1], LANES):
         shift = load(trunk.biases, 0, column)
         for row in range(len(rows)):
             store(rows, row, column, leaky_relu(load(rows, row, column) + shift))
-    multiply(rows, trunk.hops[0], cache.messages[first:])
+    vectors.multiply(rows, trunk.hops[0], cache.messages[first:])

@@ -30,6 +30,7 @@ from omega_env.networks.stem import StemCache, leaky_relu, make_stem_cache, run_
 GROUP_PLANES = 2  # the last of all: a stone's colour, and its group's number within that colour
 COLOUR, NUMBER = -2, -1
 _HEXAGONAL = 6  # links
+_MOST_GROUPS = 1 + MAX_PLAYERS * LIMIT
 
 
 class Board(NamedTuple):
@@ -51,16 +52,13 @@ def most_groups(players: int) -> int:
     return 1 + players * LIMIT
 
 
-_MOST_GROUPS = most_groups(MAX_PLAYERS)
-
-
 class Trunk(NamedTuple):
     stem: Floats  # (cell features, width)
     hops: Floats  # (hops, width, 2 * width): `own`, and `sent` beside it
     pools: Floats  # (hops, width, width)
     biases: Floats  # (1 + hops, width)
     groups: Floats  # (hops, colours, 2 * width, width), or empty if the planes show no groups
-    number: int  # which no other weights in this process have
+    number: Array  # (1,), which no other weights in this process have had
 
 
 class TrunkBuffers(NamedTuple):
@@ -140,18 +138,17 @@ def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Group
         touches[touch, 1] = renumbered[touches[touch, 1]]
 
 
-@inlined
-def _aggregate_groups(
-    matrices: Floats, groups: Groups, hop: int, rows: Floats, out: Floats
-) -> None:
-    """Add to each node's row of `out` the messages of the groups that it touches."""
+@helper
+def _aggregate_groups(matrices: Floats, buffers: TrunkBuffers, hop: int) -> None:
+    """Add to each node's own message those of the groups that it touches."""
+    groups, rows = buffers.groups, buffers.rows[hop]
     pooled, touches, width = groups.pooled[hop], groups.touch_count[0], rows.shape[1]
     for column in range(0, 2 * width, LANES):
         for group in range(groups.firsts[-1]):
             store(pooled, group, column, splat(0.0))
-    for column in range(0, width, LANES):
-        for touch in range(touches):
-            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+    for touch in range(touches):
+        node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+        for column in range(0, width, LANES):
             row, at_top = load(rows, node, column), width + column
             add_to(pooled, group, column, row)
             # Adding 0 keeps the compiler from a masked store, which stalls the next load.
@@ -159,10 +156,10 @@ def _aggregate_groups(
     for colour in range(len(matrices)):
         first, last = groups.firsts[colour], groups.firsts[colour + 1]
         multiply(pooled[first:last], matrices[colour], groups.messages[first:])
-    for column in range(0, width, LANES):
-        for touch in range(touches):
-            node, group = groups.touches[touch, 0], groups.touches[touch, 1]
-            add_to(out, node, column, load(groups.messages, group, column))
+    for touch in range(touches):
+        node, group = groups.touches[touch, 0], groups.touches[touch, 1]
+        for column in range(0, width, LANES):
+            add_to(buffers.messages, node, column, load(groups.messages, group, column))
 
 
 @inlined
@@ -209,10 +206,8 @@ def _embed(trunk: Trunk, planes: Planes, buffers: TrunkBuffers, nodes: int) -> N
             row = load(cache.rows, slot, column)
             top = larger(row, top)
             store(rows, node, column, row)
-            store(buffers.messages, node, column, load(cache.messages, slot, column))
-            store(
-                buffers.messages, node, width + column, load(cache.messages, slot, width + column)
-            )
+            for half in (column, width + column):
+                store(buffers.messages, node, half, load(cache.messages, slot, half))
         store(buffers.tops, 0, column, top)
 
 
@@ -221,10 +216,8 @@ def _update_rows(trunk: Trunk, buffers: TrunkBuffers, hop: int, nodes: int) -> N
     before, rows, width = buffers.rows[hop], buffers.rows[hop + 1], trunk.stem.shape[1]
     multiply(buffers.tops[hop : hop + 1], trunk.pools[hop], buffers.shift)
     for column in range(0, width, LANES):
-        shift, top = (
-            load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column),
-            splat(0.0),
-        )
+        shift = load(buffers.shift, 0, column) + load(trunk.biases, hop + 1, column)
+        top = splat(0.0)
         for node in range(nodes):
             own = load(buffers.messages, node, column) + shift
             sent = sum_linked(buffers.links, node, buffers.messages, width + column)
@@ -242,11 +235,10 @@ def run_trunk(trunk: Trunk, board: Board, planes: Planes, buffers: TrunkBuffers)
         _list_touches(board, planes, buffers.cell_of[:nodes], buffers.groups)
     _embed(trunk, planes, buffers, nodes)
     for hop in range(len(trunk.hops)):
-        rows = buffers.rows[hop]
         if hop:
-            multiply(rows[:nodes], trunk.hops[hop], buffers.messages)
+            multiply(buffers.rows[hop, :nodes], trunk.hops[hop], buffers.messages)
         if len(trunk.groups):
-            _aggregate_groups(trunk.groups[hop], buffers.groups, hop, rows, buffers.messages)
+            _aggregate_groups(trunk.groups[hop], buffers, hop)
         _update_rows(trunk, buffers, hop, nodes)
     return nodes
 

@@ -96,9 +96,8 @@ class Weights(NamedTuple):
 
 
 def gather_weights(matrices: Mapping[str, Floats]) -> Weights:
-    """The network caches what it works out from them, so they must not change once it has run."""
-    matrices = {**_ABSENT, **matrices}
-    trunk = packed(Trunk._make([*(matrices[name] for name in Trunk._fields[:-1]), next(_numbers)]))
+    matrices = {**_ABSENT, **matrices, "number": np.zeros(1, np.int64)}
+    trunk = packed(Trunk(*(matrices[name] for name in Trunk._fields)))
     return packed(Weights(trunk, *(matrices[name] for name in Weights._fields[1:])))
 
 
@@ -106,20 +105,25 @@ def planes_of(weights: Weights) -> str:
     return GROUPS if len(weights.trunk.groups) else ACTIONS if len(weights.extras) else GRAPH
 
 
-def aligned_copy(array: Array) -> Floats:
-    copy = widened_zeros(*array.shape)
-    copy[..., : array.shape[-1]] = array
-    return copy
-
-
 def make_weights(arrays: Mapping[str, Array]) -> Weights:
     """Copies, laid out for compiled code, of arrays that have the `weight_shapes`."""
-    return gather_weights(rescale({name: aligned_copy(array) for name, array in arrays.items()}))
+    weights = gather_weights({name: widened_zeros(*array.shape) for name, array in arrays.items()})
+    load_weights(weights, arrays)
+    return weights
+
+
+def load_weights(weights: Weights, arrays: Mapping[str, Array]) -> None:
+    """The one way to change weights, since it also outdates what the network has cached."""
+    matrices = weights._asdict() | weights.trunk._asdict()
+    for name, array in arrays.items():
+        matrices[name][..., : array.shape[-1]] = array
+    rescale(matrices)
+    weights.trunk.number[0] = next(_numbers)
 
 
 def rescale(matrices: dict[str, Floats]) -> dict[str, Floats]:
     """Apply the `scales` in place, to weights or to their gradients."""
     for name, scale in scales(matrices["stem"].shape[1]).items():
-        if name in matrices:
+        if len(matrices.get(name, ())):
             matrices[name] *= scale
     return matrices

@@ -16,7 +16,7 @@ from omega_env._utils.arrays import Array, Floats, Ints, Rows, Streams
 from omega_env.core.game import Game
 from omega_env.core.rng import uniform
 from omega_env.core.row import FINISHED, STATUS, copy_row
-from omega_env.jit import kernel
+from omega_env.jit import inlined, kernel
 from omega_env.jit.dispatch import Rules
 from omega_env.search import gumbel_trees
 from omega_env.search.gumbel_trees import AT_ROOT, GROWN, VISITS, Forest, considered_visit
@@ -74,18 +74,43 @@ def _halving_schedule(simulations: int, most_considered: int) -> Array:
     return table
 
 
+@inlined
+def _gumbel(chance: float) -> np.float32:
+    """Gumbel noise: the largest of logits plus this is a sample from their softmax."""
+    return np.float32(-math.log(-math.log(chance)))
+
+
 @kernel
 def _draw_noise(streams: Streams, drawn: Floats) -> None:
     for game in range(len(drawn)):
         for action in range(drawn.shape[1]):
-            drawn[game, action] = -math.log(-math.log(uniform(streams[game])))
+            drawn[game, action] = _gumbel(uniform(streams[game]))
 
 
 def noise(streams: Streams, actions: int) -> Floats:
-    """Gumbel noise: the largest of logits plus this is a sample from their softmax."""
     drawn = np.empty((len(streams), actions), np.float32)
     _draw_noise(streams, drawn)
     return drawn
+
+
+@kernel
+def _sample(logits: Array, streams: Streams, actions: Ints) -> None:
+    for game in range(len(logits)):
+        best, actions[game] = -np.inf, 0
+        for action in range(logits.shape[1]):
+            logit, chance = logits[game, action], uniform(streams[game])
+            # The noise is less than 1 / (1 - chance), so most actions need no logarithms.
+            if (best - logit) * (1 - chance) < 1:
+                noisy = logit + _gumbel(chance)
+                if noisy > best:
+                    best, actions[game] = noisy, action
+
+
+def sample(logits: Array, streams: Streams) -> Ints:
+    """A draw from the softmax of each row."""
+    actions = np.empty(len(logits), np.int64)
+    _sample(np.require(logits, np.result_type(logits, np.float32), "CW"), streams, actions)
+    return actions
 
 
 @kernel
@@ -171,6 +196,7 @@ def _search(
     count = len(rows)
     forest = Forest(
         **_node_arrays(game, count, nodes),
+        tree_of=np.arange(count),
         used=np.ones(count, np.int64),
         noise=noise(streams, game.actions) * np.float32(settings.noise),
         value_sums=np.zeros((count, game.players)),  # so wide that their order is no matter
@@ -193,38 +219,38 @@ def can_branch(game: Game, forest: Forest) -> bool:
     return trees == 1 and not game.faces and _LEAST_SIMULATIONS <= simulations < nodes
 
 
-def stages(forest: Forest, most: int) -> Iterator[tuple[list[Forest], int]]:
-    """Forests that may grow at once, and how many simulations to run in each, up to `most`.
+def stages(forest: Forest, most: int) -> Iterator[tuple[Forest, int]]:
+    """Forests whose games may grow at once, and the simulations to run in each, up to `most`.
 
     Between two halvings, each considered action gets as many simulations, and none reads what
     another's have found. So threads can grow their branches apart, with one thread's very result.
     """
-    yield [forest], 1  # the root's own valuing, which settles how many actions it considers
+    yield forest, 1  # the root's own valuing, which settles how many actions it considers
     schedule = forest.schedule[forest.considered[0]]
     widths = np.bincount(schedule[1:-1].astype(np.int64))  # of each round
     while (visits := int(schedule[forest.simulations[0]])) != GROWN:
-        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits).tolist()
+        actions = np.flatnonzero(forest.edges[0, 0, VISITS] == visits)
         rounds = int(np.count_nonzero(widths[visits : visits + most] == len(actions)))
         if visits == 0 or widths[visits] < len(actions):  # a round that picks among them
-            yield [forest], int(widths[visits])
+            yield forest, int(widths[visits])
             continue
-        branches = [_branch(forest, action, visits, rounds) for action in actions]
+        branches = _branches(forest, actions, visits, rounds)
         yield branches, rounds
-        forest.value_sums[:] += sum(branch.value_sums for branch in branches)
+        forest.value_sums[:] += branches.value_sums.sum(axis=0)
+        forest.used[0] += len(actions) * rounds
+        forest.simulations[0] += len(actions) * rounds
 
 
-def _branch(forest: Forest, action: int, visits: int, rounds: int) -> Forest:
-    """The same tree, in which the root may only try `action`, with nodes set aside for that."""
-    noise = np.full_like(forest.noise, -np.inf)
-    noise[0, action] = 0
-    branch = forest._replace(
-        used=forest.used.copy(),
-        noise=noise,
-        value_sums=np.zeros_like(forest.value_sums),
-        simulations=np.zeros_like(forest.simulations),
-        considered=np.zeros_like(forest.considered),
+def _branches(forest: Forest, actions: Ints, visits: int, rounds: int) -> Forest:
+    """The same tree, with a game for each action, which may only try that and has its own nodes."""
+    is_own = np.arange(forest.noise.shape[1]) == actions[:, None]
+    tree_of, simulations, considered = np.zeros((3, len(actions)), np.int64)
+    return forest._replace(
+        tree_of=tree_of,
+        used=forest.used + rounds * np.arange(len(actions)),
+        noise=np.where(is_own, np.float32(0), np.float32(-np.inf)),
+        value_sums=np.zeros((len(actions), forest.value_sums.shape[1])),
+        simulations=simulations,
+        considered=considered,
         schedule=np.arange(visits, visits + rounds, dtype=np.float32)[None],
     )
-    forest.used[0] += rounds
-    forest.simulations[0] += rounds
-    return branch

@@ -28,14 +28,15 @@ AT_ROOT, GROWN = -1.0, -2.0
 
 
 class Forest(NamedTuple):
-    """A tree for each game."""
+    """A tree for each game. Games that share one must each keep to a branch of it."""
 
-    children: Array  # (games, nodes, width): the node after each action, or each face less 1
-    edges: Floats  # (games, nodes, 3, width): the prior logit, visits, and the mover's wins
-    values: Floats  # (games, nodes): the network's win probability for the mover
-    visited: Array  # (games, nodes, width): the actions that have had a visit
-    visited_count: Array  # (games, nodes)
-    unvisited: Array  # (games, nodes, 2): what `_summarise_unvisited` writes, or 0 if stale
+    children: Array  # (trees, nodes, width): the node after each action, or each face less 1
+    edges: Floats  # (trees, nodes, 3, width): the prior logit, visits, and the mover's wins
+    values: Floats  # (trees, nodes): the network's win probability for the mover
+    visited: Array  # (trees, nodes, width): the actions that have had a visit
+    visited_count: Array  # (trees, nodes)
+    unvisited: Array  # (trees, nodes, 2): what `_summarise_unvisited` writes, or 0 if stale
+    tree_of: Ints  # (games,)
     used: Ints  # (games,) nodes
     noise: Floats  # (games, actions): the root's Gumbel noise
     value_sums: Array  # (games, players): over every position that has been valued
@@ -68,19 +69,19 @@ class _Completion(NamedTuple):
 
 
 @inlined
-def _visit(forest: Forest, game: int, node: int, action: int) -> None:
-    if not forest.edges[game, node, VISITS, action]:
-        forest.visited[game, node, forest.visited_count[game, node]] = action
-        forest.visited_count[game, node] += 1
-        forest.unvisited[game, node, _ODDS] = 0
-    forest.edges[game, node, VISITS, action] += 1
+def _visit(forest: Forest, tree: int, node: int, action: int) -> None:
+    if not forest.edges[tree, node, VISITS, action]:
+        forest.visited[tree, node, forest.visited_count[tree, node]] = action
+        forest.visited_count[tree, node] += 1
+        forest.unvisited[tree, node, _ODDS] = 0
+    forest.edges[tree, node, VISITS, action] += 1
 
 
 @inlined
-def _completion(forest: Forest, game: int, node: int) -> _Completion:
-    edges, value = forest.edges[game, node], forest.values[game, node]
+def _completion(forest: Forest, tree: int, node: int) -> _Completion:
+    edges, value = forest.edges[tree, node], forest.values[tree, node]
     total = most = weight = weighted = 0.0
-    for action in forest.visited[game, node, : forest.visited_count[game, node]]:
+    for action in forest.visited[tree, node, : forest.visited_count[tree, node]]:
         visits, prior = edges[VISITS, action], math.exp(edges[LOGIT, action]) + 1e-30
         total += visits
         most = max(most, visits)
@@ -98,9 +99,9 @@ def _improved_logit(edges: Floats, completion: _Completion, action: int) -> floa
 
 
 @helper
-def _improve_root(rules: Rules, forest: Forest, game: int, logits: Array) -> float:
+def _improve_root(rules: Rules, forest: Forest, tree: int, logits: Array) -> float:
     """Write every action's improved logit, and return the root's visits."""
-    edges, completion = forest.edges[game, 0], _completion(forest, game, 0)
+    edges, completion = forest.edges[tree, 0], _completion(forest, tree, 0)
     for action in range(rules.actions):
         logits[action] = _improved_logit(edges, completion, action)
     return completion.visits
@@ -153,11 +154,11 @@ def _summarise_unvisited(rules: Rules, edges: Floats, unvisited: Array) -> None:
 
 
 @inlined
-def _interior_action(rules: Rules, forest: Forest, game: int, node: int) -> int:
+def _interior_action(rules: Rules, forest: Forest, tree: int, node: int) -> int:
     """Unvisited actions share one Q-value, so only the likeliest competes, and all are summed."""
-    edges, unvisited = forest.edges[game, node], forest.unvisited[game, node]
-    visited = forest.visited[game, node, : forest.visited_count[game, node]]
-    completion = _completion(forest, game, node)
+    edges, unvisited = forest.edges[tree, node], forest.unvisited[tree, node]
+    visited = forest.visited[tree, node, : forest.visited_count[tree, node]]
+    completion = _completion(forest, tree, node)
     shares = scratch(np.float64, MAX_ACTIONS)
     if not unvisited[_ODDS]:
         _summarise_unvisited(rules, edges, unvisited)
@@ -181,7 +182,7 @@ def _interior_action(rules: Rules, forest: Forest, game: int, node: int) -> int:
 @inlined
 def _child(forest: Forest, game: int, node: int, choice: int) -> int:
     """The node after a choice, made if need be; NO_CHILD when the tree is full."""
-    children = forest.children[game, node]
+    children = forest.children[forest.tree_of[game], node]
     if children[choice] == NO_CHILD and forest.used[game] < forest.values.shape[1]:
         children[choice] = forest.used[game]
         forest.used[game] += 1
@@ -204,28 +205,28 @@ def simulate(
     rules: Rules, forest: Forest, game: int, row: Row, stream: Stream, path: Array
 ) -> Reached:
     """Play `row` down a tree to a position that it has not valued, and count the visits."""
-    logits = scratch(np.float64, MAX_ACTIONS)
+    tree, logits = forest.tree_of[game], scratch(np.float64, MAX_ACTIONS)
     known, visits = forest.used[game], considered_visit(forest, game)
     forest.simulations[game] += 1
     if visits == AT_ROOT:
         return Reached(NO_CHILD, 0, path)
     node = depth = rolls = 0
     while True:
-        edges = forest.edges[game, node]
+        edges = forest.edges[tree, node]
         if row[STATUS] == TO_ROLL:
             choice = _next_face(rules, edges, stream, rolls)
             rolls += 1
             interface.apply_roll(rules, row, choice + 1)
         else:
             if depth == 0:
-                total = _improve_root(rules, forest, game, logits)
+                total = _improve_root(rules, forest, tree, logits)
                 choice = _root_action(rules, edges, logits, forest.noise[game], visits)
                 # Once the policy's own choice has had its turn:
                 if visits == 0 and total > 0 and choice < rules.cells:
                     choice = _unvisited_extra_or(rules, edges, choice)
             else:
-                choice = _interior_action(rules, forest, game, node)
-            _visit(forest, game, node, choice)
+                choice = _interior_action(rules, forest, tree, node)
+            _visit(forest, tree, node, choice)
             path[depth, 0], path[depth, 1], path[depth, 2] = node, choice, row[PLAYER]
             depth += 1
             interface.play(rules, row, choice)
@@ -246,20 +247,21 @@ def backward(
     rules: Rules, forest: Forest, game: int, leaf: Row, end: Reached, logits: Floats, wins: Floats
 ) -> None:
     """Take in what the network said of the `leaf`, which is not read if the game is over."""
+    tree = forest.tree_of[game]
     if leaf[STATUS] >= FINISHED:
         final_probabilities(rules, leaf, wins)
     elif end.node != NO_CHILD or end.depth == 0:
-        forest.values[game, end.node] = wins[leaf[PLAYER]]
+        forest.values[tree, end.node] = wins[leaf[PLAYER]]
         top, legal = -np.inf, 0
         for action in range(rules.actions):
             top = max(top, logits[action])
             legal += logits[action] > -np.inf
         for action in range(rules.actions):
-            forest.edges[game, end.node, LOGIT, action] = logits[action] - top
+            forest.edges[tree, end.node, LOGIT, action] = logits[action] - top
         if end.depth == 0:
             forest.considered[game] = min(legal, len(forest.schedule) - 1)
     for step in range(end.depth):
-        forest.edges[game, end.path[step, 0], WINS, end.path[step, 1]] += wins[end.path[step, 2]]
+        forest.edges[tree, end.path[step, 0], WINS, end.path[step, 1]] += wins[end.path[step, 2]]
     for player in range(rules.players):
         forest.value_sums[game, player] += wins[player]
 
@@ -269,8 +271,9 @@ def policy_output(
     rules: Rules, forest: Forest, actions: Ints, policy: Floats, values: Floats
 ) -> None:
     for game in range(len(actions)):
-        edges, logits = forest.edges[game, 0], policy[game]
-        _improve_root(rules, forest, game, logits)
+        tree = forest.tree_of[game]
+        edges, logits = forest.edges[tree, 0], policy[game]
+        _improve_root(rules, forest, tree, logits)
         most = 0.0
         for action in range(rules.actions):
             most = max(most, edges[VISITS, action])

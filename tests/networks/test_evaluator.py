@@ -12,6 +12,7 @@ from omega_env import InputError, Position, make_agent, make_game
 from omega_env.agents.network import evaluate
 from omega_env.batching.planes import observer_for
 from omega_env.core.rng import FOR_AGENTS, consecutive_streams
+from omega_env.networks.predictor import GraphPredictor
 from omega_env.networks.stored import Blueprint, Stored, write_stored
 from omega_env.search import gumbel
 from omega_training.models.graph import GraphNetwork
@@ -178,3 +179,27 @@ def test_weights_that_do_not_fit_are_neither_saved_nor_opened(options, tmp_path,
 def test_a_width_that_fills_no_vector_is_refused():
     with pytest.raises(InputError, match="multiple of 16, not 40"):
         model_of(GAMES[0], width=40)
+
+
+@pytest.mark.parametrize("game", [GAMES[0], GAMES[2], GAMES[4]], ids=repr)
+def test_a_position_has_the_same_outputs_whatever_was_valued_before(game):
+    """Nodes' rows are cached, in memory that networks of one shape share."""
+    rows = some_rows(game, 150).repeat(2, axis=0)
+    one = model_of(game, planes="groups").predictor()
+    other = GraphPredictor({name: -array for name, array in one.arrays.items()}, game, "other")
+    together = one.evaluate(game, rows)
+    for at in np.random.default_rng(0).permutation(len(rows)):
+        assert not np.array_equal(other.evaluate(game, rows[[at]])[0][0], together[0][at])
+        for found, expected in zip(one.evaluate(game, rows[[at]]), together, strict=True):
+            np.testing.assert_array_equal(found[0], expected[at])
+
+
+def test_weights_that_change_in_place_give_new_outputs(in_torch_alone):
+    model = model_of(GAMES[0])
+    planes = torch.from_numpy(observer_for(GAMES[0], "graph").observations(some_rows(GAMES[0], 3)))
+    with torch.no_grad():
+        model(planes)
+        model.network.stem.neg_()
+        compiled = model(planes).logits
+        in_torch_alone()
+        torch.testing.assert_close(compiled, model(planes).logits, atol=1e-4, rtol=1e-4)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 import math
 
 import numpy as np
@@ -120,3 +121,16 @@ def test_a_graph_that_the_network_cannot_read_is_refused(change, problem):
 
     with pytest.raises(omega_env.InputError, match=problem):
         observer_for(Changed(), "graph")
+
+
+def test_they_never_change_on_the_largest_boards_either_with_huge_groups_or_with_many():
+    digest = hashlib.sha256()
+    boards = [(10, "hexagon", 2), (22, "triangle", 2), (16, "rhombus", 4)]
+    for (size, shape, players), stride in itertools.product(boards, (97, 1)):
+        game = omega_env.make_game("omega", size=size, shape=shape, players=players)
+        position, rows = omega_env.Position(game), []
+        free = [cell * stride % game.cells for cell in range(game.cells)]
+        while not position.is_over:
+            rows.append(position.play(free.pop(0 if len(rows) % players else -1)).row.copy())
+        digest.update(observer_for(game, "groups").observations(np.array(rows)).tobytes())
+    assert digest.hexdigest()[:16] == "d3406d9f7a0c6211"

@@ -112,3 +112,15 @@ def test_games_are_searched_in_parts_when_their_trees_would_not_fit(monkeypatch)
     monkeypatch.setattr(gumbel, "_MAX_FOREST_BYTES", 20_000)
     assert NetworkAgent(Ignorant(), 20, seed=0).act_batch(positions) == whole
     assert 10_000 < max(sizes) <= 20_000
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("spread", [0, 0.1, 3, 1e12])
+def test_a_sample_is_the_largest_logit_plus_noise(dtype, spread):
+    rng = np.random.default_rng(0)
+    logits = (spread * rng.normal(size=(2000, 40))).astype(dtype)
+    logits[rng.random(logits.shape) < 0.4] = -np.inf
+    streams, again = (consecutive_streams(0, len(logits), FOR_AGENTS) for _ in range(2))
+    expected = (logits + gumbel.noise(again, 40)).argmax(axis=1)
+    np.testing.assert_array_equal(gumbel.sample(logits, streams), expected)
+    np.testing.assert_array_equal(streams, again)

@@ -173,6 +173,7 @@ class Omega(Game):
             stones=self.stones,
             neighbours=grid.neighbours(rules.NEIGHBOURS),
             links=grid.neighbours(rules.LINKS),
+            by_patch=rules.cells_by_patch(grid),
         )
 
     def start(self) -> Row:

@@ -9,7 +9,7 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Row
 from omega_env.core.graph import ONE
-from omega_env.core.row import MAX_ACTIONS
+from omega_env.core.row import MAX_ACTIONS, OFF_BOARD
 from omega_env.games.omega.rules import find_groups
 from omega_env.jit import inlined, scratch
 from omega_env.jit.dispatch import Rules
@@ -48,17 +48,17 @@ def find_nodes(rules: Rules, board: Row, nodes: Array, stones: Array) -> int:
     group, size = scratch(np.uint16, MAX_ACTIONS), scratch(np.uint16, MAX_ACTIONS)
     seen_as, block_bit = scratch(np.int32, MAX_ACTIONS), scratch(np.int32, MAX_ACTIONS)
     find_groups(rules, board, group, size)
-    group[rules.cells] = size[rules.cells] = 0  # the entry that stands for no neighbour
-    count = np.uint64(0)
-    for cell in range(rules.cells + 1):
+    stones[rules.cells] = block_bit[rules.cells] = count = 0
+    seen_as[rules.cells] = OFF_BOARD << _BITS
+    for cell in rules.by_patch[: rules.cells]:
         is_free = board[cell] == 0
-        stones[cell] = size[cell] * ((group[cell] == cell) & (board[cell] > 0))
+        stones[cell] = size[cell] * ((group[cell] == cell) & (not is_free))
         seen_as[cell] = board[cell] << _BITS | group[cell]
-        block_bit[cell] = np.uint64(is_free) << count // np.uint64(LANES)
-        nodes[CELL, count] = cell
-        count += np.uint64(is_free)
+        block_bit[cell] = is_free << count // LANES
+        nodes[CELL, np.uint64(count)] = cell
+        count += is_free
 
-    for node in range(np.int64(count)):
+    for node in range(count):
         cell, near = np.uint16(nodes[CELL, node]), 0
         square = np.uint32(rules.square_of[cell])
         for side in range(6):
@@ -66,11 +66,11 @@ def find_nodes(rules: Rules, board: Row, nodes: Array, stones: Array) -> int:
             near |= block_bit[rules.neighbours[cell, side]]
         nodes[REGION, node], nodes[_NEAR, node] = size[group[cell]], near
         nodes[_PLACE, node] = square + square // np.uint32(rules.grid_columns)
-    for node in range(np.int64(count), (np.int64(count) + LANES - 1) // LANES * LANES):
+    for node in range(count, (count + LANES - 1) // LANES * LANES):
         for row in range(JOINED):
             nodes[row, node] = 0
         nodes[CELL, node], nodes[_PLACE, node] = rules.cells, _NOWHERE
-    return int(np.int64(count))
+    return count
 
 
 @inlined

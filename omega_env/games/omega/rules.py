@@ -49,6 +49,13 @@ def make_grid(size: int, shape: str, board_map: str | os.PathLike[str] | None) -
     return Grid((row, column) for row, column in squares if abs(row - column) < size)
 
 
+def cells_by_patch(grid: Grid) -> Array:
+    """To and fro along bands of five rows, so that cells near in the list are near on the board."""
+    rows, columns = np.transpose(grid.cells)
+    bands = rows // 5
+    return np.lexsort(((2 * columns - rows) * (-1) ** bands, bands))
+
+
 def turns_and_flips() -> list[Matrix]:
     """The twelve symmetries of a hexagonal grid, the identity first."""
     matrices: list[Matrix] = []
@@ -65,6 +72,7 @@ OMEGA = Layout(
     stones=np.int64,  # in a finished game
     neighbours=(np.uint16, (MAX_ACTIONS, 6)),
     links=(np.uint16, (MAX_ACTIONS, 8)),  # see `LINKS`
+    by_patch=(np.uint16, MAX_ACTIONS),  # see `cells_by_patch`
 )
 
 PLACED = slots.OWN_SLOTS  # stones on the board

@@ -27,7 +27,7 @@ from omega_training.algorithms.league import DRAWN, LOST, WON
 from omega_training.algorithms.learner import tried_payer
 from omega_training.algorithms.selfplay.settings import SelfPlay
 from omega_training.models.graph import GraphNetwork
-from omega_training.models.graph.compiled import Backprop, driver_for, summed_gradients
+from omega_training.models.graph.compiled import Job, driver_for, workspace_for
 from omega_training.models.hardware import torch_threads
 from omega_training.models.model import Model
 
@@ -186,9 +186,10 @@ class GraphRunner(Runner):
         driver = driver_for(self.model.game, self.model.arrays(), self._threads)
         return lambda rows, planes: driver.forwards(planes, rows)
 
-    def backward_in_parts(self, job: Callable[[Backprop, slice], None], count: int) -> None:
+    def backward_in_parts(self, job: Job, count: int) -> None:
         """Set the gradients to the mean of what `job` adds up for each of `count` positions."""
-        totals = summed_gradients(job, self.model.game, self.model.arrays(), count, self._threads)
+        workspace = workspace_for(self.model.game, self.model.arrays(), self._threads)
+        totals = workspace.summed_gradients(job, count)
         trained = {name: p for name, p in self.model.network.named_parameters() if p.requires_grad}
         # By way of autograd, so that the parameters' hooks run.
         torch.autograd.backward([*trained.values()], [totals[name].div_(count) for name in trained])
@@ -204,13 +205,16 @@ def runner_for(model: Model, threads: int) -> Runner:
 @inlined
 def softmax(logits: Floats, mask: Mask | None, probabilities: Floats) -> float:
     """Returns what to take from a logit to get the logarithm of its probability."""
+    allowed, count = scratch(np.uint16, MAX_ACTIONS), 0  # a list, since a branch would mispredict
+    for index in range(len(logits)):
+        probabilities[index], allowed[np.uint64(count)] = 0, index
+        count += mask is None or mask[index] != 0
     top, total = np.float32(-np.inf), 0.0
-    for index in range(len(logits)):
-        top = max(top, logits[index] if mask is None or mask[index] else top)
-    for index in range(len(logits)):
-        counts = mask is None or mask[index] != 0
-        probabilities[index] = math.exp(logits[index] - top) if counts else 0
-        total += probabilities[index]
+    for action in allowed[:count]:
+        top = max(top, logits[action])
+    for action in allowed[:count]:
+        probabilities[action] = math.exp(logits[action] - top)
+        total += probabilities[action]
     for index in range(len(logits)):
         probabilities[index] *= np.float32(1 / total)
     return float(top + math.log(total))
@@ -221,7 +225,8 @@ def entropy_of(logits: Floats, log_total: float, probabilities: Floats) -> float
     """From what `softmax` has found."""
     entropy = 0.0
     for index in range(len(logits)):
-        entropy -= probabilities[index] * (logits[index] - log_total) if probabilities[index] else 0
+        term = probabilities[index] * (logits[index] - log_total)
+        entropy -= term if probabilities[index] else 0
     return entropy
 
 

@@ -24,7 +24,7 @@ from omega_env.networks.driver import Driver
 from omega_env.networks.head import Buffers
 from omega_env.networks.stem import LEAK, read_features
 from omega_env.networks.trunk import Trunk, TrunkBuffers, most_groups, sum_linked
-from omega_env.networks.weights import Weights, aligned_copy, gather_weights, make_weights, rescale
+from omega_env.networks.weights import Weights, gather_weights, load_weights, make_weights, rescale
 from omega_training.models.model import as_arrays
 
 
@@ -39,10 +39,10 @@ class Transposed(NamedTuple):
     out: Floats
 
 
-def transpose(weights: Weights) -> Transposed:
+def _transposes(weights: Weights) -> list[Floats]:
     trunk, pooled = weights.trunk, weights.hidden[: 2 * len(weights.out)]
     matrices = trunk.hops, trunk.pools, trunk.groups, weights.gains, pooled, weights.out
-    return packed(Transposed(*(aligned_copy(matrix.swapaxes(-1, -2)) for matrix in matrices)))
+    return [matrix.swapaxes(-1, -2) for matrix in matrices]
 
 
 class GradientBuffers(NamedTuple):
@@ -242,6 +242,7 @@ def add_gradient(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
     _back_through_stem(buffers.trunk, planes, d_buffers.rows, d.trunk)
 
 
+Job = Callable[[Backprop, slice], None]
 _CELLS_IN_A_PART = 8192
 _MOST_PARTS = 64  # each has a gradient of its own
 
@@ -251,34 +252,56 @@ def driver_for(game: Game, arrays: Mapping[str, Array], threads: int) -> Driver:
     return Driver(game, make_weights(arrays), threads, _CELLS_IN_A_PART // 2)
 
 
-def summed_gradients(
-    job: Callable[[Backprop, slice], None],
-    game: Game,
-    arrays: Mapping[str, Array],
-    count: int,
-    threads: int,
-) -> dict[str, Tensor]:
-    """The sum of what `job` adds to its gradient, over each part of a batch of `count` positions.
+class Workspace:
+    """The memory for a network's updates, kept because making it anew would slow each one."""
 
-    The parts depend only on the size of the batch, so the number of threads changes no result.
-    """
-    driver = driver_for(game, arrays, threads)
-    transposed, width = transpose(driver.weights), len(driver.weights.out)
-    parts = min(count, _MOST_PARTS, math.ceil(count * game.cells / _CELLS_IN_A_PART))
-    sums = {name: vectors.widened_zeros(parts, *one.shape) for name, one in arrays.items()}
+    def __init__(self, game: Game, shapes: tuple[tuple[str, tuple[int, ...]], ...]) -> None:
+        self._shapes = dict(shapes)
+        self.driver = driver_for(game, {name: np.zeros(shape) for name, shape in shapes}, 1)
+        blanks = (vectors.aligned_zeros(*one.shape) for one in _transposes(self.driver.weights))
+        self._transposed = packed(Transposed(*blanks))
+        self._sums: list[dict[str, Floats]] = []  # for each part of a batch
+        self._gradients: list[Weights] = []  # the same, for compiled code
 
-    network = driver.linked_forwards, driver.weights, transposed
+    def summed_gradients(self, job: Job, count: int) -> dict[str, Tensor]:
+        """The sum of what `job` adds to its gradient, over each part of `count` positions.
 
-    def run_parts(some: slice) -> None:
-        buffers = driver.buffers(), _gradient_buffers(game.cells, game.players, width)
-        for part in range(some.start, some.stop):
-            gradient = gather_weights({name: by_part[part] for name, by_part in sums.items()})
-            positions = slice(count * part // parts, count * (part + 1) // parts)
-            job(packed(Backprop(*network, *buffers, gradient)), positions)
+        The parts depend only on that count, so the number of threads changes no result.
+        """
+        driver, game, shapes = self.driver, self.driver.game, self._shapes
+        parts = max(1, min(count, _MOST_PARTS, math.ceil(count * game.cells / _CELLS_IN_A_PART)))
+        while len(self._sums) < parts:
+            self._sums.append({name: vectors.widened_zeros(*shapes[name]) for name in shapes})
+            self._gradients.append(gather_weights(self._sums[-1]))
+        for name, matrix in zip(Transposed._fields, _transposes(driver.weights), strict=True):
+            getattr(self._transposed, name)[...] = matrix
+        network = driver.linked_forwards, driver.weights, self._transposed
 
-    driver.spread(run_parts, parts, runs=max(1, count // max(1, parts)))
-    totals = {name: sums[name][..., : one.shape[-1]].sum(0) for name, one in arrays.items()}
-    return {name: torch.from_numpy(total) for name, total in rescale(totals).items()}
+        def run_parts(some: slice) -> None:
+            d_buffers = _gradient_buffers(game.cells, game.players, len(driver.weights.out))
+            for part in range(some.start, some.stop):
+                for total in self._sums[part].values():
+                    total.fill(0)
+                backprop = Backprop(*network, driver.buffers(), d_buffers, self._gradients[part])
+                job(packed(backprop), slice(count * part // parts, count * (part + 1) // parts))
+
+        driver.spread(run_parts, parts, runs=max(1, count // parts))
+        totals = {name: self._sums[0][name][..., : shapes[name][-1]].copy() for name in shapes}
+        for sums in self._sums[1:parts]:
+            for name, total in totals.items():
+                total += sums[name][..., : total.shape[-1]]
+        return {name: torch.from_numpy(total) for name, total in rescale(totals).items()}
+
+
+_workspaces = per_thread(Workspace)
+
+
+def workspace_for(game: Game, arrays: Mapping[str, Array], threads: int) -> Workspace:
+    """It holds these weights until this thread next asks for one."""
+    workspace = _workspaces(game, tuple((name, array.shape) for name, array in arrays.items()))
+    load_weights(workspace.driver.weights, arrays)
+    workspace.driver.threads = threads
+    return workspace
 
 
 @kernel
@@ -295,7 +318,7 @@ class _Step(torch.autograd.Function):
         saved: Any, game: Game, planes: Planes, threads: int, names: list[str], *tensors: Tensor
     ) -> Tensor:
         arrays = as_arrays(dict(zip(names, tensors, strict=True)))
-        outputs = torch.from_numpy(driver_for(game, arrays, threads).forwards(planes))
+        outputs = torch.from_numpy(workspace_for(game, arrays, threads).driver.forwards(planes))
         saved.save_for_backward(*tensors)
         saved.batch = game, planes, threads, names
         return outputs
@@ -309,7 +332,7 @@ class _Step(torch.autograd.Function):
         def job(backprop: Backprop, part: slice) -> None:
             _backwards(backprop, planes[part], by_game[part])
 
-        gradients = summed_gradients(job, game, arrays, len(planes), threads)
+        gradients = workspace_for(game, arrays, threads).summed_gradients(job, len(planes))
         return None, None, None, None, *gradients.values()
 
 
