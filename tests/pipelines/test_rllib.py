@@ -1,5 +1,6 @@
 """All but the example run without Ray: an env runner and a learner need none."""
 
+import runpy
 import sys
 
 import numpy as np
@@ -133,6 +134,26 @@ def test_it_renders():
     env = SelfPlayEnv({"render_mode": "ansi"})
     env.reset()
     assert "White to place" in env.render()
+
+
+def test_the_examples_learner_is_restored_with_its_optimiser(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    example = runpy.run_path(str(EXAMPLES / "rllib_self_play.py"))
+    network = make_network(game := omega_env.make_game("omega", size=3))
+    config = (
+        make_config(game, planes=network.planes)
+        .rl_module(
+            rl_module_spec=RLModuleSpec(example["Module"], model_config={"network": network})
+        )
+        .learners(learner_class=example["Learner"])
+    )
+    runner, episodes, _ = sample(config, num_episodes=2)
+    trained, restored = (config.build_learner(spaces=runner.get_spaces()) for _ in range(2))
+    trained.update(episodes=episodes, timesteps={})
+    restored.set_state(trained.get_state())
+    ours, theirs = (one.get_optimizer("player_0").state_dict() for one in (trained, restored))
+    assert ours["state"]["stem/momentum_buffer"].any()
+    torch.testing.assert_close(ours["state"], theirs["state"], rtol=0, atol=0)
 
 
 def run_the_example(flags, folder):

@@ -8,7 +8,7 @@ from torchrl.envs import check_env_specs
 import omega_env
 from omega_env.envs.aec import BoardGameEnv
 from omega_training.adapters.torchrl import BatchEnv, make_env, own_steps
-from tests.pipelines.results import final_reward, flags_for
+from tests.pipelines.results import assert_learnt, final_reward, flags_for
 
 PLANES = ("observation", "observation")
 
@@ -137,6 +137,10 @@ def test_the_batch_refuses_an_illegal_action():
 
 def test_the_example_passes_its_target(rate_example):
     assert rate_example("torchrl_self_play.py", "") > 1900
+
+
+def test_the_example_learns_oomw(run_example):
+    assert_learnt(run_example("torchrl_self_play.py", "--game oomw --steps 60000"))
 
 
 def test_the_example_plays_every_game(run_example, game):

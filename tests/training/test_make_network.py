@@ -1,5 +1,6 @@
 import copy
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from omega_training.models.graph import GraphNetwork
 from tests.snippets import ROOT
 
 SMALL = make_game("omega", size=3)
+BACKEND = "inductor" if shutil.which("g++") else "eager"  # torch's default needs a compiler
 
 
 def planes_for(network, count=6):
@@ -91,7 +93,7 @@ def by_state_dict(network):
         lambda network: pickle.loads(pickle.dumps(network)),
         by_state_dict,
         pytest.param(
-            lambda network: torch.compile(copy.deepcopy(network), backend="eager", fullgraph=True),
+            lambda network: torch.compile(copy.deepcopy(network), backend=BACKEND, fullgraph=True),
             marks=pytest.mark.slow,
         ),
     ],
