@@ -98,7 +98,7 @@ class Matches(LearnerGames):
         self._bounds = _bounds_of([weight for _, weight in mix], len(agents))
         former, self.opponent, self.opponents = self.opponents, opponent, agents
         if self._is_started and keeps_rivals:
-            playing = [former[rival] for rival in self.rivals]
+            playing = [former[rival] for rival in self.rivals.tolist()]
             for agent in playing:
                 if agent is not None and agent not in agents:
                     agents.append(agent)  # past the last bound, so no new game draws it

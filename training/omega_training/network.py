@@ -88,7 +88,8 @@ class TorchOptimiser(torch.optim.Optimizer):
     def __reduce__(self) -> tuple[Any, ...]:
         return TorchOptimiser, (self._network, self.defaults["lr"]), self.state_dict()
 
-    __setstate__ = load_state_dict
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.load_state_dict(state)
 
 
 def best_config(game: Game, init: Init = None, **settings: Any) -> Config:
