@@ -108,10 +108,11 @@ def span(low: float, high: float, written: Callable[[float], str] = "{:.1%}".for
 
 
 def short_number(number: float) -> str:
-    """As `4,096`, `250k` or `1.25M`."""
+    """As `4,096`, `2.5k`, `250k` or `1.25M`."""
     if number >= 999_500:
         return f"{round(number / 1e6, 2):,g}M"
-    return f"{round(number / 1e3, 1):g}k" if number >= 10_000 else f"{number:,g}"
+    in_thousands = number >= 10_000 or (number >= 1000 and not number % 100)
+    return f"{round(number / 1e3, 1):g}k" if in_thousands else f"{number:,g}"
 
 
 def number_or_text(text: str) -> float | str:

@@ -55,9 +55,9 @@ def to_json(result: ArenaResult) -> str:
 def to_csv(result: ArenaResult) -> str:
     """For each agent a row of totals, then one for each seat and one for each opponent."""
     rows = []
-    for name in result.ratings:
+    for name, rating in result.ratings.items():
         match = result.standings[name]
-        rows += [_totals(match), *_seat_rows(match)]
+        rows += [_totals(match, rating), *_seat_rows(match)]
         for other, tally in result.cross_table[name].items():
             rows.append(tally_row(match, tally, opponent=other))
     return csv_text(plain(rows), _CSV_COLUMNS)
@@ -70,10 +70,10 @@ def tally_row(match: Match, tally: Tally, **labels: object) -> dict[str, object]
     return labels | counts | rate.columns("win_rate")
 
 
-def _totals(match: Match) -> dict[str, object]:
+def _totals(match: Match, rating: Estimate) -> dict[str, object]:
     return {
         **tally_row(match, match),
-        **match.arena.ratings[match.agent].columns("rating"),
+        **rating.columns("rating"),
         **(match.margin or _UNKNOWN).columns("margin"),
         "own_forfeits": match.own_forfeits,
         "repeats": match.repeats,
@@ -122,7 +122,7 @@ def arena_report(result: ArenaResult) -> Report:
         method += " Tournament format: matches of two games are counted, except by seat."
     warnings = [*caution_lines(result), *ranking.unmeasured_gaps()]
     method = f"{method} {weights_note(result.weights)}".strip()
-    totals = [_totals(result.standings[name]) for name in result.ratings]
+    totals = [_totals(result.standings[name], rating) for name, rating in ratings.items()]
     return Report(describe_game(result.game), method, ranking.finding(), sections, warnings, totals)
 
 
@@ -308,7 +308,7 @@ def forfeit_lines(forfeits: Sequence[Forfeit]) -> list[str]:
 
 def opening_text(result: ArenaResult) -> str:
     """It goes with every figure by seat, since the opening decides which seat has the edge."""
-    moves = max(outcome.opening for outcome in result._outcomes)  # a pie rule cuts it short
+    moves = result.opening
     return f"after {counted(moves, 'random opening move')}" if moves else "with no random opening"
 
 

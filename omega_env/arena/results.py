@@ -74,7 +74,7 @@ class Match(Reported, Standing):
     @property
     def opening(self) -> int:
         """The random moves that start each game. The figures `by_seat` hold only for these."""
-        return int(self.arena.settings["opening"])
+        return self.arena.opening
 
     @property
     def records(self) -> list[GameRecord]:
@@ -107,6 +107,7 @@ class ArenaResult(Reported, Result):
         self.anchor = anchor
         self.games = len(ordered)
         self.settings = schedule.settings
+        self.opening = max(outcome.opening for outcome in ordered)  # a pie rule cuts it short
         self.weights = dict(weights or {})
         self._schedule, self._outcomes = schedule, ordered
         self._seatings = np.array(seatings)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from omega_env._utils.errors import InputError
+from omega_env._utils.hints import command_hint
 from omega_env._utils.seed_folder import SeedFolder
 from omega_env._utils.text import listed, printable
 from omega_env.agents.names import name_of, parse_name
@@ -53,7 +54,11 @@ def _seeds_of(agent: object) -> dict[str, str]:
         return {}
     parsed = parse_name(agent)
     folder, options = SeedFolder(parsed.path), os.fspath(agent).strip().removeprefix(parsed.base)
-    return {run.name: name_of(run) + options for run in map(folder.run, folder.seeds())}
+    runs = list(map(folder.run, folder.seeds()))
+    if empty := next((run for run in runs if not any(run.glob("*.safetensors"))), None):
+        resume = command_hint("train", folder.path, "--resume")
+        raise InputError(f"{empty} has no weights yet; train it with {resume}, or name the others")
+    return {run.name: name_of(run) + options for run in runs}
 
 
 def with_seeds(agents: Agents, gauntlet: bool) -> Agents:

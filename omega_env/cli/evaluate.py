@@ -72,8 +72,8 @@ def run(args: argparse.Namespace) -> None:
         report = sprt_report(tested) if tested else match_report(match)
         with_perfect_play(report, endgames, whole_game).print()
         return
-    fields = {"version": JSON_VERSION, **result.settings, "opponent": result.agents[1]}
-    fields |= match.to_dict() | {"weights": result.weights}
+    fields = {"version": JSON_VERSION, **match.to_dict(), **result.settings}
+    fields |= {"opponent": result.agents[1], "weights": result.weights}
     fields |= plain({"pairs": result.pairs, "sprt": tested, "forfeits": result.forfeits})
     fields |= plain({"endgames": endgames, "whole_game": whole_game})
     print(json.dumps(fields))

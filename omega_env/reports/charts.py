@@ -47,14 +47,11 @@ def interval_chart(
     estimates: Mapping[str, Interval], aria_label: str, written: Callable[[float], str]
 ) -> Element:
     """A row for each estimate, with a bar that is dotted where it has no end."""
-    figures = [figure for estimate in estimates.values() for figure in estimate]
-    finite = list(filter(math.isfinite, figures))
-    room = (max(finite) - min(finite)) / 10 if finite != figures else 0  # for the dotted bars
-    ticks = _ticks([min(finite) - room, max(finite) + room])
+    ticks = _ticks(_extent(estimates.values()))
     bottom = _ROW * len(estimates)
 
     def x(value: float) -> str:
-        return f"{min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1):.2%}"
+        return f"{_share(value, ticks):.2%}"
 
     chart = tag("svg", height=bottom + _AXIS, role="img", aria_label=aria_label, class_="chart")
     for tick in ticks:
@@ -88,17 +85,24 @@ class CurveChart:
         for name, curve in self.curves.items():
             labels = {"curve": name, "measure": self.up.title, "axis": self.across.name}
             for x, (value, low, high) in curve:
+                low, high = (low, high) if low < high else (math.nan, math.nan)
                 yield {**labels, "x": x, "value": value, "low": low, "high": high}
+
+    def _span(self) -> tuple[float, float]:
+        ys = [y for curve in self.curves.values() for _, y in curve]
+        return _extent([*ys, *((y, y, y) for y in self.up.includes)])
 
     def plot(self, ax: "Axes") -> "Axes":
         for name, curve in self.curves.items():
-            xs, (values, lows, highs) = [x for x, _ in curve], np.transpose([y for _, y in curve])
+            xs, ys = [x for x, _ in curve], np.transpose([y for _, y in curve])
+            values, lows, highs = shown = ys.clip(*self._span())
             dashes = _DASHES[len(ax.lines) % len(_DASHES)]  # for a paper printed in grey
             marker = "." if len(curve) <= _MOST_DOTS else ""
             label = plot_text(_short_name(name, _LONGEST_KEY))
             [line] = ax.plot(xs, values, linestyle=dashes, marker=marker, label=label)
             edge = 6 if len(curve) == 1 else 0  # the band of one point has no width of its own
-            ax.fill_between(xs, lows, highs, color=line.get_color(), alpha=0.18, linewidth=edge)
+            band = ax.fill_between(xs, lows, highs, color=line.get_color(), alpha=0.18, lw=edge)
+            band.sticky_edges.y.extend(shown[np.isinf(ys)])  # so that it runs off the axes
         ax.set(xlabel=plot_text(self.across.title), ylabel=plot_text(self.up.title))
         ax.xaxis.set_major_formatter(lambda x, _: self.across.written(x))
         ax.yaxis.set_major_formatter(lambda y, _: self.up.written(y))
@@ -112,15 +116,14 @@ class CurveChart:
 
     def to_element(self) -> Element:
         curves, across, up = self.curves, self.across, self.up
-        points = [point for curve in curves.values() for point in curve]
-        x_ticks = _ticks([*across.includes, *(x for x, _ in points)])
-        y_ticks = _ticks([*up.includes, *(end for _, y in points for end in y)])
+        x_ticks = _ticks([*across.includes, *(x for curve in curves.values() for x, _ in curve)])
+        y_ticks = _ticks(self._span())
 
         def x_of(x: float) -> float:
-            return round(100 * (x - x_ticks[0]) / (x_ticks[-1] - x_ticks[0]), 2)
+            return round(100 * _share(x, x_ticks), 2)
 
         def y_of(y: float) -> float:
-            return round(_PLOT * (y_ticks[-1] - y) / (y_ticks[-1] - y_ticks[0]), 1)
+            return round(_PLOT * (1 - _share(y, y_ticks)), 1)
 
         def path(corners: Iterable[tuple[float, float]]) -> str:
             return " ".join(f"{x_of(x)},{y_of(y)}" for x, y in corners)
@@ -181,6 +184,14 @@ def _short_name(name: str, longest: int) -> str:
     return shown if len(shown) <= longest else "…" + shown[1 - longest :]  # paths differ at the end
 
 
+def _extent(intervals: Iterable[Interval]) -> tuple[float, float]:
+    """The least and the greatest figure, with room beyond them if an interval has no end."""
+    figures = [figure for interval in intervals for figure in interval]
+    finite = list(filter(math.isfinite, figures))
+    room = (max(finite) - min(finite)) / 10 if finite != figures else 0
+    return min(finite) - room, max(finite) + room
+
+
 def _ticks(values: Sequence[float]) -> list[float]:
     """Between two and seven evenly spaced round numbers that enclose the values."""
     low, high = min(values), max(values)
@@ -189,3 +200,8 @@ def _ticks(values: Sequence[float]) -> list[float]:
     step = next(digit * unit for digit in (1, 2, 5, 10) if digit * unit >= least_step)
     first = math.floor(low / step)
     return [count * step for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _share(value: float, ticks: Sequence[float]) -> float:
+    """How far along an axis it lies."""
+    return min(max((value - ticks[0]) / (ticks[-1] - ticks[0]), 0), 1)

@@ -2,6 +2,9 @@
 
 import copy
 import dataclasses
+import io
+import json
+import math
 import pickle
 import subprocess
 import sys
@@ -13,6 +16,7 @@ from omega_env import InputError, Position, make_game
 from omega_env.analysis import analyse_game, analyse_position
 from omega_env.arena import GameRecord, play_arena, play_match, play_sprt, read_records
 from omega_env.ladder import rate
+from tests.cli.commands import output
 from tests.results.checks import NAMES, check_shows_itself
 
 SMALL = make_game("omega", size=4)
@@ -64,6 +68,19 @@ def test_the_opening_that_is_stated_is_the_one_that_a_pie_rule_left():
     match = play_match(make_game(pie_rule=True), "greedy", "random", 2, opening=4)
     assert {record.opening for record in match.records} == {2}
     assert "after 2 random opening moves" in match.report().method
+    assert {match.opening, *match.to_frame().opening, *match.arena.to_frame().opening} == {2}
+
+
+def test_json_keeps_the_opening_that_was_asked_for(capsys):
+    flags = "--pie-rule", "--games=2", "--endgames=0", "--workers=1", "--json"
+    assert json.loads(output(capsys, "eval", "greedy", "random", *flags))["opening"] == 4
+
+
+def test_an_interval_that_the_report_leaves_open_is_open_in_the_table():
+    arena = play_arena(SMALL, ["heuristic", "random"], 4, seed=1000, anchor="random")
+    assert arena.standings["heuristic"].wins == 4 and "or more" in repr(arena)
+    frame = pandas.read_csv(io.StringIO(arena.to_frame().to_csv()))
+    assert frame.rating_high.tolist() == [math.inf, 0]
 
 
 def test_an_arena_has_a_row_for_each_agent(arena):
@@ -92,6 +109,7 @@ def test_an_analysis_has_a_row_for_each_step_and_a_curve_for_each_player(analysi
     assert frame.move.tolist() == [SMALL.action_names[move] for move in analysis.record.moves]
     first, _ = analysis.plot().lines
     assert first.get_ydata()[::2].tolist() == frame.win_probability_0.tolist()
+    assert analysis.to_frame(curves=True)[["low", "high"]].isna().all(axis=None)
     with pytest.raises(InputError, match="unknown x axis 'seconds'"):
         analysis.plot(x="seconds")
 

@@ -4,6 +4,7 @@ import csv
 import json
 import pickle
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from omega_env import InputError, make_game
 from omega_env.arena import play_arena, play_match
 from omega_env.cli import main
-from omega_training import Run, experiments, open_run, train
+from omega_training import Run, Seeds, experiments, open_run, train
 from omega_training.experiments import compare, exploit, rate_snapshots
 from tests.cli.commands import output, refusal
 from tests.experiments.tiny import TINY
@@ -63,8 +64,24 @@ def test_a_rated_run_plots_its_rating_within_its_interval(tmp_path):
     ax, history = run.plot(), run.to_frame()
     assert ax.get_ylabel().startswith("Rating on omega-5-v")
     assert ax.lines[0].get_ydata().tolist() == history.rating.tolist()
-    assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == history["rating/high"].max()
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == history.rating_high.max()
     assert f"rating {history.rating.iloc[-1]:z.0f}" in repr(run)
+
+
+def test_a_rating_with_no_lower_end_says_so_and_its_band_runs_off_the_axes():
+    run = open_run(Path(__file__).parents[1] / "training/samples/run-2-omega-8-4p")
+    interval = [[497, -np.inf, 960]]
+    assert run.to_frame()[["rating", "rating_low", "rating_high"]].to_numpy().tolist() == interval
+    assert run.to_frame(curves=True)[["value", "low", "high"]][:1].to_numpy().tolist() == interval
+    ax = run.plot()
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].min() == ax.get_ylim()[0] < 497
+    assert ax.get_ylim()[1] > 960
+    assert ",220" in run._repr_html_() and "inf" not in run._repr_html_().partition("</style>")[2]
+
+
+def test_the_ticks_of_an_axis_are_written_alike(trained):
+    written = open_run(trained / "a").plot().xaxis.get_major_formatter()
+    assert [written(x) for x in (0, 2500, 5000, 10_000)] == ["0", "2.5k", "5k", "10k"]
 
 
 def test_a_notebook_gets_lines_and_no_progress_bar(tmp_path, monkeypatch, capsys):
@@ -89,6 +106,8 @@ def test_seeds_that_have_not_got_far_still_show(here):
         seeds.plot()
     with pytest.raises(InputError, match="is missing"):
         compare({"mine": seeds})
+    with pytest.raises(InputError, match=r"seed-0 has no weights yet; .* \S*a --resume"):
+        play_arena(make_game(size=3), ["a", "random"], 2)
 
 
 def test_a_folder_of_seeds_opens_as_a_list_of_runs(here):
@@ -100,6 +119,22 @@ def test_a_folder_of_seeds_opens_as_a_list_of_runs(here):
     assert seeds.plot().lines[0].get_xydata().tolist() == means.reset_index().to_numpy().tolist()
     assert repr(pickle.loads(pickle.dumps(seeds))) == repr(seeds)
     assert set(compare([seeds, open_run("b")], games=2).settings) == {"a", "b"}
+
+
+def test_seeds_give_their_mean_with_its_interval(here):
+    *_, last = Seeds("a").to_frame(curves=True).query("axis == 'steps'").itertuples()
+    assert f"{last.value:.0%} (95% interval {last.low:.0%} to {last.high:.0%})" in repr(Seeds("a"))
+    with pytest.raises(InputError, match="not a folder of seeds"):
+        Seeds("a/seed-0")
+
+
+def test_a_list_of_seeds_that_was_changed_is_compared_as_it_stands(here):
+    seeds = open_run("a")
+    del seeds[0]
+    assert compare({"mine": seeds}, games=2).to_frame().seed.tolist() == [1]
+    seeds += open_run("b")[:1]
+    with pytest.raises(InputError, match="not of one setting"):
+        compare({"mine": seeds}, games=2)
 
 
 def test_an_arena_enters_each_seed(here, capsys):

@@ -13,7 +13,7 @@ from omega_env.agents.names import refuse_imports
 from omega_env.arena.entrants import Entrant, enter
 from omega_training.runs.evaluation import agent_of
 from omega_training.runs.folder import RunFolder
-from omega_training.runs.run import Run, read_run
+from omega_training.runs.run import Run, Seeds, read_run
 
 Folder: TypeAlias = str | os.PathLike[str]
 #: Folders, each of which is one setting; or by name, a folder or a list of them.
@@ -41,7 +41,7 @@ def gather(settings: Settings, partial: bool, warnings: list[str]) -> dict[str, 
     for name, given in settings.items():
         is_one = isinstance(given, str | os.PathLike) or not isinstance(given, Iterable)
         folders: Any = [given] if is_one else given
-        runs = [run for one in folders for run in _runs_in(_path_of(one), partial, warnings)]
+        runs = [run for one in folders for run in _runs_in(one, partial, warnings)]
         _check_is_one_setting(str(name), runs)
         warnings += _differing_histories(str(name), runs)
         gathered[str(name)] = runs
@@ -86,9 +86,12 @@ def _path_of(folder: object) -> Path:
     return Path(os.path.expanduser(folder))
 
 
-def _runs_in(path: Path, partial: bool, warnings: list[str]) -> Iterator[Run]:
-    seeds = SeedFolder(path)
-    places = [path] if RunFolder(path).config.is_file() else list(map(seeds.run, seeds.seeds()))
+def _runs_in(folder: Folder, partial: bool, warnings: list[str]) -> Iterator[Run]:
+    seeds = SeedFolder(path := _path_of(folder))
+    if isinstance(folder, Seeds):  # a list, which may have gained or lost runs
+        places = [*map(Path, folder), *map(seeds.run, folder.missing)]
+    else:
+        places = [path] if RunFolder(path).config.is_file() else [*map(seeds.run, seeds.seeds())]
     if not places:
         raise InputError(f"{path} is neither a run nor a folder of seeds")
     for place in places:

@@ -81,7 +81,7 @@ def run_charts(run: Run, history: Sequence[Metrics], axis: str, label: str) -> l
     """Of the rating with its interval, and of the shares won and drawn, where it has those."""
     charts, shares = [], {}
     if rated := [row for row in history if RATING in row]:
-        curve = [(row[axis], _rating_in(row)) for row in rated]
+        curve = [(row[axis], rating_in(row)) for row in rated]
         ladder = _ladder(run)
         measure = Measure(ladder.label if ladder else "its ladder", True)
         charts.append(measure.chart({label: curve}, axis))
@@ -95,6 +95,7 @@ def run_charts(run: Run, history: Sequence[Metrics], axis: str, label: str) -> l
     return charts
 
 
-def _rating_in(row: Metrics) -> Estimate:
+def rating_in(row: Metrics) -> Estimate:
     """The history leaves out an end of the interval that is infinite."""
-    return Estimate(*(row.get(key, row[RATING]) for key in RATING_KEYS))
+    rating, low, high = RATING_KEYS
+    return Estimate(row[rating], row.get(low, -np.inf), row.get(high, np.inf))

@@ -1,10 +1,10 @@
 """A run, and a folder of seeds, as a report."""
 
-from omega_env._utils.text import counted, percent, whole
+from omega_env._utils.text import counted, percent, span, whole
 from omega_env.reports import Report, ReportSection, ReportTable, describe_game, report_of
-from omega_training.runs.curves import AXES, mean_curve, run_charts, shared_measure
+from omega_training.runs.curves import AXES, mean_curve, rating_in, run_charts, shared_measure
 from omega_training.runs.evaluation import opponents_in
-from omega_training.runs.run import DRAWS, RATING, WINS, Metrics, Run, Seeds
+from omega_training.runs.run import DRAWS, RATING, RATING_KEYS, WINS, Metrics, Run, Seeds
 
 
 @report_of.register
@@ -20,7 +20,7 @@ def run_report(run: Run) -> Report:
         finding += f" Its last evaluation: {in_words(evaluations[-1])}."
     method = f"{_setting(run)}, seed {run.config.seed}."
     sections, charts = [section] if rows else [], by_steps + by_seconds
-    return Report(str(run.path), method, finding, sections, (), run.history, charts)
+    return Report(str(run.path), method, finding, sections, (), _rows(run), charts)
 
 
 @report_of.register
@@ -32,8 +32,9 @@ def seeds_report(seeds: Seeds) -> Report:
     evaluated, charts = [run for run in seeds if _evaluations(run)], []
     if evaluated and (measure := shared_measure(evaluated)):
         charts = [measure.chart({name: mean_curve(evaluated, measure, x)}, x) for x in AXES]
-        steps, (score, _, _) = charts[0].curves[name][-1]
-        finding += f" {charts[0].up.title} at step {steps:,.0f}: {charts[0].up.written(score)}."
+        up, (steps, (score, low, high)) = charts[0].up, charts[0].curves[name][-1]
+        interval = f" (95% interval {span(low, high, up.written)})" if low < high else ""
+        finding += f" {up.title} at step {steps:,.0f}: {up.written(score)}{interval}."
     rows = []
     for run in seeds:
         last = in_words(_evaluations(run)[-1]) if run in evaluated else ""
@@ -45,7 +46,7 @@ def seeds_report(seeds: Seeds) -> Report:
         [chart.to_element() for chart in charts[:1]],
     )
     method = f"{_setting(seeds[0])}." if seeds else ""
-    history = [{"seed": run.config.seed} | row for run in seeds for row in run.history]
+    history = [{"seed": run.config.seed} | row for run in seeds for row in _rows(run)]
     return Report(name, method, finding, [section], warnings, history, charts)
 
 
@@ -56,6 +57,15 @@ def in_words(results: Metrics) -> str:
         rates.append(f"{name} {percent(results[WINS + name])}{draws}")
     rating = f"rating {whole(results[RATING])}" if RATING in results else ""
     return "; ".join(filter(None, [rating, f"wins v {', '.join(rates)}" if rates else ""]))
+
+
+def _rows(run: Run) -> list[Metrics]:
+    """The history, with the rating's columns as in every other table."""
+    return [
+        {key: value for key, value in row.items() if key not in RATING_KEYS}
+        | (rating_in(row).columns(RATING) if RATING in row else {})
+        for row in run.history
+    ]
 
 
 def _evaluations(run: Run) -> list[Metrics]:

@@ -129,10 +129,11 @@ class Seeds(Plotted, list[Run]):
     The seeds that have yet to start are `missing`.
     """
 
-    def __init__(self, path: Path) -> None:
-        folder = SeedFolder(path)
-        seeds = folder.seeds()
-        self.path = path
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        folder = SeedFolder(Path(os.path.expanduser(path)))
+        if not (seeds := folder.seeds()):
+            raise InputError(f"{folder.path} is not a folder of seeds")
+        self.path = folder.path
         self.missing = [one for one in seeds if not RunFolder(folder.run(one)).config.is_file()]
         super().__init__(read_run(folder.run(one)) for one in seeds if one not in self.missing)
 
@@ -167,8 +168,11 @@ def _load_model(path: Path) -> Model:
         return load_checkpoint(path).model
 
 
-def open_run(path: str | os.PathLike[str]) -> Run | Seeds:
-    """The run in a folder, or those in a folder of seeds, as last saved. They may be training."""
+def open_run(path: str | os.PathLike[str]) -> Run | Any:
+    """The run in a folder, or the `Seeds` in a folder of seeds, as last saved.
+
+    They may be training. To a type checker it is a run, so typed code calls `Seeds(path)`.
+    """
     place = Path(os.path.expanduser(path))
     if not RunFolder(place).config.is_file() and SeedFolder(place).seeds():
         return Seeds(place)
