@@ -87,6 +87,15 @@ def write_atomically(path: Path, data: bytes, patience: float = 1) -> None:
             partial.unlink()
 
 
+def save(path: str | os.PathLike[str], data: bytes) -> None:
+    """`write_atomically`, to a path as a user gives it."""
+    check_output(file := Path(path).expanduser(), overwrite=True)
+    try:
+        write_atomically(file, data)
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from error
+
+
 def replace(source: Path, target: Path, patience: float = 1) -> None:
     """Try for `patience` seconds, since Windows refuses while a virus scanner has a file open."""
     for _ in range(round(patience / _PAUSE)):

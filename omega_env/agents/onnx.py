@@ -46,7 +46,7 @@ class OnnxPredictor:
         self._name = name = os.fspath(path)
         try:
             self._model = Path(path).read_bytes() if model is None else model
-            self._session = _start_session(self._model)
+            self._session = start_session(self._model)
             self._game, self.planes = self._described()
         except OSError as error:
             raise InputError(f"cannot read {name}: {error.strerror}") from error
@@ -98,7 +98,7 @@ def _layout(game: Game) -> tuple[Any, ...]:
     return game.versioned_name, game.players, game.action_names
 
 
-def _start_session(model: bytes) -> onnxruntime.InferenceSession:
+def start_session(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     # Arenas and vector envs spread over processes, where a pool of threads in each would fight.

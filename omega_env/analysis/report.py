@@ -9,15 +9,8 @@ from omega_env.analysis.games import MISTAKE, GameAnalysis, Step, board_winner
 from omega_env.analysis.positions import PositionAnalysis, after
 from omega_env.core.position import Position
 from omega_env.render.svg import to_element
-from omega_env.reports import (
-    Axis,
-    CurveChart,
-    Report,
-    ReportSection,
-    ReportTable,
-    describe_game,
-    report_of,
-)
+from omega_env.reports import Report, ReportSection, ReportTable, describe_game, report_of
+from omega_env.reports.charts import Axis, CurveChart
 
 #: How many of a game's costliest turns are listed, and how many of those are drawn.
 _COSTLIEST_LISTED, _COSTLIEST_DRAWN = 5, 3

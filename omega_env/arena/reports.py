@@ -14,15 +14,8 @@ from omega_env.arena.results import ArenaResult, Forfeit, Match, Standing
 from omega_env.arena.run_folders import weights_note
 from omega_env.arena.running import SprtResult
 from omega_env.core.game import Game
-from omega_env.reports import (
-    HeatCell,
-    Report,
-    ReportSection,
-    ReportTable,
-    describe_game,
-    interval_chart,
-    report_of,
-)
+from omega_env.reports import HeatCell, Report, ReportSection, ReportTable, describe_game, report_of
+from omega_env.reports.charts import interval_chart
 from omega_env.stats.intervals import Estimate, Tally
 
 __all__ = ["to_csv", "to_html", "to_json", "to_text"]
@@ -210,8 +203,8 @@ def match_table(game: Game, standing: Standing) -> ReportTable:
 
 
 @report_of.register
-def match_report(match: Match) -> Report:
-    """What `omega eval` prints: one agent's side of an arena."""
+def match_report(match: Match, more: Sequence[str] = ()) -> Report:
+    """What `omega eval` prints: one agent's side of an arena, with `more` lines under its table."""
     arena, lines = match.arena, []
     if match.agent == arena.agents[0] and (pairs := arena.pairs):
         score, elo = pairs.score, pairs.elo
@@ -229,46 +222,38 @@ def match_report(match: Match) -> Report:
         f"{method}, seed {arena.settings['seed']}. {weights_note(arena.weights)}".strip(),
         f"{match.agent} won {match.wins:,} of {match.games:,} {contests} against {opponents}: "
         f"{match.win_rate:.1%} ({span(*match.win_interval)}).",
-        [ReportSection("", table=match_table(arena.game, match), lines=lines)],
+        [ReportSection("", table=match_table(arena.game, match), lines=[*lines, *more])],
         caution_lines(arena),
         _seat_rows(match, opponent=opponents),
     )
 
 
 @report_of.register
-def sprt_report(result: SprtResult) -> Report:
+def sprt_report(result: SprtResult, more: Sequence[str] = ()) -> Report:
     """The match's report, with the test's verdict."""
     test, match, (lower, upper) = result.test, result.standing, result.test.bounds
-    report = _with_line(
-        match_report(match),
+    line = (
         f"SPRT of {test.elo0:+g} Elo (H0) against {test.elo1:+g} (H1): "
-        f"LLR {result.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}",
+        f"LLR {result.llr:+.2f}, with bounds {lower:+.2f} and {upper:+.2f}"
     )
     row = tally_row(match, match, opponent=result.arena.agents[1])
     row |= {"verdict": result.verdict, "llr": result.llr, **vars(test)}
-    return replace(report, finding=_sprt_verdict(result), rows=[row])
+    return replace(match_report(match, [line, *more]), finding=_sprt_verdict(result), rows=[row])
 
 
-def with_perfect_play(
-    report: Report, endgames: EndgameResult | None, whole_game: WholeGameResult | None
-) -> Report:
+def perfect_play_lines(
+    endgames: EndgameResult | None, whole_game: WholeGameResult | None
+) -> list[str]:
     kept = {"Won endgames kept": endgames}
     if whole_game:
         kept["Won positions of any stage, kept for a step"] = whole_game.one_step
         kept["The same, kept to the end of the game"] = whole_game.to_the_end
-    for label, found in kept.items():
-        if found and found.positions:
-            report = _with_line(
-                report,
-                f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
-                f"({span(*found.interval)}); by chance {found.chance:.1%}",
-            )
-    return report
-
-
-def _with_line(report: Report, line: str) -> Report:
-    [section] = report.sections
-    return replace(report, sections=[replace(section, lines=[*section.lines, line])])
+    return [
+        f"{label}: {found.kept:,} of {found.positions:,}, {found.rate:.1%} "
+        f"({span(*found.interval)}); by chance {found.chance:.1%}"
+        for label, found in kept.items()
+        if found and found.positions
+    ]
 
 
 def _sprt_verdict(result: SprtResult) -> str:

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from omega_env.arena import Sprt, play_arena, play_sprt, score_endgames, score_whole_game
     from omega_env.arena.entrants import enter_all
     from omega_env.arena.perfect_play import MAX_POSITIONS
-    from omega_env.arena.reports import match_report, sprt_report, with_perfect_play
+    from omega_env.arena.reports import match_report, perfect_play_lines, sprt_report
     from omega_env.arena.running import DEFAULT_MOST_GAMES
     from omega_env.search.solver import can_solve, solves_outright
 
@@ -69,8 +69,9 @@ def run(args: argparse.Namespace) -> None:
 
     match = result.standings[result.agents[0]]
     if not args.json:
-        report = sprt_report(tested) if tested else match_report(match)
-        with_perfect_play(report, endgames, whole_game).print()
+        lines = perfect_play_lines(endgames, whole_game)
+        report = sprt_report(tested, lines) if tested else match_report(match, lines)
+        report.print()
         return
     fields = {"version": JSON_VERSION, **match.to_dict(), **result.settings}
     fields |= {"opponent": result.agents[1], "weights": result.weights}

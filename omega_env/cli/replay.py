@@ -13,8 +13,7 @@ from omega_env.cli.arguments import user_path
 from omega_env.core.position import Position
 from omega_env.records.files import open_numbered, read_game
 from omega_env.records.game_record import GameRecord, describe_record
-from omega_env.render import to_text
-from omega_env.render.export import Kind, export_game
+from omega_env.render import Kind, export_game, to_text
 
 _PICTURES: dict[Kind, str] = {
     "gif": "save the game as an animation",

@@ -22,6 +22,7 @@ from omega_env.core.row import FINISHED, FORFEITED, NOBODY, TRUNCATED
 from omega_env.envs.options import game_for
 from omega_env.games import DEFAULT_GAME
 from omega_env.jax.dice import Rolls, play_opening, roll_while_due
+from omega_env.jax.network import leads_of
 from omega_env.jax.planes import paint, paint_graph
 from omega_env.jax.policy import Policy
 from omega_env.jax.state import State, check_game, rules_of
@@ -237,8 +238,7 @@ class Env:
         returns = jnp.where(table.winner == NOBODY, 0, win_for(table.winner))
         if margin or shaped:
             standings = self._rules.standings(table).astype(jnp.float32)
-            own = standings[(seats - table.first_owner) % players]
-            leads = own - jnp.where(seats[:, None] == seats, -jnp.inf, own).max(axis=1)
+            leads = leads_of(standings[(seats - table.first_owner) % players])
             returns = jnp.where(jnp.where(table.status == FINISHED, margin, shaped), leads, returns)
         penalty = FORFEIT_MARGIN if margin else 1
         return jnp.where(table.status == FORFEITED, -penalty * win_for(table.player), returns)

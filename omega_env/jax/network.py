@@ -156,13 +156,13 @@ class Network:
 
         total, top = rows.sum(axis=0) * PART_SCALE, rows.max(axis=0, initial=0)
         standings = facts[players + steps : 2 * players + steps]
-        final_leads = _leads(standings + total @ params["gains"])
+        final_leads = leads_of(standings + total @ params["gains"])
         squashed = jax.nn.soft_sign(jnp.concatenate([total, top]))
         summary = jnp.concatenate(
             [squashed, facts, 2 * jnp.arcsinh(jax.lax.stop_gradient(final_leads))]
         )
         out = jax.nn.leaky_relu(summary @ params["hidden"], LEAK) @ params["out"]
-        values = final_leads - _leads(standings) + out[:players]
+        values = final_leads - leads_of(standings) + out[:players]
         logits = jnp.concatenate([logits, *[out[-1:]] * (game.actions - game.cells)])
         # From colours to seats, by the observer's colour, which the first facts mark.
         to_seats = sum(
@@ -219,11 +219,10 @@ class _Touches:
         return self._touches.T @ messages
 
 
-def _leads(standings: Array) -> Array:
-    """Each colour's over the best of the others."""
-    return standings - jnp.where(np.eye(len(standings), dtype=bool), -jnp.inf, standings).max(
-        axis=1
-    )
+def leads_of(standings: Array) -> Array:
+    """Each one's lead over the best of the others."""
+    others = jnp.where(np.eye(len(standings), dtype=bool), -jnp.inf, standings)
+    return standings - others.max(axis=1)
 
 
 def _set_means(weights: Array, sets: Ints) -> Array:

@@ -24,7 +24,6 @@ from omega_env.networks.planes import GRAPH, GROUPS
 
 _FAILED = -2  # in place of actions; an agent's own are -1 at the least
 
-
 Logits = Callable[[Table], Array]
 
 
@@ -34,8 +33,7 @@ class Policy:
     def __init__(self, game: Game, agent: BatchAgent, on_host: bool) -> None:
         agent.check(game)
         self._game, self._rules = game, rules_of(game)
-        self._in_jax = None if on_host else _in_jax(self._rules, agent)
-        self._host = _Host(game, agent)
+        self._player = (None if on_host else _in_jax(self._rules, agent)) or _Host(game, agent)
 
     @usual_promotion()
     def __call__(self, states: State, key: Array, where: ArrayLike = True) -> Array:
@@ -45,11 +43,11 @@ class Policy:
             raise InputError(f"where must have the shape {shape}, not {jnp.shape(where)}")
         # Not `terminated`, which `auto_reset` carries over to the next game's first state.
         is_asked = jnp.asarray(where, bool) & (tables.status == TO_MOVE)
-        if self._in_jax is None:
+        if isinstance(self._player, _Host):
             halves = jax.random.bits(key, (*shape, 2), jnp.uint32)  # of each game's stream
-            actions: Array = self._host.ask(self._rules.rows_of(tables), halves, is_asked)
+            actions: Array = self._player.ask(self._rules.rows_of(tables), halves, is_asked)
             return actions
-        logits_of, temperature = self._in_jax
+        logits_of, temperature = self._player
         for _ in shape:
             logits_of = jax.vmap(logits_of)
         logits = logits_of(tables)

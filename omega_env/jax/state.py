@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 import math
 import os
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,7 +13,7 @@ import numpy as np
 from jax import Array
 
 from omega_env._utils.errors import InputError
-from omega_env._utils.files import write_atomically
+from omega_env._utils.files import save
 from omega_env.core.game import Game
 from omega_env.core.jax_rules import RULES, JaxRules, Pytree, Table, rules_name
 from omega_env.core.position import Position
@@ -97,10 +96,7 @@ class State(Pytree):
 
     def save_svg(self, filename: str | os.PathLike[str]) -> None:
         """Write the picture that `to_svg` gives."""
-        try:
-            write_atomically(Path(filename).expanduser(), self.to_svg().encode())
-        except OSError as error:
-            raise InputError(f"cannot write {filename}: {error.strerror}") from error
+        save(filename, self.to_svg().encode())
 
     def _repr_html_(self) -> str:
         return self.to_svg()

@@ -25,15 +25,8 @@ from omega_env.ladder.rungs import MAX_RUNGS, Ladder, LadderLike, Rung
 from omega_env.networks.driver import paint_start
 from omega_env.networks.experts import EXPERTS
 from omega_env.records.game_record import stored_game
-from omega_env.reports import (
-    Report,
-    Reported,
-    ReportSection,
-    ReportTable,
-    describe_game,
-    interval_chart,
-    report_of,
-)
+from omega_env.reports import Report, Reported, ReportSection, ReportTable, describe_game, report_of
+from omega_env.reports.charts import interval_chart
 from omega_env.stats.elo import fit_rating, likely_level
 from omega_env.stats.intervals import Estimate
 from omega_env.workers.ahead import compiling_ahead

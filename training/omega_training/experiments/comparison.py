@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from omega_env import reports
 from omega_env._utils.errors import InputError, one_of, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
 from omega_env._utils.text import (
@@ -30,15 +29,8 @@ from omega_env.core.game import Game
 from omega_env.ladder import Ladder, ladder_for, rate
 from omega_env.ladder.rungs import LadderLike, open_ladder
 from omega_env.records.game_record import stored_game
-from omega_env.reports import (
-    CurveChart,
-    Plotted,
-    Report,
-    ReportSection,
-    ReportTable,
-    interval_chart,
-    report_of,
-)
+from omega_env.reports import Plotted, Report, ReportSection, ReportTable, describe_game, report_of
+from omega_env.reports.charts import CurveChart, interval_chart
 from omega_env.stats.seeds import Difference, compare_scores, interquartile_mean
 from omega_env.workers.pool import LazyPool
 from omega_training.experiments.gathering import Settings, differences, gather, last_opponent
@@ -252,9 +244,8 @@ def _wording(comparison: Comparison) -> _Wording:
 def comparison_report(comparison: Comparison) -> Report:
     """What `omega compare` prints, and its page."""
     picked = ", picked on its own evaluations," if comparison.weights == "best" else ""
-    game = reports.describe_game(comparison.game)
     method = (
-        f"{game}. Each run's {comparison.weights} weights{picked} played "
+        f"{describe_game(comparison.game)}. Each run's {comparison.weights} weights{picked} played "
         f"{counted(comparison.games, 'fresh game')} {_wording(comparison).against} "
         f"{comparison.ladder or comparison.opponent}. Intervals are over seeds."
     )

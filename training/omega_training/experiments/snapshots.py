@@ -9,24 +9,17 @@ import numpy as np
 
 from omega_env._utils.errors import InputError, whole_number
 from omega_env._utils.results import JSON_VERSION, Result, plain
-from omega_env._utils.text import counted, short_number, signed
+from omega_env._utils.text import counted, signed
 from omega_env.arena import ArenaResult, Estimate, play_arena
 from omega_env.arena.entrants import enter
 from omega_env.arena.reports import caution_lines, rating_span
 from omega_env.arena.results import failure_of
 from omega_env.arena.run_folders import weights_note
 from omega_env.arena.running import Progress
-from omega_env.reports import (
-    Axis,
-    CurveChart,
-    Plotted,
-    Report,
-    ReportSection,
-    ReportTable,
-    describe_game,
-    report_of,
-)
+from omega_env.reports import Plotted, Report, ReportSection, ReportTable, describe_game, report_of
+from omega_env.reports.charts import Axis
 from omega_training.experiments.gathering import last_opponent
+from omega_training.runs.curves import training_chart
 from omega_training.runs.run import read_run
 
 MAX_SNAPSHOTS = 100
@@ -122,11 +115,8 @@ def snapshots_report(rated: SnapshotRatings) -> Report:
         + ([signed(gain.value), rating_span(gain)] if gain.low < gain.high else ["", ""])
         for (steps, rating), gain in zip(rated.ratings.items(), rated.gains.values(), strict=True)
     ]
-    chart = CurveChart(
-        {str(rated.path): list(rated.ratings.items())},
-        Axis("steps of training", short_number, (0,)),
-        Axis(f"Rating above {anchor}", signed, (0,)),
-    )
+    up = Axis(f"Rating above {anchor}", signed, (0,))
+    chart = training_chart({str(rated.path): list(rated.ratings.items())}, "steps", up)
     section = ReportSection(
         "Ratings",
         "On Elo's scale: 400 points are odds of ten to one. The band is the 95% interval of the "

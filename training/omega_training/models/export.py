@@ -14,7 +14,7 @@ from torch import Tensor, nn
 import omega_env
 from omega_env._utils.arrays import Mask, Planes
 from omega_env._utils.errors import InputError
-from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe
+from omega_env.agents.onnx import INPUTS, METADATA_KEY, OUTPUTS, describe, start_session
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
 from omega_training.models.model import Model, masked_logits
@@ -22,7 +22,6 @@ from omega_training.models.model import Model, masked_logits
 __all__ = ["to_onnx"]
 
 _OPSET = 18
-_FATAL_ONLY = 4  # onnxruntime would print each error as well as raise it
 
 
 class _Exported(nn.Module):
@@ -71,12 +70,8 @@ def _clear_notes(message: Any) -> None:
 
 def _check_plays(contents: bytes, model: Model) -> None:
     """torch exports some layers and types that onnxruntime lacks, and may fix the batch's size."""
-    import onnxruntime  # only once `omega_env.agents.onnx` has turned its telemetry off
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _FATAL_ONLY
     try:
-        session = onnxruntime.InferenceSession(contents, options, ["CPUExecutionProvider"])
+        session = start_session(contents)
         for rows in (1, 3):
             session.run(None, dict(zip(INPUTS, _example(model, rows), strict=True)))
     except Exception as error:  # onnxruntime's errors have no narrower base

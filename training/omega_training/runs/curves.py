@@ -9,8 +9,7 @@ import numpy as np
 from omega_env._utils.errors import InputError
 from omega_env._utils.text import percent, short_number, whole
 from omega_env.ladder import Ladder
-from omega_env.reports import Axis, CurveChart
-from omega_env.reports.charts import Curve
+from omega_env.reports.charts import Axis, Curve, CurveChart
 from omega_env.stats.intervals import Estimate
 from omega_env.stats.seeds import interquartile_mean
 from omega_training.runs.evaluation import ladder_of, opponents_in
@@ -36,11 +35,11 @@ class Measure(NamedTuple):
 
     def chart(self, curves: Mapping[str, Curve], axis: str) -> CurveChart:
         if self.is_rating:
-            return _chart(curves, axis, Axis(f"Rating on {self.name}", whole))
-        return _chart(curves, axis, Axis(f"Score against {self.name}", percent, (0, 1)))
+            return training_chart(curves, axis, Axis(f"Rating on {self.name}", whole))
+        return training_chart(curves, axis, Axis(f"Score against {self.name}", percent, (0, 1)))
 
 
-def _chart(curves: Mapping[str, Curve], axis: str, up: Axis) -> CurveChart:
+def training_chart(curves: Mapping[str, Curve], axis: str, up: Axis) -> CurveChart:
     return CurveChart(curves, Axis(f"{axis} of training", short_number, (0,)), up)
 
 
@@ -91,7 +90,7 @@ def run_charts(run: Run, history: Sequence[Metrics], axis: str, label: str) -> l
             if kind == "wins" or any(share.value for _, share in points):
                 shares[f"{kind} v {name}"] = points
     if shares:
-        charts.append(_chart(shares, axis, Axis("Share of games", percent, (0, 1))))
+        charts.append(training_chart(shares, axis, Axis("Share of games", percent, (0, 1))))
     return charts
 
 
