@@ -92,7 +92,7 @@ class Matches(LearnerGames):
     def set_opponent(self, opponent: Opponent, new_games_only: bool = False) -> None:
         keeps_rivals = true_or_false("new_games_only", new_games_only)
         mix = opponent.items() if isinstance(opponent, Mapping) else [(opponent, 1.0)]
-        agents = [as_agent(one, self._allow_pickle) for one, _ in mix]
+        agents: list[Any] = [as_agent(one, self._allow_pickle) for one, _ in mix]
         for agent in agents:
             agent.check(self.game)
         self._bounds = _bounds_of([weight for _, weight in mix], len(agents))
@@ -100,9 +100,9 @@ class Matches(LearnerGames):
         if self._is_started and keeps_rivals:
             playing = [former[rival] for rival in self.rivals.tolist()]
             for agent in playing:
-                if agent is not None and agent not in agents:
+                if agent not in agents:
                     agents.append(agent)  # past the last bound, so no new game draws it
-            self.rivals[:] = [self.opponents.index(agent) for agent in playing]
+            self.rivals[:] = [agents.index(agent) for agent in playing]
         elif self._is_started:
             rules, unused = self.game.rules, np.empty_like(self.seats)
             _draw_sides(rules, self.everyone, 0, self._bounds, self.streams, unused, self.rivals)

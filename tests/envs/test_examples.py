@@ -13,8 +13,8 @@ from tests.pipelines.results import EXAMPLES, read_results
     ("command", "least"),
     [
         ("alphazero.py", 0.8),  # it wins about 90%, but each processor rounds its own way
-        ("sb3_without_masks.py ppo --size 4 --steps 20000", 0.7),
-        ("sb3_without_masks.py dqn --size 4 --steps 20000", 0.7),
+        ("sb3_without_masks.py ppo --size 4 --steps 20000", 0.9),
+        ("sb3_without_masks.py dqn --size 4 --steps 20000", 0.9),
     ],
 )
 def test_the_example_learns_to_beat_random(command, least):
