@@ -37,10 +37,12 @@ register_model(_IntVectorType)(functools.partial(models.PrimitiveModel, be_type=
 _VECTOR = _IntVectorType("IntVector")
 
 
-@lower_cast(types.Integer, _IntVectorType)
-@lower_cast(types.Boolean, _IntVectorType)
 def _in_every_lane(context: Any, builder: Any, kind: Any, vector_kind: Any, number: Any) -> Any:
     return repeat(builder, context.cast(builder, number, kind, int32))
+
+
+lower_cast(types.Integer, _IntVectorType)(_in_every_lane)
+lower_cast(types.Boolean, _IntVectorType)(_in_every_lane)
 
 
 def _define(operation: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:

@@ -281,7 +281,7 @@ def type_attributes(kind: type, resolve: Callable[[Any, str], Any]) -> None:
     """`resolve(numba_type, name)` gives the type of any attribute of this kind of type."""
 
     @templates.infer_getattr
-    class Attributes(templates.AttributeTemplate):  # type: ignore[misc]
+    class Attributes(templates.AttributeTemplate):
         key, generic_resolve = kind, staticmethod(resolve)
 
 

@@ -63,7 +63,8 @@ def _array_type(dtype: np.dtype[Any], dimensions: int, is_contiguous: bool) -> A
 
 def packed(fields: T) -> T:
     """A named tuple of arrays, whole numbers, and what this module makes. It is read by name."""
-    members, words = [], []
+    members: list[Any] = []
+    words: list[int] = []
     for field in fields:
         if isinstance(field, np.ndarray):
             members.append(_array_type(field.dtype, field.ndim, field.flags.c_contiguous))
@@ -84,7 +85,7 @@ def _words_in(member: Any) -> int:
 numba_internals.type_attributes(_PackedType, lambda kind, name: kind.members.get(name))
 
 
-@lower_getattr_generic(_PackedType)
+@lower_getattr_generic(_PackedType)  # type: ignore[untyped-decorator]
 def _read_field(context: Any, builder: Any, kind: _PackedType, pointer: Any, name: str) -> Any:
     member, members = kind.members[name], list(kind.members.values())
     first = sum(map(_words_in, members[: list(kind.members).index(name)]))
@@ -109,7 +110,7 @@ def linked(kernel: F, *examples: Any) -> F:
     return cast(F, _Pointer(kernel, _LinkedType(parameters), address))
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def call(context: Any, kernel: _LinkedType, *given: Any) -> Any:
     """`call(kernel, *arguments)` runs a `linked` kernel. Other types of argument do not compile."""
 

@@ -142,7 +142,7 @@ def _add_extra_logits(extras: Floats, buffers: Buffers, planes: Planes, logits: 
     for extra in range(len(logits) - cells):
         for column in range(extras.shape[1]):
             logits[cells + extra] += extras[extra, column] * buffers.hidden[0, column]
-    for node in range(buffers.trunk.count[0]):
+    for node in range(buffers.trunk.node_count[0]):
         action = action_at(buffers, planes, node, len(logits))
         if action >= 0:
             logits[action] += logits[buffers.trunk.cell_of[node]]

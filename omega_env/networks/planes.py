@@ -118,13 +118,6 @@ def painter_for(game: Game, planes: str) -> tuple[Callable[..., None], Canvas]:
     return _paint_with_actions if planes == ACTIONS else _paint, packed(canvas)
 
 
-def _fill(planes: str, positions: Positions, observers: Ints, out: Planes) -> None:
-    game = positions.game
-    paint, canvas = painter_for(game, planes)
-    by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
-    paint(game.rules, canvas, rows_of(positions), observers, by_square)
-
-
 def _group_planes(game: Game) -> tuple[Plane, ...]:
     added = Plane("colour of the stone", 0, game.players), Plane("number of its group", 0, LIMIT)
     return *_planes_of(game), *added
@@ -157,7 +150,16 @@ def number_groups(board: Board, players: int, row: Row, planes: Planes) -> None:
                     count += joins
 
 
-_action_planes = functools.partial(_planes_of, added=OF_AN_ACTION.names)
-for _name, _planes in {GRAPH: _planes_of, GROUPS: _group_planes, ACTIONS: _action_planes}.items():
-    _function = functools.update_wrapper(functools.partial(_fill, _name), _fill)  # so it is ours
-    register_planes(_name, _function, _planes, extends=None, in_place=True)
+def _register(name: str, planes: Callable[[Game], tuple[Plane, ...]]) -> None:
+    def fill(positions: Positions, observers: Ints, out: Planes) -> None:
+        game = positions.game
+        paint, canvas = painter_for(game, name)
+        by_square = out.reshape(len(out), game.grid.squares, out.shape[-1])
+        paint(game.rules, canvas, rows_of(positions), observers, by_square)
+
+    register_planes(name, fill, planes, extends=None, in_place=True)
+
+
+_register(GRAPH, _planes_of)
+_register(GROUPS, _group_planes)
+_register(ACTIONS, functools.partial(_planes_of, added=OF_AN_ACTION.names))

@@ -64,7 +64,7 @@ class Trunk(NamedTuple):
 class TrunkBuffers(NamedTuple):
     """One thread's memory. Nodes are numbered in the order of their cells."""
 
-    count: Array  # (1,), of the nodes
+    node_count: Array  # (1,)
     cell_of: Array  # by node
     square_of: Array
     links: Array  # by node: a node, or the number of cells where there is none
@@ -88,7 +88,7 @@ def make_trunk_buffers(
         messages=aligned_zeros(most, width),
     )
     buffers = TrunkBuffers(
-        count=np.zeros(1, np.int64),
+        node_count=np.zeros(1, np.int64),
         cell_of=np.zeros(cells + 1, np.uint16),
         square_of=np.zeros(cells, np.uint16),
         links=np.zeros_like(board.links),
@@ -113,7 +113,7 @@ def _list_touches(board: Board, planes: Planes, node_cells: Array, groups: Group
     most = 0
     for cell in range(cells):
         stone = planes[board.square_of[cell]]
-        colour, number = np.int64(stone[COLOUR]), np.int64(stone[NUMBER])
+        colour, number = int(stone[COLOUR]), int(np.int64(stone[NUMBER]))
         number *= (colour > 0) & (colour <= players) & (number > 0)
         group_of[cell], most = ((colour - 1) * LIMIT + number) * (number > 0), max(most, number)
     group_of[cells] = count = 0
@@ -185,7 +185,7 @@ def _read_nodes(board: Board, planes: Planes, buffers: TrunkBuffers) -> int:
         buffers.cell_of[np.uint64(nodes)] = cell
         node_of[cell] = cells + (nodes - cells) * is_node
         nodes += is_node
-    node_of[cells], buffers.count[0] = cells, nodes
+    node_of[cells], buffers.node_count[0] = cells, nodes
     for node in range(nodes):
         cell = buffers.cell_of[node]
         buffers.square_of[node] = board.square_of[cell]

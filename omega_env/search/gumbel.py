@@ -109,7 +109,7 @@ def _sample(logits: Array, streams: Streams, actions: Ints) -> None:
 def sample(logits: Array, streams: Streams) -> Ints:
     """A draw from the softmax of each row."""
     actions = np.empty(len(logits), np.int64)
-    _sample(np.require(logits, np.result_type(logits, np.float32), "CW"), streams, actions)
+    _sample(np.require(logits, np.result_type(logits, np.float32), ["C", "W"]), streams, actions)
     return actions
 
 

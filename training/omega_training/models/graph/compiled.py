@@ -204,7 +204,7 @@ def _back_through_hop(backprop: Backprop, hop: int, nodes: int) -> None:
 
 @inlined
 def _back_through_stem(trunk: TrunkBuffers, planes: Planes, d_rows: Floats, d: Trunk) -> None:
-    nodes, inputs, rows, zero = trunk.count[0], trunk.stem.inputs, trunk.rows[0], splat(0.0)
+    nodes, inputs, rows, zero = trunk.node_count[0], trunk.stem.inputs, trunk.rows[0], splat(0.0)
     for node in range(nodes):
         read_features(planes, trunk.square_of[node], inputs, node)
     for column in range(0, d_rows.shape[1], LANES):
@@ -228,7 +228,7 @@ def run_forwards(backprop: Backprop, planes: Planes) -> None:
 def add_gradient(backprop: Backprop, planes: Planes, d_outputs: Floats) -> None:
     """Add to the gradient, for the position that has last been run forwards."""
     buffers, d_buffers, d = backprop.buffers, backprop.d_buffers, backprop.gradient
-    nodes, d_logits = buffers.trunk.count[0], scratch(np.float32, MAX_ACTIONS)  # by node
+    nodes, d_logits = buffers.trunk.node_count[0], scratch(np.float32, MAX_ACTIONS)  # by node
     _back_through_head(backprop, d_outputs)
     for node in range(nodes):
         d_logits[node] = d_outputs[buffers.trunk.cell_of[node]]
