@@ -10,7 +10,6 @@ import numpy as np
 
 from omega_env._utils.arrays import Array, Floats, Planes
 from omega_env.core.graph import ONE
-from omega_env.core.rng import mix
 from omega_env.jit import inlined, vectors
 from omega_env.jit.pointers import packed
 from omega_env.jit.vectors import LANES, WORD, aligned_zeros, load, load_word, splat, store
@@ -18,7 +17,7 @@ from omega_env.jit.vectors import LANES, WORD, aligned_zeros, load, load_word, s
 LEAK = 0.01  # the slope of the leaky ReLU below 0
 
 _SLOTS = 768  # at most a few boards' nodes, so that they stay in the processor's own cache
-_HASHES = 4096
+_HASH_BITS = 12
 _USED, _OWNER = range(2)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -38,7 +37,7 @@ class StemCache(NamedTuple):
 def make_stem_cache(cells: int, features: int, width: int) -> StemCache:
     cache = StemCache(
         state=np.zeros(2, np.int64),
-        by_hash=np.zeros(_HASHES, np.uint16),
+        by_hash=np.zeros(2**_HASH_BITS, np.uint16),
         features=np.zeros((_SLOTS, -(-features // WORD)), np.uint64),
         rows=aligned_zeros(_SLOTS, width),
         messages=aligned_zeros(_SLOTS, 2 * width),
@@ -67,8 +66,9 @@ def _find_slot(cache: StemCache, planes: Planes, square: int, used: int) -> int:
     words, last = cache.features.shape[1], cache.inputs.shape[1] - WORD
     total = unlike = np.uint64(0)
     for index in range(words):
-        total = (total + load_word(planes, square, min(index * WORD, last))) * _ODD
-    place = mix(total) % np.uint64(_HASHES)
+        word = load_word(planes, square, min(index * WORD, last))
+        total += word * (_ODD * np.uint64(2 * index + 1))
+    place = total >> np.uint64(64 - _HASH_BITS)
     slot = cache.by_hash[place]
     for index in range(words):
         word = load_word(planes, square, min(index * WORD, last))

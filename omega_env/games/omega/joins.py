@@ -125,10 +125,14 @@ def join(rules: Rules, nodes: Array, count: int, stones: Array, colour: int) -> 
 @inlined
 def list_near(nodes: Array, count: int, first: int, others: Array) -> int:
     """List and count the nodes that a group could touch after a stone on one of the block's."""
-    listed = 0
-    for node in range(count):
-        others[np.uint64(listed)] = node
-        listed += nodes[_REACH, node] >> first // LANES & 1
+    listed = reach = 0
+    for lane in range(LANES):
+        reach |= nodes[_REACH, np.uint64(first + lane)]
+    for start in range(0, count, LANES):
+        if reach >> start // LANES & 1:  # nearness goes both ways
+            for lane in range(LANES):
+                others[np.uint64(listed)] = start + lane
+                listed += nodes[_REACH, np.uint64(start + lane)] >> first // LANES & 1
     return listed
 
 
