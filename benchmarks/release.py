@@ -19,6 +19,7 @@ import omega_env
 from benchmarks import ours
 from benchmarks.timing import Work, _rate, short
 from omega_env.arena import play_match
+from omega_env.records import GameRecord
 
 
 def _match(agent: str, opponent: str, games: int) -> Work:
@@ -78,11 +79,16 @@ def _analysis() -> Work:
     game, seeds = omega_env.make_game(size=10), itertools.count(1000)
 
     def work() -> int:
-        [record] = play_match(game, "expert-v3", "expert-v2", 1, next(seeds)).records
+        agent = omega_env.make_agent("expert-v3:temperature=1", next(seeds))
+        position, moves = omega_env.Position(game), []
+        while not position.is_over:
+            moves.append(agent.act(position))
+            position.play(moves[-1])
+        record = GameRecord(game, ("one", "other"), tuple(moves), ())
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "game.jsonl")).write_text(record.to_line() + "\n")
             _omega("analyse", str(path))
-        return len(record.moves)
+        return len(moves)
 
     return work
 
