@@ -86,8 +86,15 @@ def test_the_hint_after_an_export_plays_the_file(hint_of, capsys):
 
 
 def test_no_other_file_prints_a_hint():
-    """A new one needs a test above."""
+    """A new one needs a test above, or beside those of its module."""
     folders = (Path(package.__file__).parent for package in (omega_env, omega_training))
     files = (file for folder in folders for file in folder.rglob("*.py"))
     hinting = {file.name for file in files if "command_hint(" in file.read_text("utf-8")}
-    assert hinting == {"arguments.py", "train.py", "export.py", "gathering.py"}
+    assert hinting == {
+        "hints.py",
+        "missing.py",
+        "run_folders.py",
+        "train.py",
+        "export.py",
+        "gathering.py",
+    }

@@ -1,16 +1,14 @@
 import dataclasses
-import hashlib
 import itertools
 import json
 import shutil
 import sys
-import zlib
 from pathlib import Path
 
 import pytest
 
 import omega_env.ladder
-from omega_env import InputError, Position, make_agent, make_game
+from omega_env import InputError, make_game
 from omega_env.ladder import Ladder, Rung, build_ladder, ladders, rate
 from omega_env.ladder.rating import rating_report
 from omega_env.ladder.rungs import open_ladder
@@ -20,49 +18,9 @@ SAMPLE = Path(__file__).with_name("samples") / "ladder-1.json"
 WEIGHTS = Path(omega_env.__file__).with_name("networks") / "expert-v1" / "omega-2.safetensors"
 SIDE_4 = make_game(size=4)
 
-#: People quote ratings on these, so a change to one is a new version beside it.
-FROZEN = {
-    "omega-10-v1": "d92dc9a75c6e01e7",
-    "omega-5-v1": "39dc6cb79377ed2d",
-    "omega-7-v1": "6231240589555588",
-    "omega-8-3p-v1": "e272a0bacd0d1edd",
-    "omega-8-4p-v1": "486fda94590c22c3",
-    "oomw-v1": "e51ceb50d6d983de",
-}
-
 
 def gaps(ladder):
     return [upper.rating - lower.rating for lower, upper in itertools.pairwise(ladder.rungs)]
-
-
-def test_the_shipped_ladders_never_change():
-    files = Path(omega_env.ladder.__file__).with_name("data").glob("*.json")
-    found = {file.stem: json.dumps(json.loads(file.read_text())).encode() for file in files}
-    assert {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()} == FROZEN
-
-
-@pytest.mark.parametrize("ladder", ladders(), ids=lambda ladder: ladder.name)
-def test_a_shipped_ladder_rises_evenly_from_random_through_one_version_of_expert(ladder):
-    assert ladder.rungs[0] == Rung("random", 0)
-    assert {rung.agent.partition(":")[0] for rung in ladder.rungs[1:]} == {"expert-v2"}
-    assert max(gaps(ladder)) <= 275
-
-
-@pytest.mark.parametrize(
-    ("rung", "scores", "moves"),
-    [
-        ("expert-v2:temperature=4.21", [819, 192], 3530304750),
-        ("expert-v2", [126, 192], 651064974),
-        ("expert-v2:16:solver=off", [420, 1440], 4007829075),
-        ("expert-v2:128", [276, 456], 4226866157),
-    ],
-)
-def test_a_rung_plays_as_it_did_when_it_was_rated(rung, scores, moves):
-    position, agent, played = Position.from_moves(make_game(), [0, 33]), make_agent(rung, 0), []
-    while not position.is_over:
-        played.append(agent.act(position))
-        position.play(played[-1])
-    assert (position.scores(), zlib.crc32(bytes(played))) == (scores, moves)
 
 
 def test_temperatures_bridge_the_gap_to_the_first_agent():

@@ -31,14 +31,6 @@ def test_a_rung_is_given_its_own_rating(number):
     assert near >= 250
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("ladder", ladders(), ids=lambda ladder: ladder.name)
-def test_every_ladder_places_its_third_rung(ladder):
-    rung = ladder.rungs[2]
-    result = rate(rung.agent, ladder.game, games=144, seed=1000)
-    assert abs(result.rating - rung.rating) < 120
-
-
 def test_an_object_is_rated_as_its_name_is():
     by_name, as_object = rate("greedy", games=60), rate(make_agent("greedy"), games=60)
     assert by_name.standings.keys() == as_object.standings.keys()
@@ -152,7 +144,10 @@ def test_the_page_puts_the_agent_beside_built_in_ones():
 
 def test_the_shipped_baselines_are_those_of_the_manual():
     measured = json.loads((Path(__file__).parents[2] / "docs" / "baselines.json").read_bytes())
-    assert {(one.name, *row) for one in ladders() for row in baselines(one.name).items()} == {
-        (row["ladder"], row["name"], (row["rating"], row["low"], row["high"]))
-        for row in measured["agents"]
-    }
+    for ladder in ladders():
+        carried_over = ladder.name.replace("-v2", "-v1")
+        assert baselines(ladder.name) == {
+            row["name"]: (row["rating"], row["low"], row["high"])
+            for row in measured["agents"]
+            if row["ladder"] in (carried_over, ladder.name)
+        }

@@ -1,15 +1,20 @@
 """The rating in a run's evaluations, and in a comparison of runs."""
 
 import csv
+import dataclasses
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import omega_training
 from omega_env import InputError, make_game
 from omega_env.analysis import compare_scores, interquartile_mean
-from omega_env.ladder import build_ladder, rate
+from omega_env.ladder import build_ladder, ladder_for, rate, rungs
 from omega_training.experiments import compare, comparison_report
+from omega_training.runs.evaluation import ladder_of
 from tests.cli.commands import output
 from tests.training import runs
 
@@ -46,6 +51,43 @@ def test_a_run_takes_a_ladder_of_ones_own_but_only_for_its_game(tmp_path):
     with pytest.raises(InputError, match="the ladder mine is for Omega"):
         runs.run(tmp_path / "b", "selfplay", evaluation__ladder=ladder, **ON_SIDE_5)
     assert not (tmp_path / "b").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 3, 4])
+@pytest.mark.parametrize("size", range(5, 11))
+def test_a_run_is_rated_on_each_published_board(size, players, tmp_path):
+    run = runs.run(tmp_path, "selfplay", steps=1, game__size=size, game__players=players)
+    assert "rating" in run.history[-1]
+    assert ladder_of(omega_training.open_run(run)) == ladder_for(run.game)
+
+
+def test_a_released_run_goes_on_with_the_ladder_that_it_began_with(tmp_path):
+    folder = shutil.copytree(
+        Path(__file__).with_name("samples") / "run-2-omega-8-4p", tmp_path / "a"
+    )
+    assert ladder_of(omega_training.open_run(folder)).name == "omega-8-4p-v1"
+    run = omega_training.train(folder, resume=True, overrides={"steps": 128})
+    again = rate(run.folder.latest, games=4, seed=2**40, ladder="omega-8-4p-v1")
+    assert (run.steps, run.history[-1]["rating"]) == (128, again.rating)
+    assert ladder_of(omega_training.open_run(folder)).name == "omega-8-4p-v1"
+
+
+@pytest.mark.parametrize(("size", "began_with"), [(6, "omega-6-v1"), (3, None)])
+def test_a_later_release_does_not_move_a_run_to_its_ladder(size, began_with, tmp_path, monkeypatch):
+    runs.run(tmp_path, "selfplay", steps=1, game__size=size)
+    later = dataclasses.replace(ladder_for(make_game()), name="later", game=make_game(size=size))
+    shipped = later, *rungs.ladders()
+    monkeypatch.setattr(rungs, "ladders", lambda: shipped)
+    run = omega_training.train(tmp_path, resume=True, overrides={"steps": 256})
+    assert ladder_for(run.game) == later
+    assert getattr(ladder_of(run), "name", None) == began_with
+
+
+def test_a_runs_agent_is_quoted_by_its_file(tmp_path):
+    run = runs.run(tmp_path, "selfplay", steps=1, game__size=5)
+    assert rate(run.agent(simulations=2), games=2).agent == f"{run.folder.best}:2"
+    assert rate(run.model, games=2).agent == "network"
 
 
 def test_compare_scores_seeds_by_their_ratings(tmp_path, capsys):

@@ -115,6 +115,17 @@ def test_an_own_ladder_gives_the_levels_and_names_no_folder():
     assert roster.levels_for(make_game("omega"))[-1] == (RUNGS[-1].agent, RUNGS[-1].rating)
 
 
+def test_two_own_ladders_of_one_name_keep_their_own_levels():
+    def own(players):
+        game = make_game("omega", size=4, players=players)
+        weights = expert_file("expert", game)
+        return Ladder("mine", game, 2, (Rung(str(weights), 900, enter(weights).weights),), 10, 0)
+
+    roster = Roster(own_ladders=[own(2), own(3)])
+    for ladder in own(2), own(3):
+        assert roster.levels_for(ladder.game) == [(f"{ladder.label} level 1", 900)]
+
+
 @pytest.mark.parametrize(
     ("agent", "button", "rating"),
     [
