@@ -46,7 +46,7 @@ class _PackedType(types.Type):
 class _LinkedType(types.Type):
     def __init__(self, parameters: tuple[Any, ...]) -> None:
         self.parameters = parameters
-        super().__init__(f"Kernel_{digest(parameters)}")
+        super().__init__(f"Kernel_{digest(*map(str, parameters))}")  # a repr omits the game
 
 
 for _kind in (_PackedType, _LinkedType):

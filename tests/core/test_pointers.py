@@ -7,6 +7,7 @@ import pytest
 from numba.core.errors import TypingError
 
 from omega_env.jit import kernel
+from omega_env.jit.numba_internals import RulesRecord, RulesType
 from omega_env.jit.pointers import call, linked, packed
 
 
@@ -47,3 +48,21 @@ def test_a_linked_kernel_reads_the_fields_of_a_packed_tuple(step):
 def test_a_call_with_another_type_of_argument_does_not_compile():
     with pytest.raises(TypingError):
         scale_by_address(outer_for(np.ones((2, 2), np.int16)), np.zeros(2, np.float32))
+
+
+@kernel
+def read_cells(rules, out):
+    out[0] = rules.cells
+
+
+@kernel
+def read_by_address(read, rules, out):
+    call(read, rules, out)
+
+
+def test_games_whose_records_have_the_same_fields_are_linked_apart():
+    dtype, out = np.dtype([("cells", np.int64)], align=True), np.zeros(1)
+    for cells in (3, 4):
+        rules = RulesRecord(np.array((cells,), dtype), RulesType("game", str(cells), dtype))
+        read_by_address(linked(read_cells, rules, out), rules, out)
+        assert out[0] == cells
