@@ -48,14 +48,19 @@ docs: .venv/.dev
 bench: .venv-bench/.bench
 	$(BENCH)/python -m benchmarks
 	$(BENCH)/python -m benchmarks.release games
+	$(BENCH)/python -m benchmarks.first_runs step rate
 
-bench-learner: .venv/.train
+bench-learner: .venv/.dev
 	$(BIN)/python -m benchmarks.learner
 	$(BIN)/python -m benchmarks.release learner
+	$(BIN)/python -m benchmarks.release commands --rounds 3
+	$(BIN)/python -m benchmarks.first_runs train
 	$(BIN)/python -m benchmarks.whole_runs
+	$(BIN)/python -m benchmarks.interfaces
 
-baselines: .venv/.dev
+baselines: .venv/.dev .venv-pipelines/.pipelines
 	$(BIN)/python -m benchmarks.baselines
+	$(PIPELINES)/python -m benchmarks.baselines
 
 bench-gpu: .venv-gpu/.gpu
 	$(GPU)/python -m benchmarks.devices

@@ -32,7 +32,7 @@ def main() -> None:
 
     if args.only != "peers":
         print("\n| what | measured |\n| --- | --- |")
-        timed = (part(args.rounds) for part in (scaling.start_up, scaling.growth, scaling.threads))
+        timed = (part(args.rounds) for part in (scaling.growth, scaling.threads))
         for what, figure in itertools.chain(*timed, scaling.memory()):
             print(f"| {what} | {figure} |", flush=True)
 

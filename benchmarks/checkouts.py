@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,3 +29,11 @@ def checkout_of(commit: str) -> Iterator[Path]:
 def environment_of(checkout: Path) -> dict[str, str]:
     """In which `python -P` imports that checkout's packages."""
     return os.environ | {"PYTHONPATH": os.pathsep.join([str(checkout), str(checkout / "training")])}
+
+
+def seconds_of(checkout: Path, folder: Path, *words: str) -> float:
+    """Time Python on these arguments, in a `folder` that also holds the compile cache."""
+    environment = environment_of(checkout) | {"NUMBA_CACHE_DIR": str(folder)}
+    command, started = [sys.executable, "-P", *words], time.perf_counter()
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+    return time.perf_counter() - started

@@ -81,7 +81,7 @@ def _replaying(reset: Callable[[], Any], step: Callable[[Any], Any], size: Size)
 
 
 def _one_seat(size: Size, opponent: str) -> Ways:
-    options = size.game.options | {"opponent": opponent}
+    options: dict[str, Any] = size.game.options | {"opponent": opponent}
     vector = gymnasium.make_vec("omega_env/Omega-v0", size.at_once, **options)
     single, sb3 = (
         gymnasium.make("omega_env/Omega-v0", **options),

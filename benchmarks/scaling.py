@@ -1,10 +1,7 @@
-"""How cost grows with games, cells, threads and time, and how long starting takes."""
+"""How cost grows with games, cells, threads and time."""
 
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,24 +13,6 @@ from benchmarks.timing import median_rates
 from omega_env.batching.threads import map_slices
 
 _MANY = 65_536
-_FIRST_STEP = """
-import time
-started = time.perf_counter()
-import omega_env
-env = omega_env.omega_v0.env()
-env.reset(seed=0)
-env.last()
-env.step(0)
-print(time.perf_counter() - started)
-"""
-_FIRST_EVAL = """
-import contextlib, io, time
-started = time.perf_counter()
-from omega_env.cli import main
-with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-    assert main(["eval", "mcts:10", "heuristic", "--games", "2"]) == 0
-print(time.perf_counter() - started)
-"""
 _LONG_RUN = """
 import resource
 from benchmarks.ours import batch_loop
@@ -44,24 +23,6 @@ for goal in (1e6, 1e8):
     with open("/proc/self/statm") as status:
         print(int(status.read().split()[1]) * resource.getpagesize() / 2**20)
 """
-
-
-def _numbers_from(script: str, **environment: str) -> list[float]:
-    command = [sys.executable, "-c", script]
-    printed = subprocess.check_output(command, env={**os.environ, **environment})
-    return [float(word) for word in printed.split()]
-
-
-def start_up(rounds: int) -> Iterator[tuple[str, str]]:
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (
-            _numbers_from(_FIRST_STEP, NUMBA_CACHE_DIR=cache)[0] for _ in range(rounds + 1)
-        )
-    yield "import to first step, first run ever", f"{cold:.1f} s"
-    yield "import to first step, later runs", f"{statistics.median(warm):.2f} s"
-    with tempfile.TemporaryDirectory() as cache:
-        [cold] = _numbers_from(_FIRST_EVAL, NUMBA_CACHE_DIR=cache)
-    yield "`omega eval mcts:10 heuristic --games 2`, first run ever", f"{cold:.1f} s"
 
 
 def growth(rounds: int) -> Iterator[tuple[str, str]]:
@@ -103,5 +64,5 @@ def threads(rounds: int) -> Iterator[tuple[str, str]]:
 def memory() -> Iterator[tuple[str, str]]:
     yield "a side-10 position", f"{omega_env.make_game('omega', size=10).start().nbytes:,} bytes"
     if sys.platform == "linux":
-        early, late = _numbers_from(_LONG_RUN)
+        early, late = map(float, subprocess.check_output([sys.executable, "-c", _LONG_RUN]).split())
         yield "memory after 1M and 100M steps", f"{early:.1f} MiB and {late:.1f} MiB"

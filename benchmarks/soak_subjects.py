@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from omega_env.networks.stored import read_stored
 from omega_env.records import read_records
-from omega_training import open_run
+from omega_training.runs.run import read_run
 
 _RUN = {
     "game": {"size": 3},
@@ -131,7 +131,7 @@ def _seeds(folder: Path) -> Outcome:
 
 def _run(folder: Path, name: str = "out") -> Outcome:
     path = folder / name
-    run = open_run(path)
+    run = read_run(path)
     checkpoints = {}
     for file in sorted(path.rglob("*.safetensors")):
         stored = read_stored(file, state=True)

@@ -1,66 +1,57 @@
-"""Whole runs of `omega train fast`, today's and the last release's, on side 5."""
+"""Whole runs of `omega train fast` with a warm cache, today's and the last release's.
+
+Other arguments, such as `--size 7`, go to the command. On side 5, today's aims are 0.6 of the time
+at a rating of 2120, and 2170 in the same time.
+"""
 
 import argparse
-import csv
+import json
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
+from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.checkouts import RELEASE, TODAY, checkout_of, environment_of
+from benchmarks.checkouts import RELEASE, TODAY, checkout_of, seconds_of
 from omega_env.ladder import rate
-
-_GAMES = 2400
-
-
-def _train(checkout: Path, caches: Path, out: Path, *changes: str) -> float:
-    """Returns the command's seconds."""
-    command = sys.executable, "-P", "-m", "omega_env", "train", "fast", "--out", str(out), "--set"
-    environment = environment_of(checkout) | {"NUMBA_CACHE_DIR": str(caches / checkout.name)}
-    started = time.perf_counter()
-    subprocess.run([*command, *changes], env=environment, check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
-def _compiling(checkout: Path, caches: Path) -> float:
-    with tempfile.TemporaryDirectory() as runs:
-        cold, warm = (_train(checkout, caches, Path(runs, name), "steps=1") for name in "ab")
-    return cold - warm
-
-
-def _seconds_and_rating(checkout: Path, caches: Path, seed: int, *changes: str) -> list[float]:
-    with tempfile.TemporaryDirectory() as runs:
-        out = Path(runs, "run")
-        _train(checkout, caches, out, f"seed={seed}", *changes)
-        *_, last = csv.DictReader((out / "progress.csv").read_text().splitlines())
-        rating = rate(out / "latest.safetensors", games=_GAMES, seed=seed).rating
-    return [float(last["seconds"]), rating]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.whole_runs", description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1000, 1001, 1002])
-    args = parser.parse_args()
-    with checkout_of(RELEASE) as earlier, tempfile.TemporaryDirectory() as folder:
-        caches = Path(folder)
-        new, old = _compiling(TODAY, caches), _compiling(earlier, caches)
-        print(f"An empty cache adds {new:.0f} s, and at {RELEASE} {old:.0f} s: {new / old:.2f}×\n")
-        settings = {
-            RELEASE: (earlier, []),
-            "today": (TODAY, []),
-            "today, `steps=850000`": (TODAY, ["steps=850000"]),
-        }
-        runs = [
-            [_seconds_and_rating(where, caches, seed, *rest) for where, rest in settings.values()]
-            for seed in args.seeds
-        ]
-    print("| `fast` | seconds of training | mean rating | by seed |\n| --- | --- | --- | --- |")
-    for name, *by_seed in zip(settings, *runs, strict=True):
-        seconds, ratings = zip(*by_seed, strict=True)
-        means = f"{statistics.mean(seconds):.0f} | {statistics.mean(ratings):.0f}"
-        print(f"| {name} | {means} | {', '.join(f'{rating:.0f}' for rating in ratings)} |")
+    parser.add_argument("--games", type=int, default=2400, help="that rate the last weights")
+    args, flags = parser.parse_known_args()
+    results = defaultdict(list)
+    with checkout_of(RELEASE) as earlier, tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def train(checkout: Path, out: str, *changes: str) -> float:
+            words = "-m", "omega_env", "train", "fast", *flags, "--out", out, "--set", *changes
+            return seconds_of(checkout, folder, *words)
+
+        def measure(setting: str, checkout: Path, seed: int, *changes: str) -> float:
+            """Returns the seconds of training, which leave out starting and evaluating."""
+            run = folder / f"{setting} {seed}"
+            seconds = train(checkout, run.name, f"seed={seed}", *changes)
+            rating = rate(run / "latest.safetensors", games=args.games, seed=seed, workers=None)
+            summary = json.loads((run / "run.json").read_text())
+            results[setting].append((seconds, summary["seconds"], summary["steps"], rating.rating))
+            return float(summary["seconds"])
+
+        for checkout in (earlier, TODAY):
+            train(checkout, f"compiling {checkout.name}", "steps=1")
+        for seed in args.seeds:
+            training = measure(RELEASE, earlier, seed)
+            measure("today", TODAY, seed)
+            measure("today, for as long", TODAY, seed, f"minutes={training / 60}")
+
+    print("| `fast` | seconds | ratio | of training | steps | mean rating | by seed |")
+    print("| --- " * 7 + "|")
+    before = statistics.mean(seconds for seconds, *_ in results[RELEASE])
+    for setting, runs in results.items():
+        seconds, training, steps, rating = map(statistics.mean, zip(*runs, strict=True))
+        times = f"{seconds:.1f} | {seconds / before:.2f}× | {training:.1f} | {steps:,.0f}"
+        by_seed = ", ".join(f"{run[-1]:.0f}" for run in runs)
+        print(f"| {setting} | {times} | {rating:.0f} | {by_seed} |")
 
 
 if __name__ == "__main__":
