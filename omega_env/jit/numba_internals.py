@@ -30,7 +30,7 @@ from omega_env._utils.files import write_atomically
 from omega_env.jit import cache
 
 
-class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper runs only as part of a kernel, so it is optimised and emitted only there."""
 
     def _optimize_functions(self, module: Any) -> None:
@@ -51,7 +51,7 @@ class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _Compiler(compiler.Compiler):  # type: ignore[misc]
+class _Compiler(compiler.Compiler):
     """numba's compiler, less the work that it would repeat for every helper."""
 
     def define_pipelines(self) -> list[Any]:

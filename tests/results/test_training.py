@@ -187,6 +187,7 @@ def test_a_match_says_which_weights_played(here, capsys, command):
         ("snapshots", "b/seed-0", "--anchor", "a/seed-0", *QUICK),
         ("exploit", "a/seed-0", "--size", 2, *QUICK),
         ("analyse", "game.jsonl", "--agent", "a/seed-0", "--workers", 1),
+        ("train", "fast", "--size", 2, "--set", "init=a/seed-0", "steps=1", "evaluation.games=2"),
         ("play", "a/seed-0", "random", "--terminal"),
     ],
 )

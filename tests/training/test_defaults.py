@@ -23,9 +23,17 @@ GAMES = [{}, {"game": "oomw"}, {"game": {"size": 10}}, {"game": {"size": 8, "pla
 def test_an_empty_config_is_fast(game, length):
     fast = make_config("fast", game | length)
     assert make_config({"extends": "fast", **game, **length}).in_use() == fast.in_use()
-    if "minutes" not in length or not game:  # else the clock follows the game's own steps
-        assert make_config(game | length).in_use() == fast.in_use()
+    assert make_config(game | length).in_use() == fast.in_use()
     assert make_config(Config(**game, **length)) == make_config(game | length)
+
+
+def test_only_a_new_network_with_the_usual_sizes_has_a_ramp():
+    def ramp(overrides):
+        return make_config("fast", overrides).settings.ramp_steps
+
+    assert ramp({}) == ramp({"steps": 5000}) == ramp({"minutes": 1}) == 400_000
+    assert ramp({"init": "expert"}) == ramp({"selfplay.batch_size": 64}) == 0
+    assert ramp({"selfplay.rollout": 8, "selfplay.ramp_steps": 99}) == 99
 
 
 def test_minutes_take_the_place_of_steps_that_nobody_asked_for():

@@ -46,6 +46,15 @@ def train(folder, **overrides):
     return omega_training.train(SMALL, folder, overrides=overrides)
 
 
+def test_a_ramp_counts_the_steps_taken_even_where_schedules_follow_the_clock(tmp_path):
+    ramp = ONE_BOARD | {"selfplay.ramp_steps": 256, "steps": 700}
+    by_steps, by_clock = train(tmp_path / "a", **ramp), train(tmp_path / "b", **ramp, minutes=60)
+    for run in (by_steps, by_clock):  # rollouts of 2, 6, 12 and then 16 steps, in 16 games
+        assert [entry["steps"] for entry in run.history] == [32, 128, 320, 576, 832]
+    sizes = map(by_steps.config.settings.sizes_after, (0, 64, 256, 10**9))
+    assert list(sizes) == [(2, 6), (8, 24), (16, 48), (16, 48)]
+
+
 @pytest.mark.parametrize("blend", [0, 0.6, 1])
 def test_advantages_are_the_weighted_mean_of_every_n_step_return(blend):
     rng, steps = np.random.default_rng(0), 7

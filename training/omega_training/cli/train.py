@@ -55,8 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from omega_env.arena.run_folders import log_weights
-
     if args.source is None and not (args.resume and args.out):
         given = args.resume, args.out, args.overrides, args.init, args.seeds, _names_a_game(args)
         if any(given):
@@ -73,7 +71,6 @@ def run(args: argparse.Namespace) -> None:
     if not args.resume:
         config_file(args.source)  # a misspelt name need not wait for torch
     overrides = [*args.overrides, *_overrides_of_flags(args)]
-    log_weights(args.init)
     train = _train_seeds if args.seeds or (args.resume and _names_seeds(args)) else _train
     train(args, overrides=overrides, resume=args.resume, workers=args.workers, ray=args.ray)
 

@@ -11,6 +11,7 @@ import yaml
 
 from omega_env._utils.errors import InputError
 from omega_env.agents.names import refuse_imports
+from omega_env.arena.run_folders import log_weights
 from omega_env.batching.planes import observer_for
 from omega_env.networks.planes import COMPILED_PLANES, GRAPH, GROUPS
 from omega_env.networks.stored import BOARD, Blueprint, Stored, read_stored
@@ -80,7 +81,10 @@ def resolve(
 
     outline = _outline(said)  # a variant may have changed any of them
     weights = _weights(outline, saved)
-    settings = _defaults(outline, _facts(outline, weights)) | said
+    defaults = _defaults(outline, _facts(outline, weights))
+    if said.keys() & {("selfplay", "rollout"), ("selfplay", "batch_size")}:
+        defaults.pop(("selfplay", "ramp_steps"), None)  # it would shrink what was asked for
+    settings = defaults | said
     config = validated(layers.nested(settings))
     if weights:
         config = config.with_blueprint(weights if saved else _widened(weights, config))
@@ -90,6 +94,8 @@ def resolve(
                 refuse_imports(value, layer.file)
         if weights:
             _check_shape(said, config)
+        if not saved:
+            log_weights(config.init)
     return _fitted_to_length(config, settings)
 
 
@@ -195,8 +201,9 @@ def _fitted_to_length(config: Config, settings: Settings) -> Config:
     elif config.schedule_steps is None and (config.format == 1 or ("schedule_steps",) in settings):
         length = config.steps
     else:  # the schedules follow the clock
-        length = values["schedule_steps"] = config.schedule_steps or config.steps
         counter = settings["steps",].layer
+        length = config.schedule_steps or counter.schedule_steps or config.steps
+        values["schedule_steps"] = length
         if counter.schedule_steps and counter.values.get("minutes") is None:
             values["steps"] = MAX_WHOLE  # minutes that are asked for take the place of a preset's
     lengths = {key: layer.schedule_steps for key, (_, layer) in settings.items()}

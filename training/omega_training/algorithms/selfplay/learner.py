@@ -113,7 +113,8 @@ class SelfPlayLearner(Learner):
 def _check_enough(settings: SelfPlay, workers: int) -> None:
     """So that no worker's part of a batch is empty."""
     fewest = min(board.games for board in settings.boards)
-    if workers > (most := min(fewest, settings.batch_size // 2)):
+    _, smallest_batch = settings.sizes_after(0)
+    if workers > (most := min(fewest, smallest_batch // 2)):
         key = "the games of selfplay.boards" if most == fewest else "selfplay.batch_size"
         raise InputError(
             f"{workers} workers need {workers} games on each board and a batch of {2 * workers} "

@@ -44,13 +44,16 @@ _NOT_FINITE = "the network, whose logits are not finite, in "
 class Actor:
     """The games on one board, the network for that board, and a buffer for their rollout."""
 
-    def __init__(
-        self, board: BoardSettings, env: SelfPlayGames, runner: Runner, steps: int
-    ) -> None:
+    def __init__(self, board: BoardSettings, env: SelfPlayGames, runner: Runner) -> None:
         self.board, self.env, self.runner = board, env, runner
-        game, games = env.game, env.count
+        self.steps = 0
+
+    def make_room(self, steps: int) -> None:
+        if steps == self.steps:
+            return
+        self.steps, game, games = steps, self.env.game, self.env.count
         # The last observation and values come after the last step, and bootstrap the returns.
-        self.observations = np.empty((steps + 1, games, *runner.planes_shape), np.int8)
+        self.observations = np.empty((steps + 1, games, *self.runner.planes_shape), np.int8)
         self.values = np.empty((steps + 1, games, 2, game.players), np.float32)  # by critic
         self.rewards = np.empty_like(self.values[1:])
         self.masks = np.empty((steps, games, game.actions), np.int8)
@@ -72,6 +75,15 @@ class Samples(NamedTuple):
 
     def take(self, chosen: slice) -> "Samples":
         return Samples._make(part[chosen] for part in self)
+
+    def split(self, whole: int, batch_size: int) -> list["Samples"]:
+        """This rank's part of each minibatch of the `whole`, so all make as many updates.
+
+        Neighbours in a rollout are different games, so a minibatch needs no shuffling.
+        """
+        own = len(self.actions)
+        firsts = [first * own // whole for first in range(0, whole, batch_size)]
+        return [self.take(slice(*ends)) for ends in itertools.pairwise([*firsts, own])]
 
 
 class Objective(NamedTuple):
@@ -105,9 +117,8 @@ class SelfPlayPpo:
             game, games = config.make_game(**board.options), len(range(rank, board.games, ranks))
             on_board = model.for_game(game, "the network, and so each of selfplay.boards,")
             env = SelfPlayGames(game, games, settings, self._league.agents)
-            self._actors.append(
-                Actor(board, env, rollouts.runner_for(on_board, threads), settings.rollout)
-            )
+            self._actors.append(Actor(board, env, rollouts.runner_for(on_board, threads)))
+        self._taken = 0  # the `step` of a run that goes by the clock is no count of steps
         with model.playing(), torch.no_grad():
             self._has_win_critic = model(blank_planes(model, 1)).win_logits is not None
 
@@ -124,16 +135,20 @@ class SelfPlayPpo:
         shares = self._league.shares(weights, past=weights.get(PAST, 0.0))
         actors = [actor for actor in self._actors if actor.board.is_active(step)]
         gradients = None if group is None else Gradients(self._model.network.parameters(), group)
+        rollout, batch_size = settings.sizes_after(self._taken)
         minibatches: list[tuple[Runner, Samples]] = []
         with actors[0].runner.torch_threads():
             for actor in actors:
+                actor.make_room(rollout)
                 actor.env.prepare(own_rng, shares)
                 self._collect_rollout(actor, own_rng)
                 samples = self._compute_advantages(actor, step)
-                minibatches += [(actor.runner, part) for part in self._split(samples, actor.board)]
+                parts = samples.split(rollout * actor.board.games, batch_size)
+                minibatches += [(actor.runner, part) for part in parts]
             losses = self._train(minibatches, step, rng, gradients)
 
-        taken = settings.rollout * sum(actor.board.games for actor in actors)
+        taken = rollout * sum(actor.board.games for actor in actors)
+        self._taken += taken
         tally = np.sum([actor.env.tally for actor in actors], axis=0)
         if group:
             group.average(torch.from_numpy(losses))
@@ -193,15 +208,6 @@ class SelfPlayPpo:
         played = actor.observations[:-1], actor.masks, actor.actions, actor.log_probs
         return Samples(*(part.reshape(-1, *part.shape[2:]) for part in (*played, mixed, *returns)))
 
-    def _split(self, samples: Samples, board: BoardSettings) -> list[Samples]:
-        """This rank's part of each minibatch, so every rank makes the same number of updates.
-
-        Neighbours in a rollout are different games, so a minibatch needs no shuffling.
-        """
-        own, whole = len(samples.actions), self._settings.rollout * board.games
-        firsts = [first * own // whole for first in range(0, whole, self._settings.batch_size)]
-        return [samples.take(slice(*ends)) for ends in itertools.pairwise([*firsts, own])]
-
     def _train(
         self,
         minibatches: list[tuple[Runner, Samples]],
@@ -245,11 +251,13 @@ class SelfPlayPpo:
 
     def state(self) -> Tensors:
         optimiser = prefixed("optimiser", self._optimiser.tensors())
-        return optimiser | prefixed("opponents", self._league.state()) | self.games()
+        opponents = prefixed("opponents", self._league.state())
+        return optimiser | opponents | self.games() | {"taken": torch.tensor([self._taken])}
 
     def restore(self, state: Tensors) -> None:
         self._optimiser.restore(under("optimiser", state))
         self._league.restore(under("opponents", state))
+        self._taken = int(state.get("taken", 0))  # older runs have no ramp, and so no count
         for name, view in self.games().items():
             view.copy_(state[name].view(view.shape))
         for actor in self._actors:

@@ -1,11 +1,22 @@
 """The config's section `selfplay`."""
 
+import math
+
 from pydantic import Field
 
 from omega_env.batching.random_steps import MAX_OPENING
 from omega_training.algorithms.league import PAST, Curriculum, Snapshots, Stage, opponent_names
 from omega_training.config import values
-from omega_training.config.values import Count, Fraction, Positive, Schedule, Section, Share, Weight
+from omega_training.config.values import (
+    Count,
+    Fraction,
+    Positive,
+    Schedule,
+    Section,
+    Share,
+    Step,
+    Weight,
+)
 
 SELF = "self"  # in a curriculum, the learner itself
 
@@ -18,6 +29,12 @@ class SelfPlay(Section):
     )
     rollout: Count = Field(default=16, le=4096, description="Steps of each game in an iteration.")
     batch_size: Count = Field(default=1024, le=2**20, description="Steps in each update.")
+    ramp_steps: Step = Field(
+        default=0,
+        description="Until this step, whatever the run's length, `rollout` and `batch_size` grow "
+        "from an eighth, since a new network learns more from many small updates. It is 0 if you "
+        "set either.",
+    )
     epochs: Count = Field(default=1, le=1000, description="Passes over an iteration's steps.")
     opening: int = Field(
         default=0,
@@ -55,6 +72,12 @@ class SelfPlay(Section):
         description=f"Who takes the other seats: `{SELF}`, `{PAST}`, or any agent.",
     )
     past: Snapshots = Field(default=Snapshots(), description=f"The pool that `{PAST}` names.")
+
+    def sizes_after(self, steps: int) -> tuple[int, int]:
+        """The `rollout` and `batch_size` in use, which grow with the square root of the steps."""
+        share = math.sqrt(min(steps / self.ramp_steps, 1)) if self.ramp_steps else 1
+        rollout = math.ceil(max(share, 1 / 8) * self.rollout)
+        return rollout, math.ceil(self.batch_size * rollout / self.rollout)
 
     @property
     def pool_size(self) -> int:
