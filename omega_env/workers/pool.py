@@ -23,6 +23,8 @@ from multiprocessing.connection import Connection, wait
 from threading import Event
 from typing import Any, Protocol, TypeVar
 
+from numba.core import event
+
 from omega_env._utils.errors import InputError, real_number, whole_number
 from omega_env.batching.threads import usable_cores
 from omega_env.workers import transport
@@ -124,7 +126,7 @@ class ProcessPool:
         try:
             self._assign(list(itertools.islice(jobs, self.workers)), busy)
             while busy and not transport.is_set(stop):
-                owners = {event: worker for worker in busy for event in worker.events}
+                owners = {one: worker for worker in busy for one in worker.events}
                 if not (ready := wait(list(owners), STOP_SECONDS)):
                     continue
                 worker = owners[ready[0]]
@@ -271,6 +273,10 @@ class LazyPool(contextlib.ExitStack):
     def _pool(self) -> Pool:
         return self.enter_context(open_pool(self._workers, self._ray))
 
+    def _postpone(self, seconds: float) -> None:
+        """Time spent compiling says nothing of how long the job is."""
+        self._deadline += seconds
+
     def map_unordered(
         self, function: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Generator[Result, None, None]:
@@ -279,7 +285,9 @@ class LazyPool(contextlib.ExitStack):
         while next_up and self._may_work_alone:
             if len(next_up) > 1 and time.monotonic() >= self._deadline:
                 break
-            yield function(next_up.pop(0))
+            with event.install_timer("numba:compiler_lock", self._postpone):
+                result = function(next_up.pop(0))
+            yield result
             next_up += itertools.islice(tasks, 1)
         if next_up:
             yield from self._pool.map_unordered(function, itertools.chain(next_up, tasks))
