@@ -112,8 +112,9 @@ class _KernelCache:
         """In place of the dispatcher's own method, which is `compile_or_load`."""
         # Every thread takes numba's lock before a file's, or two could wait for each other.
         with global_compiler_lock, _collector_paused(), contextlib.ExitStack() as stack:
-            if not os.path.exists(file := self._file(signature)):
-                stack.enter_context(cache.claimed(file))
+            with contextlib.suppress(AttributeError, TypeError):  # of which loading warns
+                if not os.path.exists(file := self._file(signature)):
+                    stack.enter_context(cache.claimed(file))
             return compile_or_load(signature)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
@@ -161,11 +162,12 @@ def _collector_paused() -> Iterator[None]:
 
 def compile_with_cache(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
-    if not numba.config.DISABLE_JIT and not hasattr(dispatcher, "_cache"):
+    if numba.config.DISABLE_JIT:
+        return function
+    if not hasattr(dispatcher, "_cache"):
         _warn_of_no_cache()
     dispatcher._cache = _KernelCache(function)
-    if not numba.config.DISABLE_JIT:
-        dispatcher.compile = functools.partial(dispatcher._cache.compile, dispatcher.compile)
+    dispatcher.compile = functools.partial(dispatcher._cache.compile, dispatcher.compile)
     return dispatcher
 
 
@@ -234,6 +236,9 @@ class RulesType(types.Record):
         super().__init__(fields, plain.size, plain.aligned)
         # The stamp makes an edit to the game miss the cache of every generic kernel.
         self.name = f"Rules_{game}_{stamp}"
+
+    def can_convert_to(self, context: Any, other: Any) -> None:
+        """numba would let a record pass for any other with the same fields."""
 
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:

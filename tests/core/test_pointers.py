@@ -60,9 +60,18 @@ def read_by_address(read, rules, out):
     call(read, rules, out)
 
 
-def test_games_whose_records_have_the_same_fields_are_linked_apart():
+@kernel
+def read_by_name(rules, out):
+    read_cells(rules, out)
+
+
+@pytest.mark.filterwarnings("error")
+def test_games_whose_records_have_the_same_fields_are_kept_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     dtype, out = np.dtype([("cells", np.int64)], align=True), np.zeros(1)
     for cells in (3, 4):
         rules = RulesRecord(np.array((cells,), dtype), RulesType("game", str(cells), dtype))
         read_by_address(linked(read_cells, rules, out), rules, out)
         assert out[0] == cells
+        read_by_name(rules, again := np.zeros(1))
+        assert again[0] == cells
