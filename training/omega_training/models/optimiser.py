@@ -83,11 +83,6 @@ class Optimiser:
             else:  # laid out as the parameter is, which fused AdamW takes for granted
                 state[key] = torch.empty_like(parameter).copy_(value)
 
-    state_dict = tensors  # under torch's names, by which Stable-Baselines3 saves and loads it
-
-    def load_state_dict(self, tensors: Mapping[str, Tensor], strict: bool = True) -> None:
-        self.restore(tensors)
-
 
 def hidden_matrices(network: nn.Module) -> dict[Tensor, Matrices]:
     """Those that the network names, or else every wide weight that is no embedding."""
