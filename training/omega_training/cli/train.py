@@ -4,6 +4,7 @@ With no arguments, list the presets to start from.
 """
 
 import argparse
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -129,6 +130,8 @@ def _train_seeds(args: argparse.Namespace, **options: Any) -> None:
 
 def _train(args: argparse.Namespace, **options: Any) -> None:
     trainer = import_extra("omega_training.runs.trainer", "train")
+    if not args.imports:  # a user's module may hold a file that only the collector would close
+        gc.freeze()  # or leaving would spend half a second on torch's objects
     try:
         run = trainer.train(args.source, args.out, **options)
     except trainer.Interrupted as stop:

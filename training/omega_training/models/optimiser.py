@@ -7,9 +7,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 _NARROWEST = 8  # a narrower matrix is taken for a head, or for a vector
 _FUSING_DEVICES = ("cpu", "cuda", "mps", "xpu")
+
+_MOMENTS = "exp_avg", "exp_avg_sq"
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
@@ -34,17 +37,15 @@ class Optimiser:
         self._named = dict(network.named_parameters())
         matrices = hidden_matrices(network)
         others = [p for p in self._named.values() if p not in matrices]
-        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}]
-        by_short_side: dict[int, dict[Tensor, Matrices]] = defaultdict(dict)
+        self._parts: list[Muon | AdamW] = [AdamW(others, 0.0)]
         if kind == "adamw":
-            groups.append({"params": list(matrices), "weight_decay": weight_decay})
+            self._parts.append(AdamW(list(matrices), weight_decay))
         else:
+            by_short_side: dict[int, dict[Tensor, Matrices]] = defaultdict(dict)
             for parameter, shape in matrices.items():
                 by_short_side[min(shape[1:])][parameter] = shape
-        self._is_fused = all(_can_fuse(p) for group in groups for p in group["params"])
-        muons = [Muon(one, weight_decay, kind == "muon-shampoo") for one in by_short_side.values()]
-        adamw = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=self._is_fused)
-        self._parts: list[Muon | torch.optim.AdamW] = [*muons, adamw]
+            whitens = kind == "muon-shampoo"
+            self._parts[:0] = [Muon(one, weight_decay, whitens) for one in by_short_side.values()]
         self.param_groups = [group for part in self._parts for group in part.param_groups]
         self._part_of = {
             p: part for part in self._parts for group in part.param_groups for p in group["params"]
@@ -79,7 +80,7 @@ class Optimiser:
                 if key in state:  # a stored run may have whitened a matrix that is too large
                     state[key].copy_(value)  # in place, since it may be a view of a stack
             elif key == "step":
-                state[key] = value.to(parameter.device if self._is_fused else "cpu", copy=True)
+                state[key] = value.to(parameter.device if part.is_fused else "cpu", copy=True)
             else:  # laid out as the parameter is, which fused AdamW takes for granted
                 state[key] = torch.empty_like(parameter).copy_(value)
 
@@ -98,6 +99,39 @@ def _can_fuse(parameter: Tensor) -> bool:
     """Fused AdamW walks through memory, so a parameter must have no gaps in it."""
     is_dense = torch.empty_like(parameter, device="meta").stride() == parameter.stride()
     return is_dense and parameter.is_floating_point() and parameter.device.type in _FUSING_DEVICES
+
+
+class AdamW:
+    """torch's update, without its class, which takes most of a second to import its compiler."""
+
+    def __init__(self, parameters: list[Tensor], decay: float) -> None:
+        self.param_groups: list[Any] = [{"params": parameters, "lr": 1e-3, "weight_decay": decay}]
+        self.state: dict[Tensor, dict[str, Tensor]] = defaultdict(dict)
+        self.is_fused = all(map(_can_fuse, parameters))
+
+    @torch.no_grad()
+    def step(self) -> None:
+        [group] = self.param_groups
+        trained = [p for p in group["params"] if p.grad is not None]
+        for parameter in trained:
+            if not (state := self.state[parameter]):
+                state["step"] = torch.zeros((), device=parameter.device if self.is_fused else "cpu")
+                state |= {key: torch.zeros_like(parameter) for key in _MOMENTS}
+        means, squares, steps = (
+            [self.state[p][key] for p in trained] for key in (*_MOMENTS, "step")
+        )
+        adamw(
+            *(trained, [p.grad for p in trained], means, squares, [], steps),
+            fused=self.is_fused,
+            has_complex=any(p.is_complex() for p in trained),
+            lr=group["lr"],
+            weight_decay=group["weight_decay"],
+            beta1=0.9,
+            beta2=0.99,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
 
 
 class Muon:

@@ -14,6 +14,7 @@ from omega_env._utils.errors import InputError
 from omega_env._utils.text import in_one_line
 from omega_env.batching.planes import observer_for
 from omega_env.core.game import Game
+from omega_env.networks.planes import GRAPH
 from omega_env.networks.stored import Blueprint
 from omega_training.algorithms.learner import GAMES, Footprint, Need, learner_class, random_games
 from omega_training.config.schema import Config
@@ -69,7 +70,8 @@ def check_before_building(config: Config, game: Game, blueprint: Blueprint) -> N
     """Building the network could itself take all the memory, and even its outline takes seconds."""
     needs = _needs(config, game, blueprint.planes, weights=0, activations=0)
     _check({key: need for key, need in needs.items() if not need.on_device}, usable_memory())
-    if (empty := outline(game, blueprint)) is not None:
+    # The limits on its options keep `graph` small, and its outline would import torch's compiler.
+    if blueprint.name != GRAPH and (empty := outline(game, blueprint)) is not None:
         _check({_NETWORK: Need(_COPIES * _bytes_of(empty))}, usable_memory())
 
 
