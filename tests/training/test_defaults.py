@@ -31,7 +31,7 @@ def test_only_a_new_network_with_the_usual_sizes_has_a_ramp():
     def ramp(overrides):
         return make_config("fast", overrides).settings.ramp_steps
 
-    assert ramp({}) == ramp({"steps": 5000}) == ramp({"minutes": 1}) == 200_000
+    assert ramp({}) == ramp({"steps": 5000}) == ramp({"minutes": 1}) == 400_000
     assert ramp({"init": "expert"}) == ramp({"selfplay.batch_size": 64}) == 0
     assert ramp({"selfplay.rollout": 8, "selfplay.ramp_steps": 99}) == 99
 

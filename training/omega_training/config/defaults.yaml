@@ -17,18 +17,13 @@ variants:
       selfplay.entropy_weight: {0: 0.5, 1_700_000: 0.18}
       selfplay.win_share: {0: 0.1, 1_700_000: 0.5}
   - when: {algorithm: selfplay, network: graph, init: false}
-    use: {selfplay.ramp_steps: 200_000}
+    use: {selfplay.ramp_steps: 400_000}
   # Some games on a large board make the weights good on every board.
   - when: {algorithm: selfplay, network: graph, game: omega, shape: hexagon, size: 5}
     use:
       selfplay.boards: [{games: 512}, {games: 64, options: {size: 9}, from_step: 850_000}]
   - when: {algorithm: selfplay, network: graph, game: omega, shape: hexagon, size: 5, players: 2}
-    use:
-      steps: 1_000_000
-      learning_rate: {0: 4e-3, 27_000: 1.6e-2, 200_000: 1.6e-2, 850_000: 5e-3, 1_700_000: 5e-5}
-      evaluation.every: 340_000
-      selfplay.gae_lambda: 0.5
-      selfplay.boards: [{games: 512}, {games: 32, options: {size: 9}, from_step: 850_000}]
+    use: {steps: 1_200_000, evaluation.every: 300_000}
   # Side 5 teaches most of what a larger board needs, for a fraction of the time.
   - when: {algorithm: selfplay, network: graph, game: omega, shape: hexagon, size: [6, 7, 8, 9, 10]}
     use:
