@@ -36,7 +36,7 @@ class Optimiser:
     def __init__(self, network: nn.Module, weight_decay: float, kind: str = "muon") -> None:
         self._named = dict(network.named_parameters())
         matrices = hidden_matrices(network)
-        others = [p for p in self._named.values() if p not in matrices]
+        others: list[Tensor] = [p for p in self._named.values() if p not in matrices]
         self._parts: list[Muon | AdamW] = [AdamW(others, 0.0)]
         if kind == "adamw":
             self._parts.append(AdamW(list(matrices), weight_decay))
