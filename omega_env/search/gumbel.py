@@ -94,7 +94,7 @@ def noise(streams: Streams, actions: int) -> Floats:
 
 
 @kernel
-def _sample(logits: Array, streams: Streams, actions: Ints) -> None:
+def _sample(logits: Floats, streams: Streams, actions: Ints) -> None:
     for game in range(len(logits)):
         best, actions[game] = -np.inf, 0
         for action in range(logits.shape[1]):
@@ -108,8 +108,10 @@ def _sample(logits: Array, streams: Streams, actions: Ints) -> None:
 
 def sample(logits: Array, streams: Streams) -> Ints:
     """A draw from the softmax of each row."""
+    if logits.dtype != np.float32:  # a user's, for which nothing more is compiled
+        return np.asarray((logits + noise(streams, logits.shape[1])).argmax(axis=1))
     actions = np.empty(len(logits), np.int64)
-    _sample(np.require(logits, np.result_type(logits, np.float32), ["C", "W"]), streams, actions)
+    _sample(np.require(logits, requirements=["C", "W"]), streams, actions)
     return actions
 
 
