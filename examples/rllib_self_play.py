@@ -13,6 +13,7 @@ from torch import nn
 
 from omega_env.workers.cluster import on_loopback_only
 from omega_training.adapters.rllib import MaskedModule, SelfPlayEnv
+from omega_training.network import PlanesNetwork
 
 ENVS = 16
 STEPS_PER_UPDATE = 1024
@@ -39,7 +40,7 @@ class Learner(PPOTorchLearner):
 
 
 def train(
-    network: nn.Module, seed: int, progress: Callable[[int], float], runners: int = 0
+    network: PlanesNetwork, seed: int, progress: Callable[[int], float], runners: int = 0
 ) -> None:
     options = {"game": network.game, "planes": network.planes, **SHAPED}
     config = (

@@ -1,6 +1,6 @@
 """Train SB3's stock PPO or DQN, which know no masks, by self-play with the best network."""
 
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -49,13 +49,14 @@ class ActionValues(BaseFeaturesExtractor):
 
     def forward(self, planes: Tensor) -> Tensor:
         logits, values = self.network(planes)[:2]
-        return values[:, :1] + logits / 10
+        action_values: Tensor = values[:, :1] + logits / 10
+        return action_values
 
 
 class DuellingPolicy(DQNPolicy):
     def make_q_net(self) -> QNetwork:
         q_net = super().make_q_net()
-        q_net.q_net = nn.Identity()  # the features are already the action values
+        q_net.q_net = nn.Sequential()  # the features are already the action values
         return q_net
 
 
@@ -64,16 +65,18 @@ def make_model(algorithm: str, game: Game, seed: int) -> PPO | DQN:
     envs = NativeVecEnv(game, ENVS, illegal_penalty=PENALTY, **options)
     shared: dict[str, Any] = {"env": envs, "seed": seed, "device": "cpu"}
     if algorithm == "ppo":
-        return PPO(GraphPolicy, policy_kwargs={"game": game}, **shared, **PPO_SETTINGS)
+        masked_policy: Any = GraphPolicy  # which also works with no masks
+        return PPO(masked_policy, policy_kwargs={"game": game}, **shared, **PPO_SETTINGS)
     policy = {"features_extractor_class": ActionValues, "features_extractor_kwargs": {"game": game}}
     model = DQN(DuellingPolicy, policy_kwargs=policy, **shared, **DQN_SETTINGS)
-    model.policy.optimizer = model.q_net.features_extractor.network.make_optimiser(lr=0)
+    extractor = cast(ActionValues, model.q_net.features_extractor)
+    model.policy.optimizer = extractor.network.make_optimiser(lr=0)
     return model
 
 
 def play_random(who: str, model: PPO | DQN, game: Game, games: int) -> None:
     """Each env's first game, with the model's best action, or a random one if that is illegal."""
-    options = {"planes": make_network(game).planes, "illegal": "random"}
+    options: dict[str, Any] = {"planes": make_network(game).planes, "illegal": "random"}
     envs = gymnasium.make_vec(env_id(game), games, **options, **game.options)
     planes, _ = envs.reset(seed=MATCH_SEED)
     playing, outcomes, illegal = np.ones(games, bool), [], []

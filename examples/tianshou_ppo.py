@@ -9,9 +9,9 @@ from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
 from tianshou.algorithm.optim import TorchOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.utils.torch_utils import policy_within_training_step
-from torch import nn
 
 from omega_training.adapters.tianshou import MaskedActor, MaskedCritic, MaskedVectorEnv
+from omega_training.network import PlanesNetwork
 
 ENVS = 64
 STEPS_PER_UPDATE = 2048
@@ -19,7 +19,7 @@ MINIBATCH = 256
 LEARNING_RATE = 1e-2  # it falls to 0
 
 
-def train(network: nn.Module, seed: int, progress: Callable[[int], float]) -> None:
+def train(network: PlanesNetwork, seed: int, progress: Callable[[int], float]) -> None:
     np.random.seed(seed)  # Tianshou shuffles with NumPy's global generator
     envs = MaskedVectorEnv(network.game, ENVS, planes=network.planes, **SHAPED)
     envs.seed(seed)

@@ -12,6 +12,7 @@ from omega_env import Batch
 from omega_env.arena import play_match
 from omega_env.ladder import ladders, rate
 from omega_training import make_network
+from omega_training.network import PlanesNetwork
 
 GAMES = 64
 ROLLOUT_STEPS = 64  # of each game, between updates; with few, an update sees only part of a game
@@ -88,7 +89,7 @@ def ppo_loss(network: nn.Module, data: Rollout, advantages: Tensor) -> Tensor:
     return VALUE_WEIGHT * value_error - gain - ENTROPY_WEIGHT * entropy
 
 
-def train(network: nn.Module, seed: int, progress: Callable[[int], float]) -> None:
+def train(network: PlanesNetwork, seed: int, progress: Callable[[int], float]) -> None:
     """`progress` gives the share of the training that is done after so many steps."""
     batch = omega_env.make_batch(
         network.game, GAMES, planes=network.planes, reward="margin", shaped=True
@@ -109,7 +110,7 @@ def train(network: nn.Module, seed: int, progress: Callable[[int], float]) -> No
         steps += len(advantages)
 
 
-def report(who: str, network: nn.Module, games: int) -> None:
+def report(who: str, network: PlanesNetwork, games: int) -> None:
     match = play_match(network.game, network.agent(), "heuristic", games, MATCH_SEED)
     print(f"{who} against heuristic: {match.wins} wins, {match.draws} draws, {match.losses} losses")
 

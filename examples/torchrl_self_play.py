@@ -12,6 +12,7 @@ from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value.functional import generalized_advantage_estimate
 
 from omega_training.adapters.torchrl import BatchEnv
+from omega_training.network import PlanesNetwork
 
 GAMES = 64
 STEPS_PER_UPDATE = 4096
@@ -34,7 +35,7 @@ class ByPlayer(nn.Module):
         return logits, values.gather(-1, seats)
 
 
-def train(network: nn.Module, seed: int, progress: Callable[[int], float]) -> None:
+def train(network: PlanesNetwork, seed: int, progress: Callable[[int], float]) -> None:
     env = BatchEnv(network.game, GAMES, seed=seed, planes=network.planes, **SHAPED)
     shared = TensorDictModule(ByPlayer(network), ["observation", "player"], ["logits", "values"])
     actor = ProbabilisticActor(
