@@ -14,7 +14,6 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numba
@@ -32,10 +31,6 @@ from omega_env.jit import cache
 
 class _HelperLibrary(codegen.JITCodeLibrary):
     """A helper runs only as part of a kernel, so it is optimised and emitted only there."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        defined = [function for function in module.functions if not function.is_declaration]
-        super()._optimize_functions(SimpleNamespace(functions=defined))
 
     def _optimize_final_module(self) -> None:
         pass
