@@ -45,4 +45,4 @@ def test_each_tracker_gets_a_runs_figures_at_their_steps(tmp_path, monkeypatch):
     for tracker in ("wandb", "mlflow"):
         history = open_run(tmp_path / "runs" / tracker).history
         assert found[tracker] == [[row["steps"], row["mine/norm"]] for row in history]
-        assert len(history) == 2
+        assert len(history) == 13  # the iterations up to the callback's 16,384 steps
