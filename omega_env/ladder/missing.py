@@ -26,7 +26,7 @@ def no_ladder(game: Game) -> InputError:
     if module == "__main__":  # a script or a notebook, which no command can import
         call = f"omega_env.ladder.build_ladder(game, {agents}, {name!r})"
         return InputError(f"{problem}; make one to pass as ladder=, with: {call}")
-    is_loaded = module.startswith("omega_env.") or module in Registrations.here().modules
+    is_loaded = game._is_built_in or module in Registrations.here().modules
     flags = [*_flags_of(game), *([] if is_loaded else ["--import", module])]
     command = command_hint("ladder", "--build", *agents, *flags, "--out", f"{name}.json")
     return InputError(f"{problem}; make a file to pass as --ladder, with: {command}")
